@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The stream that the module writes and libitrace reads.
+ * sysfs-docs/format.md is the specification.
+ *
+ * Fixed-size fields are little-endian. In the field lists below, a plain name
+ * is an unsigned LEB128 number, "s:" marks a zigzag-encoded signed one, and
+ * "b:" a LEB128 length followed by that many bytes.
+ */
+#ifndef _UAPI_ITRACE_FORMAT_H
+#define _UAPI_ITRACE_FORMAT_H
+
+#include <linux/types.h>
+
+#define ITRACE_FORMAT_VERSION	1
+#define ITRACE_CHUNK_MAGIC	0x43544989	/* "\x89ITC" */
+
+#define ITRACE_CHUNK_MAX	65536	/* bytes, with the header */
+#define ITRACE_SPAN_BLOCKS	65536	/* block ids are below this */
+#define ITRACE_SPAN_MAPS	256	/* map slots are below this; 0 is "unknown" */
+#define ITRACE_BLOCK_INSNS	32	/* instructions in a block */
+#define ITRACE_BLOCK_SITES	64	/* access sites in a block */
+#define ITRACE_STEP_ACCESSES	8	/* accesses in a STEP record */
+#define ITRACE_INSN_MAX		15	/* bytes in an instruction */
+#define ITRACE_VALUE_MAX	64	/* bytes in a value */
+#define ITRACE_BUILD_ID_MAX	32
+
+#define ITRACE_CHUNK_ACCESSES	(1 << 0)	/* step mode: accesses are recorded */
+#define ITRACE_CHUNK_VALUES	(1 << 1)	/* and their values */
+#define ITRACE_CHUNK_OVERWRITE	(1 << 2)	/* earlier chunks may be gone by design */
+
+/**
+ * struct itrace_chunk - consecutive records of one thread on one CPU
+ * @magic: ITRACE_CHUNK_MAGIC
+ * @version: ITRACE_FORMAT_VERSION
+ * @header_size: offset of the first record
+ * @size: of header and records; the next chunk follows without padding
+ * @flags: ITRACE_CHUNK_*
+ * @machine: the kernel's ELF machine number
+ * @cpu: whose buffer held the chunk
+ * @group: a random number that tells one group's chunks from another's
+ * @pid: in the pid namespace of whoever enabled tracing
+ * @tid: likewise; exec can change it
+ * @thread: names the thread within the group and is not reused; 0 for a
+ *	chunk that belongs to no thread, which holds only a LOST record
+ * @sequence: counts the thread's chunks from 0
+ * @time: CLOCK_MONOTONIC in ns, made strictly increasing within the group, so
+ *	sorting by it keeps the order of every thread and of every CPU
+ * @tsc: the time stamp counter at @time
+ * @span: counts the spans of this CPU
+ * @span_index: counts the span's chunks; at 0 all blocks and maps are forgotten
+ */
+struct itrace_chunk {
+	__le32 magic;
+	__le16 version;
+	__le16 header_size;
+	__le32 size;
+	__le16 flags;
+	__le16 machine;
+	__le32 cpu;
+	__le32 group;
+	__le32 pid;
+	__le32 tid;
+	__le32 thread;
+	__le32 sequence;
+	__le64 time;
+	__le64 tsc;
+	__le32 span;
+	__le32 span_index;
+};
+
+/*
+ * A record starts with a number whose low two bits are its form. For a run
+ * the other bits are a block id: the whole block was executed. A block has a
+ * remembered target, at first its end address.
+ *
+ * With ITRACE_CHUNK_ACCESSES a run ends with, for each site in order:
+ *   s:address minus the site's previous address
+ * and with ITRACE_CHUNK_VALUES, for a site of up to 8 bytes:
+ *   s:value minus the site's previous value, modulo the site's width
+ * or for a wider site the value's bytes. Previous address and value are 0
+ * when the block is defined, and change only when they are recorded.
+ */
+#define ITRACE_FORM_BITS	2
+enum itrace_form {
+	ITRACE_FORM_TYPED,	/* the other bits are a type; then b:payload */
+	ITRACE_FORM_RUN,	/* no branch was taken */
+	ITRACE_FORM_RUN_TAKEN,	/* branched to the remembered target */
+	ITRACE_FORM_RUN_TARGET,	/* s:target minus remembered target, which it replaces */
+};
+
+/*
+ * Readers skip unknown types, and bytes after the fields that they know.
+ * "time" is nanoseconds since the chunk's time.
+ */
+enum itrace_record_type {
+	/*
+	 * slot, start, size, file offset, file size, mtime in ns, b:build id,
+	 * b:path. Comes before any BLOCK, STEP, PARTIAL or run of its chunk.
+	 * A slot may be defined again; blocks keep the map that they were
+	 * defined with. The path is empty for anonymous memory, or "[vdso]".
+	 */
+	ITRACE_REC_MAP = 1,
+	/*
+	 * id, map slot, address, ITRACE_BLOCK_* flags, instruction count; for
+	 * each instruction: enum itrace_insn_kind, b:bytes, site count, and
+	 * for each site: size << 1 | is_store. Only the last instruction may
+	 * be a branch. Ids count up from 0 in each span.
+	 */
+	ITRACE_REC_BLOCK,
+	/* id, instruction count, site data as in a run: only the first few ran. */
+	ITRACE_REC_PARTIAL,
+	/*
+	 * One instruction, the first of a block, with its accesses spelled out:
+	 * id, ITRACE_STEP_* flags, if taken s:target minus the instruction's end,
+	 * access count; for each: size << 2 | ITRACE_ACCESS_* flags, s:address
+	 * minus that of the chunk's previous STEP access, the value's bytes.
+	 */
+	ITRACE_REC_STEP,
+	/* b:name. Repeated in each span that the thread writes to. */
+	ITRACE_REC_COMM,
+	/* time, parent pid, parent tid (both 0 for a thread that was enabled) */
+	ITRACE_REC_START,
+	/* time: tracing was disabled for the thread */
+	ITRACE_REC_STOP,
+	/* time, wait status */
+	ITRACE_REC_EXIT,
+	/* time, child pid, child tid */
+	ITRACE_REC_FORK,
+	/* time, b:path */
+	ITRACE_REC_EXEC,
+	/* time, s:number, 1 for the 32-bit ABI or else 0, six arguments */
+	ITRACE_REC_SYSCALL,
+	/* time, s:result */
+	ITRACE_REC_SYSRET,
+	/* time, signal, s:si_code, handler (0 default, 1 ignored) */
+	ITRACE_REC_SIGNAL,
+	/* time, ip, address: the instruction at ip did not complete; SIGNAL follows */
+	ITRACE_REC_FAULT,
+	/* time, ip: the thread goes on here, which no instruction explains */
+	ITRACE_REC_RESUME,
+	/* time, 1 if still runnable or else 0: the thread left the CPU */
+	ITRACE_REC_SWITCH,
+	/* time, enum itrace_lost_reason */
+	ITRACE_REC_LOST,
+};
+
+#define ITRACE_BLOCK_32BIT	(1 << 0)
+#define ITRACE_BLOCK_KERNEL	(1 << 1)
+
+#define ITRACE_STEP_TAKEN	(1 << 0)
+#define ITRACE_STEP_UNKNOWN	(1 << 1)	/* it may have accesses that are not listed */
+
+#define ITRACE_ACCESS_STORE	(1 << 0)
+#define ITRACE_ACCESS_VALUE	(1 << 1)
+
+/*
+ * JUMP to RETURN are the branches. A conditional one counts as taken when the
+ * next instruction is not the one after it; the others are always taken.
+ */
+enum itrace_insn_kind {
+	ITRACE_INSN_OTHER,
+	ITRACE_INSN_JUMP,
+	ITRACE_INSN_JUMP_CONDITIONAL,
+	ITRACE_INSN_JUMP_INDIRECT,
+	ITRACE_INSN_CALL,
+	ITRACE_INSN_CALL_INDIRECT,
+	ITRACE_INSN_RETURN,
+	ITRACE_INSN_SYSCALL,
+};
+
+enum itrace_lost_reason {
+	ITRACE_LOST_FULL = 1,	/* the buffer was full */
+	ITRACE_LOST_UNSEEN,	/* instructions ran that could not be observed */
+	ITRACE_LOST_CHILD,	/* a new thread or process could not be followed */
+	ITRACE_LOST_PAUSED,	/* the group was in count mode */
+};
+
+#endif /* _UAPI_ITRACE_FORMAT_H */
