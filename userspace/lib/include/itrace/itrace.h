@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/*
+ * libitrace: read traces, control the module and write recorded files.
+ *
+ * A function that fails returns a negative errno and leaves a sentence for the
+ * user in itrace_error(). A handle is for one thread at a time, unless its
+ * comment says otherwise. Structures that begin with @size may grow at the
+ * end, and enumerations may gain values: pass over those that you do not know.
+ *
+ * Names (paths, thread names, symbols, and messages that quote them) come from
+ * the traced program. They end with NUL and may hold any other byte.
+ */
+#ifndef ITRACE_ITRACE_H
+#define ITRACE_ITRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <itrace/format.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Why the calling thread's last failed call failed. */
+const char *itrace_error(void);
+
+/* Reading */
+
+struct itrace_reader;
+
+/* Give INSN events in place of BRANCH events for a branch trace too. */
+#define ITRACE_READ_EVERY_INSN	(1 << 0)
+/* Give neither INSN nor BRANCH events. They are still counted. */
+#define ITRACE_READ_NO_INSNS	(1 << 1)
+
+struct itrace_options {
+	size_t size;		/* sizeof(struct itrace_options) */
+	uint64_t flags;		/* ITRACE_READ_* */
+	/* Told of damage, truncation and objects whose symbols cannot be had. */
+	void (*warn)(void *context, const char *message);
+	void *context;
+};
+
+/* What has been decoded so far, which may be up to a block ahead of the events. */
+struct itrace_counts {
+	size_t size;
+	uint64_t instructions;	/* in user mode */
+	uint64_t kernel_instructions;
+	uint64_t branches;	/* taken */
+	uint64_t loads;
+	uint64_t stores;
+	uint64_t syscalls;
+	uint64_t lost;		/* gaps */
+};
+
+/* One for each pair of pid and tid. Lives as long as the reader. */
+struct itrace_thread {
+	size_t size;
+	size_t index;		/* counts from 0 in order of appearance */
+	uint32_t pid;
+	uint32_t tid;
+	const char *name;	/* the latest, or "" */
+	const struct itrace_counts *counts;
+};
+
+/* A mapped file, or the vdso. Lives as long as the reader. */
+struct itrace_object {
+	size_t size;
+	size_t index;		/* counts from 0 in order of appearance */
+	const char *path;
+	const uint8_t *build_id;
+	size_t build_id_size;	/* 0 if it has none */
+};
+
+struct itrace_map {
+	size_t size;
+	uint64_t start;
+	uint64_t length;
+	uint64_t file_offset;
+	const struct itrace_object *object;	/* NULL for anonymous memory */
+};
+
+/* The part of an instruction that is the same each time it runs. */
+struct itrace_insn {
+	uint16_t size;
+	uint16_t machine;	/* EM_* */
+	uint16_t flags;		/* ITRACE_BLOCK_32BIT, ITRACE_BLOCK_KERNEL */
+	uint8_t kind;		/* enum itrace_insn_kind */
+	uint8_t length;
+	uint64_t ip;
+	uint8_t bytes[16];
+	const struct itrace_map *map;	/* NULL if unknown */
+};
+
+/* An element of an array, so it never grows. */
+struct itrace_access {
+	uint64_t address;
+	uint64_t size;
+	uint64_t value;		/* the first 8 of @bytes as a little-endian number, or 0 */
+	const uint8_t *bytes;	/* all @size bytes; NULL if the value is unknown */
+	bool store;
+};
+
+enum itrace_event_type {
+	ITRACE_EVENT_INSN = 1,
+	ITRACE_EVENT_BRANCH,
+	ITRACE_EVENT_MAP,
+	ITRACE_EVENT_COMM,
+	ITRACE_EVENT_START,
+	ITRACE_EVENT_STOP,
+	ITRACE_EVENT_EXIT,
+	ITRACE_EVENT_FORK,
+	ITRACE_EVENT_EXEC,
+	ITRACE_EVENT_SYSCALL,
+	ITRACE_EVENT_SYSRET,
+	ITRACE_EVENT_SIGNAL,
+	ITRACE_EVENT_FAULT,
+	ITRACE_EVENT_RESUME,
+	ITRACE_EVENT_SWITCH,
+	ITRACE_EVENT_LOST,
+};
+
+/* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
+#define ITRACE_LOST_MISSING	256	/* chunks are not in the input, or lack their span */
+#define ITRACE_LOST_DAMAGED	257	/* a chunk could not be decoded */
+#define ITRACE_LOST_OVERWRITTEN	258	/* on_full=overwrite reused the chunks */
+
+/* An event and what it points to last until the next one, unless said otherwise above. */
+struct itrace_event {
+	size_t size;
+	enum itrace_event_type type;
+	uint32_t cpu;
+	uint32_t pid;
+	uint32_t tid;
+	/* NULL only in a LOST event that concerns a whole CPU, where pid and tid are 0. */
+	const struct itrace_thread *thread;
+	/* CLOCK_MONOTONIC in ns. An instruction has that of the last timed record or chunk. */
+	uint64_t time;
+	/* The chunk that holds the event: when it began, and its ITRACE_CHUNK_* flags. */
+	uint64_t chunk_time;
+	uint64_t chunk_tsc;
+	uint32_t chunk_flags;
+	uint32_t machine;	/* EM_* */
+	union {
+		/* INSN, and BRANCH, which is always taken and has no accesses */
+		struct {
+			const struct itrace_insn *code;
+			const struct itrace_access *accesses;
+			size_t access_count;
+			uint64_t target;	/* if taken */
+			bool taken;
+			bool accesses_unknown;	/* it may have some that are not listed */
+		} insn;
+		/* MAP: given again in each span that runs code from it */
+		const struct itrace_map *map;
+		/* COMM: only when the name changes */
+		struct {
+			const char *name;
+		} comm;
+		/* START: both are 0 for a thread that was enabled */
+		struct {
+			uint32_t parent_pid;
+			uint32_t parent_tid;
+		} start;
+		struct {
+			int status;		/* as from wait() */
+		} exit;
+		struct {
+			uint32_t child_pid;
+			uint32_t child_tid;
+		} fork;
+		struct {
+			const char *path;
+		} exec;
+		/* SYSCALL, and SYSRET, which repeats the call's fields; nr is -1 if unseen */
+		struct {
+			int64_t nr;
+			uint64_t args[6];
+			int64_t result;		/* SYSRET only */
+			bool compat;		/* the 32-bit ABI */
+		} syscall;
+		struct {
+			int number;
+			int code;		/* si_code */
+			uint64_t handler;	/* 0 default, 1 ignored */
+		} signal;
+		struct {
+			uint64_t ip;
+			uint64_t address;
+		} fault;
+		struct {
+			uint64_t ip;
+		} resume;
+		/* SWITCH */
+		struct {
+			bool runnable;
+		} sched;
+		struct {
+			uint32_t reason;	/* ITRACE_LOST_* */
+		} lost;
+		uint64_t reserved[16];
+	};
+};
+
+/*
+ * Opens one trace made of @count files: recorded files, raw per-CPU streams in
+ * any order, concatenations of those, or "-" for standard input. @options may
+ * be NULL. Fails with -ENODATA if all are empty, -EBADMSG if one is no trace,
+ * and -EPROTONOSUPPORT if one is of a newer version.
+ */
+int itrace_open(struct itrace_reader **reader, const char *const *paths, size_t count,
+		const struct itrace_options *options);
+void itrace_close(struct itrace_reader *reader);
+
+/* Returns 1 with the next event, 0 at the end, or an error. Damage is not an error. */
+int itrace_next(struct itrace_reader *reader, const struct itrace_event **event);
+
+/* False if the trace is cut short or damaged. Final once itrace_next() has returned 0. */
+bool itrace_complete(const struct itrace_reader *reader);
+/* The sum over all threads so far; good until the next call on @reader. */
+const struct itrace_counts *itrace_totals(struct itrace_reader *reader);
+/* The threads and objects seen so far; NULL past the last. */
+const struct itrace_thread *itrace_thread_at(const struct itrace_reader *reader, size_t index);
+const struct itrace_object *itrace_object_at(const struct itrace_reader *reader, size_t index);
+
+/* Names */
+
+/* A function. Lives as long as the reader, so its address can serve as a key. */
+struct itrace_symbol {
+	size_t size;
+	const char *name;
+	uint64_t address;	/* as linked */
+	uint64_t length;
+};
+
+struct itrace_location {
+	size_t size;
+	const struct itrace_object *object;	/* NULL if none */
+	const struct itrace_symbol *symbol;	/* NULL if none */
+	uint64_t offset;	/* from the symbol, else in the object's file, else the ip */
+	uint64_t address;	/* as linked; 0 if the object cannot be read */
+};
+
+/*
+ * Both take an instruction of the current event, and keep their answer with
+ * it, so asking at every event is cheap. itrace_locate() never returns NULL;
+ * itrace_disassemble() does for bytes that it cannot decode.
+ */
+const struct itrace_location *itrace_locate(struct itrace_reader *reader,
+					    const struct itrace_insn *insn);
+const char *itrace_disassemble(struct itrace_reader *reader, const struct itrace_insn *insn);
+
+/* Static strings, or NULL for an unknown number. */
+const char *itrace_event_name(enum itrace_event_type type);
+const char *itrace_lost_name(uint32_t reason);
+const char *itrace_syscall_name(uint32_t machine, bool compat, int64_t nr);
+const char *itrace_signal_name(uint32_t machine, int number);
+
+/* Control: needs the module, debugfs and CAP_SYS_ADMIN */
+
+/* A group of its own, which the module deletes when it is closed or the process dies. */
+struct itrace_session;
+
+int itrace_session_open(struct itrace_session **session);
+void itrace_session_close(struct itrace_session *session);
+const char *itrace_session_name(const struct itrace_session *session);
+
+/* Writes one of the group's sysfs files, such as "mode". */
+int itrace_session_set(struct itrace_session *session, const char *setting, const char *value);
+/* @targets as for the sysfs files. Disabling may be called from any thread. */
+int itrace_session_enable(struct itrace_session *session, const char *targets);
+int itrace_session_disable(struct itrace_session *session, const char *targets);
+/* Reads a file of stats/, such as "instructions". */
+int itrace_session_stat(struct itrace_session *session, const char *name, uint64_t *value);
+
+/* Buffers are numbered from 0. Opening one gives a descriptor for the caller to close. */
+unsigned int itrace_session_buffers(const struct itrace_session *session);
+int itrace_session_open_buffer(struct itrace_session *session, unsigned int buffer);
+
+/* Writing a recorded file */
+
+struct itrace_writer;
+
+/* Writes to @fd, which may be a pipe and stays the caller's, from @buffers streams. */
+int itrace_writer_open(struct itrace_writer **writer, int fd, unsigned int buffers);
+/* Remembers a process's root directory, to find objects there even after it has exited. */
+void itrace_writer_add_root(struct itrace_writer *writer, uint32_t pid);
+/*
+ * Appends bytes of one buffer's stream, cut anywhere, and embeds the symbols of
+ * the objects that they map. The bytes reach the file when enough have gathered,
+ * or on a flush. Different buffers may be written and flushed in parallel.
+ */
+int itrace_writer_write(struct itrace_writer *writer, unsigned int buffer, const void *data,
+			size_t size);
+int itrace_writer_flush(struct itrace_writer *writer, unsigned int buffer);
+/* The size of the file so far. May be called from any thread. */
+uint64_t itrace_writer_size(struct itrace_writer *writer);
+/* Flushes and frees. The file is marked as ended if @complete and no write has failed. */
+int itrace_writer_close(struct itrace_writer *writer, bool complete);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ITRACE_ITRACE_H */
