@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Works out an instruction's loads and stores from the general registers. */
+
+#include <linux/nospec.h>
+#include <asm/processor-flags.h>
+
+#include "decode.h"
+
+#define LOAD	0
+#define STORE	ITRACE_ACCESS_STORE
+
+struct lister {
+	const struct x86_insn *insn;
+	const struct x86_regs *regs;
+	struct itrace_accesses *out;
+};
+
+static u64 gpr(const struct lister *l, unsigned int number)
+{
+	return l->regs->gpr[number % X86_NR_GPRS];
+}
+
+static void add(const struct lister *l, unsigned int segment, u64 offset, u64 size, u8 flags)
+{
+	struct itrace_accesses *out = l->out;
+	struct itrace_access *access;
+
+	if (out->count >= ITRACE_STEP_ACCESSES) {
+		out->unknown = true;
+		return;
+	}
+	if (!l->insn->long_mode || segment >= X86_FS)
+		offset += l->regs->seg_base[array_index_nospec(segment, X86_NR_SEGMENTS)];
+
+	access = &out->list[array_index_nospec(out->count, ITRACE_STEP_ACCESSES)];
+	access->addr = l->insn->long_mode ? offset : (u32)offset;
+	access->size = size;
+	access->flags = flags;
+	out->count++;
+}
+
+static u64 wrap(const struct lister *l, u64 offset)
+{
+	return offset & x86_size_mask(l->insn->address_size);
+}
+
+static void add_operand(const struct lister *l)
+{
+	const struct x86_insn *insn = l->insn;
+	u64 offset = insn->disp;
+
+	if (insn->ip_relative)
+		offset += l->regs->ip + insn->size;
+	if (insn->base != X86_NO_GPR)
+		offset += gpr(l, insn->base);
+	if (insn->index != X86_NO_GPR)
+		offset += gpr(l, insn->index) << insn->scale;
+	if (insn->action == X86_DO_BIT_TEST)
+		offset += x86_bit_displacement(gpr(l, insn->reg), insn->operand_size);
+	if (insn->action == X86_DO_POP && insn->base == X86_RSP)
+		offset += insn->operand_size;
+
+	if (insn->use & X86_USE_LOAD)
+		add(l, insn->segment, wrap(l, offset), insn->memory_size, LOAD);
+	if (insn->use & X86_USE_STORE)
+		add(l, insn->segment, wrap(l, offset), insn->memory_size, STORE);
+}
+
+/* @count stack slots, from slot number @first above the register @base. */
+static void add_slots(const struct lister *l, unsigned int base, s64 first, u64 count, u8 flags)
+{
+	unsigned int size = l->insn->operand_size;
+
+	add(l, X86_SS, gpr(l, base) + first * size, count * size, flags);
+}
+
+static void add_pushes(const struct lister *l, int count)
+{
+	add_slots(l, X86_RSP, -count, count, STORE);
+}
+
+static void add_pops(const struct lister *l, int count)
+{
+	add_slots(l, X86_RSP, 0, count, LOAD);
+}
+
+static void add_enter(const struct lister *l)
+{
+	int level = (l->insn->imm >> 16) & 31;
+
+	add_pushes(l, 1);
+	for (int i = 1; i <= level; i++) {
+		if (i < level)
+			add_slots(l, X86_RBP, -i, 1, LOAD);
+		add_slots(l, X86_RSP, -i - 1, 1, STORE);
+	}
+}
+
+static bool uses_source(unsigned int action)
+{
+	return action == X86_DO_MOVS || action == X86_DO_CMPS || action == X86_DO_LODS ||
+	       action == X86_DO_OUTS;
+}
+
+static bool uses_destination(unsigned int action)
+{
+	return action >= X86_DO_MOVS && action != X86_DO_LODS && action != X86_DO_OUTS;
+}
+
+static void add_string(const struct lister *l, u64 count)
+{
+	const struct x86_insn *insn = l->insn;
+	bool compares = insn->action == X86_DO_CMPS || insn->action == X86_DO_SCAS;
+	u64 size = count * insn->memory_size;
+	u64 below = l->regs->flags & X86_EFLAGS_DF ? size - insn->memory_size : 0;
+
+	if (!count)
+		return;
+	if (uses_source(insn->action))
+		add(l, insn->segment, wrap(l, gpr(l, X86_RSI) - below), size, LOAD);
+	if (uses_destination(insn->action))
+		add(l, X86_ES, wrap(l, gpr(l, X86_RDI) - below), size, compares ? LOAD : STORE);
+}
+
+static void add_implicit(const struct lister *l)
+{
+	const struct x86_insn *insn = l->insn;
+
+	switch (insn->action) {
+	case X86_DO_PUSH: case X86_DO_PUSHF: case X86_DO_CALL: case X86_DO_CALL_INDIRECT:
+		add_pushes(l, 1);
+		break;
+	case X86_DO_POP: case X86_DO_POPF: case X86_DO_RETURN:
+		add_pops(l, 1);
+		break;
+	case X86_DO_CALL_FAR:
+		add_pushes(l, 2);
+		break;
+	case X86_DO_RETURN_FAR:
+		add_pops(l, 2);
+		break;
+	case X86_DO_IRET:
+		add_pops(l, insn->long_mode ? 5 : 3);
+		break;
+	case X86_DO_PUSHA:
+		add_pushes(l, 8);
+		break;
+	case X86_DO_POPA:
+		add_pops(l, 8);
+		break;
+	case X86_DO_ENTER:
+		add_enter(l);
+		break;
+	case X86_DO_LEAVE:
+		add_slots(l, X86_RBP, 0, 1, LOAD);
+		break;
+	case X86_DO_XLAT:
+		add(l, insn->segment, wrap(l, gpr(l, X86_RBX) + (u8)gpr(l, X86_RAX)), 1, LOAD);
+		break;
+	case X86_DO_MOVS ... X86_DO_OUTS:
+		add_string(l, insn->special != X86_SPECIAL_REP || wrap(l, gpr(l, X86_RCX)));
+		break;
+	}
+}
+
+unsigned int x86_segments_used(const struct x86_insn *insn)
+{
+	unsigned int used = 0;
+
+	if (insn->use & (X86_USE_LOAD | X86_USE_STORE) || insn->action == X86_DO_XLAT ||
+	    uses_source(insn->action))
+		used |= 1 << insn->segment;
+	if (insn->long_mode)
+		return used & (1 << X86_FS | 1 << X86_GS);
+
+	if (insn->action >= X86_DO_PUSH && insn->action < X86_DO_MOVS)
+		used |= 1 << X86_SS;
+	if (uses_destination(insn->action))
+		used |= 1 << X86_ES;
+	return used;
+}
+
+void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
+		  struct itrace_accesses *out)
+{
+	const struct lister l = { insn, before, out };
+
+	out->count = 0;
+	out->unknown = insn->use & X86_USE_UNKNOWN || insn->action == X86_DO_UNKNOWN;
+	if (insn->action == X86_DO_POP) {
+		add_implicit(&l);
+		add_operand(&l);
+	} else {
+		add_operand(&l);
+		add_implicit(&l);
+	}
+}
+
+void x86_rep_accesses(const struct x86_insn *insn, const struct x86_regs *first,
+		      const struct x86_regs *last, struct itrace_accesses *out)
+{
+	const struct lister l = { insn, first, out };
+
+	out->count = 0;
+	out->unknown = false;
+	add_string(&l, wrap(&l, first->gpr[X86_RCX] - last->gpr[X86_RCX]));
+}

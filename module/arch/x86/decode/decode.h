@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The length, control flow and memory accesses of x86 instructions.
+ *
+ * Freestanding and stateless: callable from any context, and built on the host
+ * too. Code and stack segments are taken to be 32-bit outside long mode.
+ */
+#ifndef ITRACE_X86_DECODE_H
+#define ITRACE_X86_DECODE_H
+
+#include <linux/types.h>
+
+#include "access.h"
+
+enum x86_gpr {
+	X86_RAX, X86_RCX, X86_RDX, X86_RBX, X86_RSP, X86_RBP, X86_RSI, X86_RDI,
+	X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15,
+	X86_NR_GPRS,
+	X86_NO_GPR = X86_NR_GPRS,
+};
+
+enum x86_segment { X86_ES, X86_CS, X86_SS, X86_DS, X86_FS, X86_GS, X86_NR_SEGMENTS };
+
+struct x86_regs {
+	u64 gpr[X86_NR_GPRS];
+	u64 ip, flags;
+	u64 seg_base[X86_NR_SEGMENTS];
+};
+
+/* Instructions that single-stepping has to treat with care. */
+enum x86_special {
+	X86_SPECIAL_NONE,
+	X86_SPECIAL_PUSHF,
+	X86_SPECIAL_POPF,	/* popf and iret */
+	X86_SPECIAL_REP,	/* a string instruction with a rep prefix */
+	X86_SPECIAL_TRAP,	/* int3, icebp, and int n other than 0x80 */
+};
+
+enum x86_encoding { X86_LEGACY, X86_VEX, X86_EVEX, X86_XOP };
+
+/* Numbered as in VEX and EVEX. */
+enum x86_map { X86_MAP_PRIMARY, X86_MAP_0F, X86_MAP_0F38, X86_MAP_0F3A, X86_MAP_5 = 5, X86_MAP_6 };
+enum x86_prefix { X86_PREFIX_NONE, X86_PREFIX_66, X86_PREFIX_F3, X86_PREFIX_F2, X86_NR_PREFIXES };
+
+/* What happens to the explicit memory operand. */
+#define X86_USE_LOAD	(1 << 0)
+#define X86_USE_STORE	(1 << 1)
+#define X86_USE_UNKNOWN	(1 << 2)
+
+/* What an instruction does besides using its explicit operand. */
+enum x86_action {
+	X86_DO_NOTHING,
+	X86_DO_UNKNOWN,		/* accesses memory in a way that is not described */
+	X86_DO_BIT_TEST,	/* a register moves the operand's address */
+	X86_DO_XLAT,
+	X86_DO_JUMP,
+	X86_DO_JUMP_CONDITIONAL,
+	X86_DO_JUMP_INDIRECT,
+	X86_DO_JUMP_FAR,
+	X86_DO_SYSCALL,
+	X86_DO_TRAP,
+
+	X86_DO_PUSH,		/* the first that uses the stack */
+	X86_DO_POP,
+	X86_DO_PUSHF,
+	X86_DO_POPF,
+	X86_DO_PUSHA,
+	X86_DO_POPA,
+	X86_DO_ENTER,
+	X86_DO_LEAVE,
+	X86_DO_CALL,
+	X86_DO_CALL_INDIRECT,
+	X86_DO_RETURN,
+	X86_DO_CALL_FAR,
+	X86_DO_RETURN_FAR,
+	X86_DO_IRET,
+
+	X86_DO_MOVS,		/* the first string instruction */
+	X86_DO_CMPS,
+	X86_DO_STOS,
+	X86_DO_LODS,
+	X86_DO_SCAS,
+	X86_DO_INS,
+	X86_DO_OUTS,
+};
+
+struct x86_insn {
+	s64 disp;
+	s64 imm;		/* sign-extended; of enter, both immediates */
+	u8 size;
+	u8 kind;		/* enum itrace_insn_kind */
+	u8 special;		/* enum x86_special */
+	bool long_mode;
+
+	u8 encoding;		/* enum x86_encoding */
+	u8 map;			/* enum x86_map */
+	u8 opcode;
+	u8 prefix;		/* enum x86_prefix: the one that selects among opcodes */
+	u8 action;		/* enum x86_action */
+	u8 operand_size;	/* 2, 4 or 8, also where the opcode works on bytes */
+	u8 address_size;
+	u8 vector_size;
+	bool lock, rex, w;
+
+	u8 reg, rm, vvvv;	/* general register numbers; @rm only without @memory */
+	bool memory;		/* there is an explicit memory operand */
+	bool ip_relative;
+	u8 segment;		/* of that operand, or of a string's source */
+	u8 base, index;		/* or X86_NO_GPR */
+	u8 scale;		/* as a shift */
+	u8 use;			/* X86_USE_* */
+	u8 memory_size;		/* of that operand, or of a string's element */
+};
+
+/* All ones in the low @size bytes, for a size from 1 to 8. */
+static inline u64 x86_size_mask(unsigned int size)
+{
+	return ~0ULL >> ((64 - 8 * size) & 63);
+}
+
+static inline s64 x86_sign_extend(u64 value, unsigned int size)
+{
+	unsigned int shift = (64 - 8 * size) & 63;
+
+	return (s64)(value << shift) >> shift;
+}
+
+/* How far a bit number held in a register moves the memory operand of bt and its kin. */
+static inline s64 x86_bit_displacement(u64 bit, unsigned int size)
+{
+	return (x86_sign_extend(bit, size) >> 3) & -(s64)size;
+}
+
+/*
+ * Returns 0, -EAGAIN if more bytes are needed, or -EILSEQ if the length cannot
+ * be told. Success does not mean that the processor will accept the instruction.
+ */
+int x86_decode(const u8 *code, unsigned int size, bool long_mode, struct x86_insn *insn);
+
+/* A bit for each entry of seg_base that the two functions below read. */
+unsigned int x86_segments_used(const struct x86_insn *insn);
+
+/* Fills in all but the values. Of a rep, one iteration, or nothing if the count is zero. */
+void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
+		  struct itrace_accesses *out);
+
+/* The lowest address and whole size of each operand of a rep that ran from @first to @last. */
+void x86_rep_accesses(const struct x86_insn *insn, const struct x86_regs *first,
+		      const struct x86_regs *last, struct itrace_accesses *out);
+
+#endif /* ITRACE_X86_DECODE_H */

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The features that the interpreter asks about. */
+#ifndef SHIM_ASM_CPUFEATURE_H
+#define SHIM_ASM_CPUFEATURE_H
+
+#include <asm/processor.h>
+
+enum { X86_FEATURE_POPCNT, X86_FEATURE_ABM, X86_FEATURE_MOVBE, X86_FEATURE_BMI1, X86_FEATURE_BMI2 };
+
+#define boot_cpu_has(feature)	((boot_cpu_data.features >> (feature)) & 1)
+
+#endif
