@@ -27,6 +27,7 @@ struct itrace_block *itrace_cache_add(struct itrace_cache *cache, u64 ip, u64 la
 	struct itrace_block **set = itrace_cache_set(cache, ip, layout);
 	const struct itrace_draft *draft = &cache->draft;
 	struct itrace_block *block;
+	unsigned int i;
 
 	if (cache->used > sizeof(cache->arena) - LARGEST_BLOCK) {
 		memset(cache->sets, 0, sizeof(cache->sets));
@@ -44,6 +45,8 @@ struct itrace_block *itrace_cache_add(struct itrace_cache *cache, u64 ip, u64 la
 	};
 	if (draft->nr_insns)
 		block->last_kind = draft->insns[draft->nr_insns - 1].kind;
+	for (i = 0; i < draft->nr_sites; i++)
+		block->nr_stores += draft->sites[i].store;
 	take_copy(cache, draft->ops, draft->ops_size);
 	block->code = take_copy(cache, draft->code, draft->code_size);
 	block->previous = take(cache, draft->nr_sites * sizeof(*block->previous));

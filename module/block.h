@@ -51,6 +51,7 @@ struct itrace_block {
 	u64 layout;		/* of the address space: see itrace_space_layout() */
 	u16 variant;
 	u8 nr_insns, nr_sites, code_size;
+	u8 nr_stores;
 	u8 last_kind;
 
 	/* What the reader knows of the block. Valid while @span is being written. */

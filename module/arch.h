@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What an architecture provides. Unless they say otherwise, functions run with
+ * interrupts off, for the current task, and @regs are its user registers.
+ */
+#ifndef ITRACE_ARCH_H
+#define ITRACE_ARCH_H
+
+#include <linux/ptrace.h>
+
+#include "arch_state.h"
+#include "record.h"
+
+/* More than one, as some instructions hold back their trap. */
+#define ITRACE_STEP_INSNS	3
+
+/* A thread's single step. All zeros is a valid start. */
+struct itrace_step {
+	bool pending;		/* armed, and not yet finished */
+	u64 ip;			/* where it was armed */
+	struct itrace_arch_state arch;
+
+	/* The outcome, which the caller clears once it is recorded. */
+	unsigned int nr_executed;
+	struct itrace_executed executed[ITRACE_STEP_INSNS];
+	bool unseen;		/* others ran after these */
+};
+
+/* What first brought the thread to our notice after its step was armed. */
+enum itrace_entry {
+	ITRACE_ENTRY_STEP,
+	ITRACE_ENTRY_SYSCALL,
+	ITRACE_ENTRY_SIGNAL,
+	ITRACE_ENTRY_OTHER,	/* an interrupt, or an exception that the kernel dealt with */
+};
+
+/* Calls to the two functions below are made between these two, which sleep. */
+int itrace_arch_start(void);
+void itrace_arch_stop(void);
+
+/*
+ * The processor stepped in user mode. With @quiet the kernel has nothing more
+ * to do for this exception, unless the step was not ours. Returns whether it was.
+ */
+bool itrace_engine_stepped(struct pt_regs *regs, bool quiet);
+/* The last thing before user mode, on a CPU that watches returns. */
+void itrace_engine_returning(struct pt_regs *regs);
+
+/* Must alternate on each CPU. May be called from the scheduler's switch. */
+void itrace_arch_watch_returns(bool watch);
+
+/* Prepares for the instruction at @regs. Fails if it cannot be observed. */
+bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values);
+/* Takes every sign of stepping out of @regs. The step stays pending. */
+void itrace_step_disarm(struct itrace_step *step, struct pt_regs *regs);
+/*
+ * Disarms a pending step and works out what ran. Returns whether the exception
+ * was ours alone, and not asked for by the program or a debugger as well.
+ */
+bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itrace_entry entry,
+			bool values);
+
+/* Interprets and records what it can from @regs onwards, for a bounded time. */
+void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
+			   struct itrace_output *out, struct itrace_space *space);
+
+#endif /* ITRACE_ARCH_H */

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The x86 part of a thread's state. */
+#ifndef ITRACE_X86_ARCH_STATE_H
+#define ITRACE_X86_ARCH_STATE_H
+
+#include "decode/decode.h"
+
+/* Signal handlers may nest this deep, each within a rep instruction. */
+#define X86_OPEN_REPS	8
+
+struct x86_rep_point {
+	u64 cx, si, di;
+};
+
+/* A rep instruction that has begun and not ended. */
+struct x86_rep {
+	u64 ip, sp;	/* ip is 0 in a free slot */
+	struct x86_rep_point first, last;
+};
+
+struct itrace_arch_state {
+	bool own_trap_flag;	/* TF is set in the user registers, and we set it */
+	bool decoded;		/* @insn is the pending instruction */
+	struct x86_insn insn;
+
+	struct x86_rep *rep;	/* of the latest step, if that left one open */
+	struct x86_rep reps[X86_OPEN_REPS];
+	unsigned int evictions;
+};
+
+#endif /* ITRACE_X86_ARCH_STATE_H */

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Walks the current task's page table. As for fast GUP, interrupts off keep the tables alive. */
+
+#include <linux/pgtable.h>
+#include <linux/sched.h>
+
+#include "mem.h"
+
+/* Finds the page at @addr, if it is ordinary memory that the program may read. */
+static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)
+{
+	pteval_t cache_bits = _PAGE_PCD | _PAGE_PWT;
+	pgd_t pgd, *pgdp;
+	p4d_t p4d, *p4dp;
+	pud_t pud, *pudp;
+	pmd_t pmd;
+
+	if (addr >= TASK_SIZE_MAX)
+		return false;
+	pgdp = pgd_offset(current->mm, addr);
+	pgd = READ_ONCE(*pgdp);
+	if (!pgd_present(pgd))
+		return false;
+	p4dp = p4d_offset_lockless(pgdp, pgd, addr);
+	p4d = READ_ONCE(*p4dp);
+	if (!p4d_present(p4d))
+		return false;
+	pudp = pud_offset_lockless(p4dp, p4d, addr);
+	pud = READ_ONCE(*pudp);
+	if (!(pud_flags(pud) & _PAGE_PRESENT))
+		return false;
+
+	if (pud_flags(pud) & _PAGE_PSE) {
+		*flags = pud_flags(pud);
+		*pfn = pud_pfn(pud) + ((addr & ~PUD_MASK) >> PAGE_SHIFT);
+		cache_bits |= _PAGE_PAT_LARGE;
+	} else {
+		pmd = READ_ONCE(*pmd_offset_lockless(pudp, pud, addr));
+		if (!(pmd_flags(pmd) & _PAGE_PRESENT))
+			return false;
+		if (pmd_flags(pmd) & _PAGE_PSE) {
+			*flags = pmd_flags(pmd);
+			*pfn = pmd_pfn(pmd) + pte_index(addr);
+			cache_bits |= _PAGE_PAT_LARGE;
+		} else {
+			pte_t pte = ptep_get(pte_offset_kernel(&pmd, addr));
+
+			*flags = pte_flags(pte);
+			*pfn = pte_pfn(pte);
+			cache_bits |= _PAGE_PAT;
+		}
+	}
+
+	/* Linux restricts only the last level, apart from PTI's NX in the kernel's copy. */
+	if ((*flags & (_PAGE_PRESENT | _PAGE_USER | cache_bits)) != (_PAGE_PRESENT | _PAGE_USER))
+		return false;
+	return !(*flags & (_PAGE_SPECIAL | _PAGE_PSE)) || pfn_valid(*pfn);
+}
+
+void x86_mem_begin(struct x86_mem *mem)
+{
+	if (++mem->epoch == PAGE_SIZE) {
+		memset(mem->tlb, 0, sizeof(mem->tlb));
+		mem->epoch = 1;
+	}
+	mem->user_mask = __VIRTUAL_MASK;
+	mem->code_pfn = ULONG_MAX;
+}
+
+static bool refill_page(struct x86_mem *mem, u64 addr, enum x86_right right)
+{
+	struct x86_tlb_entry *entry = x86_tlb_entry(mem, addr);
+	u64 tag = (addr & PAGE_MASK) | mem->epoch;
+
+	if (entry->tags[X86_MAY_READ] != tag) {
+		unsigned long pfn;
+		pteval_t flags;
+
+		if (!walk(addr, &pfn, &flags))
+			return false;
+		entry->pfn = pfn;
+		entry->tags[X86_MAY_READ] = tag;
+		entry->tags[X86_MAY_WRITE] = flags & _PAGE_RW ? tag : 0;
+		entry->tags[X86_MAY_EXECUTE] = flags & _PAGE_NX ? 0 : tag;
+	}
+	/* Such a store may change the rest of the running block. */
+	if (right == X86_MAY_WRITE && entry->pfn == mem->code_pfn)
+		return false;
+	return entry->tags[right] == tag;
+}
+
+bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size, enum x86_right right)
+{
+	if (!refill_page(mem, addr, right))
+		return false;
+	return offset_in_page(addr) + size <= PAGE_SIZE || refill_page(mem, addr + size - 1, right);
+}
+
+size_t x86_mem_peek(u64 addr, void *to, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		size_t offset = offset_in_page(addr + done);
+		size_t part = min(size - done, PAGE_SIZE - offset);
+		unsigned long pfn;
+		pteval_t flags;
+
+		/* Secret memory and pages being freed may be missing from the direct map. */
+		if (!walk(addr + done, &pfn, &flags) ||
+		    copy_from_kernel_nofault(to + done, pfn_to_kaddr(pfn) + offset, part))
+			break;
+		done += part;
+	}
+	return done;
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Hears of debug exceptions and of returns to user mode. */
+
+#include <linux/kdebug.h>
+#include <linux/notifier.h>
+#include <linux/sched/task_stack.h>
+#include <linux/user-return-notifier.h>
+
+#include <asm/debugreg.h>
+
+#include "arch.h"
+
+static int on_exception(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct die_args *args = data;
+	unsigned long *dr6;
+	bool quiet;
+
+	if (event != DIE_DEBUG || !user_mode(args->regs))
+		return NOTIFY_DONE;
+	dr6 = (unsigned long *)args->err;
+	if (!(*dr6 & DR_STEP))
+		return NOTIFY_DONE;
+
+	/* A watchpoint or a bus lock may share the exception, and must still be dealt with. */
+	quiet = !((*dr6 | current->thread.virtual_dr6) & (DR_TRAP_BITS | DR_BUS_LOCK));
+	if (!itrace_engine_stepped(args->regs, quiet))
+		return NOTIFY_DONE;
+	*dr6 &= ~DR_STEP;
+	current->thread.virtual_dr6 &= ~DR_STEP;
+	return quiet ? NOTIFY_STOP : NOTIFY_DONE;
+}
+
+/* Ahead of uprobes, and behind the breakpoint handler, which got this priority first. */
+static struct notifier_block exception_notifier = {
+	.notifier_call = on_exception,
+	.priority = INT_MAX,
+};
+
+int itrace_arch_start(void)
+{
+	return register_die_notifier(&exception_notifier);
+}
+
+void itrace_arch_stop(void)
+{
+	unregister_die_notifier(&exception_notifier);
+}
+
+static void on_return(struct user_return_notifier *notifier)
+{
+	itrace_engine_returning(task_pt_regs(current));
+}
+
+static DEFINE_PER_CPU(struct user_return_notifier, return_notifier) = {
+	.on_user_return = on_return,
+};
+
+/* Within a switch this flags the outgoing task, and the switch hands the flag on. */
+void itrace_arch_watch_returns(bool watch)
+{
+	if (watch)
+		user_return_notifier_register(this_cpu_ptr(&return_notifier));
+	else
+		user_return_notifier_unregister(this_cpu_ptr(&return_notifier));
+}

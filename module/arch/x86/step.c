@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One step of the processor.
+ *
+ * TF is set last thing before user mode, and cleared by the first hook that
+ * sees the thread in the kernel, so it reaches no signal frame, child or
+ * debugger. Whatever TF is found on arming is the program's or a debugger's.
+ *
+ * Addresses and loaded values are taken before the step, stored values after.
+ */
+
+#include <linux/sched.h>
+#include <linux/uprobes.h>
+
+#include <asm/segment.h>
+
+#include "arch.h"
+#include "mem.h"
+#include "regs.h"
+#include "rep.h"
+
+static bool is_store(const struct itrace_access *access)
+{
+	return access->flags & ITRACE_ACCESS_STORE;
+}
+
+static void read_values(struct itrace_accesses *accesses, bool stores)
+{
+	struct itrace_access *access;
+
+	for (access = accesses->list; access < accesses->list + accesses->count; access++)
+		if (is_store(access) == stores && access->size <= sizeof(access->value) &&
+		    x86_mem_peek(access->addr, access->value, access->size) == access->size)
+			access->flags |= ITRACE_ACCESS_VALUE;
+}
+
+static void read_rep_values(struct itrace_accesses *accesses)
+{
+	struct itrace_access *source = &accesses->list[0], *target = &accesses->list[1];
+
+	read_values(accesses, true);
+	if (accesses->count < 2 || !is_store(target)) {
+		read_values(accesses, false);
+		return;
+	}
+	/* A move may overwrite its source, but what it loaded is what it stored. */
+	memcpy(source->value, target->value, sizeof(source->value));
+	source->flags |= target->flags & ITRACE_ACCESS_VALUE;
+}
+
+/* On failure, insn->size is the number of bytes that could be read. */
+static int fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn,
+		 struct x86_insn *decoded)
+{
+	bool long_mode = user_64bit_mode(regs);
+	int err;
+
+	insn->ip = ip;
+	insn->flags = long_mode ? 0 : ITRACE_BLOCK_32BIT;
+	insn->size = x86_mem_peek(ip, insn->code, sizeof(insn->code));
+	insn->accesses.count = 0;
+	insn->accesses.unknown = false;
+	err = x86_decode(insn->code, insn->size, long_mode, decoded);
+	if (err)
+		return err;
+	insn->size = decoded->size;
+	insn->kind = decoded->kind;
+	return 0;
+}
+
+static bool flat_segments(struct pt_regs *regs)
+{
+	unsigned int ds, es;
+
+	if (user_64bit_mode(regs))
+		return true;
+	savesegment(ds, ds);
+	savesegment(es, es);
+	return regs->cs == __USER32_CS && regs->ss == __USER_DS && ds == __USER_DS &&
+	       es == __USER_DS;
+}
+
+static bool observable(struct pt_regs *regs)
+{
+#ifdef CONFIG_UPROBES
+	/* The instruction is a copy out of line, and its step is the uprobe's. */
+	if (current->utask && current->utask->active_uprobe)
+		return false;
+#endif
+	return flat_segments(regs) && !test_thread_flag(TIF_BLOCKSTEP);
+}
+
+static bool enters_kernel(const struct x86_insn *insn)
+{
+	return insn->kind == ITRACE_INSN_SYSCALL || insn->special == X86_SPECIAL_TRAP;
+}
+
+bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
+{
+	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_arch_state *state = &step->arch;
+
+	if (!observable(regs))
+		return false;
+
+	step->pending = true;
+	step->ip = regs->ip;
+	state->rep = NULL;
+	/* Code that is not in memory yet faults, and is armed again after that. */
+	state->decoded = !fetch(regs->ip, regs, insn, &state->insn);
+	if (state->decoded && state->insn.special == X86_SPECIAL_REP) {
+		x86_rep_open(state, regs);
+	} else if (state->decoded) {
+		struct x86_regs before;
+
+		x86_regs_load(&before, regs, x86_segments_used(&state->insn));
+		x86_accesses(&state->insn, &before, &insn->accesses);
+		if (values)
+			read_values(&insn->accesses, false);
+	}
+
+	/* With TF, syscall would copy it to r11 and sysenter would trap in the kernel. */
+	state->own_trap_flag = !(regs->flags & X86_EFLAGS_TF) &&
+			       !(state->decoded && enters_kernel(&state->insn));
+	if (state->own_trap_flag)
+		regs->flags |= X86_EFLAGS_TF;
+	return true;
+}
+
+void itrace_step_disarm(struct itrace_step *step, struct pt_regs *regs)
+{
+	if (!step->arch.own_trap_flag)
+		return;
+	step->arch.own_trap_flag = false;
+
+	/* A syscall instruction that we did not see coming. */
+	if (regs->orig_ax != -1UL && regs->cx == regs->ip && regs->r11 == regs->flags)
+		regs->r11 &= ~X86_EFLAGS_TF;
+	regs->flags &= ~X86_EFLAGS_TF;
+}
+
+/* Clears TF in the word that pushf stored. If it cannot, pushf is undone, to be run again. */
+static bool mend_pushf(const struct itrace_executed *insn, const struct x86_insn *decoded,
+		       struct pt_regs *regs)
+{
+	u8 high_flags = (regs->flags & ~X86_EFLAGS_TF) >> 8;
+	struct itrace_accesses push;
+	struct x86_regs after;
+
+	if (!copy_to_user_nofault(u64_to_user_ptr(regs->sp + 1), &high_flags, 1))
+		return true;
+	x86_regs_load(&after, regs, 0);
+	x86_accesses(decoded, &after, &push);
+	regs->sp += push.list[0].size;
+	regs->ip = insn->ip;
+	return false;
+}
+
+/* Adds the next of step->executed to the outcome. Unless the thread @ran_on, it ended at @regs. */
+static void accept(struct itrace_step *step, const struct x86_insn *decoded, struct pt_regs *regs,
+		   bool ran_on)
+{
+	struct itrace_executed *insn = &step->executed[step->nr_executed];
+	struct itrace_arch_state *state = &step->arch;
+
+	insn->next_ip = regs->ip;
+	if (!ran_on && state->own_trap_flag) {
+		/* TF is now whatever the program popped. */
+		if (decoded->special == X86_SPECIAL_POPF)
+			state->own_trap_flag = false;
+		if (decoded->special == X86_SPECIAL_PUSHF && !mend_pushf(insn, decoded, regs))
+			return;
+	}
+	step->nr_executed++;
+}
+
+static bool ends_here(const struct itrace_executed *insn, const struct pt_regs *regs,
+		      enum itrace_entry entry)
+{
+	if (entry == ITRACE_ENTRY_SYSCALL)
+		return insn->kind == ITRACE_INSN_SYSCALL;
+	return itrace_kind_is_branch(insn->kind) || insn->ip + insn->size == regs->ip;
+}
+
+/*
+ * Accounts for the instructions from @ip on, which ran without being armed:
+ * mov ss holds back its trap, and so may what a hypervisor emulates. The
+ * registers that they started with are gone, and with them their addresses.
+ */
+static void catch_up(struct itrace_step *step, u64 ip, struct pt_regs *regs,
+		     enum itrace_entry entry)
+{
+	while (step->nr_executed < ITRACE_STEP_INSNS) {
+		struct itrace_executed *insn = &step->executed[step->nr_executed];
+		struct x86_insn decoded;
+		struct x86_regs after;
+		bool last;
+
+		if (fetch(ip, regs, insn, &decoded)) {
+			/* An instruction that is newer than the decoder, and did not branch. */
+			if (entry != ITRACE_ENTRY_STEP || regs->ip - ip - 1 >= insn->size)
+				break;
+			insn->size = regs->ip - ip;
+			insn->kind = ITRACE_INSN_OTHER;
+			insn->accesses.unknown = true;
+			step->nr_executed++;
+			return;
+		}
+
+		x86_regs_load(&after, regs, 0);
+		x86_accesses(&decoded, &after, &insn->accesses);
+		insn->accesses.unknown |= insn->accesses.count;
+		insn->accesses.count = 0;
+
+		/* The rest of it is armed in the usual way, short of one iteration. */
+		if (decoded.special == X86_SPECIAL_REP && ip == regs->ip)
+			break;
+		last = ends_here(insn, regs, entry);
+		if (!last && (regs->ip - ip > ITRACE_STEP_INSNS * ITRACE_INSN_MAX ||
+			      itrace_kind_is_branch(insn->kind)))
+			break;
+		accept(step, &decoded, regs, !last);
+		if (last)
+			return;
+		ip += insn->size;
+	}
+	step->unseen = true;
+}
+
+/* The armed instruction has completed. */
+static void complete_armed(struct itrace_step *step, struct pt_regs *regs, bool ran_on, bool values)
+{
+	struct itrace_accesses *accesses = &step->executed[0].accesses;
+	struct itrace_arch_state *state = &step->arch;
+
+	accept(step, &state->insn, regs, ran_on);
+	if (state->rep) {
+		x86_rep_close(state, regs, accesses);
+		if (values)
+			read_rep_values(accesses);
+	} else if (values) {
+		read_values(accesses, true);
+	}
+}
+
+/* The thread is known to have executed at least one instruction. */
+static void finish_ran(struct itrace_step *step, struct pt_regs *regs, enum itrace_entry entry,
+		       bool values)
+{
+	const struct itrace_executed *insn = &step->executed[0];
+
+	if (!step->arch.decoded) {
+		catch_up(step, step->ip, regs, entry);
+	} else if (ends_here(insn, regs, entry)) {
+		complete_armed(step, regs, false, values);
+	} else if (itrace_kind_is_branch(insn->kind)) {
+		step->unseen = true;
+	} else {
+		complete_armed(step, regs, true, values);
+		catch_up(step, insn->ip + insn->size, regs, entry);
+	}
+}
+
+/*
+ * No trap came. The instruction has yet to run, or faulted, or the kernel
+ * completed it. If the thread is anywhere else, the kernel has moved it.
+ */
+static void finish_interrupted(struct itrace_step *step, struct pt_regs *regs,
+			       enum itrace_entry entry, bool values)
+{
+	const struct itrace_executed *insn = &step->executed[0];
+
+	if (!step->arch.decoded || regs->ip == step->ip)
+		return;
+	/* A breakpoint without a signal was a uprobe's or a debugger's, not the program's. */
+	if (step->arch.insn.special == X86_SPECIAL_TRAP && entry != ITRACE_ENTRY_SIGNAL)
+		step->unseen = true;
+	else if (regs->ip == insn->ip + insn->size && !itrace_kind_is_branch(insn->kind))
+		complete_armed(step, regs, true, values);
+}
+
+bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itrace_entry entry,
+			bool values)
+{
+	struct itrace_arch_state *state = &step->arch;
+	bool ours = state->own_trap_flag;
+
+	step->pending = false;
+	if (state->rep && regs->ip == step->ip)
+		x86_rep_update(state, regs);
+	else if (entry == ITRACE_ENTRY_STEP || entry == ITRACE_ENTRY_SYSCALL)
+		finish_ran(step, regs, entry, values);
+	else
+		finish_interrupted(step, regs, entry, values);
+	itrace_step_disarm(step, regs);
+	return ours;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ITRACE_BUILD_ID_H
+#define ITRACE_BUILD_ID_H
+
+#include <linux/sched.h>
+#include <itrace/format.h>
+
+/*
+ * Reads the build id of the ELF image that @task has mapped at @header.
+ * Returns its size, or 0. Sleeps, and takes the mmap lock.
+ */
+unsigned int itrace_read_build_id(struct task_struct *task, unsigned long header,
+				  u8 id[ITRACE_BUILD_ID_MAX]);
+
+#endif /* ITRACE_BUILD_ID_H */

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Starts and stops tracing. Functions sleep, and take the control lock. */
+#ifndef ITRACE_CONTROL_H
+#define ITRACE_CONTROL_H
+
+#include "stream.h"
+#include "target.h"
+
+int itrace_control_init(void);
+/* Every stream must have been disabled. */
+void itrace_control_exit(void);
+
+int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets);
+void itrace_disable(struct itrace_stream *stream, struct itrace_targets *targets);
+void itrace_disable_all(struct itrace_stream *stream);
+
+int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value);
+int itrace_resize(struct itrace_stream *stream, unsigned int size_kb);
+
+/* The traced pids, a line each, in the caller's namespace. Free with kvfree(). */
+char *itrace_list_pids(struct itrace_stream *stream);
+
+extern const struct itrace_channel_ops itrace_control_channel_ops;
+
+#endif /* ITRACE_CONTROL_H */

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/sched/task_stack.h>
+#include <linux/smp.h>
+
+#include "engine.h"
+#include "park.h"
+
+DEFINE_PER_CPU(struct itrace_task *, itrace_running);
+
+void itrace_engine_switch(struct itrace_task *thread)
+{
+	struct itrace_task *old = __this_cpu_read(itrace_running);
+
+	if (old) {
+		itrace_step_disarm(&old->step, task_pt_regs(current));
+		itrace_output_flush(this_cpu_ptr(old->writer.stream->outputs));
+	}
+	if (!old != !thread)
+		itrace_arch_watch_returns(thread);
+	__this_cpu_write(itrace_running, thread);
+}
+
+static void record_outcome(struct itrace_task *thread, struct itrace_output *out)
+{
+	struct itrace_step *step = &thread->step;
+	unsigned int i;
+
+	for (i = 0; i < step->nr_executed; i++)
+		itrace_record_step(out, itrace_task_space(thread), &step->executed[i]);
+	if (step->unseen)
+		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
+	step->nr_executed = 0;
+	step->unseen = false;
+}
+
+static bool wants_values(const struct itrace_output *out)
+{
+	return out->flags & ITRACE_CHUNK_VALUES;
+}
+
+struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrace_entry entry)
+{
+	struct itrace_output *out;
+
+	if (itrace_task_dormant(thread))
+		return NULL;
+	itrace_unpark(thread);
+	out = itrace_output_get(&thread->writer);
+	if (thread->step.pending)
+		itrace_step_finish(&thread->step, task_pt_regs(current), entry, wants_values(out));
+	record_outcome(thread, out);
+	return out;
+}
+
+/* Whether the step ran in a mapping that has yet to be looked up. */
+static bool lacks_mapping(struct itrace_task *thread, const struct itrace_output *out)
+{
+	return thread->step.nr_executed && out->mode != ITRACE_MODE_COUNT &&
+	       !itrace_space_find(itrace_task_space(thread), thread->step.ip);
+}
+
+bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
+{
+	struct itrace_task *thread = __this_cpu_read(itrace_running);
+	struct itrace_output *out;
+	bool ours;
+
+	if (!thread || !thread->step.pending)
+		return false;
+	out = itrace_output_get(&thread->writer);
+	out->stats[ITRACE_STAT_TRAPS]++;
+	ours = itrace_step_finish(&thread->step, regs, ITRACE_ENTRY_STEP, wants_values(out));
+	quiet &= ours;
+
+	/* The next hook records the step, before anything else has run. */
+	if (lacks_mapping(thread, out)) {
+		itrace_ask_lookup(thread, thread->step.ip);
+		if (quiet)
+			itrace_park_for_lookup(thread);
+		return ours;
+	}
+	record_outcome(thread, out);
+	if (!quiet)
+		return ours;
+
+	if (itrace_output_low(out) && out->on_full == ITRACE_ON_FULL_WAIT) {
+		out->stats[ITRACE_STAT_WAITS]++;
+		itrace_park_for_room(thread, out->buffer);
+	}
+	return true;
+}
+
+void itrace_engine_returning(struct pt_regs *regs)
+{
+	struct itrace_task *thread = __this_cpu_read(itrace_running);
+	struct itrace_output *out = itrace_engine_enter(thread, ITRACE_ENTRY_OTHER);
+
+	if (!out)
+		return;
+	thread->dropping = out->on_full == ITRACE_ON_FULL_DROP && itrace_output_low(out);
+	if (thread->dropping) {
+		itrace_record_gap(out, ITRACE_LOST_FULL);
+		itrace_output_flush(out);
+		itrace_await_room(thread, out->buffer);
+		return;
+	}
+	WRITE_ONCE(thread->awaited, NULL);
+	if (!itrace_step_arm(&thread->step, regs, wants_values(out)))
+		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
+}
+
+void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type type,
+			  const u64 *numbers, unsigned int count)
+{
+	if (!itrace_task_dormant(thread)) {
+		struct itrace_output *out = itrace_output_get(&thread->writer);
+
+		record_outcome(thread, out);
+		itrace_record_event(out, type, numbers, count, NULL);
+		itrace_output_flush(out);
+	}
+	itrace_channel_drop_target(thread->writer.stream->channel);
+	itrace_task_put(thread);
+}
+
+void itrace_engine_sync_local(void *unused)
+{
+	struct itrace_task *thread = itrace_task_find(current);
+
+	if (thread != __this_cpu_read(itrace_running))
+		itrace_engine_switch(thread);
+}
+
+/* Every hook has interrupts off, so this also waits for those that are under way. */
+void itrace_engine_sync(void)
+{
+	on_each_cpu(itrace_engine_sync_local, NULL, true);
+}
+
+void itrace_engine_stop(struct list_head *removed)
+{
+	struct itrace_task *thread, *next;
+
+	itrace_engine_sync();
+	list_for_each_entry_safe(thread, next, removed, node) {
+		if (READ_ONCE(thread->parked))
+			wake_up_process(thread->task);
+		local_irq_disable();
+		itrace_engine_retire(thread, ITRACE_REC_STOP, NULL, 0);
+		local_irq_enable();
+		cond_resched();
+	}
+}

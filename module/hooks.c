@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happens to a traced thread in the kernel. Probes start with preemption off. */
+
+#include <linux/binfmts.h>
+#include <linux/compat.h>
+#include <linux/sched/task_stack.h>
+#include <linux/tracepoint.h>
+
+#include <asm/syscall.h>
+
+#include "cache.h"
+#include "cgroup.h"
+#include "engine.h"
+#include "hooks.h"
+
+#define SYSCALL_ARGS	6
+
+/* Calls @handle with interrupts off if the current task is traced. */
+static __always_inline void if_traced(void (*handle)(struct itrace_task *, const void *),
+				      const void *data)
+{
+	struct itrace_task *thread;
+	unsigned long flags;
+
+	if (likely(!this_cpu_read(itrace_running)))
+		return;
+	local_irq_save(flags);
+	thread = __this_cpu_read(itrace_running);
+	if (thread)
+		handle(thread, data);
+	local_irq_restore(flags);
+}
+
+static void syscall_entered(struct itrace_task *thread, const void *unused)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	unsigned long args[SYSCALL_ARGS];
+	u64 numbers[2 + SYSCALL_ARGS];
+	struct itrace_output *out;
+	unsigned int i;
+
+	/* The instruction ran before tracing began, or within a gap. */
+	if (!thread->step.pending)
+		return;
+	out = itrace_engine_enter(thread, ITRACE_ENTRY_SYSCALL);
+	out->stats[ITRACE_STAT_SYSCALLS]++;
+
+	numbers[0] = itrace_zigzag(syscall_get_nr(current, regs));
+	numbers[1] = in_compat_syscall();
+	syscall_get_arguments(current, regs, args);
+	for (i = 0; i < SYSCALL_ARGS; i++)
+		numbers[2 + i] = args[i];
+	thread->in_syscall = itrace_record_event(out, ITRACE_REC_SYSCALL, numbers,
+						 ARRAY_SIZE(numbers), NULL);
+}
+
+static void on_sys_enter(void *unused, struct pt_regs *regs, long nr)
+{
+	if_traced(syscall_entered, NULL);
+}
+
+static void syscall_left(struct itrace_task *thread, const void *unused)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	struct itrace_output *out;
+	u64 result;
+
+	/* A call that seccomp or a debugger turned down has had no sys_enter. */
+	syscall_entered(thread, NULL);
+	if (!thread->in_syscall)
+		return;
+	thread->in_syscall = false;
+
+	out = itrace_output_get(&thread->writer);
+	itrace_record_name(out);
+	result = itrace_zigzag(syscall_get_error(current, regs) ?:
+			       syscall_get_return_value(current, regs));
+	itrace_record_event(out, ITRACE_REC_SYSRET, &result, 1, NULL);
+}
+
+static void on_sys_exit(void *unused, struct pt_regs *regs, long result)
+{
+	if_traced(syscall_left, NULL);
+}
+
+static void on_switch(void *unused, bool preempt, struct task_struct *prev,
+		      struct task_struct *next, unsigned int prev_state)
+{
+	struct itrace_task *thread = __this_cpu_read(itrace_running);
+
+	/* Without a chunk, it has recorded nothing since it last left a CPU. */
+	if (thread && this_cpu_ptr(thread->writer.stream->outputs)->chunk) {
+		u64 runnable = preempt || prev_state == TASK_RUNNING;
+
+		itrace_record_event(itrace_output_get(&thread->writer), ITRACE_REC_SWITCH, &runnable,
+				    1, NULL);
+	}
+	itrace_engine_switch(itrace_task_find(next));
+}
+
+struct delivery {
+	int signal;
+	const struct kernel_siginfo *info;	/* NULL when the whole process is dying */
+	const struct k_sigaction *action;
+};
+
+static bool is_fault(const struct delivery *delivery)
+{
+	int signal = delivery->signal;
+
+	return delivery->info && delivery->info->si_code > 0 &&
+	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
+}
+
+static void signal_delivered(struct itrace_task *thread, const void *data)
+{
+	u64 ip = instruction_pointer(task_pt_regs(current));
+	bool stuck = thread->step.pending && thread->step.ip == ip;
+	struct itrace_output *out = itrace_engine_enter(thread, ITRACE_ENTRY_SIGNAL);
+	const struct delivery *delivery = data;
+	u64 numbers[3];
+
+	if (!out || thread->dropping)
+		return;
+	if (stuck && is_fault(delivery)) {
+		numbers[0] = ip;
+		numbers[1] = (unsigned long)delivery->info->si_addr;
+		itrace_record_event(out, ITRACE_REC_FAULT, numbers, 2, NULL);
+	}
+	numbers[0] = delivery->signal;
+	numbers[1] = itrace_zigzag(delivery->info ? delivery->info->si_code : SI_KERNEL);
+	numbers[2] = (unsigned long)delivery->action->sa.sa_handler;
+	itrace_record_event(out, ITRACE_REC_SIGNAL, numbers, 3, NULL);
+}
+
+static void on_signal(void *unused, int signal, struct kernel_siginfo *info,
+		      struct k_sigaction *action)
+{
+	struct delivery delivery = { .signal = signal, .info = info, .action = action };
+
+	if_traced(signal_delivered, &delivery);
+}
+
+static void record_fork(struct itrace_task *thread, const void *data)
+{
+	struct itrace_output *out = itrace_engine_enter(thread, ITRACE_ENTRY_OTHER);
+	struct task_struct *child = (struct task_struct *)data;
+	u64 numbers[] = {
+		task_tgid_nr_ns(child, thread->pid_ns),
+		task_pid_nr_ns(child, thread->pid_ns),
+	};
+
+	if (out)
+		itrace_record_event(out, ITRACE_REC_FORK, numbers, ARRAY_SIZE(numbers), NULL);
+}
+
+/* The reasons for which @parent hands tracing on to @child. */
+static unsigned int inherited_reasons(const struct itrace_task *parent, struct task_struct *child)
+{
+	unsigned int reasons = READ_ONCE(parent->reasons);
+
+	if (same_thread_group(parent->task, child))
+		return reasons & (ITRACE_BY_PROCESS | ITRACE_BY_EXEC);
+	if (reasons & (ITRACE_BY_THREAD | ITRACE_BY_PROCESS) &&
+	    itrace_setting(parent->writer.stream, ITRACE_SET_INHERIT))
+		return ITRACE_BY_PROCESS;
+	return 0;
+}
+
+static void on_fork(void *unused, struct task_struct *forker, struct task_struct *child)
+{
+	struct itrace_task *parent;
+	unsigned long flags;
+
+	if (!itrace_is_user_task(child))
+		return;
+	local_irq_save(flags);
+	if_traced(record_fork, child);
+
+	/* Either we see the parent claimed, or its claimant sees the child. */
+	smp_mb();
+	parent = itrace_task_find(forker);
+	if (parent) {
+		struct itrace_claim claim = {
+			.stream = parent->writer.stream,
+			.pid_ns = parent->pid_ns,
+			.reasons = inherited_reasons(parent, child),
+			.origin = parent->origin,
+			.parent = parent,
+		};
+
+		if (claim.reasons)
+			itrace_task_follow(child, &claim);
+	}
+	itrace_cgroups_follow(child, parent);
+	local_irq_restore(flags);
+}
+
+static void did_exec(struct itrace_task *thread, const void *path)
+{
+	struct itrace_output *out;
+
+	itrace_task_did_exec(thread);
+	out = itrace_output_get(&thread->writer);
+	/* The tid in the chunk's header may be out of date. */
+	itrace_output_flush(out);
+	itrace_record_name(out);
+	itrace_record_event(out, ITRACE_REC_EXEC, NULL, 0, path);
+	thread->writer.next_ip = ITRACE_IP_UNKNOWN;
+}
+
+static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
+		    struct linux_binprm *program)
+{
+	unsigned long flags;
+
+	/* An "exec:" target must not miss this, though its CPU may not have been told yet. */
+	local_irq_save(flags);
+	itrace_engine_sync_local(NULL);
+	if_traced(did_exec, program->filename);
+	local_irq_restore(flags);
+}
+
+static void on_exit(void *unused, struct task_struct *task)
+{
+	u64 status = task->exit_code;
+	struct itrace_task *thread;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	thread = itrace_task_remove_current();
+	itrace_engine_switch(NULL);
+	if (thread)
+		itrace_engine_retire(thread, ITRACE_REC_EXIT, &status, 1);
+	local_irq_restore(flags);
+}
+
+static void on_cgroup_attach(void *unused, struct cgroup *to, const char *path,
+			     struct task_struct *task, bool whole_process)
+{
+	itrace_cgroups_moved(task, whole_process);
+}
+
+static struct hook {
+	const char *name;
+	void *probe;
+	struct tracepoint *tracepoint;
+} hooks[] = {
+	{ "sys_enter", on_sys_enter },
+	{ "sys_exit", on_sys_exit },
+	{ "sched_switch", on_switch },
+	{ "signal_deliver", on_signal },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
+	{ "sched_process_exit", on_exit },
+	{ "cgroup_attach_task", on_cgroup_attach },
+};
+
+static bool started;
+
+static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++)
+		if (!strcmp(tracepoint->name, hooks[i].name))
+			hooks[i].tracepoint = tracepoint;
+}
+
+int itrace_hooks_init(void)
+{
+	unsigned int i;
+
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!hooks[i].tracepoint) {
+			pr_err("this kernel lacks the %s tracepoint\n", hooks[i].name);
+			return -ENODEV;
+		}
+	}
+	return 0;
+}
+
+void itrace_hooks_exit(void)
+{
+	tracepoint_synchronize_unregister();
+}
+
+static void unregister_probes(unsigned int count)
+{
+	while (count--)
+		tracepoint_probe_unregister(hooks[count].tracepoint, hooks[count].probe, NULL);
+}
+
+int itrace_hooks_start(void)
+{
+	unsigned int i;
+	int err;
+
+	if (started)
+		return 0;
+	err = itrace_caches_start();
+	if (err)
+		return err;
+	err = itrace_arch_start();
+	if (err)
+		goto stop_caches;
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
+		if (err)
+			goto unregister;
+	}
+	started = true;
+	return 0;
+
+unregister:
+	unregister_probes(i);
+	itrace_arch_stop();
+stop_caches:
+	itrace_caches_stop();
+	return err;
+}
+
+void itrace_hooks_stop(void)
+{
+	if (!started)
+		return;
+	started = false;
+	/* The last thread may have left the table and still be writing its end. */
+	itrace_engine_sync();
+	unregister_probes(ARRAY_SIZE(hooks));
+	itrace_arch_stop();
+	itrace_caches_stop();
+}

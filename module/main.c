@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* itrace: records the instructions that chosen processes execute. */
+
+#include <linux/debugfs.h>
+#include <linux/module.h>
+
+#include "control.h"
+#include "group.h"
+#include "session.h"
+#include "sysfs.h"
+
+static struct itrace_group *root;
+static struct dentry *session_file;
+
+static int __init itrace_init(void)
+{
+	int err;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		pr_err("PREEMPT_RT is not supported: following a fork allocates in atomic context\n");
+		return -EOPNOTSUPP;
+	}
+
+	err = itrace_control_init();
+	if (err)
+		return err;
+	root = itrace_groups_init(itrace_group_files);
+	err = PTR_ERR_OR_ZERO(root);
+	if (err)
+		goto exit_control;
+	err = sysfs_create_group(&root->kobj, &itrace_root_files);
+	if (err)
+		goto exit_groups;
+	session_file = debugfs_create_file("session", 0400, root->dir, NULL, &itrace_session_fops);
+	return 0;
+
+exit_groups:
+	itrace_groups_exit();
+exit_control:
+	itrace_control_exit();
+	return err;
+}
+
+static void __exit itrace_exit(void)
+{
+	debugfs_remove(session_file);
+	sysfs_remove_group(&root->kobj, &itrace_root_files);
+	itrace_groups_exit();
+	itrace_control_exit();
+}
+
+module_init(itrace_init);
+module_exit(itrace_exit);
+
+MODULE_DESCRIPTION("Instruction and branch tracing without trace hardware");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/sched/mm.h>
+
+#include "park.h"
+
+static void learn(struct itrace_task *thread, struct mm_struct *mm, unsigned long addr)
+{
+	/* Only this work changes the pointer, and it does not run beside itself. */
+	struct itrace_space *space = rcu_dereference_protected(thread->space, true);
+
+	if (!space || space->notifier.mm != mm) {
+		struct itrace_space *before_exec = space;
+
+		space = itrace_space_get(mm);
+		rcu_assign_pointer(thread->space, space);
+		itrace_space_put(before_exec);
+	}
+	if (space)
+		itrace_space_learn(space, thread->task, addr);
+}
+
+static void lookup(struct work_struct *work)
+{
+	struct itrace_task *thread = container_of(work, struct itrace_task, lookup);
+	/* The address comes first. Pairs with itrace_ask_lookup(). */
+	unsigned int asked = smp_load_acquire(&thread->lookups_asked);
+	struct mm_struct *mm = get_task_mm(thread->task);
+
+	if (mm) {
+		learn(thread, mm, READ_ONCE(thread->lookup_addr));
+		mmput(mm);
+	}
+	/* Pairs with set_current_state() in itrace_park_for_lookup(). */
+	smp_store_mb(thread->lookups_done, asked);
+	if (READ_ONCE(thread->parked) && !READ_ONCE(thread->awaited))
+		wake_up_process(thread->task);
+	itrace_task_put(thread);
+}
+
+void itrace_park_init(struct itrace_task *thread)
+{
+	INIT_WORK(&thread->lookup, lookup);
+}
+
+void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr)
+{
+	WRITE_ONCE(thread->lookup_addr, addr);
+	/* Pairs with lookup(). */
+	smp_store_release(&thread->lookups_asked, thread->lookups_asked + 1);
+	refcount_inc(&thread->refs);
+	if (!queue_work(itrace_workqueue, &thread->lookup))
+		itrace_task_put(thread);
+}
+
+static void sleep_unless(struct itrace_task *thread, bool ready)
+{
+	if (ready)
+		itrace_unpark(thread);
+	else
+		set_tsk_need_resched(current);
+}
+
+/* Brief, like a page fault, so signals can wait: the mapping is not known without it. */
+void itrace_park_for_lookup(struct itrace_task *thread)
+{
+	WRITE_ONCE(thread->awaited, NULL);
+	WRITE_ONCE(thread->parked, true);
+	set_current_state(TASK_KILLABLE);
+	sleep_unless(thread, READ_ONCE(thread->lookups_done) == thread->lookups_asked);
+}
+
+void itrace_await_room(struct itrace_task *thread, struct itrace_buffer *buffer)
+{
+	WRITE_ONCE(thread->awaited, buffer);
+	/* Whoever sees the buffer starved must find the thread. Pairs with take_chunk(). */
+	smp_store_release(&buffer->starved, true);
+}
+
+/* This may take for ever, so it must not hold up handlers, SIGSTOP or the freezer. */
+void itrace_park_for_room(struct itrace_task *thread, struct itrace_buffer *buffer)
+{
+	WRITE_ONCE(thread->parked, true);
+	set_current_state(TASK_INTERRUPTIBLE);
+	itrace_await_room(thread, buffer);
+	/* The request comes before the check. Pairs with take_chunk() and settings changes. */
+	smp_mb();
+	sleep_unless(thread, !itrace_ring_low(&buffer->ring) ||
+		     itrace_setting(thread->writer.stream, ITRACE_SET_ON_FULL) != ITRACE_ON_FULL_WAIT ||
+		     itrace_setting(thread->writer.stream, ITRACE_SET_MODE) == ITRACE_MODE_COUNT);
+}
+
+static bool wake_if_awaiting(struct itrace_task *thread, void *buffer)
+{
+	struct itrace_buffer *awaited = READ_ONCE(thread->awaited);
+
+	if (!awaited || (buffer && awaited != buffer))
+		return false;
+	if (READ_ONCE(thread->parked))
+		wake_up_process(thread->task);
+	else
+		kick_process(thread->task);
+	return false;
+}
+
+void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *buffer)
+{
+	/* The caller's change comes first. Pairs with itrace_park_for_room(). */
+	smp_mb();
+	itrace_tasks_visit(stream, wake_if_awaiting, buffer, NULL);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Making a thread wait, for room or for a mapping, from a hook that cannot sleep.
+ *
+ * The step exception's handler sets the task's state and asks for a reschedule,
+ * so the thread sleeps on its way back to user mode, holding nothing. If it
+ * wakes early it executes one more instruction and is parked again.
+ */
+#ifndef ITRACE_PARK_H
+#define ITRACE_PARK_H
+
+#include "task.h"
+
+void itrace_park_init(struct itrace_task *thread);
+
+/* For the current thread, last thing in a quiet step exception. */
+void itrace_park_for_room(struct itrace_task *thread, struct itrace_buffer *buffer);
+void itrace_park_for_lookup(struct itrace_task *thread);
+
+/* For the current thread, interrupts off: it is running again, for whatever reason. */
+static inline void itrace_unpark(struct itrace_task *thread)
+{
+	if (likely(!thread->parked))
+		return;
+	WRITE_ONCE(thread->parked, false);
+	WRITE_ONCE(thread->awaited, NULL);
+	__set_current_state(TASK_RUNNING);
+}
+
+/* Has a worker learn the mapping at @addr. Any context but the scheduler's. */
+void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr);
+
+/* Asks the reader of @buffer for a wake-up or, if the thread runs, an interrupt. */
+void itrace_await_room(struct itrace_task *thread, struct itrace_buffer *buffer);
+
+/* Releases the threads that await @buffer, or any buffer if it is NULL. Sleepable context. */
+void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *buffer);
+
+/* What is known of the thread's present address space, or NULL. Interrupts off. */
+static inline struct itrace_space *itrace_task_space(struct itrace_task *thread)
+{
+	struct itrace_space *space = rcu_dereference_sched(thread->space);
+
+	return space && space->notifier.mm == READ_ONCE(thread->task->mm) ? space : NULL;
+}
+
+#endif /* ITRACE_PARK_H */

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Counts and records what a thread does. In count mode only the first half of
+ * that happens. Interrupts are off throughout.
+ */
+#ifndef ITRACE_RECORD_H
+#define ITRACE_RECORD_H
+
+#include "access.h"
+#include "space.h"
+#include "stream.h"
+
+/* An instruction that the processor executed. */
+struct itrace_executed {
+	u64 ip, next_ip;
+	u8 code[ITRACE_INSN_MAX];
+	u8 size;
+	u8 kind;	/* enum itrace_insn_kind */
+	u8 flags;	/* ITRACE_BLOCK_* */
+	struct itrace_accesses accesses;
+};
+
+void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
+			const struct itrace_executed *insn);
+
+/* Returns whether the event was recorded. Signed numbers go through itrace_zigzag(). */
+bool itrace_record_event(struct itrace_output *out, enum itrace_record_type type,
+			 const u64 *numbers, unsigned int count, const char *text);
+void itrace_record_gap(struct itrace_output *out, enum itrace_lost_reason reason);
+/* Takes note of the thread's name, which may have changed. */
+void itrace_record_name(struct itrace_output *out);
+
+bool itrace_record_prepare(struct itrace_output *out, struct itrace_space *space,
+			   struct itrace_block *block);
+void itrace_record_partial(struct itrace_output *out, struct itrace_block *block,
+			   unsigned int nr_insns, const struct itrace_datum *data, u64 next_ip);
+
+/*
+ * To be asked before @block is interpreted: can its run be recorded? If not,
+ * nothing is lost, as the block has not run.
+ */
+static inline bool itrace_record_ready(struct itrace_output *out, struct itrace_space *space,
+				       struct itrace_block *block)
+{
+	if (likely(block->span == out->span && out->end - out->pos >= itrace_run_max(block)))
+		return true;
+	return out->mode == ITRACE_MODE_COUNT || itrace_record_prepare(out, space, block);
+}
+
+static inline void itrace_record_run(struct itrace_output *out, struct itrace_block *block,
+				     const struct itrace_datum *data, u64 next_ip)
+{
+	bool taken = itrace_branch_taken(block->last_kind, block->ip + block->code_size, next_ip);
+
+	out->stats[ITRACE_STAT_INSTRUCTIONS] += block->nr_insns;
+	out->stats[ITRACE_STAT_BRANCHES] += taken;
+	out->stats[ITRACE_STAT_LOADS] += block->nr_sites - block->nr_stores;
+	out->stats[ITRACE_STAT_STORES] += block->nr_stores;
+	if (out->mode == ITRACE_MODE_COUNT)
+		return;
+	out->pos = itrace_put_run(out->pos, block, taken, next_ip, data, out->flags);
+	out->writer->next_ip = next_ip;
+}
+
+#endif /* ITRACE_RECORD_H */

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/hashtable.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/task.h>
+#include <linux/sched/task_stack.h>
+#include <linux/slab.h>
+
+#include "park.h"
+#include "task.h"
+
+struct workqueue_struct *itrace_workqueue;
+static struct work_struct *tidy_work;
+
+/* Nests outside a channel's readers_lock, and outside the scheduler's locks. */
+static DEFINE_RAW_SPINLOCK(table_lock);
+static DEFINE_HASHTABLE(table, 12);
+static LIST_HEAD(all_threads);
+static unsigned int nr_threads;
+
+int itrace_tasks_init(struct work_struct *tidy)
+{
+	tidy_work = tidy;
+	itrace_workqueue = alloc_workqueue("itrace", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return itrace_workqueue ? 0 : -ENOMEM;
+}
+
+void itrace_tasks_exit(void)
+{
+	/* A lookup may hold the last reference, whose release waits for RCU. */
+	flush_workqueue(itrace_workqueue);
+	rcu_barrier();
+	destroy_workqueue(itrace_workqueue);
+	itrace_spaces_exit();
+}
+
+void itrace_tasks_tidy(void)
+{
+	queue_work(itrace_workqueue, tidy_work);
+}
+
+struct itrace_task *itrace_task_find(const struct task_struct *task)
+{
+	struct itrace_task *thread;
+
+	hash_for_each_possible_rcu_notrace(table, thread, hash, (unsigned long)task)
+		if (thread->task == task)
+			return thread;
+	return NULL;
+}
+
+unsigned int itrace_task_count(void)
+{
+	return READ_ONCE(nr_threads);
+}
+
+static void release(struct work_struct *work)
+{
+	struct itrace_task *thread = container_of(to_rcu_work(work), struct itrace_task, release);
+
+	itrace_space_put(rcu_dereference_protected(thread->space, true));
+	put_pid_ns(thread->pid_ns);
+	put_task_struct(thread->task);
+	kfree(thread);
+}
+
+void itrace_task_put(struct itrace_task *thread)
+{
+	if (refcount_dec_and_test(&thread->refs))
+		queue_rcu_work(itrace_workqueue, &thread->release);
+}
+
+static void identify(struct itrace_task *thread)
+{
+	thread->writer.pid = task_tgid_nr_ns(thread->task, thread->pid_ns);
+	thread->writer.tid = task_pid_nr_ns(thread->task, thread->pid_ns);
+}
+
+static void insert(struct itrace_task *thread, struct task_struct *task,
+		   const struct itrace_claim *claim)
+{
+	struct itrace_writer *writer = &thread->writer;
+
+	thread->task = get_task_struct(task);
+	thread->pid_ns = get_pid_ns(claim->pid_ns);
+	thread->reasons = claim->reasons;
+	thread->origin = claim->origin;
+	refcount_set(&thread->refs, 1);
+	INIT_RCU_WORK(&thread->release, release);
+	itrace_park_init(thread);
+
+	writer->stream = claim->stream;
+	writer->task = task;
+	writer->next_ip = ITRACE_IP_UNKNOWN;
+	do {
+		writer->thread = atomic_inc_return(&claim->stream->threads);
+	} while (!writer->thread);
+	memcpy(writer->name, task->comm, sizeof(writer->name));
+	identify(thread);
+	if (claim->parent) {
+		writer->parent_pid = claim->parent->writer.pid;
+		writer->parent_tid = claim->parent->writer.tid;
+	} else if (!itrace_task_dormant(thread)) {
+		/* It may start by restarting a system call, which gives no chance to park it. */
+		itrace_ask_lookup(thread, instruction_pointer(task_pt_regs(task)));
+	}
+
+	itrace_channel_add_target(claim->stream->channel);
+	hash_add_rcu(table, &thread->hash, (unsigned long)task);
+	list_add_tail(&thread->node, &all_threads);
+	WRITE_ONCE(nr_threads, nr_threads + 1);
+}
+
+static void unlink(struct itrace_task *thread)
+{
+	hash_del_rcu(&thread->hash);
+	list_del(&thread->node);
+	WRITE_ONCE(nr_threads, nr_threads - 1);
+	if (!nr_threads)
+		itrace_tasks_tidy();
+}
+
+static int admit(struct task_struct *task, const struct itrace_claim *claim)
+{
+	struct itrace_task *known = itrace_task_find(task);
+
+	/* The flag is set before the exit hook takes this lock. */
+	if (task->flags & PF_EXITING || (claim->parent && hlist_unhashed(&claim->parent->hash)))
+		return -ESRCH;
+	if (known && known->writer.stream == claim->stream) {
+		WRITE_ONCE(known->reasons, known->reasons | claim->reasons);
+		return 0;
+	}
+	if (known || itrace_channel_is_read_by(claim->stream->channel, task))
+		return -EBUSY;
+	return nr_threads < ITRACE_TASKS_MAX ? 1 : -ENOSPC;
+}
+
+int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, gfp_t gfp)
+{
+	struct itrace_task *thread = kzalloc(sizeof(*thread), gfp);
+	unsigned long flags;
+	int result;
+
+	if (!thread)
+		return -ENOMEM;
+	raw_spin_lock_irqsave(&table_lock, flags);
+	result = admit(task, claim);
+	if (result > 0)
+		insert(thread, task, claim);
+	raw_spin_unlock_irqrestore(&table_lock, flags);
+	if (result <= 0)
+		kfree(thread);
+	return result;
+}
+
+void itrace_task_follow(struct task_struct *task, const struct itrace_claim *claim)
+{
+	int result = itrace_task_add(task, claim, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (result == -ENOSPC || result == -ENOMEM)
+		itrace_stream_lost(claim->stream, ITRACE_LOST_CHILD);
+}
+
+struct itrace_task *itrace_task_remove_current(void)
+{
+	struct itrace_task *thread;
+
+	raw_spin_lock(&table_lock);
+	thread = itrace_task_find(current);
+	if (thread)
+		unlink(thread);
+	raw_spin_unlock(&table_lock);
+	return thread;
+}
+
+void itrace_tasks_visit(struct itrace_stream *stream,
+			bool (*visit)(struct itrace_task *thread, void *data), void *data,
+			struct list_head *removed)
+{
+	struct itrace_task *thread, *next;
+
+	raw_spin_lock_irq(&table_lock);
+	list_for_each_entry_safe(thread, next, &all_threads, node) {
+		if ((!stream || thread->writer.stream == stream) && visit(thread, data)) {
+			unlink(thread);
+			list_add_tail(&thread->node, removed);
+		}
+	}
+	raw_spin_unlock_irq(&table_lock);
+}
+
+void itrace_task_did_exec(struct itrace_task *thread)
+{
+	identify(thread);
+	raw_spin_lock(&table_lock);
+	if (thread->reasons & ITRACE_BY_EXEC)
+		WRITE_ONCE(thread->reasons, (thread->reasons & ~ITRACE_BY_EXEC) | ITRACE_BY_PROCESS);
+	raw_spin_unlock(&table_lock);
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The traced threads, keyed by task_struct since exec changes tids.
+ *
+ * A thread's state is touched only with interrupts off on the CPU that runs
+ * it, until it has left the table and every CPU has been told. Whoever took it
+ * out of the table then writes its last record.
+ */
+#ifndef ITRACE_TASK_H
+#define ITRACE_TASK_H
+
+#include <linux/refcount.h>
+#include <linux/workqueue.h>
+
+#include "arch.h"
+#include "compat.h"
+
+#define ITRACE_TASKS_MAX	4096
+
+/* Why a thread is traced. It may be for several reasons. */
+#define ITRACE_BY_THREAD	BIT(0)
+#define ITRACE_BY_PROCESS	BIT(1)	/* its new threads are followed */
+#define ITRACE_BY_CGROUP	BIT(2)
+#define ITRACE_BY_EXEC		BIT(3)	/* not yet: becomes BY_PROCESS at the next exec */
+
+struct itrace_task {
+	struct hlist_node hash;
+	struct list_head node;		/* in the list of all, then in its remover's */
+	struct task_struct *task;
+	struct pid_namespace *pid_ns;
+	unsigned int reasons;		/* changed under the table's lock */
+	u64 origin;			/* the write to "enable" that it goes back to */
+	refcount_t refs;
+	struct rcu_work release;
+
+	struct itrace_writer writer;
+	bool dropping;			/* runs untraced until there is room */
+	bool in_syscall;		/* one whose entry was recorded */
+
+	/* See park.h. */
+	bool parked;
+	struct itrace_buffer *awaited;
+	struct itrace_space __rcu *space;
+	struct work_struct lookup;
+	unsigned long lookup_addr;
+	unsigned int lookups_asked, lookups_done;
+
+	struct itrace_step step;
+};
+
+/* Who is to be traced, and how. */
+struct itrace_claim {
+	struct itrace_stream *stream;
+	struct pid_namespace *pid_ns;	/* in which the stream numbers the thread */
+	unsigned int reasons;
+	u64 origin;
+	struct itrace_task *parent;	/* if set, the claim holds only while that is traced */
+};
+
+extern struct workqueue_struct *itrace_workqueue;
+
+/* These two sleep. */
+int itrace_tasks_init(struct work_struct *tidy);
+void itrace_tasks_exit(void);
+/* Queues that work, as happens by itself when the last thread leaves the table. */
+void itrace_tasks_tidy(void);
+
+/* Under RCU, or with interrupts or preemption off. */
+struct itrace_task *itrace_task_find(const struct task_struct *task);
+unsigned int itrace_task_count(void);
+
+/*
+ * Any context that @gfp allows. Returns 1 if @task is new to the table, 0 if it
+ * was in the stream already, -EBUSY if it is in another or reads this one,
+ * -ESRCH if it or the claim's parent is on its way out, -ENOSPC or -ENOMEM.
+ */
+int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, gfp_t gfp);
+
+/* The same with interrupts off, where a failure can only be marked in the stream. */
+void itrace_task_follow(struct task_struct *task, const struct itrace_claim *claim);
+
+/* Interrupts off. Returns the current thread if this call took it out of the table. */
+struct itrace_task *itrace_task_remove_current(void);
+
+/*
+ * Shows @visit each thread of @stream, or of all if that is NULL, under the
+ * table's raw lock. Those for which it returns true move from the table to
+ * @removed. Sleepable context.
+ */
+void itrace_tasks_visit(struct itrace_stream *stream,
+			bool (*visit)(struct itrace_task *thread, void *data), void *data,
+			struct list_head *removed);
+
+/* Interrupts off. An exec may change the thread's tid and reasons. */
+void itrace_task_did_exec(struct itrace_task *thread);
+
+void itrace_task_put(struct itrace_task *thread);
+
+/* Excludes the workers that io_uring and vhost add to a process: they never run in user mode. */
+static inline bool itrace_is_user_task(const struct task_struct *task)
+{
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | ITRACE_PF_USER_WORKER));
+}
+
+static inline bool itrace_task_dormant(const struct itrace_task *thread)
+{
+	return READ_ONCE(thread->reasons) == ITRACE_BY_EXEC;
+}
+
+#endif /* ITRACE_TASK_H */
