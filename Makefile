@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make help" lists the targets. Everything that is built goes under build/.
+
+PREFIX ?= /usr/local
+KERNEL ?= 6.12
+FUZZ_SECONDS ?= 600
+
+BUILD := $(CURDIR)/build
+CACHE := $(abspath $(or $(ITRACE_CACHE),$(BUILD)/cache))
+PYTHON := /usr/bin/python3 -B
+VM := $(PYTHON) selftests/vm/vm.py
+
+newest = $(lastword $(shell printf '%s\n' $(realpath $(wildcard $(1))) | sort -V))
+ifndef KDIR
+KDIR := $(or $(realpath /lib/modules/$(shell uname -r)/build), \
+	     $(call newest,/lib/modules/*/build), $(call newest,$(CACHE)/linux-*/headers))
+endif
+MODULE_OUT := $(BUILD)/module/$(notdir $(realpath $(KDIR)))
+
+ifneq ($(filter-out x86 x86_64 amd64,$(ARCH)),)
+$(error ARCH=$(ARCH) is not supported: itrace runs on x86-64)
+endif
+
+# CMD reaches the guest as typed: make expands nothing in it, and sub-makes never see it.
+override ITRACE_CMD := $(value CMD)
+export ITRACE_CMD
+unexport CMD ARCH
+MAKEOVERRIDES :=
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all module tools selftests install deps vm demo check check-all bench lint clean help
+
+all: module tools
+	@cp $(MODULE_OUT)/module/itrace.ko $(BUILD)/itrace.ko
+	@echo "Built build/itrace.ko (for $(KDIR)) and build/userspace/itrace"
+
+# Kbuild writes beside the sources, so it is given a tree of links to them.
+module:
+	@test -f "$(KDIR)/Makefile" || { echo "No kernel headers$(if $(KDIR), in $(KDIR))." \
+		"Install linux-headers-$$(uname -r), name them with KDIR=DIR," \
+		"or run 'make deps' to fetch the test guest's." >&2; exit 1; }
+	@mkdir -p $(MODULE_OUT)
+	@find $(MODULE_OUT) -xtype l -delete
+	@cp -rsf $(CURDIR)/module $(CURDIR)/uapi $(MODULE_OUT)
+	@$(MAKE) -C $(KDIR) M=$(MODULE_OUT)/module CONFIG_DEBUG_INFO_BTF_MODULES= \
+		$(KBUILD_OPTIONS) modules
+
+TOOL_HEADERS := stdio.h:libc6-dev Zydis/Zydis.h:libzydis-dev elfutils/libdw.h:libdw-dev \
+		zstd.h:libzstd-dev json-c/json.h:libjson-c-dev
+
+$(BUILD)/.libraries-found:
+	@missing=; command -v $(firstword $(CC)) > /dev/null || missing=" gcc"; \
+	for pair in $(TOOL_HEADERS); do \
+		$(CC) $(CPPFLAGS) -E -include $${pair%:*} - < /dev/null > /dev/null 2>&1 || \
+			missing="$$missing $${pair#*:}"; \
+	done; \
+	test -z "$$missing" || { echo "Missing packages:$$missing." \
+		"Install them, or run 'make deps'." >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+tools: $(BUILD)/.libraries-found
+	@test ! -d userspace || $(MAKE) -C userspace O=$(BUILD)/userspace
+
+selftests: tools
+	@$(MAKE) -C selftests O=$(BUILD)/selftests ITRACE_BUILD=$(BUILD)/userspace \
+		KSELFTEST=$(CACHE)/source
+
+install: all
+	@$(MAKE) -C userspace O=$(BUILD)/userspace DESTDIR=$(abspath $(DESTDIR)) PREFIX=$(PREFIX) \
+		install
+	release=$$(/sbin/modinfo -F vermagic $(BUILD)/itrace.ko | cut -d ' ' -f 1) && \
+	install -D -m 644 $(BUILD)/itrace.ko $(DESTDIR)/lib/modules/$$release/extra/itrace.ko \
+	$(if $(DESTDIR),,&& /sbin/depmod $$release && /sbin/ldconfig)
+
+deps:
+	@selftests/vm/deps.sh
+	@$(PYTHON) selftests/vm/cache.py
+
+vm: deps
+	@$(VM) --kernel $(KERNEL) $(VMFLAGS) -- "$$ITRACE_CMD"
+
+clean:
+	rm -rf $(filter-out $(CACHE),$(wildcard $(BUILD)/*)) $(BUILD)/.libraries-found
+
+help:
+	@echo 'make [KDIR=DIR]     build the module and the tools'
+	@echo 'make install        install them [DESTDIR=DIR] [PREFIX=DIR] [KDIR=DIR]'
+	@echo 'make deps           install packages and fetch the kernels for the test guest'
+	@echo 'make demo           trace gzip in a guest and show the result'
+	@echo 'make vm             a shell in a guest [KERNEL=6.1|6.12|debug] [CMD=COMMAND]'
+	@echo 'make check          lint and test [KERNEL=NAME] [TEST=PROGRAM[:CASE]]'
+	@echo 'make check-all      also the long tests, the debug kernel and the fuzzers'
+	@echo 'make lint           lint alone'
+	@echo 'make bench          measure speed and memory'
+	@echo 'make clean          remove build/, but for the cache of kernels'

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Paths and error handling that all of the harness shares."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BUILD = ROOT / "build"
+SHARE = BUILD / "share"
+TOOLS = BUILD / "userspace"
+SELFTESTS = BUILD / "selftests"
+CACHE = Path(os.environ.get("ITRACE_CACHE") or BUILD / "cache").resolve()
+
+
+class HarnessError(Exception):
+    """The harness cannot go on; the message says why."""
+
+
+def note(message: str) -> None:
+    """Say what is going on, leaving standard output to the guest."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def make(*arguments: str) -> None:
+    """Run the top Makefile."""
+    subprocess.run(["make", "-s", "-C", ROOT, f"-j{len(os.sched_getaffinity(0))}", *arguments],
+                   stdout=sys.stderr, check=True)
+
+
+def run_main(main: Callable[[], int]) -> NoReturn:
+    """Exit with main's status, or with a message for a failure that is no bug of ours."""
+    # The make that started us has settings and a job server that are not meant for ours.
+    for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL"):
+        os.environ.pop(name, None)
+    try:
+        sys.exit(main())
+    except (HarnessError, subprocess.CalledProcessError) as error:
+        sys.exit(f"{Path(sys.argv[0]).stem}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,27 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# Install whichever of packages.txt are missing.
+set -eu
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+if ! command -v dpkg-query > /dev/null; then
+	echo "The test guest is set up with apt, so it needs Debian 12." >&2
+	exit 1
+fi
+
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+missing=$(sed 's/#.*//' "$(dirname "$0")/packages.txt" | xargs -n 1 | grep -vxF "$installed" | xargs)
+[ -n "$missing" ] || exit 0
+
+echo "Installing $missing" >&2
+as_root apt-get -qq update >&2
+# shellcheck disable=SC2086 # one argument a package
+as_root env DEBIAN_FRONTEND=noninteractive \
+	apt-get -qq install --no-install-recommends $missing >&2

@@ -1,0 +1,53 @@
+#!/bin/busybox sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# The initramfs's /init: put the host's root together and hand over to session.sh.
+set -e
+/bin/busybox --install -s /bin
+# shellcheck source=/dev/null
+. /settings
+
+mkdir /host /scratch
+for module in /modules/*; do
+	[ ! -e "$module" ] || insmod "$module"
+done
+
+options=trans=virtio,version=9p2000.L,msize=512000
+mount -t 9p -o "$options,ro,cache=loose" root /host
+mount -t tmpfs -o size=75% scratch /scratch
+
+# Writes to the folder go to memory, and the host's files in it stay visible.
+make_writable() {
+	local layer
+	layer=$(mktemp -d -p /scratch)
+	mkdir -m "$2" "$layer/lower" "$layer/upper" "$layer/work"
+	mount -o bind "/host$1" "$layer/lower"
+	mount -t overlay -o "lowerdir=$layer/lower,upperdir=$layer/upper,workdir=$layer/work" \
+		overlay "/host$1"
+}
+
+make_writable /tmp 1777
+case $ITRACE_ROOT in
+/tmp/*) ;;
+*) make_writable "$ITRACE_ROOT" 755 ;;
+esac
+mount -t 9p -o "$options" share "/host$ITRACE_SHARE"
+
+mount -t proc proc /host/proc
+mount -t sysfs sysfs /host/sys
+mount -t debugfs debugfs /host/sys/kernel/debug
+[ ! -d /host/sys/kernel/tracing ] || mount -t tracefs tracefs /host/sys/kernel/tracing
+mount -t cgroup2 cgroup2 /host/sys/fs/cgroup
+mount -t tmpfs -o mode=755 run /host/run
+mount -t tmpfs tmp /host/var/tmp
+mount -t devtmpfs dev /host/dev
+mkdir /host/dev/pts /host/dev/shm
+mount -t devpts -o ptmxmode=666 devpts /host/dev/pts
+mount -t tmpfs shm /host/dev/shm
+ln -s /proc/self/fd /host/dev/fd
+ln -s fd/0 /host/dev/stdin
+ln -s fd/1 /host/dev/stdout
+ln -s fd/2 /host/dev/stderr
+hostname itrace-guest
+
+exec switch_root /host /bin/busybox sh "$ITRACE_ROOT/selftests/vm/session.sh"

@@ -1,0 +1,59 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Run a command, or a root shell, in a guest with the module loaded."""
+
+import argparse
+import sys
+from typing import BinaryIO
+
+import cache
+from common import make, note, run_main
+from guest import Guest, Sink
+
+GUEST_FAILED = 125
+
+
+def unbuffered(stream: BinaryIO) -> Sink:
+    def write(data: bytes) -> None:
+        stream.write(data)
+        stream.flush()
+    return write
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", nargs="?", help="a bash command line")
+    parser.add_argument("--kernel", default="6.12", choices=cache.KERNELS)
+    parser.add_argument("--timeout", type=float, default=1800, metavar="SECONDS",
+                        help="for a command; 0 is none (default: %(default)s)")
+    parser.add_argument("--threads", default="single", choices=["single", "multi"],
+                        help="whether emulated CPUs share a host thread")
+    parser.add_argument("--cpus", type=int, default=2)
+    parser.add_argument("--memory", type=int, default=2048, metavar="MB")
+    parser.add_argument("--append", default="", help="more kernel arguments")
+    parser.add_argument("--cpu-options", default="", help="for QEMU's -cpu, such as smap=off")
+    parser.add_argument("--no-module", action="store_true", help="neither build nor load itrace")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_arguments()
+    command = options.command or (None if sys.stdin.isatty() else sys.stdin.read())
+    kernel = cache.kernel(options.kernel)
+    module = None
+    if not options.no_module:
+        module = kernel.build_module()
+        make("tools")
+    guest = Guest(kernel, module, timeout=None if command is None else options.timeout,
+                  parallel=options.threads == "multi", cpus=options.cpus,
+                  memory_mb=options.memory, kernel_arguments=options.append,
+                  cpu_options=options.cpu_options)
+    outcome = guest.run(command, unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
+    if outcome.failure or outcome.status is None:
+        note(f"{outcome.log}\nvm: {outcome.failure}")
+        return GUEST_FAILED
+    return outcome.status
+
+
+if __name__ == "__main__":
+    run_main(main)
