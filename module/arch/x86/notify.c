@@ -52,15 +52,17 @@ static void on_return(struct user_return_notifier *notifier)
 	itrace_engine_returning(task_pt_regs(current));
 }
 
-static DEFINE_PER_CPU(struct user_return_notifier, return_notifier) = {
-	.on_user_return = on_return,
-};
+static DEFINE_PER_CPU(struct user_return_notifier, return_notifier);
 
 /* Within a switch this flags the outgoing task, and the switch hands the flag on. */
 void itrace_arch_watch_returns(bool watch)
 {
+	struct user_return_notifier *notifier = this_cpu_ptr(&return_notifier);
+
+	/* Not an initialiser: the loader applies no relocations to per-CPU data. */
+	notifier->on_user_return = on_return;
 	if (watch)
-		user_return_notifier_register(this_cpu_ptr(&return_notifier));
+		user_return_notifier_register(notifier);
 	else
-		user_return_notifier_unregister(this_cpu_ptr(&return_notifier));
+		user_return_notifier_unregister(notifier);
 }

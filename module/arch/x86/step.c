@@ -147,7 +147,7 @@ static bool mend_pushf(const struct itrace_executed *insn, const struct x86_insn
 	struct itrace_accesses push;
 	struct x86_regs after;
 
-	if (!copy_to_user_nofault(u64_to_user_ptr(regs->sp + 1), &high_flags, 1))
+	if (!copy_to_user_nofault((u8 __user *)regs->sp + 1, &high_flags, 1))
 		return true;
 	x86_regs_load(&after, regs, 0);
 	x86_accesses(decoded, &after, &push);
