@@ -12,9 +12,7 @@ cd "$ITRACE_ROOT" || exit
 run_command() {
 	mkfifo -m 666 /run/stdout /run/stderr
 	cat /run/stdout > "$run/stdout" &
-	relay_out=$!
 	cat /run/stderr > "$run/stderr" &
-	relay_err=$!
 	/usr/bin/setsid --wait /bin/bash -c "$(cat "$run/command")" \
 		< /dev/null > /run/stdout 2> /run/stderr
 }
@@ -27,8 +25,9 @@ run_shell() {
 }
 
 # Whatever the command left running could hold the pipes or the module.
+# killall5 spares this session, and so the two relays, which end when their pipes do.
 end_processes() {
-	/sbin/killall5 -KILL ${relay_out:+-o "$relay_out" -o "$relay_err"}
+	/sbin/killall5 -9
 	wait
 }
 
