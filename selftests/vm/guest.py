@@ -106,6 +106,8 @@ class Guest:
         share = "local,security_model=none,multidevs=remap"
         command = [
             "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
+            # The default machine's ACPI code loops for minutes on the debug kernel.
+            "-machine", "q35",
             "-display", "none", "-nic", "none", "-accel", accelerator,
             "-cpu", f"{cpu},{self.cpu_options}".rstrip(","),
             "-smp", str(self.cpus), "-m", str(self.memory_mb),

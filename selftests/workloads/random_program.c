@@ -25,7 +25,7 @@
 #define WINDOW	128
 #define STACK	(DATA + PAGE / 2)
 
-enum { CF = 1, PF = 4, AF = 0x10, ZF = 0x40, SF = 0x80, OF = 0x800 };
+enum { CF = 1, PF = 4, AF = 0x10, ZF = 0x40, SF = 0x80, TF = 0x100, OF = 0x800 };
 #define SZP	(SF | ZF | PF)
 #define ALL	(CF | AF | OF | SZP)
 
@@ -132,11 +132,12 @@ static unsigned int draw_register(bool rex, bool all_bytes)
 	return number == 4 && (rex || !all_bytes) ? 0 : number;
 }
 
-static int draw_displacement(void)
+/* QEMU garbles the flags if an instruction gets as far as its store, and then faults. */
+static int draw_displacement(bool uses_flags)
 {
-	static const int faulting[] = { -3, 8, PAGE - 3, PAGE + 8 };
+	static const int faulting[] = { PAGE + 8, -3, 8 };
 
-	return below(12) ? (int)below(WINDOW - 8) - WINDOW : faulting[below(4)];
+	return below(12) ? (int)below(WINDOW - 8) - WINDOW : faulting[below(uses_flags ? 1 : 3)];
 }
 
 static bool flags_allow(unsigned int reads)
@@ -154,6 +155,7 @@ static void emit_instruction(void)
 	unsigned int reg = form->extension == ANY ? draw_register(rex, byte) :
 						    (unsigned int)form->extension;
 	unsigned int rm = memory ? (rex ? 15 : 4) : draw_register(rex, byte);
+	bool uses_flags = shape & COND || form->sets || form->spoils;
 	unsigned int start = used;
 
 	if (!flags_allow(shape & COND ? condition_reads[condition / 2] : form->reads))
@@ -172,14 +174,13 @@ static void emit_instruction(void)
 	if (memory && !rex)
 		emit(0x25, 1);
 	if (memory)
-		emit(draw_displacement() + (rex ? 0 : EDGE), 4);
+		emit(draw_displacement(uses_flags) + (rex ? 0 : EDGE), 4);
 	if (shape & (IMM | IMM8))
 		emit(draw_operand(), shape & IMM8 || byte ? 1 : word ? 2 : 4);
 
 	sites[start].length = used - start;
-	sites[start].defined = defined;
-	/* An instruction that faults is skipped, and then sets nothing. */
-	defined = (defined | (memory ? 0 : form->sets)) & ~form->spoils;
+	sites[start].defined = shape & COND ? 0 : defined;
+	defined = (defined | form->sets) & ~form->spoils;
 }
 
 static void emit_construct(void)
@@ -230,9 +231,10 @@ static void skip_fault(int signal, siginfo_t *info, void *context)
 	check(offset < used);
 	for (int i = 0; i <= REG_RIP; i++)
 		mix(reg[i]);
-	mix(reg[REG_EFL] & (~ALL | sites[offset].defined));
+	mix(reg[REG_EFL] & (TF | sites[offset].defined));
 	mix((uintptr_t)info->si_addr + signal + (info->si_code << 8));
 	reg[REG_RIP] += sites[offset].length;
+	reg[REG_EFL] &= ~ALL;
 	faults++;
 }
 
