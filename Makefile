@@ -79,6 +79,24 @@ deps:
 vm: deps
 	@$(VM) --kernel $(KERNEL) $(VMFLAGS) -- "$$ITRACE_CMD"
 
+demo: deps
+	@$(VM) --kernel $(KERNEL) selftests/vm/demo.sh
+
+CHECK = $(PYTHON) selftests/vm/check.py $(if $(filter file,$(origin KERNEL)),,--kernel $(KERNEL)) \
+	$(if $(V),--verbose) $(TEST)
+
+check: deps
+	@$(CHECK)
+
+check-all: deps
+	@$(CHECK) --all --fuzz-seconds $(FUZZ_SECONDS)
+
+lint: deps
+	@selftests/vm/lint.sh
+
+bench: deps
+	@PYTHONPATH=selftests/vm $(PYTHON) selftests/bench/bench.py --kernel $(KERNEL) $(PARTS)
+
 clean:
 	rm -rf $(filter-out $(CACHE),$(wildcard $(BUILD)/*)) $(BUILD)/.libraries-found
 

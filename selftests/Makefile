@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+# The guest's test programs and their workloads. The top Makefile calls this with
+# O (output), ITRACE_BUILD (libitrace's folder) and KSELFTEST (the kernel's headers for tests).
+
+SUITES := trace safety
+
+WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
+CPPFLAGS := -D_GNU_SOURCE -MMD -MP -Ilib -I../userspace/lib/include -I../uapi -isystem $(KSELFTEST)
+CFLAGS := -O2 -g -pthread $(WARNINGS)
+LIBITRACE := $(ITRACE_BUILD)/libitrace.a -lZydis -ldw -lelf -lzstd -lz
+
+objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)/*.c))
+programs = $(addprefix $(O)/,$(basename $(wildcard $(1))))
+
+TESTS := $(call programs,$(SUITES:=/*.c) bench/*.c)
+FILE_WORKLOADS := $(call programs,workloads/*.c)
+FOLDER_WORKLOADS := $(patsubst %/,$(O)/%,$(sort $(dir $(wildcard workloads/*/*.c))))
+C_WORKLOADS := $(FILE_WORKLOADS) $(FOLDER_WORKLOADS)
+CXX_WORKLOADS := $(call programs,workloads/*.cpp)
+BARE_WORKLOADS := $(call programs,workloads/*.S)
+
+.PHONY: all workloads
+all: workloads $(TESTS)
+workloads: $(C_WORKLOADS) $(C_WORKLOADS:=-static) $(CXX_WORKLOADS) $(BARE_WORKLOADS)
+
+$(O)/obj/workloads/%32.o $(O)/workloads/%32 $(O)/workloads/%32-static: BITS := -m32
+
+# The kselftest harness's assertions compare whatever types they are given.
+$(TESTS:$(O)/%=$(O)/obj/%.o): CFLAGS += -O1 -Wno-sign-compare -Wno-clobbered
+
+$(O)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(BITS) -c -o $@ $<
+
+$(O)/libselftest.a: $(call objects,lib)
+	rm -f $@ && $(AR) rcs $@ $^
+
+.SECONDEXPANSION:
+
+$(TESTS): $(O)/%: $(O)/obj/%.o $$(call objects,$$(*D)/support) $(O)/libselftest.a \
+		  $(firstword $(LIBITRACE))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $^ $(LIBITRACE) -lm
+
+workload_objects = $(if $(wildcard $(1).c),$(O)/obj/$(1).o,$(call objects,$(1)))
+
+$(C_WORKLOADS): $(O)/%: $$(call workload_objects,$$*)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(BITS) -o $@ $^ -lm
+
+$(C_WORKLOADS:=-static): $(O)/%-static: $$(call workload_objects,$$*)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(BITS) -static -o $@ $^ -lm
+
+$(CXX_WORKLOADS): $(O)/%: %.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(CFLAGS) -o $@ $<
+
+$(BARE_WORKLOADS): $(O)/%: %.S
+	@mkdir -p $(@D)
+	$(CC) $(BITS) -g -nostdlib -static -Wl,--build-id,-z,noexecstack -o $@ $<
+
+-include $(shell find $(O) -name '*.d' 2> /dev/null)

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# run_program SECONDS COMMAND...: in the guest, run one test program on a freshly loaded module.
+
+run_program() {
+	local started=$SECONDS folder status
+
+	folder=$(mktemp -d)
+	chmod 1777 "$folder"
+	TMPDIR=$folder timeout --kill-after=10 "$@" 2>&1
+	status=$?
+	rm -rf "$folder"
+	mountpoint -q /sys/kernel/debug || mount -t debugfs debugfs /sys/kernel/debug
+	[ ! -d /sys/module/itrace ] || rmmod itrace 2>&1 || status=1
+	insmod "$ITRACE_MODULE" 2>&1 || status=1
+	printf '\n@@ exit %d after %d\n' $status $((SECONDS - started))
+}
