@@ -46,7 +46,7 @@ module:
 		$(KBUILD_OPTIONS) modules
 
 TOOL_HEADERS := stdio.h:libc6-dev Zydis/Zydis.h:libzydis-dev elfutils/libdw.h:libdw-dev \
-		zstd.h:libzstd-dev json-c/json.h:libjson-c-dev zlib.h:zlib1g-dev uthash.h:uthash-dev
+		zstd.h:libzstd-dev zlib.h:zlib1g-dev seccomp.h:libseccomp-dev
 
 $(BUILD)/.libraries-found:
 	@missing=; command -v $(firstword $(CC)) > /dev/null || missing=" gcc"; \

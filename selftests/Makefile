@@ -7,7 +7,7 @@ SUITES := trace safety
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
 CPPFLAGS := -D_GNU_SOURCE -MMD -MP -Ilib -I../userspace/lib/include -I../uapi -isystem $(KSELFTEST)
 CFLAGS := -O2 -g -pthread $(WARNINGS)
-LIBITRACE := $(ITRACE_BUILD)/libitrace.a -lZydis -ldw -lelf -lzstd -lz
+LIBITRACE := $(ITRACE_BUILD)/libitrace.so
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)/*.c))
 programs = $(addprefix $(O)/,$(basename $(wildcard $(1))))
@@ -37,10 +37,9 @@ $(O)/libselftest.a: $(call objects,lib)
 
 .SECONDEXPANSION:
 
-$(TESTS): $(O)/%: $(O)/obj/%.o $$(call objects,$$(*D)/support) $(O)/libselftest.a \
-		  $(firstword $(LIBITRACE))
+$(TESTS): $(O)/%: $(O)/obj/%.o $$(call objects,$$(*D)/support) $(O)/libselftest.a $(LIBITRACE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -o $@ $^ $(LIBITRACE) -lm
+	$(CC) $(CFLAGS) -o $@ $^ -Wl,-rpath,$(ITRACE_BUILD) -lm
 
 workload_objects = $(if $(wildcard $(1).c),$(O)/obj/$(1).o,$(call objects,$(1)))
 
