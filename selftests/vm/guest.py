@@ -18,7 +18,8 @@ from common import HERE, ROOT, SELFTESTS, SHARE, TOOLS
 
 Sink = Callable[[bytes], object]
 
-KERNEL_ARGUMENTS = "console=ttyS0 loglevel=5 oops=panic panic=-1 no_timer_check tsc=reliable"
+KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 oops=panic panic=-1 no_timer_check tsc=reliable "
+                    "vsyscall=xonly")
 TROUBLE = re.compile(r"WARNING:|BUG:|kernel BUG|Oops|Kernel panic|Call Trace:|UBSAN:|"
                      r"INFO: (task|rcu|possible|trying)|unreferenced object|guest failure:")
 POLL_SECONDS = 0.05
