@@ -5,7 +5,10 @@
 
 #include <asm/processor.h>
 
-enum { X86_FEATURE_POPCNT, X86_FEATURE_ABM, X86_FEATURE_MOVBE, X86_FEATURE_BMI1, X86_FEATURE_BMI2 };
+enum {
+	X86_FEATURE_LAHF_LM, X86_FEATURE_3DNOWPREFETCH, X86_FEATURE_POPCNT, X86_FEATURE_ABM,
+	X86_FEATURE_MOVBE, X86_FEATURE_BMI1, X86_FEATURE_BMI2,
+};
 
 #define boot_cpu_has(feature)	((boot_cpu_data.features >> (feature)) & 1)
 
