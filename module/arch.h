@@ -34,7 +34,7 @@ enum itrace_entry {
 	ITRACE_ENTRY_OTHER,	/* an interrupt, or an exception that the kernel dealt with */
 };
 
-/* Calls to the two functions below are made between these two, which sleep. */
+/* The itrace_engine_*() functions below are called between these two, which sleep. */
 int itrace_arch_start(void);
 void itrace_arch_stop(void);
 
@@ -43,6 +43,8 @@ void itrace_arch_stop(void);
  * to do for this exception, unless the step was not ours. Returns whether it was.
  */
 bool itrace_engine_stepped(struct pt_regs *regs, bool quiet);
+/* It stepped in kernel mode; the context is like an NMI's. Returns whether the step was ours. */
+bool itrace_engine_kernel_stepped(struct pt_regs *regs);
 /* The last thing before user mode, on a CPU that watches returns. */
 void itrace_engine_returning(struct pt_regs *regs);
 
@@ -63,5 +65,20 @@ bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itr
 /* Interprets and records what it can from @regs onwards, for a bounded time. */
 void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
 			   struct itrace_output *out, struct itrace_space *space);
+
+struct itrace_kernel_outcome {
+	enum itrace_passed_reason passed;	/* what ran unseen first, or 0 */
+	bool completed;				/* step->executed[0] did */
+};
+
+bool itrace_arch_steps_kernel(void);
+/* Starts stepping the caller. */
+void itrace_arch_kernel_step_on(void);
+
+/* For the step exception, whose @regs these take. Arming fails if stepping must stop. */
+bool itrace_arch_kernel_arm(struct itrace_step *step, struct pt_regs *regs, bool values);
+struct itrace_kernel_outcome itrace_arch_kernel_finish(struct itrace_step *step,
+						       struct pt_regs *regs, bool values);
+void itrace_arch_kernel_step_off(struct itrace_step *step, struct pt_regs *regs);
 
 #endif /* ITRACE_ARCH_H */

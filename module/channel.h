@@ -25,7 +25,7 @@ struct itrace_channel;
 
 struct itrace_buffer {
 	struct itrace_ring ring;
-	bool starved;			/* a thread wants to hear of room */
+	unsigned int wanted;		/* free sub-buffers that a thread waits for, or 0 */
 	struct itrace_channel *channel;
 	struct dentry *file;
 

@@ -21,4 +21,18 @@
 #define itrace_inode_mtime(inode)	inode_get_mtime(inode)
 #endif
 
+#ifdef CONFIG_X86
+#ifdef CONFIG_X86_FRED
+#define itrace_x86_has_fred()		cpu_feature_enabled(X86_FEATURE_FRED)
+#else
+#define itrace_x86_has_fred()		false
+#endif
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+#define itrace_x86_preempt_count_ptr()	(&this_cpu_ptr(&pcpu_hot)->preempt_count)
+#else
+#define itrace_x86_preempt_count_ptr()	this_cpu_ptr(&__preempt_count)
+#endif
+#endif /* CONFIG_X86 */
+
 #endif /* ITRACE_COMPAT_H */

@@ -8,6 +8,7 @@
 #include "control.h"
 #include "engine.h"
 #include "hooks.h"
+#include "kernel.h"
 #include "park.h"
 
 /* Serialises everything but what the probes do: adding children and removing the dead. */
@@ -15,7 +16,7 @@ static DEFINE_MUTEX(control_lock);
 
 static void control_unlock(void)
 {
-	if (!itrace_task_count() && !itrace_cgroups_any())
+	if (!itrace_kernel_prune() && !itrace_task_count() && !itrace_cgroups_any())
 		itrace_hooks_stop();
 	mutex_unlock(&control_lock);
 }
@@ -72,6 +73,10 @@ int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 	static u64 origin;
 	int err;
 
+	/* Lockdown may have been raised since the setting was made. */
+	err = itrace_setting(stream, ITRACE_SET_KERNEL) ? itrace_kernel_permitted() : 0;
+	if (err)
+		return err;
 	if (mutex_lock_killable(&control_lock))
 		return -EINTR;
 	origin++;
@@ -126,12 +131,13 @@ void itrace_disable_all(struct itrace_stream *stream)
 
 int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value)
 {
-	if (setting == ITRACE_SET_KERNEL && value)
-		return -EOPNOTSUPP;
+	int err = setting == ITRACE_SET_KERNEL && value ? itrace_kernel_permitted() : 0;
+
+	if (err)
+		return err;
 	WRITE_ONCE(stream->settings[setting], value);
 	/* Threads that wait for room may no longer have to. */
-	if (setting == ITRACE_SET_ON_FULL || setting == ITRACE_SET_MODE)
-		itrace_wake_awaiting(stream, NULL);
+	itrace_wake_awaiting(stream, NULL);
 	return 0;
 }
 
@@ -220,6 +226,7 @@ int itrace_control_init(void)
 
 void itrace_control_exit(void)
 {
+	/* A thread that was disabled within a page fault traps once more when that ends. */
 	itrace_hooks_exit();
 	itrace_tasks_exit();
 }

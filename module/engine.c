@@ -4,6 +4,7 @@
 #include <linux/smp.h>
 
 #include "engine.h"
+#include "kernel.h"
 #include "park.h"
 
 DEFINE_PER_CPU(struct itrace_task *, itrace_running);
@@ -14,6 +15,7 @@ void itrace_engine_switch(struct itrace_task *thread)
 
 	if (old) {
 		itrace_step_disarm(&old->step, task_pt_regs(current));
+		itrace_kernel_leave_cpu(old);
 		itrace_output_flush(this_cpu_ptr(old->writer.stream->outputs));
 	}
 	if (!old != !thread)
@@ -86,7 +88,7 @@ bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 
 	if (itrace_output_low(out) && out->on_full == ITRACE_ON_FULL_WAIT) {
 		out->stats[ITRACE_STAT_WAITS]++;
-		itrace_park_for_room(thread, out->buffer);
+		itrace_park_for_room(thread, out);
 	}
 	return true;
 }
@@ -102,7 +104,7 @@ void itrace_engine_returning(struct pt_regs *regs)
 	if (thread->dropping) {
 		itrace_record_gap(out, ITRACE_LOST_FULL);
 		itrace_output_flush(out);
-		itrace_await_room(thread, out->buffer);
+		itrace_await_room(thread, out);
 		return;
 	}
 	WRITE_ONCE(thread->awaited, NULL);
@@ -126,10 +128,12 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 
 void itrace_engine_sync_local(void *unused)
 {
+	unsigned long flags = itrace_enter();
 	struct itrace_task *thread = itrace_task_find(current);
 
 	if (thread != __this_cpu_read(itrace_running))
 		itrace_engine_switch(thread);
+	itrace_leave(flags);
 }
 
 /* Every hook has interrupts off, so this also waits for those that are under way. */
@@ -142,13 +146,17 @@ void itrace_engine_stop(struct list_head *removed)
 {
 	struct itrace_task *thread, *next;
 
+	list_for_each_entry(thread, removed, node)
+		itrace_kernel_linger(thread);
 	itrace_engine_sync();
 	list_for_each_entry_safe(thread, next, removed, node) {
+		unsigned long flags;
+
 		if (READ_ONCE(thread->parked))
 			wake_up_process(thread->task);
-		local_irq_disable();
+		flags = itrace_enter();
 		itrace_engine_retire(thread, ITRACE_REC_STOP, NULL, 0);
-		local_irq_enable();
+		itrace_leave(flags);
 		cond_resched();
 	}
 }

@@ -12,6 +12,7 @@
 #include "cgroup.h"
 #include "engine.h"
 #include "hooks.h"
+#include "kernel.h"
 
 #define SYSCALL_ARGS	6
 
@@ -24,14 +25,15 @@ static __always_inline void if_traced(void (*handle)(struct itrace_task *, const
 
 	if (likely(!this_cpu_read(itrace_running)))
 		return;
-	local_irq_save(flags);
+	flags = itrace_enter();
 	thread = __this_cpu_read(itrace_running);
 	if (thread)
 		handle(thread, data);
-	local_irq_restore(flags);
+	itrace_leave(flags);
 }
 
-static void syscall_entered(struct itrace_task *thread, const void *unused)
+/* Returns NULL if the instruction ran before tracing began, or within a gap. */
+static struct itrace_output *record_syscall(struct itrace_task *thread)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	unsigned long args[SYSCALL_ARGS];
@@ -39,9 +41,8 @@ static void syscall_entered(struct itrace_task *thread, const void *unused)
 	struct itrace_output *out;
 	unsigned int i;
 
-	/* The instruction ran before tracing began, or within a gap. */
 	if (!thread->step.pending)
-		return;
+		return NULL;
 	out = itrace_engine_enter(thread, ITRACE_ENTRY_SYSCALL);
 	out->stats[ITRACE_STAT_SYSCALLS]++;
 
@@ -52,6 +53,15 @@ static void syscall_entered(struct itrace_task *thread, const void *unused)
 		numbers[2 + i] = args[i];
 	thread->in_syscall = itrace_record_event(out, ITRACE_REC_SYSCALL, numbers,
 						 ARRAY_SIZE(numbers), NULL);
+	return out;
+}
+
+static void syscall_entered(struct itrace_task *thread, const void *unused)
+{
+	struct itrace_output *out = record_syscall(thread);
+
+	if (out)
+		itrace_kernel_follow(thread, out, syscall_get_nr(current, task_pt_regs(current)));
 }
 
 static void on_sys_enter(void *unused, struct pt_regs *regs, long nr)
@@ -65,8 +75,9 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 	struct itrace_output *out;
 	u64 result;
 
+	itrace_kernel_unfollow(thread);
 	/* A call that seccomp or a debugger turned down has had no sys_enter. */
-	syscall_entered(thread, NULL);
+	record_syscall(thread);
 	if (!thread->in_syscall)
 		return;
 	thread->in_syscall = false;
@@ -87,7 +98,12 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		      struct task_struct *next, unsigned int prev_state)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
+	struct itrace_task *coming = itrace_task_find(next);
+	unsigned long flags;
 
+	if (likely(!thread && !coming))
+		return;
+	flags = itrace_enter();
 	/* Without a chunk, it has recorded nothing since it last left a CPU. */
 	if (thread && this_cpu_ptr(thread->writer.stream->outputs)->chunk) {
 		u64 runnable = preempt || prev_state == TASK_RUNNING;
@@ -95,7 +111,10 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		itrace_record_event(itrace_output_get(&thread->writer), ITRACE_REC_SWITCH, &runnable,
 				    1, NULL);
 	}
-	itrace_engine_switch(itrace_task_find(next));
+	itrace_engine_switch(coming);
+	if (coming)
+		itrace_kernel_switch_in(coming);
+	itrace_leave(flags);
 }
 
 struct delivery {
@@ -172,9 +191,10 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 	struct itrace_task *parent;
 	unsigned long flags;
 
+	itrace_kernel_forked(child);
 	if (!itrace_is_user_task(child))
 		return;
-	local_irq_save(flags);
+	flags = itrace_enter();
 	if_traced(record_fork, child);
 
 	/* Either we see the parent claimed, or its claimant sees the child. */
@@ -193,7 +213,7 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 			itrace_task_follow(child, &claim);
 	}
 	itrace_cgroups_follow(child, parent);
-	local_irq_restore(flags);
+	itrace_leave(flags);
 }
 
 static void did_exec(struct itrace_task *thread, const void *path)
@@ -206,7 +226,6 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	itrace_output_flush(out);
 	itrace_record_name(out);
 	itrace_record_event(out, ITRACE_REC_EXEC, NULL, 0, path);
-	thread->writer.next_ip = ITRACE_IP_UNKNOWN;
 }
 
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
@@ -215,10 +234,10 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	unsigned long flags;
 
 	/* An "exec:" target must not miss this, though its CPU may not have been told yet. */
-	local_irq_save(flags);
+	flags = itrace_enter();
 	itrace_engine_sync_local(NULL);
 	if_traced(did_exec, program->filename);
-	local_irq_restore(flags);
+	itrace_leave(flags);
 }
 
 static void on_exit(void *unused, struct task_struct *task)
@@ -227,18 +246,23 @@ static void on_exit(void *unused, struct task_struct *task)
 	struct itrace_task *thread;
 	unsigned long flags;
 
-	local_irq_save(flags);
+	flags = itrace_enter();
 	thread = itrace_task_remove_current();
+	if (thread)
+		itrace_kernel_unfollow(thread);
 	itrace_engine_switch(NULL);
 	if (thread)
 		itrace_engine_retire(thread, ITRACE_REC_EXIT, &status, 1);
-	local_irq_restore(flags);
+	itrace_leave(flags);
 }
 
 static void on_cgroup_attach(void *unused, struct cgroup *to, const char *path,
 			     struct task_struct *task, bool whole_process)
 {
+	unsigned long flags = itrace_enter();
+
 	itrace_cgroups_moved(task, whole_process);
+	itrace_leave(flags);
 }
 
 static struct hook {
@@ -283,6 +307,7 @@ int itrace_hooks_init(void)
 
 void itrace_hooks_exit(void)
 {
+	wait_var_event(&started, !READ_ONCE(started));
 	tracepoint_synchronize_unregister();
 }
 
@@ -310,6 +335,7 @@ int itrace_hooks_start(void)
 		if (err)
 			goto unregister;
 	}
+	itrace_kernel_start();
 	started = true;
 	return 0;
 
@@ -325,10 +351,13 @@ void itrace_hooks_stop(void)
 {
 	if (!started)
 		return;
-	started = false;
 	/* The last thread may have left the table and still be writing its end. */
 	itrace_engine_sync();
 	unregister_probes(ARRAY_SIZE(hooks));
+	itrace_kernel_stop();
 	itrace_arch_stop();
 	itrace_caches_stop();
+	/* The store comes before the look for waiters. */
+	smp_store_mb(started, false);
+	wake_up_var(&started);
 }

@@ -4,7 +4,7 @@
 #define ITRACE_HOOKS_H
 
 int itrace_hooks_init(void);
-/* Waits for probes that are still running. */
+/* Waits until the hooks have been stopped and no probe is running. */
 void itrace_hooks_exit(void);
 
 /* Under the control lock. Either may be called again. Stopping needs the table empty. */

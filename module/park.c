@@ -70,24 +70,23 @@ void itrace_park_for_lookup(struct itrace_task *thread)
 	sleep_unless(thread, READ_ONCE(thread->lookups_done) == thread->lookups_asked);
 }
 
-void itrace_await_room(struct itrace_task *thread, struct itrace_buffer *buffer)
+void itrace_await_room(struct itrace_task *thread, struct itrace_output *out)
 {
-	WRITE_ONCE(thread->awaited, buffer);
-	/* Whoever sees the buffer starved must find the thread. Pairs with take_chunk(). */
-	smp_store_release(&buffer->starved, true);
+	WRITE_ONCE(thread->awaited, out->buffer);
+	/* Whoever sees the request must find the thread. Pairs with take_chunk(). */
+	smp_store_release(&out->buffer->wanted, itrace_reserve(out->follows_calls));
 }
 
 /* This may take for ever, so it must not hold up handlers, SIGSTOP or the freezer. */
-void itrace_park_for_room(struct itrace_task *thread, struct itrace_buffer *buffer)
+void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out)
 {
 	WRITE_ONCE(thread->parked, true);
 	set_current_state(TASK_INTERRUPTIBLE);
-	itrace_await_room(thread, buffer);
-	/* The request comes before the check. Pairs with take_chunk() and settings changes. */
+	itrace_await_room(thread, out);
+	/* The request comes before a fresh look. Pairs with take_chunk() and itrace_set(). */
 	smp_mb();
-	sleep_unless(thread, !itrace_ring_low(&buffer->ring) ||
-		     itrace_setting(thread->writer.stream, ITRACE_SET_ON_FULL) != ITRACE_ON_FULL_WAIT ||
-		     itrace_setting(thread->writer.stream, ITRACE_SET_MODE) == ITRACE_MODE_COUNT);
+	out = itrace_output_get(&thread->writer);
+	sleep_unless(thread, !itrace_output_low(out) || out->on_full != ITRACE_ON_FULL_WAIT);
 }
 
 static bool wake_if_awaiting(struct itrace_task *thread, void *buffer)

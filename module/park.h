@@ -14,7 +14,7 @@
 void itrace_park_init(struct itrace_task *thread);
 
 /* For the current thread, last thing in a quiet step exception. */
-void itrace_park_for_room(struct itrace_task *thread, struct itrace_buffer *buffer);
+void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out);
 void itrace_park_for_lookup(struct itrace_task *thread);
 
 /* For the current thread, interrupts off: it is running again, for whatever reason. */
@@ -30,8 +30,8 @@ static inline void itrace_unpark(struct itrace_task *thread)
 /* Has a worker learn the mapping at @addr. Any context but the scheduler's. */
 void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr);
 
-/* Asks the reader of @buffer for a wake-up or, if the thread runs, an interrupt. */
-void itrace_await_room(struct itrace_task *thread, struct itrace_buffer *buffer);
+/* Asks the reader of @out for a wake-up or, if the thread runs, an interrupt. */
+void itrace_await_room(struct itrace_task *thread, struct itrace_output *out);
 
 /* Releases the threads that await @buffer, or any buffer if it is NULL. Sleepable context. */
 void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *buffer);

@@ -69,12 +69,13 @@ static bool ready_or_tick(struct itrace_buffer *buffer)
 static bool take_chunk(struct itrace_buffer *buffer)
 {
 	struct itrace_channel *channel = buffer->channel;
+	unsigned int wanted;
 
 	WRITE_ONCE(buffer->chunk_size, itrace_ring_take(&buffer->ring, buffer->chunk));
 	WRITE_ONCE(buffer->chunk_read, 0);
 	/* Moving the tail was a full barrier. Pairs with itrace_park_for_room(). */
-	if (READ_ONCE(buffer->starved) && !itrace_ring_low(&buffer->ring) &&
-	    xchg(&buffer->starved, false))
+	wanted = READ_ONCE(buffer->wanted);
+	if (wanted && itrace_ring_free(&buffer->ring) >= wanted && xchg(&buffer->wanted, 0))
 		channel->ops->has_room(channel->owner, buffer);
 	return buffer->chunk_size;
 }

@@ -76,8 +76,8 @@ static void put_block(struct itrace_output *out, struct itrace_block *block, uns
 	u8 *pos;
 
 	block->id = out->span_blocks++;
-	/* Without its mapping, the definition serves this once. */
-	block->span = slot ? out->span : 0;
+	/* For user code whose mapping is unknown, the definition serves this once. */
+	block->span = slot || block->variant & ITRACE_BLOCK_KERNEL ? out->span : 0;
 	block->target = block->ip + block->code_size;
 	memset(block->previous, 0, block->nr_sites * sizeof(*block->previous));
 
@@ -212,7 +212,8 @@ void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
 	struct itrace_block *block;
 	unsigned int i;
 
-	out->stats[ITRACE_STAT_INSTRUCTIONS]++;
+	out->stats[insn->flags & ITRACE_BLOCK_KERNEL ? ITRACE_STAT_KERNEL_INSTRUCTIONS :
+						       ITRACE_STAT_INSTRUCTIONS]++;
 	out->stats[ITRACE_STAT_BRANCHES] += taken;
 	for (i = 0; i < insn->accesses.count; i++)
 		out->stats[insn->accesses.list[i].flags & ITRACE_ACCESS_STORE ?

@@ -14,12 +14,6 @@
 
 #define ITRACE_SUBBUFS		8
 
-/*
- * A thread can only be stopped after its next step, and its exit cannot be
- * put off at all. These sub-buffers take such records.
- */
-#define ITRACE_RESERVE_SUBBUFS	2
-
 /* A position is a sub-buffer's serial number in the high half and an offset in the low. */
 struct itrace_ring {
 	u8 *base;
@@ -29,14 +23,12 @@ struct itrace_ring {
 	atomic64_t tail;		/* the next chunk to read */
 };
 
-static inline u32 itrace_ring_backlog(const struct itrace_ring *ring)
+/* Whole sub-buffers, besides the one that is being written. */
+static inline u32 itrace_ring_free(const struct itrace_ring *ring)
 {
-	return upper_32_bits(READ_ONCE(ring->head)) - upper_32_bits(atomic64_read(&ring->tail));
-}
+	u32 tail = upper_32_bits(atomic64_read(&ring->tail));
 
-static inline bool itrace_ring_low(const struct itrace_ring *ring)
-{
-	return itrace_ring_backlog(ring) >= ITRACE_SUBBUFS - ITRACE_RESERVE_SUBBUFS;
+	return ITRACE_SUBBUFS - 1 - (upper_32_bits(READ_ONCE(ring->head)) - tail);
 }
 
 static inline bool itrace_ring_empty(const struct itrace_ring *ring)

@@ -99,6 +99,7 @@ struct itrace_output *itrace_output_get(struct itrace_writer *writer)
 	lockdep_assert_irqs_disabled();
 	out->mode = itrace_setting(stream, ITRACE_SET_MODE);
 	out->on_full = itrace_setting(stream, ITRACE_SET_ON_FULL);
+	out->follows_calls = itrace_setting(stream, ITRACE_SET_KERNEL);
 	if (out->mode == ITRACE_MODE_STEP) {
 		flags |= ITRACE_CHUNK_ACCESSES;
 		if (itrace_setting(stream, ITRACE_SET_VALUES))

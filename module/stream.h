@@ -12,6 +12,7 @@
 
 #include "channel.h"
 #include "encode.h"
+#include "filter.h"
 
 enum itrace_mode { ITRACE_MODE_STEP, ITRACE_MODE_BRANCH, ITRACE_MODE_COUNT };
 enum itrace_engine { ITRACE_ENGINE_FAST, ITRACE_ENGINE_TRAP };
@@ -30,6 +31,7 @@ enum itrace_setting {
 
 enum itrace_stat {
 	ITRACE_STAT_INSTRUCTIONS,
+	ITRACE_STAT_KERNEL_INSTRUCTIONS,
 	ITRACE_STAT_INTERPRETED,
 	ITRACE_STAT_TRAPS,
 	ITRACE_STAT_BRANCHES,
@@ -46,6 +48,7 @@ struct itrace_stream {
 	struct itrace_channel *channel;
 	struct itrace_output __percpu *outputs;
 	u8 settings[ITRACE_NR_SETTINGS];
+	struct itrace_filter syscalls;
 	u32 id;
 	atomic_t threads;
 	atomic64_t clock ____cacheline_aligned;	/* the newest chunk's time */
@@ -76,6 +79,7 @@ struct itrace_output {
 	struct itrace_writer *writer;
 	enum itrace_mode mode;
 	enum itrace_on_full on_full;
+	bool follows_calls;
 	u16 flags;		/* ITRACE_CHUNK_* */
 	u32 thread;
 
@@ -117,11 +121,32 @@ static inline bool itrace_output_room(struct itrace_output *out, size_t size)
 	return out->end - out->pos >= size || itrace_output_open(out, size);
 }
 
+static inline bool itrace_output_within(const struct itrace_output *out, unsigned int subbufs)
+{
+	return itrace_ring_free(&out->buffer->ring) < subbufs &&
+	       out->on_full != ITRACE_ON_FULL_OVERWRITE && out->mode != ITRACE_MODE_COUNT;
+}
+
+/*
+ * How many whole sub-buffers a thread must leave free. It can only be stopped
+ * after its next step, and its exit cannot be put off at all. Nor can it wait
+ * within a system call, so one that is followed needs much more.
+ */
+static inline unsigned int itrace_reserve(bool follows_calls)
+{
+	return follows_calls ? ITRACE_SUBBUFS / 2 + 1 : 2;
+}
+
 /* Only the reserve is left: the thread should wait, or stop being traced. */
 static inline bool itrace_output_low(const struct itrace_output *out)
 {
-	return itrace_ring_low(&out->buffer->ring) && out->on_full != ITRACE_ON_FULL_OVERWRITE &&
-	       out->mode != ITRACE_MODE_COUNT;
+	return itrace_output_within(out, itrace_reserve(out->follows_calls));
+}
+
+/* Even a system call must stop being traced. */
+static inline bool itrace_output_exhausted(const struct itrace_output *out)
+{
+	return itrace_output_within(out, 1);
 }
 
 #define ITRACE_EVENT_MAX(numbers)	(ITRACE_TYPED_MAX + ((numbers) + 1) * ITRACE_NUMBER_MAX)

@@ -137,11 +137,23 @@ static int write_size(struct itrace_stream *stream, const struct group_file *fil
 	return kstrtouint(text, 10, &size_kb) ?: itrace_resize(stream, size_kb);
 }
 
+static ssize_t show_syscalls(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return itrace_filter_show(&stream_of(kobj)->syscalls, buf);
+}
+
+static int write_syscalls(struct itrace_stream *stream, const struct group_file *file,
+			  const char *text)
+{
+	return itrace_filter_parse(&stream->syscalls, text);
+}
+
 static const struct attribute_group control_files = {
 	.bin_attrs = (struct bin_attribute *[]) { &bin_attr_enable, NULL },
 	.attrs = (struct attribute *[]) {
 		GROUP_FILE(disable, 0200, NULL, .write = write_disable),
 		GROUP_FILE(buffer_size_kb, 0644, show_size, .write = write_size),
+		GROUP_FILE(syscalls, 0644, show_syscalls, .write = write_syscalls),
 		SETTING_FILE(mode, ITRACE_SET_MODE, "step", "branch", "count"),
 		SETTING_FILE(engine, ITRACE_SET_ENGINE, "fast", "trap"),
 		SETTING_FILE(on_full, ITRACE_SET_ON_FULL, "drop", "wait", "overwrite"),
@@ -164,6 +176,7 @@ static const struct attribute_group stat_files = {
 	.name = "stats",
 	.attrs = (struct attribute *[]) {
 		STAT_FILE(instructions, ITRACE_STAT_INSTRUCTIONS),
+		STAT_FILE(kernel_instructions, ITRACE_STAT_KERNEL_INSTRUCTIONS),
 		STAT_FILE(interpreted, ITRACE_STAT_INTERPRETED),
 		STAT_FILE(traps, ITRACE_STAT_TRAPS),
 		STAT_FILE(branches, ITRACE_STAT_BRANCHES),

@@ -23,6 +23,33 @@
 #define ITRACE_BY_CGROUP	BIT(2)
 #define ITRACE_BY_EXEC		BIT(3)	/* not yet: becomes BY_PROCESS at the next exec */
 
+/*
+ *               sys_enter              itrace_leave()
+ *        IDLE ------------->  PAUSED  --------------->  STEPPING
+ *          ^ <-------------   |    ^  <---------------     |
+ *          |    sys_exit      v    |   itrace_enter()      |
+ *          |                 SWITCHED                      |
+ *          +-----------------------------------------------+
+ *                   unsafe, too long, no room, or disabled
+ */
+enum itrace_kernel_state {
+	ITRACE_KERNEL_IDLE,
+	ITRACE_KERNEL_PAUSED,
+	ITRACE_KERNEL_STEPPING,	/* the trap flag is in the processor or an exception's frame */
+	ITRACE_KERNEL_SWITCHED,
+};
+
+/* See kernel.h. */
+struct itrace_kernel_call {
+	enum itrace_kernel_state state;
+	bool armed;
+	enum itrace_passed_reason passed;	/* to be marked before the next instruction */
+	unsigned int irqs_off_steps;
+	bool reschedule_due;
+	unsigned long deadline;			/* for that, in jiffies */
+	struct list_head lingering;
+};
+
 struct itrace_task {
 	struct hlist_node hash;
 	struct list_head node;		/* in the list of all, then in its remover's */
@@ -45,6 +72,7 @@ struct itrace_task {
 	unsigned long lookup_addr;
 	unsigned int lookups_asked, lookups_done;
 
+	struct itrace_kernel_call kernel;
 	struct itrace_step step;
 };
 

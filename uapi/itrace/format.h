@@ -143,6 +143,8 @@ enum itrace_record_type {
 	ITRACE_REC_SWITCH,
 	/* time, enum itrace_lost_reason */
 	ITRACE_REC_LOST,
+	/* time, enum itrace_passed_reason: kernel code ran that is not stepped */
+	ITRACE_REC_PASSED,
 };
 
 #define ITRACE_BLOCK_32BIT	(1 << 0)
@@ -174,6 +176,19 @@ enum itrace_lost_reason {
 	ITRACE_LOST_UNSEEN,	/* instructions ran that could not be observed */
 	ITRACE_LOST_CHILD,	/* a new thread or process could not be followed */
 	ITRACE_LOST_PAUSED,	/* the group was in count mode */
+};
+
+enum itrace_passed_reason {
+	ITRACE_PASSED_ENTRY = 1,	/* from the system call instruction to the first step */
+	ITRACE_PASSED_EXIT,		/* from the last step to user mode, or the thread's end */
+	ITRACE_PASSED_SWITCH,		/* the context switch itself */
+	ITRACE_PASSED_INTERRUPT,	/* with any preemption on the way back from it */
+	ITRACE_PASSED_NMI,
+	ITRACE_PASSED_PAGE_FAULT,	/* one that the kernel resolved */
+	ITRACE_PASSED_EXCEPTION,	/* one after which the thread went on elsewhere */
+	ITRACE_PASSED_TRACER,		/* itrace's own code */
+	ITRACE_PASSED_UNSAFE,		/* the rest of the call, which cannot be stepped safely */
+	ITRACE_PASSED_TOO_LONG,		/* the rest of the call, which held up the CPU too long */
 };
 
 #endif /* _UAPI_ITRACE_FORMAT_H */

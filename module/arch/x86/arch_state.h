@@ -18,6 +18,14 @@ struct x86_rep {
 	struct x86_rep_point first, last;
 };
 
+struct x86_kernel_state {
+	struct x86_insn insn;
+	struct x86_regs before;	/* the instruction, or the first iteration of a rep */
+	bool in_rep;		/* the latest step was an iteration, and not the last */
+	unsigned long faults;
+	unsigned int nmis;
+};
+
 struct itrace_arch_state {
 	bool own_trap_flag;	/* TF is set in the user registers, and we set it */
 	bool decoded;		/* @insn is the pending instruction */
@@ -26,6 +34,8 @@ struct itrace_arch_state {
 	struct x86_rep *rep;	/* of the latest step, if that left one open */
 	struct x86_rep reps[X86_OPEN_REPS];
 	unsigned int evictions;
+
+	struct x86_kernel_state kernel;
 };
 
 #endif /* ITRACE_X86_ARCH_STATE_H */

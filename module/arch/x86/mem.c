@@ -6,18 +6,19 @@
 
 #include "mem.h"
 
-/* Finds the page at @addr, if it is ordinary memory that the program may read. */
+/* Finds the page at @addr, if it is ordinary memory. One in user space must be the user's. */
 static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)
 {
 	pteval_t cache_bits = _PAGE_PCD | _PAGE_PWT;
+	pteval_t needed = _PAGE_PRESENT | (addr < TASK_SIZE_MAX ? _PAGE_USER : 0);
 	pgd_t pgd, *pgdp;
 	p4d_t p4d, *p4dp;
 	pud_t pud, *pudp;
 	pmd_t pmd;
 
-	if (addr >= TASK_SIZE_MAX)
+	if (!__is_canonical_address(addr, __VIRTUAL_MASK_SHIFT + 1))
 		return false;
-	pgdp = pgd_offset(current->mm, addr);
+	pgdp = pgd_offset(current->active_mm, addr);
 	pgd = READ_ONCE(*pgdp);
 	if (!pgd_present(pgd))
 		return false;
@@ -52,9 +53,9 @@ static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)
 	}
 
 	/* Linux restricts only the last level, apart from PTI's NX in the kernel's copy. */
-	if ((*flags & (_PAGE_PRESENT | _PAGE_USER | cache_bits)) != (_PAGE_PRESENT | _PAGE_USER))
+	if ((*flags & (needed | cache_bits)) != needed)
 		return false;
-	return !(*flags & (_PAGE_SPECIAL | _PAGE_PSE)) || pfn_valid(*pfn);
+	return (*flags & (_PAGE_USER | _PAGE_SPECIAL | _PAGE_PSE)) == _PAGE_USER || pfn_valid(*pfn);
 }
 
 void x86_mem_begin(struct x86_mem *mem)
@@ -76,7 +77,7 @@ static bool refill_page(struct x86_mem *mem, u64 addr, enum x86_right right)
 		unsigned long pfn;
 		pteval_t flags;
 
-		if (!walk(addr, &pfn, &flags))
+		if (addr >= TASK_SIZE_MAX || !walk(addr, &pfn, &flags))
 			return false;
 		entry->pfn = pfn;
 		entry->tags[X86_MAY_READ] = tag;
@@ -105,10 +106,14 @@ size_t x86_mem_peek(u64 addr, void *to, size_t size)
 		size_t part = min(size - done, PAGE_SIZE - offset);
 		unsigned long pfn;
 		pteval_t flags;
+		const void *from = (const void *)addr + done;
 
+		if (!walk(addr + done, &pfn, &flags))
+			break;
+		if (addr + done < TASK_SIZE_MAX)
+			from = pfn_to_kaddr(pfn) + offset;
 		/* Secret memory and pages being freed may be missing from the direct map. */
-		if (!walk(addr + done, &pfn, &flags) ||
-		    copy_from_kernel_nofault(to + done, pfn_to_kaddr(pfn) + offset, part))
+		if (copy_from_kernel_nofault(to + done, from, part))
 			break;
 		done += part;
 	}

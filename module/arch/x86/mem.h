@@ -38,8 +38,9 @@ void x86_mem_begin(struct x86_mem *mem);
 bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size, enum x86_right right);
 
 /*
- * Reads through the kernel's own mapping, which watchpoints and protection keys
- * do not see. For the trace only, never for the program. Returns the bytes read.
+ * Reads ordinary memory, the kernel's too. User pages are read through the
+ * kernel's own mapping, which watchpoints and protection keys do not see. For
+ * the trace only, never for the program. Returns the bytes read.
  */
 size_t x86_mem_peek(u64 addr, void *to, size_t size);
 

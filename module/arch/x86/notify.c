@@ -16,11 +16,18 @@ static int on_exception(struct notifier_block *block, unsigned long event, void 
 	unsigned long *dr6;
 	bool quiet;
 
-	if (event != DIE_DEBUG || !user_mode(args->regs))
+	if (event != DIE_DEBUG)
 		return NOTIFY_DONE;
 	dr6 = (unsigned long *)args->err;
 	if (!(*dr6 & DR_STEP))
 		return NOTIFY_DONE;
+
+	if (!user_mode(args->regs)) {
+		if (!itrace_engine_kernel_stepped(args->regs))
+			return NOTIFY_DONE;
+		*dr6 &= ~DR_STEP;
+		return *dr6 ? NOTIFY_DONE : NOTIFY_STOP;
+	}
 
 	/* A watchpoint or a bus lock may share the exception, and must still be dealt with. */
 	quiet = !((*dr6 | current->thread.virtual_dr6) & (DR_TRAP_BITS | DR_BUS_LOCK));

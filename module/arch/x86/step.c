@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One step of the processor.
+ * One step of the processor in user mode.
  *
  * TF is set last thing before user mode, and cleared by the first hook that
  * sees the thread in the kernel, so it reaches no signal frame, child or
@@ -10,63 +10,15 @@
  */
 
 #include <linux/sched.h>
+#include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
 #include <asm/segment.h>
 
 #include "arch.h"
-#include "mem.h"
+#include "inspect.h"
 #include "regs.h"
 #include "rep.h"
-
-static bool is_store(const struct itrace_access *access)
-{
-	return access->flags & ITRACE_ACCESS_STORE;
-}
-
-static void read_values(struct itrace_accesses *accesses, bool stores)
-{
-	struct itrace_access *access;
-
-	for (access = accesses->list; access < accesses->list + accesses->count; access++)
-		if (is_store(access) == stores && access->size <= sizeof(access->value) &&
-		    x86_mem_peek(access->addr, access->value, access->size) == access->size)
-			access->flags |= ITRACE_ACCESS_VALUE;
-}
-
-static void read_rep_values(struct itrace_accesses *accesses)
-{
-	struct itrace_access *source = &accesses->list[0], *target = &accesses->list[1];
-
-	read_values(accesses, true);
-	if (accesses->count < 2 || !is_store(target)) {
-		read_values(accesses, false);
-		return;
-	}
-	/* A move may overwrite its source, but what it loaded is what it stored. */
-	memcpy(source->value, target->value, sizeof(source->value));
-	source->flags |= target->flags & ITRACE_ACCESS_VALUE;
-}
-
-/* On failure, insn->size is the number of bytes that could be read. */
-static int fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn,
-		 struct x86_insn *decoded)
-{
-	bool long_mode = user_64bit_mode(regs);
-	int err;
-
-	insn->ip = ip;
-	insn->flags = long_mode ? 0 : ITRACE_BLOCK_32BIT;
-	insn->size = x86_mem_peek(ip, insn->code, sizeof(insn->code));
-	insn->accesses.count = 0;
-	insn->accesses.unknown = false;
-	err = x86_decode(insn->code, insn->size, long_mode, decoded);
-	if (err)
-		return err;
-	insn->size = decoded->size;
-	insn->kind = decoded->kind;
-	return 0;
-}
 
 static bool flat_segments(struct pt_regs *regs)
 {
@@ -107,7 +59,7 @@ bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values
 	step->ip = regs->ip;
 	state->rep = NULL;
 	/* Code that is not in memory yet faults, and is armed again after that. */
-	state->decoded = !fetch(regs->ip, regs, insn, &state->insn);
+	state->decoded = !x86_fetch(regs->ip, regs, insn, &state->insn);
 	if (state->decoded && state->insn.special == X86_SPECIAL_REP) {
 		x86_rep_open(state, regs);
 	} else if (state->decoded) {
@@ -116,7 +68,7 @@ bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values
 		x86_regs_load(&before, regs, x86_segments_used(&state->insn));
 		x86_accesses(&state->insn, &before, &insn->accesses);
 		if (values)
-			read_values(&insn->accesses, false);
+			x86_read_values(insn, false);
 	}
 
 	/* With TF, syscall would copy it to r11 and sysenter would trap in the kernel. */
@@ -196,7 +148,7 @@ static void catch_up(struct itrace_step *step, u64 ip, struct pt_regs *regs,
 		struct x86_regs after;
 		bool last;
 
-		if (fetch(ip, regs, insn, &decoded)) {
+		if (x86_fetch(ip, regs, insn, &decoded)) {
 			/* An instruction that is newer than the decoder, and did not branch. */
 			if (entry != ITRACE_ENTRY_STEP || regs->ip - ip - 1 >= insn->size)
 				break;
@@ -230,16 +182,16 @@ static void catch_up(struct itrace_step *step, u64 ip, struct pt_regs *regs,
 /* The armed instruction has completed. */
 static void complete_armed(struct itrace_step *step, struct pt_regs *regs, bool ran_on, bool values)
 {
-	struct itrace_accesses *accesses = &step->executed[0].accesses;
+	struct itrace_executed *insn = &step->executed[0];
 	struct itrace_arch_state *state = &step->arch;
 
 	accept(step, &state->insn, regs, ran_on);
 	if (state->rep) {
-		x86_rep_close(state, regs, accesses);
+		x86_rep_close(state, regs, &insn->accesses);
 		if (values)
-			read_rep_values(accesses);
+			x86_read_rep_values(insn);
 	} else if (values) {
-		read_values(accesses, true);
+		x86_read_values(insn, true);
 	}
 }
 
