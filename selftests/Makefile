@@ -25,6 +25,10 @@ workloads: $(C_WORKLOADS) $(C_WORKLOADS:=-static) $(CXX_WORKLOADS) $(BARE_WORKLO
 
 $(O)/obj/workloads/%32.o $(O)/workloads/%32 $(O)/workloads/%32-static: BITS := -m32
 
+$(O)/obj/workloads/random_program.o: CFLAGS += -Wno-missing-field-initializers
+# Loading libstdc++ takes two million instructions.
+$(O)/workloads/throw: CFLAGS += -static
+
 # The kselftest harness's assertions compare whatever types they are given.
 $(TESTS:$(O)/%=$(O)/obj/%.o): CFLAGS += -O1 -Wno-sign-compare -Wno-clobbered
 
