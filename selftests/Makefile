@@ -26,6 +26,7 @@ workloads: $(C_WORKLOADS) $(C_WORKLOADS:=-static) $(CXX_WORKLOADS) $(BARE_WORKLO
 $(O)/obj/workloads/%32.o $(O)/workloads/%32 $(O)/workloads/%32-static: BITS := -m32
 
 $(O)/obj/workloads/random_program.o: CFLAGS += -Wno-missing-field-initializers
+$(O)/workloads/hazards: CFLAGS += -no-pie
 # Loading libstdc++ takes two million instructions.
 $(O)/workloads/throw: CFLAGS += -static
 
