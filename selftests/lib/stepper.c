@@ -11,7 +11,7 @@
 static void request(enum __ptrace_request what, pid_t pid, void *data)
 {
 	if (ptrace(what, pid, NULL, data))
-		err(1, "ptrace request %d", what);
+		err(1, "ptrace(%d)", what);
 }
 
 /* Returns 0 once the process is about to exit. */

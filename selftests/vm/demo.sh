@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# What "make demo" runs in the guest.
+set -eu
+
+input=/usr/share/common-licenses/GPL-3
+cd "$ITRACE_SHARE"
+
+show() {
+	printf '\n$ %s\n' "$1"
+	eval "$1" 2>&1
+}
+
+echo "Linux $(uname -r) in QEMU, with itrace.ko loaded"
+show "itrace record -o demo.itrace -- gzip -c $input > /tmp/GPL-3.gz"
+show "gunzip < /tmp/GPL-3.gz | cmp - $input && echo 'The output is intact.'"
+show "itrace info demo.itrace"
+# Debian strips gzip, so the names are those of the libraries that it calls.
+show "itrace dump demo.itrace | grep -m 1 -A 24 __libc_start_main"
+show "itrace report --by sym demo.itrace | head -n 12"
+
+# It is root's in the guest, and on the host it belongs to whoever started QEMU.
+printf '\nThe trace is build/share/demo.itrace. To read it on this machine:\n'
+printf '  build/userspace/itrace dump build/share/demo.itrace | less\n'

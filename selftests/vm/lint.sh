@@ -1,0 +1,70 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Lint every tracked file. Prints TAP; "-t NAME" runs one of the linters.
+cd "$(dirname "$0")/../.." || exit
+. selftests/lib/tap.sh
+
+root=$PWD
+cache=$(realpath "${ITRACE_CACHE:-build/cache}")
+
+# over PATHSPEC... -- COMMAND...: run the command once on the tracked files that match.
+over() {
+	local pathspecs=()
+
+	while [ "$1" != -- ]; do
+		pathspecs+=("$1")
+		shift
+	done
+	cd "$root" || return
+	git ls-files -z -- "${pathspecs[@]}" | xargs -0 "${@:2}"
+}
+
+checkpatch=(-n 20 -P "$(nproc)" perl "$cache/source/checkpatch.pl" --file)
+
+test_checkpatch_kernel() {
+	# Telling kernel versions apart is the compat header's job.
+	over 'module/*.[ch]' 'uapi/*.h' Kconfig -- "${checkpatch[@]}" \
+		--ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
+}
+
+test_checkpatch_user() {
+	# These rules ask for functions and macros that only the kernel has.
+	local kernel_only=PREFER_DEFINED_ATTRIBUTE_MACRO,VOLATILE,STRCPY,STRNCPY,NAKED_SSCANF
+	kernel_only+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,PREFER_FALLTHROUGH,ENOSYS
+
+	over 'userspace/*.[ch]' 'selftests/*.[ch]' -- "${checkpatch[@]}" --ignore $kernel_only
+}
+
+test_cppcheck() {
+	mkdir -p "$root/build/cppcheck"
+	over '*.c' '*.cpp' -- cppcheck --quiet --error-exitcode=1 -j "$(nproc)" --inline-suppr \
+		--cppcheck-build-dir=build/cppcheck --enable=warning,performance,portability \
+		--platform=unix64 -D__GNUC__ -D__x86_64__ --library=selftests/vm/cppcheck.cfg \
+		-Iuapi -Imodule -Imodule/arch/x86 -Iuserspace/lib/include -Iselftests/lib
+}
+
+test_sparse_and_extra_warnings() {
+	make -s -C "$root" -j "$(nproc)" module KDIR="$(realpath "$cache/linux-6.12/headers")" \
+		MODULE_OUT="$root/build/module/lint" \
+		KBUILD_OPTIONS='W=1 C=2 KCFLAGS=-Werror' 2>&1 | tee output
+	[ ! -s output ]
+}
+
+test_flake8() {
+	over '*.py' -- /usr/bin/python3 -m flake8
+}
+
+test_mypy() {
+	over '*.py' -- /usr/bin/python3 -m mypy --strict --cache-dir=build/mypy
+}
+
+test_shellcheck() {
+	over '*.sh' .ci/run -- shellcheck
+}
+
+test_spdx() {
+	equal "$(over . ':!*.md' ':!COPYING*' ':!.gitignore' ':!sysfs-docs' -- \
+		grep -L SPDX-License-Identifier)" ""
+}
+
+run_tests "$@"

@@ -1,0 +1,64 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Show that the harness can fail: a verdict of "0 failed" is worth no more than this."""
+
+import subprocess
+from collections.abc import Iterator
+
+import cache
+import tap
+from common import ROOT, run_main
+from guest import Guest
+
+# Output, exit status, and the passes and failures that they must count as.
+TAP_CASES = {
+    "all pass": ("1..2\nok 1 a\nok 2 b\n", 0, 2, 0),
+    "one fails": ("1..2\nok 1 a\nnot ok 2 b\n", 1, 1, 1),
+    "a failure with status 0": ("1..1\nnot ok 1 a\n", 0, 0, 1),
+    "a skipped test": ("1..2\nok 1 a # SKIP why\nok 2 b\n", 0, 1, 0),
+    "no plan": ("ok 1 a\n", 0, 1, 1),
+    "an empty plan": ("1..0\n", 0, 0, 1),
+    "too few results": ("1..3\nok 1 a\n", 0, 1, 1),
+    "too many results": ("1..1\nok 1 a\nok 2 b\n", 0, 2, 1),
+    "a crash at the end": ("1..1\nok 1 a\n", 139, 1, 1),
+    "no end": ("1..1\nok 1 a\n", None, 1, 1),
+}
+
+
+def tap_checks() -> Iterator[tuple[str, bool]]:
+    for name, (output, status, passed, failed) in TAP_CASES.items():
+        tally = tap.judge("program", output, status)
+        yield f"TAP with {name}", (tally.passed, len(tally.failed)) == (passed, failed)
+
+    script = (". selftests/lib/tap.sh; test_good() { true; }; test_early() { false; true; };"
+              "test_pipe() { false | true; }; run_tests")
+    done = subprocess.run(["bash", "-c", script], cwd=ROOT, stdout=subprocess.PIPE, text=True,
+                          check=False)
+    yield "a bash test fails at any command", tap.judge("bash", done.stdout, done.returncode) == \
+        tap.Tally(1, ["bash: early", "bash: pipe"])
+
+
+def guest_checks() -> Iterator[tuple[str, bool]]:
+    kernel = cache.kernel("6.12")
+    out, err = bytearray(), bytearray()
+    command = """printf '%s\\0' "a  b" '$c'; echo d > /dev/stderr; sleep 1000 &
+                 echo '<4>WARNING: on purpose' > /dev/kmsg; exit 3"""
+    outcome = Guest(kernel, None, timeout=300).run(command, out.extend, err.extend)
+    yield "a command's output comes back", (bytes(out), bytes(err)) == (b"a  b\0$c\0", b"d\n")
+    yield "a command's status comes back", outcome.status == 3
+    yield "a kernel warning fails the run", "on purpose" in (outcome.failure or "")
+
+    outcome = Guest(kernel, None, timeout=1).run("sleep 1000", out.extend, err.extend)
+    yield "a time-out fails the run", "timed out" in (outcome.failure or "")
+
+
+def main() -> int:
+    checks = [*tap_checks(), *guest_checks()]
+    print(f"1..{len(checks)}")
+    for number, (name, good) in enumerate(checks, 1):
+        print(f"{'ok' if good else 'not ok'} {number} {name}")
+    return 0 if all(good for _, good in checks) else 1
+
+
+if __name__ == "__main__":
+    run_main(main)
