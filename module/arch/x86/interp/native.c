@@ -50,7 +50,7 @@ static __always_inline u64 status_of(const struct x86_cpu *cpu)
 {
 	u64 flags = lazy_to_flags(&cpu->lazy);
 
-	return (flags & 0xff) << 8 | !!(flags & X86_EFLAGS_OF);
+	return (flags & 0xff) << 8 | (flags & X86_EFLAGS_OF ? 1 : 0);
 }
 
 static __always_inline void set_status(struct x86_cpu *cpu, u64 status)
@@ -129,22 +129,22 @@ static bool can_divide(const struct x86_op *op, u64 rax, u64 rdx, u64 source)
 	unsigned int size = op->size;
 	u64 mask = x86_size_mask(size), high = (size == 1 ? rax >> 8 : rdx) & mask;
 	s64 signed_high = x86_sign_extend(high, size), divisor = x86_sign_extend(source, size);
-	unsigned __int128 dividend;
-	u64 least_overflow;
+	__uint128_t dividend;
+	u64 least_overflow, magnitude;
 
 	if (op->operation == PAIR_DIV)
 		return high < (source & mask);
 
 	if (size == 8)
-		dividend = (unsigned __int128)high << 64 | rax;
+		dividend = (__uint128_t)high << 64 | rax;
 	else
 		dividend = (s64)((u64)signed_high << (8 * size) | (rax & mask));
 	if (signed_high < 0)
 		dividend = -dividend;
 	/* A negative quotient can be one larger than a positive one. */
 	least_overflow = mask / 2 + 1 + ((signed_high < 0) != (divisor < 0));
-	return dividend < (unsigned __int128)least_overflow * (divisor < 0 ? -(u64)divisor :
-									     (u64)divisor);
+	magnitude = divisor < 0 ? -(u64)divisor : (u64)divisor;
+	return dividend < (__uint128_t)least_overflow * magnitude;
 }
 
 bool x86_native_pair(struct x86_cpu *cpu, const struct x86_op *op, u64 b)

@@ -48,7 +48,7 @@ static struct outcome with_other(u64 result, u8 other, u64 other_value)
 static struct outcome multiply_wide(const struct x86_op *op, u64 a, u64 b)
 {
 	u64 mask = x86_size_mask(op->size);
-	unsigned __int128 product = (unsigned __int128)(a & mask) * (b & mask);
+	__uint128_t product = (__uint128_t)(a & mask) * (b & mask);
 
 	return with_other(op->size == 8 ? product >> 64 : (u64)product >> 32, op->third, product);
 }
