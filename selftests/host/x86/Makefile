@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# The module's x86 decoder, interpreter and block cache, built and tested on the host.
+
+TOP := $(abspath ../../..)
+O ?= $(TOP)/build/selftests/host/x86
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 60
+
+CFLAGS ?= -O2 -g
+# The shims come first, so that they shadow the module's arch/x86/mem.h.
+FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -I$(TOP)/module -I$(TOP)/uapi -fno-strict-aliasing \
+	 -Wall -Wextra -Werror -Wno-missing-field-initializers -fPIE
+FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+SOURCE_DIRS := $(TOP)/module/arch/x86/decode $(TOP)/module/arch/x86/interp
+SHARED := $(wildcard $(SOURCE_DIRS:=/*.c)) $(TOP)/module/block.c host.c
+TESTS := main.c compare.c processor.c zydis.c $(wildcard *_test.c)
+
+vpath %.c $(SOURCE_DIRS) $(TOP)/module
+objects = $(patsubst %.c,$(O)/$(1)/%.o,$(notdir $(2)))
+
+all: $(O)/x86_test
+
+check: $(O)/x86_test
+	$<
+
+fuzz: $(O)/x86_fuzz
+	mkdir -p $(O)/corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=512 -artifact_prefix=$(O)/ $(O)/corpus
+
+$(O)/x86_test: $(call objects,test,$(SHARED) $(TESTS))
+	$(CC) $(CFLAGS) -pie -o $@ $^ -lZydis
+
+$(O)/x86_fuzz: $(call objects,fuzz,$(SHARED) fuzz.c)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $^
+
+$(O)/test/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(O)/fuzz/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
+
+-include $(wildcard $(O)/*/*.d)
+
+.PHONY: all check fuzz

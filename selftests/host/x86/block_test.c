@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The block cache. */
+
+#include "test.h"
+
+static struct itrace_cache cache;
+
+static void fill_draft(unsigned int insns, unsigned int sites, unsigned int code, unsigned int ops)
+{
+	struct itrace_draft *draft = &cache.draft;
+
+	for (size_t i = 0; i < sizeof(*draft); i++)
+		((u8 *)draft)[i] = random_bits();
+	draft->nr_insns = insns;
+	draft->nr_sites = sites;
+	draft->code_size = code;
+	draft->ops_size = ops;
+}
+
+static void expect_copy(const struct itrace_block *block, const struct itrace_draft *draft)
+{
+	EXPECT(block->nr_insns == draft->nr_insns && block->nr_sites == draft->nr_sites);
+	EXPECT(block->code_size == draft->code_size && (size_t)block->code % sizeof(u64) == 0);
+	EXPECT(block->last_kind == (draft->nr_insns ? draft->insns[draft->nr_insns - 1].kind : 0));
+	EXPECT(!memcmp(block->code, draft->code, draft->code_size));
+	EXPECT(!memcmp(block->ops, draft->ops, draft->ops_size));
+	EXPECT(!memcmp(block->insns, draft->insns, draft->nr_insns * sizeof(*block->insns)));
+	EXPECT(!memcmp(block->sites, draft->sites, draft->nr_sites * sizeof(*block->sites)));
+}
+
+void test_cache_copies(void)
+{
+	const struct itrace_block *earlier = NULL;
+	struct itrace_draft earlier_draft;
+
+	memset(&cache, 0, sizeof(cache));
+	for (u64 ip = 0; ip < 500; ip++) {
+		struct itrace_block *block;
+
+		fill_draft(random_below(ITRACE_BLOCK_INSNS + 1), random_below(ITRACE_BLOCK_SITES + 1),
+			   random_below(ITRACE_BLOCK_CODE + 1), random_below(ITRACE_BLOCK_OPS + 1));
+		block = itrace_cache_add(&cache, ip, 1, 0);
+		memset(block->previous, 0xff, block->nr_sites * sizeof(*block->previous));
+		expect_copy(block, &cache.draft);
+		if (earlier)
+			expect_copy(earlier, &earlier_draft);
+		earlier = block;
+		earlier_draft = cache.draft;
+	}
+}
+
+void test_cache_keys(void)
+{
+	const struct itrace_block *first, *second, *third;
+	u64 ip = 0x401000, rival = ip + 1, layout = 2;
+
+	memset(&cache, 0, sizeof(cache));
+	while (itrace_cache_set(&cache, rival, 1) != itrace_cache_set(&cache, ip, 1))
+		rival++;
+	while (itrace_cache_set(&cache, ip, layout) != itrace_cache_set(&cache, ip, 1))
+		layout++;
+
+	EXPECT(!itrace_cache_find(&cache, 0, 0, 0));
+	first = itrace_cache_add(&cache, ip, 1, 0);
+	EXPECT(itrace_cache_find(&cache, ip, 1, 0) == first);
+	EXPECT(!itrace_cache_find(&cache, rival, 1, 0));
+	EXPECT(!itrace_cache_find(&cache, ip, layout, 0));
+	EXPECT(!itrace_cache_find(&cache, ip, 1, ITRACE_VARIANT_STEPPED));
+
+	/* Rewritten code replaces its own block and spares the other way. */
+	itrace_cache_add(&cache, rival, 1, 0);
+	second = itrace_cache_add(&cache, rival, 1, 0);
+	EXPECT(itrace_cache_find(&cache, rival, 1, 0) == second);
+	EXPECT(itrace_cache_find(&cache, ip, 1, 0) == first);
+
+	third = itrace_cache_add(&cache, ip, layout, 0);
+	EXPECT(itrace_cache_find(&cache, ip, layout, 0) == third);
+	EXPECT(itrace_cache_find(&cache, rival, 1, 0) == second);
+	EXPECT(!itrace_cache_find(&cache, ip, 1, 0));
+}
+
+void test_cache_overflow(void)
+{
+	unsigned int emptied = 0;
+
+	memset(&cache, 0, sizeof(cache));
+	fill_draft(ITRACE_BLOCK_INSNS, ITRACE_BLOCK_SITES, ITRACE_BLOCK_CODE, ITRACE_BLOCK_OPS);
+	for (u64 ip = 1; ip <= 3 * ITRACE_CACHE_ARENA / ITRACE_BLOCK_OPS; ip++) {
+		size_t used = cache.used;
+		const struct itrace_block *block = itrace_cache_add(&cache, ip, 1, 0);
+
+		EXPECT(cache.used <= sizeof(cache.arena));
+		EXPECT(itrace_cache_find(&cache, ip, 1, 0) == block);
+		expect_copy(block, &cache.draft);
+		if (cache.used <= used) {
+			emptied++;
+			EXPECT(!itrace_cache_find(&cache, ip - 1, 1, 0));
+		}
+	}
+	EXPECT(emptied >= 3);
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A libFuzzer target: the input is a machine state, followed by code. */
+
+#include <assert.h>
+#include <errno.h>
+#include <asm/processor.h>
+#include <asm/processor-flags.h>
+
+#include "host.h"
+
+/* At address 0, so that small numbers are valid addresses. */
+#define MEMORY_SIZE	512
+#define READ_ONLY	32
+#define IP		0x100
+
+struct input {
+	u64 gpr[X86_NR_GPRS];
+	u32 flags;
+	u8 fs_base, gs_base, budget, choices;
+};
+
+struct machine {
+	struct x86_cpu cpu;
+	struct x86_mem mem;
+	u8 bytes[MEMORY_SIZE];
+};
+
+static void start(struct machine *m, const struct input *input)
+{
+	m->mem = (struct x86_mem) { m->bytes, 0, MEMORY_SIZE, READ_ONLY };
+	m->cpu = (struct x86_cpu) {
+		.regs = {
+			.ip = IP,
+			.flags = input->flags,
+			.seg_base = { [X86_FS] = input->fs_base, [X86_GS] = input->gs_base },
+		},
+		.mem = &m->mem,
+	};
+	memcpy(m->cpu.regs.gpr, input->gpr, sizeof(input->gpr));
+	for (unsigned int i = 0; i < MEMORY_SIZE; i += sizeof(input->gpr))
+		memcpy(m->bytes + i, input->gpr, sizeof(input->gpr));
+}
+
+static void check_decode(const u8 *code, size_t size, bool long_mode, const struct input *input)
+{
+	struct itrace_accesses accesses;
+	struct x86_insn insn, again;
+	struct x86_regs first;
+	struct machine m;
+	int error = x86_decode(code, size, long_mode, &insn);
+
+	if (error) {
+		assert(error == -EILSEQ || (error == -EAGAIN && size < ITRACE_INSN_MAX));
+		return;
+	}
+	assert(insn.size && insn.size <= size && insn.size <= ITRACE_INSN_MAX);
+	assert(x86_decode(code, insn.size - 1, long_mode, &again) == -EAGAIN);
+	assert(x86_segments_used(&insn) < 1 << X86_NR_SEGMENTS);
+
+	start(&m, input);
+	first = m.cpu.regs;
+	x86_accesses(&insn, &first, &accesses);
+	assert(accesses.count <= ITRACE_STEP_ACCESSES);
+	for (unsigned int i = 0; i < accesses.count; i++)
+		assert(accesses.list[i].size && accesses.list[i].size <= 108);	/* fsave */
+
+	assert(x86_rep_advance(&m.cpu, &insn, input->budget) <= input->budget);
+	assert(m.cpu.regs.gpr[X86_RCX] <= first.gpr[X86_RCX]);
+	assert(m.cpu.regs.gpr[X86_RCX] || !first.gpr[X86_RCX]);
+	if (insn.special == X86_SPECIAL_REP)
+		x86_rep_accesses(&insn, &first, &m.cpu.regs, &accesses);
+}
+
+static void check_shape(const struct itrace_block *block, const u8 *code, size_t size)
+{
+	unsigned int bytes = 0, sites = 0;
+
+	assert(block->nr_insns <= ITRACE_BLOCK_INSNS && block->nr_sites <= ITRACE_BLOCK_SITES);
+	assert(block->code_size <= size && block->code_size <= ITRACE_BLOCK_CODE);
+	assert(!memcmp(block->code, code, block->code_size));
+	for (unsigned int i = 0; i < block->nr_insns; i++) {
+		assert(i + 1 == block->nr_insns || block->insns[i].kind == ITRACE_INSN_OTHER);
+		bytes += block->insns[i].size;
+		sites += block->insns[i].nr_sites;
+	}
+	assert(bytes == block->code_size && sites == block->nr_sites);
+}
+
+/* A block must do what its completed instructions do alone, and no more. */
+static void check_execute(const u8 *code, size_t size, const struct input *input)
+{
+	const struct itrace_block *block = make_block(code, size, IP,
+						      input->choices & X86_TRANSLATE_NO_CALLS);
+	const u64 status = X86_EFLAGS_CF | X86_EFLAGS_PF | X86_EFLAGS_AF | X86_EFLAGS_ZF |
+			   X86_EFLAGS_SF | X86_EFLAGS_OF;
+	struct machine whole, single;
+	unsigned int done, count;
+
+	check_shape(block, code, size);
+	start(&whole, input);
+	start(&single, input);
+	count = block->nr_insns;
+	done = run_block(&whole.cpu, block);
+	assert(done <= count && whole.cpu.regs.ip < X86_MEM_USER_END);
+	assert(!((whole.cpu.regs.flags ^ input->flags) & ~status));
+
+	for (unsigned int i = 0; i < done; i++) {
+		size_t offset = single.cpu.regs.ip - IP;
+		struct itrace_accesses accesses;
+		struct x86_insn insn;
+		int error = x86_decode(code + offset, size - offset, true, &insn);
+
+		assert(!error);
+		x86_accesses(&insn, &single.cpu.regs, &accesses);
+		block = make_block(code + offset, insn.size, IP + offset, 0);
+		count = run_block(&single.cpu, block);
+		assert(count == 1 && sites_match(&single.cpu, block, 0, 0, &accesses));
+	}
+	assert(!memcmp(&whole.cpu.regs, &single.cpu.regs, sizeof(whole.cpu.regs)));
+	assert(!memcmp(whole.bytes, single.bytes, MEMORY_SIZE));
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct input input;
+
+	if (size < sizeof(input))
+		return 0;
+	memcpy(&input, data, sizeof(input));
+	data += sizeof(input);
+	size -= sizeof(input);
+
+	if (!boot_cpu_data.features)
+		detect_processor();
+	boot_cpu_data.x86_vendor = input.choices & 2 ? X86_VENDOR_AMD : X86_VENDOR_INTEL;
+	check_decode(data, size, false, &input);
+	check_decode(data, size, true, &input);
+	check_execute(data, size, &input);
+	return 0;
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Generates instructions and blocks for the interpreter and the processor to agree on. */
+
+#include <stdio.h>
+#include <asm/cpufeature.h>
+#include <asm/processor-flags.h>
+
+#include "processor.h"
+#include "zydis.h"
+
+#define INSN_ROOM	24
+
+#define CONDITIONS(s)	" " s "o " s "no " s "b " s "nb " s "z " s "nz " s "be " s "nbe " \
+			s "s " s "ns " s "p " s "np " s "l " s "nl " s "le " s "nle"
+
+static const struct {
+	unsigned int feature;
+	const char *mnemonics;
+} required[] = {
+	{ X86_FEATURE_LAHF_LM,
+	  "mov movzx movsx movsxd lea add or adc sbb and sub xor cmp test inc dec neg not rol ror "
+	  "rcl rcr shl shr sar shld shrd mul imul div idiv bt bts btr btc bsf bsr bswap xchg xadd "
+	  "cmpxchg push pop leave call ret jmp nop pause endbr64 prefetcht0 prefetchnta cbw cwde "
+	  "cdqe cwd cdq cqo movsb movsw movsd movsq stosb stosq lodsb lodsq"
+	  CONDITIONS("j") CONDITIONS("set") CONDITIONS("cmov") },
+	{ X86_FEATURE_POPCNT, "popcnt" },
+	{ X86_FEATURE_ABM, "lzcnt" },
+	{ X86_FEATURE_MOVBE, "movbe" },
+	{ X86_FEATURE_3DNOWPREFETCH, "prefetchw" },
+	{ X86_FEATURE_BMI1, "tzcnt andn bextr blsi blsmsk blsr" },
+	{ X86_FEATURE_BMI2, "bzhi mulx pdep pext rorx sarx shlx shrx" },
+};
+
+static unsigned long completions[ZYDIS_MNEMONIC_MAX_VALUE + 1], declined;
+
+/* Follows the opcode that ends at @next with @modrm, and plausible SIB, offset and immediate. */
+static void finish_encoding(u8 *next, u8 modrm)
+{
+	u64 words[] = { random_operand(), random_operand() };
+
+	if ((next[-1] & 0xfc) == 0xa0 && random_below(2)) {
+		words[0] = random_address();
+	} else {
+		bool has_sib = modrm < 0xc0 && (modrm & 7) == 4;
+
+		*next++ = modrm;
+		if (has_sib)
+			*next++ = random_bits();
+		if (modrm < 0x40 && (next[-1] & 7) == 5)
+			words[0] = words[0] << 32 | (random_address() - (has_sib ? 0 : CODE + 7));
+	}
+	memcpy(next, words, sizeof(words));
+}
+
+/* The block of just the first instruction, or NULL if that is unsupported. */
+static const struct itrace_block *first_instruction(const u8 *code)
+{
+	const struct itrace_block *block;
+	struct x86_insn insn;
+
+	if (x86_decode(code, INSN_ROOM, true, &insn))
+		return NULL;
+	block = make_block(code, insn.size, CODE, 0);
+	return block->nr_insns ? block : NULL;
+}
+
+static void try_encoding(const u8 *code, unsigned int rounds)
+{
+	const struct itrace_block *block = first_instruction(code);
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction insn;
+
+	if (!block)
+		return;
+	if (!zydis_decode(code, INSN_ROOM, true, &insn, operands)) {
+		fail(code, block->code_size, "is supported but invalid");
+		return;
+	}
+	while (rounds--) {
+		struct x86_regs regs = processor_load(code, block->code_size);
+
+		aim_accesses(code, block->code_size, &regs);
+		if (compare_block(block, &regs))
+			completions[insn.mnemonic]++;
+		else
+			declined++;
+	}
+}
+
+/* Every opcode after @start, with every mod and digit. */
+static void try_map(const void *start, unsigned int size, unsigned int rounds)
+{
+	u8 code[INSN_ROOM + 8];
+
+	memcpy(code, start, size);
+	for (unsigned int opcode = 0; opcode < 256; opcode++) {
+		code[size] = opcode;
+		for (unsigned int modrm = 0; modrm < 256; modrm += 8) {
+			finish_encoding(code + size + 1, modrm | random_below(8));
+			try_encoding(code, rounds);
+		}
+	}
+}
+
+static void expect_completed(const char *mnemonics)
+{
+	for (char *rest = strdupa(mnemonics), *name; (name = strsep(&rest, " "));) {
+		unsigned long count = 0;
+
+		for (unsigned int i = 0; i < ARRAY_SIZE(completions); i++)
+			if (!strcmp(ZydisMnemonicGetString(i), name))
+				count = completions[i];
+		if (!count)
+			fail(NULL, 0, "%s never completed", name);
+	}
+}
+
+void test_encodings(void)
+{
+	static const char *const prefixes[] = {
+		"", "\x66", "\x67", "\x64", "\x65\x67", "\x3e", "\xf2", "\xf3", "\x66\xf3", "\xf0",
+	};
+	static const char *const maps[] = { "", "\x0f", "\x0f\x38" };
+	unsigned long total = 0;
+	char start[8];
+
+	for (unsigned int p = 0; p < ARRAY_SIZE(prefixes); p++)
+		for (unsigned int rex = 0x3f; rex <= 0x4f; rex++)
+			for (unsigned int m = 0; m < ARRAY_SIZE(maps); m++) {
+				char rex_byte[2] = { rex < 0x40 ? 0 : rex };
+				int size = sprintf(start, "%s%s%s", prefixes[p], rex_byte, maps[m]);
+
+				/* Prefixes of the address get a sample of the REX bytes. */
+				if (p < 2 || p > 5 || rex < 0x40 || !random_below(4))
+					try_map(start, size, rex < 0x40 && p < 2 ? 8 : 1);
+			}
+	for (unsigned int detail = 0; detail < 256; detail++)
+		for (u8 map = 2; map <= 3; map++)
+			try_map((u8[]) { 0xc4, random_below(8) << 5 | map, detail }, 3, 2);
+	try_encoding((u8[INSN_ROOM]) { 0xf3, 0x0f, 0x1e, 0xfa }, 1);
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(required); i++)
+		if (boot_cpu_has(required[i].feature))
+			expect_completed(required[i].mnemonics);
+	for (unsigned int i = 0; i < ARRAY_SIZE(completions); i++)
+		total += completions[i];
+	printf("# %lu completed, %lu faulted\n", total, declined);
+	EXPECT(declined > total / 100 && declined < total / 4);
+}
+
+/* A quotient at a limit, times the divisor, plus a remainder at a limit. */
+static void try_division(unsigned int size, bool is_signed)
+{
+	const u8 code[INSN_ROOM] = {
+		size == 2 ? 0x66 : size == 8 ? 0x48 : 0x40, size == 1 ? 0xf6 : 0xf7,
+		is_signed ? 0xfb : 0xf3,	/* by rbx */
+	};
+	struct x86_regs regs = processor_load(code, 3);
+	u64 mask = x86_size_mask(size), rbx = regs.gpr[X86_RBX];
+	__uint128_t divisor = is_signed ? (__int128)x86_sign_extend(rbx, size) : rbx & mask;
+	__uint128_t limit = is_signed ? mask / 2 : mask;
+	__uint128_t dividend = (limit + random_below(3)) * divisor + random_below(3) - 1;
+
+	if (is_signed && random_below(2))
+		dividend = -dividend;
+	regs.gpr[X86_RAX] = dividend;
+	if (size > 1)
+		regs.gpr[X86_RDX] = dividend >> (8 * size);
+	declined += !compare_block(first_instruction(code), &regs);
+}
+
+void test_division(void)
+{
+	const unsigned int rounds = 40000;
+
+	declined = 0;
+	for (unsigned int i = 0; i < rounds; i++)
+		try_division(1 << (i & 3), i & 4);
+	EXPECT(declined > rounds / 4 && declined < rounds * 3 / 4);
+}
+
+/* A supported instruction that is unlikely to fault. Returns its size. */
+static unsigned int random_instruction(u8 *code, bool branch)
+{
+	/* Shifts and multiplications, whose flags depend on what follows, get more turns. */
+	static const u8 favourites[] = { 0xc1, 0xd1, 0xd3, 0x6b, 0xc0, 0x83, 0xff };
+
+	for (;;) {
+		u8 *next = code, modrm = random_bits() | (random_below(6) ? 0xc0 : 0);
+		struct x86_insn insn;
+
+		if (!random_below(8))
+			*next++ = 0x66;
+		if (random_below(2))
+			*next++ = 0x40 | random_below(16);
+		if (!random_below(3))
+			*next++ = 0x0f;
+		*next++ = random_below(4) ? random_bits() :
+					    favourites[random_below(ARRAY_SIZE(favourites))];
+		finish_encoding(next, modrm);
+		if (!first_instruction(code) || x86_decode(code, INSN_ROOM, true, &insn) ||
+		    overflow_may_differ(&insn) || itrace_kind_is_branch(insn.kind) != branch)
+			continue;
+		if (!insn.use || (insn.base == X86_RSP && insn.index == X86_NO_GPR) ||
+		    insn.ip_relative || !random_below(16))
+			return insn.size;
+	}
+}
+
+void test_blocks(void)
+{
+	unsigned long total = 0, whole = 0;
+	const unsigned int rounds = 40000;
+
+	for (unsigned int round = 0; round < rounds; round++) {
+		unsigned int size = 0, count = 2 + random_below(round % 16 ? 10 : 40);
+		u8 code[ITRACE_BLOCK_CODE + 2 * INSN_ROOM];
+		const struct itrace_block *block;
+		struct x86_regs regs;
+
+		while (count-- && size <= ITRACE_BLOCK_CODE)
+			size += random_instruction(code + size, !count && round % 2);
+		regs = processor_load(code, size);
+		regs.gpr[X86_RSP] = random_address();
+		regs.gpr[X86_RSI] = random_address();
+		regs.gpr[X86_RDI] = random_address();
+		block = make_block(code, size, CODE, 0);
+		count = compare_block(block, &regs);
+		total += count;
+		whole += count == block->nr_insns;
+	}
+	printf("# %lu instructions; %lu of %u blocks ran to their end\n", total, whole, rounds);
+	EXPECT(whole > rounds / 4 && whole < rounds);
+}
+
+#define TRANSLATED(bytes, ip, options) \
+	(make_block((const u8 *)(bytes), sizeof(bytes) - 1, ip, options)->nr_insns)
+
+void test_refusals(void)
+{
+	static const char *const optional[] = {
+		"\xf3\x0f\xb8\xc1", "\xf3\x0f\xbc\xc1", "\xf3\x0f\xbd\xc1", "\x0f\x38\xf0\x01",
+		"\x0f\x0d\x09", "\xc4\xe2\x78\xf2\xc1", "\xc4\xe2\x79\xf7\xc1",
+	};
+	struct x86_cpu cpu = { .regs = { .ip = CODE, .flags = X86_EFLAGS_AC }, .mem = &shadow };
+
+	EXPECT(TRANSLATED("\x90\xc3\x90", CODE, 0) == 2);
+	EXPECT(TRANSLATED("\x90\xc3", CODE, X86_TRANSLATE_NO_CALLS) == 1);
+	EXPECT(TRANSLATED("\x90\xff\xd0", CODE, X86_TRANSLATE_NO_CALLS) == 1);
+	EXPECT(TRANSLATED("\x90\xff\xe0", CODE, X86_TRANSLATE_NO_CALLS) == 2);
+	EXPECT(TRANSLATED("\x90\xb8\x01\x02\x03", CODE, 0) == 1);	/* cut off */
+	EXPECT(TRANSLATED("\xf0\x01\x01", CODE, 0) == 0);		/* lock add */
+	EXPECT(TRANSLATED("\x87\x01", CODE, 0) == 0);			/* xchg with memory */
+	EXPECT(TRANSLATED("\xeb\x10", X86_MEM_USER_END - 8, 0) == 0);
+	EXPECT(TRANSLATED("\x74\xf0", 0, 0) == 0);
+	EXPECT(!run_block(&cpu, make_block((const u8 *)"\x90", 1, CODE, 0)) && cpu.regs.ip == CODE);
+
+	boot_cpu_data.features = 1 << X86_FEATURE_LAHF_LM;
+	for (unsigned int i = 0; i < ARRAY_SIZE(optional); i++)
+		EXPECT(!make_block((const u8 *)optional[i], strlen(optional[i]), CODE, 0)->nr_insns);
+	boot_cpu_data.features = 0;
+	EXPECT(TRANSLATED("\xd1\xe0", CODE, 0) == 0);
+}

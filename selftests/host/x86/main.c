@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Usage: x86_test [SEED [PART-OF-A-TEST'S-NAME]]. Prints TAP. */
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <asm/processor-flags.h>
+
+#include "test.h"
+
+#define FAILURES_SHOWN	20
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} tests[] = {
+	{ "cache: a block is a copy of its draft", test_cache_copies },
+	{ "cache: keys and replacement", test_cache_keys },
+	{ "cache: a full arena is emptied", test_cache_overflow },
+	{ "decode: legacy opcode maps agree with Zydis", test_legacy_maps },
+	{ "decode: VEX, EVEX and XOP maps agree with Zydis", test_vector_maps },
+	{ "decode: every ModRM and SIB agrees with Zydis", test_addressing },
+	{ "decode: random prefixes and bytes agree with Zydis", test_random_bytes },
+	{ "decode: libc, libm and libcrypto agree with Zydis", test_libraries },
+	{ "decode: nested enter stores where the processor does", test_nested_enter },
+	{ "decode: 16-bit calls and returns suit this processor", test_narrow_branches },
+	{ "interp: every encoding agrees with the processor", test_encodings },
+	{ "interp: division at the edge of overflow", test_division },
+	{ "interp: random blocks agree with the processor", test_blocks },
+	{ "interp: what is left to the processor", test_refusals },
+	{ "interp: rep agrees with the processor", test_rep },
+};
+
+static unsigned long failures;
+static unsigned short random_state[3];
+
+void fail(const u8 *code, unsigned int size, const char *format, ...)
+{
+	va_list arguments;
+
+	if (failures++ >= FAILURES_SHOWN)
+		return;
+	printf("# ");
+	for (unsigned int i = 0; i < size; i++)
+		printf("%02x ", code[i]);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	printf("\n");
+}
+
+u64 random_bits(void)
+{
+	u64 high = jrand48(random_state);
+
+	return high << 32 | (u32)jrand48(random_state);
+}
+
+unsigned int random_below(unsigned int limit)
+{
+	return (u64)nrand48(random_state) * limit >> 31;
+}
+
+u64 random_operand(void)
+{
+	u64 mask = x86_size_mask(1 << random_below(4)), nudge = random_below(3) - 1ULL;
+	u64 above = random_below(2) ? random_bits() & ~mask : 0;
+
+	switch (random_below(8)) {
+	case 0:
+		return above | (nudge & mask);
+	case 1:
+		return above | (mask / 2 + 1 + nudge);
+	case 2:
+		return above | random_below(70);
+	case 3:
+		return -(u64)random_below(70);
+	case 4:
+		return (1ULL << random_below(64)) + nudge;
+	case 5:
+		return random_bits() & mask;
+	default:
+		return random_bits();
+	}
+}
+
+void random_registers(struct x86_regs *regs)
+{
+	const u64 flags = X86_EFLAGS_CF | X86_EFLAGS_PF | X86_EFLAGS_AF | X86_EFLAGS_ZF |
+			  X86_EFLAGS_SF | X86_EFLAGS_DF | X86_EFLAGS_OF;
+
+	for (unsigned int i = 0; i < X86_NR_GPRS; i++)
+		regs->gpr[i] = i && !random_below(8) ? regs->gpr[random_below(i)] : random_operand();
+	regs->flags = (random_bits() & flags) | X86_EFLAGS_IF | X86_EFLAGS_FIXED;
+}
+
+int main(int argc, char **argv)
+{
+	unsigned long seed = argc > 1 ? strtoul(argv[1], NULL, 0) : 1;
+	unsigned int count = 0, failed = 0;
+
+	setlinebuf(stdout);
+	printf("TAP version 13\n# seed %lu\n", seed);
+	for (unsigned int i = 0; i < ARRAY_SIZE(tests); i++) {
+		if (argc > 2 && !strstr(tests[i].name, argv[2]))
+			continue;
+		detect_processor();
+		memcpy(random_state, &seed, sizeof(random_state));
+		failures = 0;
+		tests[i].run();
+		if (failures)
+			printf("# %lu failures\n", failures);
+		printf("%s %u %s\n", failures ? "not ok" : "ok", ++count, tests[i].name);
+		failed += !!failures;
+	}
+	printf("1..%u\n", count);
+	return failed || !count;
+}

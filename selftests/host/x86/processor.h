@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The real processor as the judge of the interpreter. */
+#ifndef PROCESSOR_H
+#define PROCESSOR_H
+
+#include "test.h"
+
+/* Low enough for 32-bit addresses. The window is a read-only page, then a writable one. */
+#define PAGE		4096ULL
+#define CODE		0x10000000ULL
+#define WINDOW		0x10100000ULL
+#define WINDOW_SIZE	(2 * PAGE)
+
+/* The interpreter's copy of the window. */
+extern struct x86_mem shadow;
+
+/* Puts @code at CODE, and returns random registers that are about to run it. */
+struct x86_regs processor_load(const u8 *code, unsigned int size);
+
+/* Executes one instruction. Returns false, with @regs as they were, if it faults. */
+bool processor_step(struct x86_regs *regs);
+
+/* Whether the test program's own memory may be at @addr. */
+bool is_foreign(u64 addr);
+
+/* The processor's window, writable throughout. NULL unless it holds all @size bytes. */
+u8 *window_bytes(u64 addr, unsigned int size);
+
+/* Sets the same bytes in both windows, if they are inside. */
+void window_write(u64 addr, unsigned int size, u64 value);
+
+/* Fails the test if the registers or the windows differ, and makes the windows equal again. */
+void expect_same_state(const u8 *code, unsigned int size, const struct x86_regs *interpreted,
+		       const struct x86_regs *real);
+
+/* Mostly well inside the writable page, sometimes across an edge. */
+u64 random_address(void);
+
+/* Changes registers so that the first instruction's accesses are likely to hit the window. */
+void aim_accesses(const u8 *code, unsigned int size, struct x86_regs *regs);
+
+/* Runs the block both ways and compares. Returns how many instructions completed. */
+unsigned int compare_block(const struct itrace_block *block, const struct x86_regs *start);
+
+/* Whether a flag of this instruction is known to depend on more than the interpreter keeps. */
+bool overflow_may_differ(const struct x86_insn *insn);
+
+#endif /* PROCESSOR_H */
