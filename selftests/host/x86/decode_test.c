@@ -138,7 +138,7 @@ static int check_object(struct dl_phdr_info *object, size_t size, void *name)
 	if (!strstr(object->dlpi_name, name))
 		return 0;
 	for (unsigned int i = 0; i < object->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		const Elf64_Phdr *segment = &object->dlpi_phdr[i];
 		const u8 *text = (const u8 *)(object->dlpi_addr + segment->p_vaddr);
 
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))

@@ -9,20 +9,23 @@
 #include "zydis.h"
 
 #define INSN_ROOM	24
+#define BASE		X86_FEATURE_LAHF_LM
 
-#define CONDITIONS(s)	" " s "o " s "no " s "b " s "nb " s "z " s "nz " s "be " s "nbe " \
+#define CONDITIONS(s)	"" s "o " s "no " s "b " s "nb " s "z " s "nz " s "be " s "nbe " \
 			s "s " s "ns " s "p " s "np " s "l " s "nl " s "le " s "nle"
 
 static const struct {
 	unsigned int feature;
 	const char *mnemonics;
 } required[] = {
-	{ X86_FEATURE_LAHF_LM,
-	  "mov movzx movsx movsxd lea add or adc sbb and sub xor cmp test inc dec neg not rol ror "
-	  "rcl rcr shl shr sar shld shrd mul imul div idiv bt bts btr btc bsf bsr bswap xchg xadd "
-	  "cmpxchg push pop leave call ret jmp nop pause endbr64 prefetcht0 prefetchnta cbw cwde "
-	  "cdqe cwd cdq cqo movsb movsw movsd movsq stosb stosq lodsb lodsq"
-	  CONDITIONS("j") CONDITIONS("set") CONDITIONS("cmov") },
+	{ BASE, "mov movzx movsx movsxd lea add or adc sbb and sub xor cmp test inc dec neg not" },
+	{ BASE, "rol ror rcl rcr shl shr sar shld shrd mul imul div idiv bt bts btr btc bsf bsr" },
+	{ BASE, "bswap xchg xadd cmpxchg push pop leave call ret jmp cbw cwde cdqe cwd cdq cqo" },
+	{ BASE, "movsb movsw movsd movsq stosb stosq lodsb lodsq" },
+	{ BASE, "nop pause endbr64 prefetcht0 prefetchnta" },
+	{ BASE, CONDITIONS("j") },
+	{ BASE, CONDITIONS("set") },
+	{ BASE, CONDITIONS("cmov") },
 	{ X86_FEATURE_POPCNT, "popcnt" },
 	{ X86_FEATURE_ABM, "lzcnt" },
 	{ X86_FEATURE_MOVBE, "movbe" },
@@ -67,12 +70,12 @@ static const struct itrace_block *first_instruction(const u8 *code)
 static void try_encoding(const u8 *code, unsigned int rounds)
 {
 	const struct itrace_block *block = first_instruction(code);
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction insn;
+	unsigned int mnemonic;
 
 	if (!block)
 		return;
-	if (!zydis_decode(code, INSN_ROOM, true, &insn, operands)) {
+	mnemonic = zydis_mnemonic(code, INSN_ROOM);
+	if (!mnemonic) {
 		fail(code, block->code_size, "is supported but invalid");
 		return;
 	}
@@ -81,7 +84,7 @@ static void try_encoding(const u8 *code, unsigned int rounds)
 
 		aim_accesses(code, block->code_size, &regs);
 		if (compare_block(block, &regs))
-			completions[insn.mnemonic]++;
+			completions[mnemonic]++;
 		else
 			declined++;
 	}

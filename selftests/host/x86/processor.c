@@ -23,7 +23,7 @@ static u8 *window_alias;
 static u64 fs_base;
 static sigjmp_buf resume;
 static mcontext_t stopped;
-static volatile sig_atomic_t stepping;
+static _Atomic bool stepping;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -89,7 +89,7 @@ struct x86_regs processor_load(const u8 *code, unsigned int size)
 	return regs;
 }
 
-static void __attribute__((noreturn)) enter(const struct x86_regs *regs)
+static _Noreturn void enter(const struct x86_regs *regs)
 {
 	asm volatile("mov %%ss, %%ebx; push %%rbx; push %1; push %2\n\t"
 		     "mov %%cs, %%ebx; push %%rbx; push %3\n\t"

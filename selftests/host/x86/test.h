@@ -3,11 +3,12 @@
 #ifndef TEST_H
 #define TEST_H
 
+#include <linux/compiler.h>
+
 #include "host.h"
 
 /* Fails the running test, which goes on. @code may be NULL. */
-void fail(const u8 *code, unsigned int size, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+__printf(3, 4) void fail(const u8 *code, unsigned int size, const char *format, ...);
 
 #define EXPECT(condition) \
 	((condition) ? (void)0 : fail(NULL, 0, "%s:%d: %s", __FILE__, __LINE__, #condition))

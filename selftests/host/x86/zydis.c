@@ -8,17 +8,21 @@
 #include "zydis.h"
 
 /* The only instructions whose accesses may be unknown, beside masked and XOP ones. */
-static const char unknown_families[] =
-	"@(v*gather*|v*scatter*|*maskmov*|v?(p)compress*|v?(p)expand*|"
-	"?(f)xsave*|?(f)xrstor*|"
-	"v4f*|vp4dp*|tileload*|tilestore*|??tilecfg|"			/* Xeon Phi, AMX */
-	"aes*kl|enqcmd*|movdir64b|clzero|ptwrite|encl?|uiret|"
-	"wr?(u)ss?|incssp?|rstorssp|saveprevssp|???ssbsy|"		/* shadow stacks */
-	"vmread|vmwrite|vmptr??|vmclear|vmxon|invept|invvpid|invpcid|seamcall|"
-	"xstore|xcrypt*|xsha*|montmul)";				/* PadLock */
+static const char *const unknown_families[] = {
+	"v*gather*", "v*scatter*", "*maskmov*", "v?(p)compress*", "v?(p)expand*",
+	"?(f)xsave*", "?(f)xrstor*",
+	"v4f*", "vp4dp*", "tileload*", "tilestore*", "??tilecfg",		/* Xeon Phi, AMX */
+	"aes*kl", "enqcmd*", "movdir64b", "clzero", "ptwrite", "encl?", "uiret",
+	"wr?(u)ss?", "incssp?", "rstorssp", "saveprevssp", "???ssbsy",		/* shadow stacks */
+	"vmread", "vmwrite", "vmptr??", "vmclear", "vmxon", "invept", "inv@(vp|pc)id", "seamcall",
+	"xstore", "xcrypt*", "xsha*", "montmul",				/* PadLock */
+	NULL,
+};
 
 /* Zydis gives these a memory operand, but they move no data. */
-static const char hints[] = "@(nop|prefetch*|clflush*|clwb|cldemote|invlpg*|ud?|?(u)monitor*)";
+static const char *const hints[] = {
+	"nop", "prefetch*", "clflush*", "clwb", "cldemote", "invlpg*", "ud?", "?(u)monitor*", NULL,
+};
 
 struct subject {
 	const u8 *code;
@@ -34,8 +38,8 @@ struct subject {
 	fail((s)->code, (s)->insn.length, "%s, %d-bit: " format, (s)->name, \
 	     (s)->long_mode ? 64 : 32, ##__VA_ARGS__)
 
-bool zydis_decode(const u8 *code, unsigned int size, bool long_mode, ZydisDecodedInstruction *insn,
-		  ZydisDecodedOperand *operands)
+/* Decodes as the vendor in boot_cpu_data does. */
+static bool decode(const u8 *code, unsigned int size, bool long_mode, struct subject *s)
 {
 	ZydisDecoder decoder;
 
@@ -43,23 +47,35 @@ bool zydis_decode(const u8 *code, unsigned int size, bool long_mode, ZydisDecode
 			 long_mode ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
 			 long_mode ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, false);
-	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_CET, false);
+	/* With CET it takes a 32-bit branch's DS override for notrack. */
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_CET, long_mode);
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_AMD_BRANCHES,
 			       boot_cpu_data.x86_vendor == X86_VENDOR_AMD);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, insn, operands)))
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &s->insn, s->operands)))
 		return false;
 	/* Knights Corner had an instruction set of its own. */
-	return insn->meta.isa_ext < ZYDIS_ISA_EXT_KNC || insn->meta.isa_ext > ZYDIS_ISA_EXT_KNCV;
+	return s->insn.meta.isa_ext < ZYDIS_ISA_EXT_KNC ||
+	       s->insn.meta.isa_ext > ZYDIS_ISA_EXT_KNCV;
+}
+
+ZydisMnemonic zydis_mnemonic(const u8 *code, unsigned int size)
+{
+	struct subject s;
+
+	return decode(code, size, true, &s) ? s.insn.mnemonic : ZYDIS_MNEMONIC_INVALID;
 }
 
 /* Remembers the answers, as matching is slow. */
-static bool in_family(const struct subject *s, const char *pattern)
+static bool in_family(const struct subject *s, const char *const *patterns)
 {
 	static signed char answers[2][ZYDIS_MNEMONIC_MAX_VALUE + 1];
-	signed char *answer = &answers[pattern == hints][s->insn.mnemonic];
+	signed char *answer = &answers[patterns == hints][s->insn.mnemonic];
 
-	if (!*answer)
-		*answer = fnmatch(pattern, s->name, FNM_EXTMATCH) ? -1 : 1;
+	if (!*answer) {
+		while (*patterns && fnmatch(*patterns, s->name, FNM_EXTMATCH))
+			patterns++;
+		*answer = *patterns ? 1 : -1;
+	}
 	return *answer > 0;
 }
 
@@ -221,7 +237,7 @@ unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode)
 	u64 bits = random_bits();
 	int error;
 
-	if (!zydis_decode(code, size, long_mode, &s.insn, s.operands))
+	if (!decode(code, size, long_mode, &s))
 		return 0;
 	s.code = code;
 	s.long_mode = long_mode;

@@ -20,17 +20,18 @@ enum group {
 #define VECTOR				RM(WIDTH_BY_PREFIX)
 #define VECTOR_IMM			RM_IMM(WIDTH_BY_PREFIX, IMM_1)
 
-#define ALU(use)	RM(use(1)), RM(use(V)), RM(LD(1)), RM(LD(V)), PLAIN(IMM_1), PLAIN(IMM_Z)
+#define ALU(at, use) \
+	[at] = RM(use(1)), RM(use(V)), RM(LD(1)), RM(LD(V)), PLAIN(IMM_1), PLAIN(IMM_Z)
 
 const struct x86_opcode x86_primary_opcodes[256] = {
-	[0x00] = ALU(RMW), DO(PUSH, FORM_NOT_64), DO(POP, FORM_NOT_64),
-	[0x08] = ALU(RMW), DO(PUSH, FORM_NOT_64),
-	[0x10] = ALU(RMW), DO(PUSH, FORM_NOT_64), DO(POP, FORM_NOT_64),
-	[0x18] = ALU(RMW), DO(PUSH, FORM_NOT_64), DO(POP, FORM_NOT_64),
-	[0x20] = ALU(RMW), [0x27] = PLAIN(FORM_NOT_64),
-	[0x28] = ALU(RMW), [0x2f] = PLAIN(FORM_NOT_64),
-	[0x30] = ALU(RMW), [0x37] = PLAIN(FORM_NOT_64),
-	[0x38] = ALU(LD), [0x3f] = PLAIN(FORM_NOT_64),
+	ALU(0x00, RMW), DO(PUSH, FORM_NOT_64), DO(POP, FORM_NOT_64),
+	ALU(0x08, RMW), DO(PUSH, FORM_NOT_64),
+	ALU(0x10, RMW), DO(PUSH, FORM_NOT_64), DO(POP, FORM_NOT_64),
+	ALU(0x18, RMW), DO(PUSH, FORM_NOT_64), DO(POP, FORM_NOT_64),
+	ALU(0x20, RMW), [0x27] = PLAIN(FORM_NOT_64),
+	ALU(0x28, RMW), [0x2f] = PLAIN(FORM_NOT_64),
+	ALU(0x30, RMW), [0x37] = PLAIN(FORM_NOT_64),
+	ALU(0x38, LD), [0x3f] = PLAIN(FORM_NOT_64),
 	[0x50 ... 0x57] = DO(PUSH, 0),
 	[0x58 ... 0x5f] = DO(POP, 0),
 	[0x60] = DO(PUSHA, FORM_NOT_64), DO(POPA, FORM_NOT_64),

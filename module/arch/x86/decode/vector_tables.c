@@ -18,12 +18,16 @@
 #define FLOAT		{ X, X, LD(4), LD(8) }
 #define FLOAT_PH	{ PH, 0, LD(2) }
 #define RESIZE(width)	{ 0, LD(width), ST(width) }
-#define RESIZES		RESIZE(HALF), RESIZE(QUARTER), RESIZE(EIGHTH), \
+
+/* Runs of opcodes, from @at. */
+#define RESIZES(at)	[at] = RESIZE(HALF), RESIZE(QUARTER), RESIZE(EIGHTH), \
 			RESIZE(HALF), RESIZE(QUARTER), RESIZE(HALF)
-#define BOTH(p, s)	P66(p), P66(s)
-#define FMA(p, s)	P66(p), P66(p), BOTH(p, s), BOTH(p, s), BOTH(p, s), BOTH(p, s)
-#define FMA4		P66(X), P66(X), P66(LD(4)), P66(LD(8))
-#define LANE(width)	P66(LD(width)), P66(ST(width))
+#define TWO(at, a, b)	[at] = P66(a), P66(b)
+#define FMA4(at)	[at] = P66(X), P66(X), P66(LD(4)), P66(LD(8))
+#define LANES(at)	[at] = P66(LD(16)), P66(ST(16)), P66(LD(32)), P66(ST(32))
+#define FMA(at, packed, scalar) \
+	[at] = P66(packed), P66(packed), P66(packed), P66(scalar), P66(packed), P66(scalar), \
+	P66(packed), P66(scalar), P66(packed), P66(scalar)
 
 typedef u8 operand_map[256][X86_NR_PREFIXES];
 
@@ -67,14 +71,14 @@ static const operand_map map_0f38 = {
 	[0x14] = { 0, X, ST(QUARTER) }, { 0, X, ST(HALF) }, P66(X), P66(X),
 	[0x18] = P66(LD(4)), P66(LD(8)), P66(LD(16)), P66(LD(32)),	/* broadcasts */
 	[0x1c ... 0x1f] = MMX,
-	[0x20] = RESIZES,
+	RESIZES(0x20),
 	[0x26 ... 0x27] = { 0, X, X },
 	[0x28 ... 0x2b] = P66(X),
-	[0x2c] = BOTH(X, LD(SCALAR)),					/* EVEX only */
-	[0x30] = RESIZES,
+	TWO(0x2c, X, LD(SCALAR)),					/* EVEX only */
+	RESIZES(0x30),
 	[0x36 ... 0x42] = P66(X), P66(LD(SCALAR)),
 	[0x44 ... 0x47] = P66(X),
-	[0x4c] = BOTH(X, LD(SCALAR)), BOTH(X, LD(SCALAR)),
+	TWO(0x4c, X, LD(SCALAR)), TWO(0x4e, X, LD(SCALAR)),
 	[0x50 ... 0x51] = { X, X, X, X },
 	[0x52 ... 0x53] = { 0, X, X }, P66(X), P66(X),
 	[0x58] = P66(LD(4)), P66(LD(8)), P66(LD(16)), P66(LD(32)),
@@ -86,9 +90,10 @@ static const operand_map map_0f38 = {
 	[0x83] = P66(X),
 	[0x8d] = P66(X),
 	[0x8f] = P66(X),
-	[0x96] = FMA(X, LD(SCALAR)),
-	[0xa6] = FMA(X, LD(SCALAR)),
-	[0xb4] = P66(X), P66(X), FMA(X, LD(SCALAR)),
+	FMA(0x96, X, LD(SCALAR)),
+	FMA(0xa6, X, LD(SCALAR)),
+	[0xb4 ... 0xb5] = P66(X),
+	FMA(0xb6, X, LD(SCALAR)),
 	[0xc4] = P66(X),
 	[0xc8 ... 0xca] = PACKED, { X, LD(SCALAR) }, PACKED, { X, LD(SCALAR) },	/* SHA, ER */
 	[0xcf] = P66(X),
@@ -104,18 +109,18 @@ static const operand_map map_0f3a = {
 	[0x00 ... 0x06] = P66(X),
 	[0x08] = { PH, X }, P66(X), { LD(2), LD(4) }, P66(LD(8)),	/* rounding */
 	[0x0c ... 0x0f] = MMX,
-	[0x14] = P66(ST(1)), P66(ST(2)), P66(ST(Y)), P66(ST(4)), LANE(16), LANE(32),
+	[0x14] = P66(ST(1)), P66(ST(2)), P66(ST(Y)), P66(ST(4)), LANES(0x18),
 	[0x1d] = P66(ST(HALF)), P66(X), P66(X),
 	[0x20] = P66(LD(1)), P66(LD(4)), P66(LD(Y)), P66(X),
 	[0x25] = P66(X), { PH, X }, { LD(2), LD(SCALAR) },
-	[0x38] = LANE(16), LANE(32),
+	LANES(0x38),
 	[0x3e ... 0x4c] = P66(X),
-	[0x50] = BOTH(X, LD(SCALAR)),
-	[0x54] = BOTH(X, LD(SCALAR)), { PH, X }, { LD(2), LD(SCALAR) },
+	TWO(0x50, X, LD(SCALAR)),
+	TWO(0x54, X, LD(SCALAR)), { PH, X }, { LD(2), LD(SCALAR) },
 	[0x5c ... 0x63] = P66(X),
-	[0x66] = { PH, X }, { LD(2), LD(SCALAR) }, FMA4, FMA4,
+	[0x66] = { PH, X }, { LD(2), LD(SCALAR) }, FMA4(0x68), FMA4(0x6c),
 	[0x70 ... 0x73] = P66(X),
-	[0x78] = FMA4, FMA4,
+	FMA4(0x78), FMA4(0x7c),
 	[0xc2] = FLOAT_PH,
 	[0xcc] = { X },
 	[0xce ... 0xcf] = P66(X),
@@ -141,13 +146,13 @@ static const operand_map map_5 = {
 
 static const operand_map map_6 = {
 	[0x13] = { LD(2), LD(HALF_PH) },
-	[0x2c] = BOTH(PH, LD(2)),
-	[0x42] = BOTH(PH, LD(2)),
-	[0x4c] = BOTH(PH, LD(2)), BOTH(PH, LD(2)),
+	TWO(0x2c, PH, LD(2)),
+	TWO(0x42, PH, LD(2)),
+	TWO(0x4c, PH, LD(2)), TWO(0x4e, PH, LD(2)),
 	[0x56] = { 0, 0, X, X }, { 0, 0, LD(4), LD(4) },
-	[0x96] = FMA(PH, LD(2)),
-	[0xa6] = FMA(PH, LD(2)),
-	[0xb6] = FMA(PH, LD(2)),
+	FMA(0x96, PH, LD(2)),
+	FMA(0xa6, PH, LD(2)),
+	FMA(0xb6, PH, LD(2)),
 	[0xd6] = { 0, 0, X, X }, { 0, 0, LD(4), LD(4) },
 };
 

@@ -13,9 +13,11 @@
  * variable status holds the flags: OF in the low byte, and lahf's byte above.
  * That is far cheaper than popf and pushf, and cannot touch the system flags.
  */
-#define RUN(text)								\
-	asm volatile("addb $0x7f, %%al\n\tsahf\n\t" text "\n\tlahf\n\tseto %%al"	\
-		     : "+a" (status), [a] "+S" (a), [b] "+c" (b), [c] "+d" (c) : : "cc")
+#define RUN(text) ({								\
+	asm volatile("addb $0x7f, %%al; sahf; " text "; lahf; seto %%al"	\
+		     : "+a" (status), [a] "+S" (a), [b] "+c" (b), [c] "+d" (c)	\
+		     : : "cc");							\
+})
 
 /* @form(name, suffix, register modifier) gives the text for one size. */
 #define FROM_4(form, name) do {				\

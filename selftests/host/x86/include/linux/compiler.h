@@ -7,7 +7,9 @@
 
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
-#define noinline	__attribute__((__noinline__))
-#define fallthrough	__attribute__((__fallthrough__))
+
+#define ATTRIBUTE(...)	__attribute__((__VA_ARGS__))
+#define noinline	ATTRIBUTE(__noinline__)
+#define __printf(a, b)	ATTRIBUTE(format(printf, a, b))
 
 #endif
