@@ -15,7 +15,6 @@ enum claim_kind {
 	CLAIM_SPARES,	/* IP ran, and lists no access to any of those bytes */
 	CLAIM_VALUE,	/* IP ran, and lists no value other than WHAT */
 	CLAIM_JUMPS,	/* the thread may go on at IP with no instruction to explain it */
-	CLAIM_MAY_LOSE,	/* up to AMOUNT gaps may be marked, and counts fall short by as many */
 };
 
 #endif

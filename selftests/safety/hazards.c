@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Every program of workloads/hazards, on both engines. "-t NAME" runs one. */
+#include <kselftest.h>
+#include <signal.h>
+#include <string.h>
+
+#include "process.h"
+#include "support/claims.h"
+
+#define HAZARD_SECONDS 120
+
+static const char *const engines[] = { "fast", "trap" };
+
+static bool wanted(const char *name, const char *only)
+{
+	/* With SMAP on, QEMU cannot run iret in user mode; other_cpu.c has it. */
+	return strcmp(name, "iret") && (!only || !strcmp(name, only));
+}
+
+static void run(const char *name, const char *engine)
+{
+	pid_t child = fork_child();
+	int status;
+
+	if (!child) {
+		alarm(HAZARD_SECONDS);
+		_exit(!hazard_holds(name, engine));
+	}
+	status = wait_child(child);
+	if (status == SIGALRM)
+		ksft_print_msg("timed out\n");
+	ksft_test_result(!status, "%s.%s\n", engine, name);
+}
+
+int main(int argc, char **argv)
+{
+	const char *only = argc == 3 ? argv[2] : NULL;
+	char **names = hazard_names();
+	unsigned int count = 0;
+
+	for (char **name = names; *name; name++)
+		count += wanted(*name, only);
+	ksft_print_header();
+	if (!count)
+		ksft_exit_fail_msg("no such hazard\n");
+	ksft_set_plan(count * ARRAY_SIZE(engines));
+	for (char **name = names; *name; name++)
+		for (size_t i = 0; i < ARRAY_SIZE(engines) && wanted(*name, only); i++)
+			run(*name, engines[i]);
+	ksft_finished();
+}
