@@ -31,7 +31,7 @@ static void expect_copy(const struct itrace_block *block, const struct itrace_dr
 void test_cache_copies(void)
 {
 	const struct itrace_block *earlier = NULL;
-	struct itrace_draft earlier_draft;
+	struct itrace_draft earlier_draft = {};
 
 	memset(&cache, 0, sizeof(cache));
 	for (u64 ip = 0; ip < 500; ip++) {

@@ -105,6 +105,23 @@ static void try_map(const void *start, unsigned int size, unsigned int rounds)
 	}
 }
 
+/* Every SIB byte, after opcodes that use or move the registers that it may name. */
+static void try_sibs(u8 prefix, u8 rex)
+{
+	static const u8 forms[][2] = {	/* add, lea, pop, call, push */
+		{ 0x01, 0x24 }, { 0x8d, 0x24 }, { 0x8f, 0x04 }, { 0xff, 0x14 }, { 0xff, 0x34 },
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(forms); i++)
+		for (unsigned int bits = 0; bits < 3 * 256; bits++) {
+			u8 code[INSN_ROOM] = { prefix, rex, forms[i][0] };
+
+			finish_encoding(code + 3, (bits >> 8) << 6 | forms[i][1]);
+			code[4] = bits;
+			try_encoding(code, 1);
+		}
+}
+
 static void expect_completed(const char *mnemonics)
 {
 	for (char *rest = strdupa(mnemonics), *name; (name = strsep(&rest, " "));) {
@@ -140,6 +157,11 @@ void test_encodings(void)
 	for (unsigned int detail = 0; detail < 256; detail++)
 		for (u8 map = 2; map <= 3; map++)
 			try_map((u8[]) { 0xc4, random_below(8) << 5 | map, detail }, 3, 2);
+	for (u8 rex = 0x40; rex <= 0x43; rex++) {
+		try_sibs(0x3e, rex | 8);
+		try_sibs(0x66, rex);
+		try_sibs(0x67, rex);
+	}
 	try_encoding((u8[INSN_ROOM]) { 0xf3, 0x0f, 0x1e, 0xfa }, 1);
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(required); i++)

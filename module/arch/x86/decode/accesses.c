@@ -183,7 +183,7 @@ unsigned int x86_segments_used(const struct x86_insn *insn)
 void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
 		  struct itrace_accesses *out)
 {
-	const struct lister l = { insn, before, out };
+	const struct lister l = { .insn = insn, .regs = before, .out = out };
 
 	out->count = 0;
 	out->unknown = insn->use & X86_USE_UNKNOWN || insn->action == X86_DO_UNKNOWN;
@@ -199,7 +199,7 @@ void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
 void x86_rep_accesses(const struct x86_insn *insn, const struct x86_regs *first,
 		      const struct x86_regs *last, struct itrace_accesses *out)
 {
-	const struct lister l = { insn, first, out };
+	const struct lister l = { .insn = insn, .regs = first, .out = out };
 
 	out->count = 0;
 	out->unknown = false;

@@ -20,11 +20,15 @@
 #define RESIZE(width)	{ 0, LD(width), ST(width) }
 
 /* Runs of opcodes, from @at. */
-#define RESIZES(at)	[at] = RESIZE(HALF), RESIZE(QUARTER), RESIZE(EIGHTH), \
-			RESIZE(HALF), RESIZE(QUARTER), RESIZE(HALF)
-#define TWO(at, a, b)	[at] = P66(a), P66(b)
-#define FMA4(at)	[at] = P66(X), P66(X), P66(LD(4)), P66(LD(8))
-#define LANES(at)	[at] = P66(LD(16)), P66(ST(16)), P66(LD(32)), P66(ST(32))
+#define RESIZES(at) \
+	[at] = RESIZE(HALF), RESIZE(QUARTER), RESIZE(EIGHTH), \
+	RESIZE(HALF), RESIZE(QUARTER), RESIZE(HALF)
+#define TWO(at, a, b) \
+	[at] = P66(a), P66(b)
+#define FMA4(at) \
+	[at] = P66(X), P66(X), P66(LD(4)), P66(LD(8))
+#define LANES(at) \
+	[at] = P66(LD(16)), P66(ST(16)), P66(LD(32)), P66(ST(32))
 #define FMA(at, packed, scalar) \
 	[at] = P66(packed), P66(packed), P66(packed), P66(scalar), P66(packed), P66(scalar), \
 	P66(packed), P66(scalar), P66(packed), P66(scalar)

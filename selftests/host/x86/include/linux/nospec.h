@@ -5,6 +5,6 @@
 
 #include <assert.h>
 
-#define array_index_nospec(index, size) ({ assert((index) < (size)); (index); })
+#define array_index_nospec(index, size) (assert((index) < (size)), (index))
 
 #endif
