@@ -16,7 +16,7 @@
 
 FIXTURE(full) {
 	struct group *group;
-	struct puppet *task;
+	struct puppet *task, *sibling;	/* the second is not traced */
 };
 
 ENGINE_VARIANTS(full);
@@ -40,9 +40,10 @@ FIXTURE_SETUP(full)
 	run_on_cpu(0, 0);
 	signal(SIGRTMIN, handle);
 	self->task = puppet_fork(NULL);
+	self->sibling = puppet_thread(self->task);
 	self->group = group_open(variant->engine);
 	group_set(self->group, "buffer_size_kb", "64");
-	group_set(self->group, "enable", format("%d", self->task->pid));
+	group_set(self->group, "enable", format("tid:%d", self->task->tid));
 }
 
 FIXTURE_TEARDOWN(full)
@@ -66,10 +67,9 @@ static void expect_whole(struct __test_metadata *_metadata, FIXTURE_DATA(full) *
 
 TEST_F(full, wait_holds_up_nothing_else)
 {
-	struct puppet *sibling = puppet_thread(self->task), *other = puppet_fork(NULL);
+	struct puppet *sibling = self->sibling, *other = puppet_fork(NULL);
 	struct group *other_group = group_open(variant->engine);
 
-	group_set(self->group, "disable", format("tid:%d", sibling->tid));
 	group_set(other_group, "enable", format("%d", other->pid));
 	ASSERT_TRUE(fill(self, OVERFLOW));
 
@@ -143,7 +143,7 @@ TEST_F(full, wait_loses_nothing_under_signals)
 
 	ASSERT_TRUE(fill(self, OVERFLOW));
 	for (int i = 0; i < signals; i++) {
-		ASSERT_EQ(0, kill(self->task->pid, SIGRTMIN));
+		ASSERT_EQ(0, tgkill(self->task->pid, self->task->tid, SIGRTMIN));
 		ASSERT_TRUE(eventually(process_state(self->task->pid) == 'S'));
 	}
 	group_drain_start(self->group);
@@ -199,7 +199,7 @@ TEST_F(full, drop_at_the_brim)
 		struct audit audit;
 
 		self->group->drainer = 0;
-		group_set(self->group, "enable", format("%d", self->task->pid));
+		group_set(self->group, "enable", format("tid:%d", self->task->tid));
 		puppet_do(self->task, work, rounds);
 		audit = audit_group(self->group);
 		EXPECT_TRUE(audit_sound(&audit));
