@@ -31,13 +31,18 @@ test_checkpatch_user() {
 	# These rules ask for functions and macros that only the kernel has.
 	local kernel_only=PREFER_DEFINED_ATTRIBUTE_MACRO,VOLATILE,STRCPY,STRNCPY,NAKED_SSCANF
 	kernel_only+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,PREFER_FALLTHROUGH,ENOSYS
+	# These object to assembly at file scope, and to declaring its labels.
+	local assembly=AVOID_EXTERNS,LEADING_SPACE
 
-	over 'userspace/*.[ch]' 'selftests/*.[ch]' -- "${checkpatch[@]}" --ignore $kernel_only
+	over 'userspace/*.[ch]' 'selftests/*.[ch]' -- "${checkpatch[@]}" \
+		--ignore $kernel_only,$assembly --typedefsfile selftests/vm/checkpatch.types
 }
 
 test_cppcheck() {
 	mkdir -p "$root/build/cppcheck"
+	# GNU C defines arithmetic on void *, and ctuuninitvar takes an output for an input.
 	over '*.c' '*.cpp' -- cppcheck --quiet --error-exitcode=1 -j "$(nproc)" --inline-suppr \
+		--suppress=arithOperationsOnVoidPointer --suppress=ctuuninitvar --template=gcc \
 		--cppcheck-build-dir=build/cppcheck --enable=warning,performance,portability \
 		--platform=unix64 -D__GNUC__ -D__x86_64__ --library=selftests/vm/cppcheck.cfg \
 		-Iuapi -Imodule -Imodule/arch/x86 -Iuserspace/lib/include -Iselftests/lib
