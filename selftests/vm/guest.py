@@ -74,7 +74,7 @@ class Guest:
         size = shutil.get_terminal_size()
         return {
             "PATH": f"{TOOLS}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-            "HOME": "/tmp", "TERM": os.environ.get("TERM", "dumb"),
+            "HOME": "/var/tmp", "TERM": os.environ.get("TERM", "dumb"),
             "LINES": str(size.lines), "COLUMNS": str(size.columns),
             "ITRACE_ROOT": str(ROOT), "ITRACE_SHARE": str(SHARE), "ITRACE_RUN": str(run),
             "ITRACE_MODULE": str(self.module or ""), "ITRACE_KERNEL": self.kernel.name,
