@@ -13,8 +13,9 @@ static const char *const engines[] = { "fast", "trap" };
 
 static bool wanted(const char *name, const char *only)
 {
-	/* With SMAP on, QEMU cannot run iret in user mode; other_cpu.c has it. */
-	return strcmp(name, "iret") && (!only || !strcmp(name, only));
+	/* With SMAP on, QEMU cannot run these two in user mode; other_cpu.c has them. */
+	return strcmp(name, "iret") && strcmp(name, "far_call_to_32_bits") &&
+	       (!only || !strcmp(name, only));
 }
 
 static void run(const char *name, const char *engine)

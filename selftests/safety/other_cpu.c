@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What needs another processor than the usual guest's: user-mode iret works in QEMU only
- * without SMAP, and an Intel model brings sysenter and page table isolation.
+ * What needs another processor than the usual guest's: iret and far calls work in QEMU
+ * only without SMAP, and an Intel model brings sysenter and page table isolation.
  *
  * selftest: cpu=smap=off cpu=vendor=GenuineIntel
  */
@@ -14,6 +14,11 @@ ENGINE_FIXTURE(intel);
 TEST_F(intel, iret)
 {
 	EXPECT_TRUE(hazard_holds("iret", variant->engine));
+}
+
+TEST_F(intel, far_call_to_32_bits)
+{
+	EXPECT_TRUE(hazard_holds("far_call_to_32_bits", variant->engine));
 }
 
 TEST_F(intel, isolated_page_tables)

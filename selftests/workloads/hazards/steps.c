@@ -203,20 +203,17 @@ HAZARD(thread)
 
 extern char _start[];
 
-HAZARD(after_exec)
-{
-	claim_runs((unsigned long)_start, 2);
-}
-
 static void *exec_self(void *unused)
 {
-	execl("/proc/self/exe", "hazards", "after_exec", NULL);
+	execle("/proc/self/exe", "hazards", "exec", NULL, (char *[]){ "EXECUTED=1", NULL });
 	err(1, "exec");
 }
 
 HAZARD(exec)
 {
-	exec_self(NULL);
+	if (!getenv("EXECUTED"))
+		exec_self(NULL);
+	claim_runs((unsigned long)_start, 2);
 }
 
 HAZARD(exec_from_second_thread)
