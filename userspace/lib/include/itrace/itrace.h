@@ -120,6 +120,7 @@ enum itrace_event_type {
 	ITRACE_EVENT_RESUME,
 	ITRACE_EVENT_SWITCH,
 	ITRACE_EVENT_LOST,
+	ITRACE_EVENT_PASSED,
 };
 
 /* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
@@ -200,6 +201,10 @@ struct itrace_event {
 		struct {
 			uint32_t reason;	/* ITRACE_LOST_* */
 		} lost;
+		/* PASSED: kernel code ran that is not stepped */
+		struct {
+			uint32_t reason;	/* ITRACE_PASSED_* */
+		} passed;
 		uint64_t reserved[16];
 	};
 };
@@ -255,8 +260,11 @@ const char *itrace_disassemble(struct itrace_reader *reader, const struct itrace
 /* Static strings, or NULL for an unknown number. */
 const char *itrace_event_name(enum itrace_event_type type);
 const char *itrace_lost_name(uint32_t reason);
+const char *itrace_passed_name(uint32_t reason);
 const char *itrace_syscall_name(uint32_t machine, bool compat, int64_t nr);
 const char *itrace_signal_name(uint32_t machine, int number);
+/* The number of one of this machine's own system calls, or -ENOENT. */
+int itrace_syscall_number(const char *name);
 
 /* Control: needs the module, debugfs and CAP_SYS_ADMIN */
 

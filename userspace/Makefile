@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+# The itrace command and libitrace. Everything that is built goes under $(O).
+
+O ?= $(abspath ../build/userspace)
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+OBJCOPY ?= objcopy
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+
+VERSION := 0.1.0
+SONAME := libitrace.so.1
+LIBS := -lZydis -ldw -lelf -lzstd -lz -lseccomp -pthread
+
+ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DITRACE_VERSION='"$(VERSION)"' \
+	      -Ilib/include -I../uapi -pthread -fPIC -fno-semantic-interposition \
+	      -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Wshadow $(WERROR) \
+	      $(CPPFLAGS) $(CFLAGS)
+
+objects = $(patsubst %.c,$(O)/%.o,$(sort $(wildcard $(1))))
+LIB_OBJECTS := $(call objects,lib/*.c lib/arch/*.c)
+CLI_OBJECTS := $(call objects,cli/*.c formats/*.c analysis/*.c)
+
+.PHONY: all install
+.DELETE_ON_ERROR:
+
+all: $(O)/itrace $(O)/libitrace.a $(O)/libitrace.so
+
+$(O)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@echo '  CC      userspace/$<'
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# One object with the internal names made local, so that they cannot clash with a user's.
+$(O)/libitrace.a: $(LIB_OBJECTS)
+	@echo '  AR      $(@F)'
+	@$(LD) -r -o $(O)/libitrace.o $^
+	@$(OBJCOPY) --wildcard --keep-global-symbol='itrace_*' $(O)/libitrace.o
+	@$(AR) rcs $@ $(O)/libitrace.o
+
+$(O)/$(SONAME): $(LIB_OBJECTS) lib/libitrace.map
+	@echo '  LD      $(@F)'
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
+		-Wl,--version-script=lib/libitrace.map -o $@ $(LIB_OBJECTS) $(LIBS)
+
+$(O)/libitrace.so: $(O)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+$(O)/itrace: $(CLI_OBJECTS) $(O)/libitrace.a
+	@echo '  LD      $(@F)'
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/itrace
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/libitrace.a $(O)/$(SONAME)
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libitrace.so'
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/itrace' lib/include/itrace/*.h ../uapi/itrace/*.h
+	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' man/*.1
+	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' man/*.3
+	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
+	sed -e '/^#/d' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+		-e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(LIBS)|' lib/libitrace.pc.in \
+		> '$(DESTDIR)$(LIBDIR)/pkgconfig/libitrace.pc'
+
+-include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

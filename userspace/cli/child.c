@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <grp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "child.h"
+#include "cli.h"
+
+/* As in the shell */
+#define EXIT_CANNOT_RUN	126
+#define EXIT_NOT_FOUND	127
+
+static int become(const struct passwd *user)
+{
+	return initgroups(user->pw_name, user->pw_gid) || setgid(user->pw_gid) ||
+	       setuid(user->pw_uid);
+}
+
+/* Returns an exit status if it fails. */
+static int run_command(char **argv, const struct passwd *user, const struct inherited *inherited)
+{
+	int error;
+
+	if (user && become(user)) {
+		say("cannot become user %s: %m", user->pw_name);
+		return EXIT_CANNOT_RUN;
+	}
+	sigaction(SIGCHLD, &inherited->child_action, NULL);
+	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+	execvp(argv[0], argv);
+	error = errno;
+	say("cannot run %s: %m", argv[0]);
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+void child_fork(struct child *child, char **argv, const struct passwd *user,
+		const struct inherited *inherited, struct itrace_session *session)
+{
+	int ends[2], status = EXIT_FAILURE;
+	char byte;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		die("cannot run %s: %m", argv[0]);
+	*child = (struct child){ .pid = fork(), .name = argv[0], .channel = ends[0] };
+	if (child->pid < 0)
+		die("cannot run %s: %m", argv[0]);
+	close(ends[!!child->pid]);
+	if (child->pid)
+		return;
+
+	/* The group must go with the recorder, however that dies. */
+	itrace_session_close(session);
+	if (read(ends[1], &byte, 1) == 1) {
+		status = run_command(argv, user, inherited);
+		send(ends[1], &byte, 1, MSG_NOSIGNAL);
+	}
+	_exit(status);
+}
+
+bool child_release(struct child *child)
+{
+	char byte = 0;
+	/* A successful exec closes the channel; a failure answers. */
+	bool running = send(child->channel, &byte, 1, MSG_NOSIGNAL) == 1 &&
+		       !TEMP_FAILURE_RETRY(read(child->channel, &byte, 1));
+
+	close(child->channel);
+	return running;
+}
+
+void child_reap(struct child *child, bool block)
+{
+	if (child->pid && !child->ended)
+		child->ended = waitpid(child->pid, &child->status, block ? 0 : WNOHANG) > 0;
+}
+
+void child_imitate(const struct child *child)
+{
+	int number = WTERMSIG(child->status);
+	sigset_t just_it;
+
+	if (!WIFSIGNALED(child->status))
+		exit(WEXITSTATUS(child->status));
+	/* Our core file would replace the command's. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&just_it);
+	sigaddset(&just_it, number);
+	sigprocmask(SIG_UNBLOCK, &just_it, NULL);
+	raise(number);
+	exit(128 + number);
+}

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "drain.h"
+
+#define READ_SIZE	(256 * 1024)
+#define STACK_SIZE	(512 * 1024)
+/* The most that a recorder loses if it is killed outright */
+#define FLUSH_SECONDS	1.0
+
+struct drain_thread {
+	struct drain *drain;
+	unsigned int buffer;
+	int fd;
+	pthread_t id;
+};
+
+double seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+static bool readable_before(int fd, double deadline)
+{
+	struct pollfd request = { .fd = fd, .events = POLLIN };
+	double left = deadline - seconds_now();
+
+	return left > 0 && poll(&request, 1, left * 1000 + 1) > 0;
+}
+
+/* Returns NULL at the buffer's end, or a message to free. */
+static char *copy(const struct drain_thread *thread, void *data)
+{
+	struct itrace_writer *writer = thread->drain->writer;
+	double flush_time = 0;
+	char *message;
+
+	for (;;) {
+		ssize_t size;
+
+		if (flush_time && !readable_before(thread->fd, flush_time)) {
+			flush_time = 0;
+			if (itrace_writer_flush(writer, thread->buffer))
+				return need(strdup(itrace_error()));
+		}
+		size = TEMP_FAILURE_RETRY(read(thread->fd, data, READ_SIZE));
+		if (!size)
+			return NULL;
+		if (size < 0)
+			return need(asprintf(&message, "cannot read a buffer: %m") < 0 ? NULL : message);
+		if (itrace_writer_write(writer, thread->buffer, data, size))
+			return need(strdup(itrace_error()));
+		if (!flush_time)
+			flush_time = seconds_now() + FLUSH_SECONDS;
+	}
+}
+
+static void *drain_buffer(void *argument)
+{
+	const struct drain_thread *thread = argument;
+	struct drain *drain = thread->drain;
+	void *data = need(malloc(READ_SIZE));
+	char *error = copy(thread, data), *none = NULL;
+
+	if (!atomic_compare_exchange_strong(&drain->error, &none, error))
+		free(error);
+	free(data);
+	drain->running--;
+	eventfd_write(drain->wakeup, 1);
+	return NULL;
+}
+
+void drain_open(struct drain *drain, struct itrace_session *session, struct itrace_writer *writer)
+{
+	drain->writer = writer;
+	drain->count = itrace_session_buffers(session);
+	drain->threads = need(calloc(drain->count + 1, sizeof(*drain->threads)));
+	drain->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (drain->wakeup < 0)
+		die("cannot make an eventfd: %m");
+	for (unsigned int i = 0; i < drain->count; i++) {
+		drain->threads[i] = (struct drain_thread){
+			.drain = drain,
+			.buffer = i,
+			.fd = check(itrace_session_open_buffer(session, i)),
+		};
+	}
+}
+
+void drain_start(struct drain *drain)
+{
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	drain->running = drain->count;
+	for (unsigned int i = 0; i < drain->count; i++) {
+		struct drain_thread *thread = &drain->threads[i];
+
+		errno = pthread_create(&thread->id, &attributes, drain_buffer, thread);
+		if (errno)
+			die("cannot start a thread for each CPU: %m");
+	}
+	pthread_attr_destroy(&attributes);
+}
+
+void drain_finish(struct drain *drain)
+{
+	for (unsigned int i = 0; i < drain->count; i++) {
+		pthread_join(drain->threads[i].id, NULL);
+		close(drain->threads[i].fd);
+	}
+	free(drain->threads);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A thread for each of a session's buffers, copying it to a recorded file. */
+#ifndef CLI_DRAIN_H
+#define CLI_DRAIN_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include <itrace/itrace.h>
+
+struct drain {
+	struct itrace_writer *writer;
+	int wakeup;		/* an eventfd, raised when a thread ends */
+	atomic_uint running;
+	_Atomic(char *) error;	/* the first that a thread met */
+	unsigned int count;
+	struct drain_thread *threads;
+};
+
+/* Both die on failure. A buffer gives end-of-file if started before the group has a target. */
+void drain_open(struct drain *drain, struct itrace_session *session, struct itrace_writer *writer);
+void drain_start(struct drain *drain);
+/* Waits for the threads, which end once the group has no target left. */
+void drain_finish(struct drain *drain);
+
+/* CLOCK_MONOTONIC */
+double seconds_now(void);
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "child.h"
+#include "cli.h"
+#include "drain.h"
+#include "output.h"
+#include "record.h"
+
+#define TICK_SECONDS	0.25
+/* Short recordings end before anything is said. */
+#define QUIET_SECONDS	1.0
+#define CLEAR_LINE	"\r\033[K"
+
+struct recording {
+	struct plan plan;
+	struct itrace_session *session;
+	struct itrace_writer *writer;
+	int output;
+	struct drain drain;
+	struct child child;
+	struct inherited inherited;
+	int signals;		/* a signalfd */
+	double start;
+	double child_end;	/* 0 until the command ends, and once that has been said */
+	bool stopped;
+	bool progress_shown;
+};
+
+static bool is_ignored(int number)
+{
+	struct sigaction action;
+
+	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+/*
+ * Blocking changes no disposition, so the command inherits the user's. SIGINT
+ * arrives even though a script's "&" has it ignored, while nohup is respected.
+ */
+static void take_signals(struct recording *recording)
+{
+	struct sigaction reapable = { .sa_handler = SIG_DFL };
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+	if (!is_ignored(SIGHUP))
+		sigaddset(&set, SIGHUP);
+	recording->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (recording->signals < 0)
+		die("cannot make a signalfd: %m");
+	/* These become errors of the write. */
+	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &set, &recording->inherited.mask);
+	sigaction(SIGCHLD, &reapable, &recording->inherited.child_action);
+}
+
+static void configure(struct itrace_session *session, const struct plan *plan)
+{
+	const char *const settings[][2] = {
+		{ "mode", plan->mode },
+		{ "engine", plan->engine },
+		{ "on_full", plan->on_full },
+		{ "values", plan->values },
+		{ "inherit", plan->inherit },
+		{ "kernel", plan->kernel },
+		{ "syscalls", plan->syscalls },
+		{ "buffer_size_kb", plan->buffer_size_kb },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (settings[i][1])
+			check(itrace_session_set(session, settings[i][0], settings[i][1]));
+	}
+}
+
+/* One at a time, so that an error names its target. Dying releases the earlier ones. */
+static void enable_targets(struct recording *recording)
+{
+	const struct plan *plan = &recording->plan;
+	char text[32];
+
+	for (size_t i = 0; i < plan->target_count; i++) {
+		if (plan->targets[i].pid)
+			itrace_writer_add_root(recording->writer, plan->targets[i].pid);
+		check(itrace_session_enable(recording->session, plan->targets[i].text));
+	}
+	if (plan->command) {
+		snprintf(text, sizeof(text), "exec:%d", recording->child.pid);
+		check(itrace_session_enable(recording->session, text));
+	}
+}
+
+/* Until the last step, a failure leaves an earlier trace of the same name alone. */
+static void start(struct recording *recording)
+{
+	const struct plan *plan = &recording->plan;
+
+	check(itrace_session_open(&recording->session));
+	configure(recording->session, plan);
+	recording->output = output_open(plan->output);
+	if (isatty(recording->output))
+		die("a trace is not for a terminal; redirect it, or give -o a file");
+	take_signals(recording);
+	if (plan->command)
+		child_fork(&recording->child, plan->command, plan->user, &recording->inherited,
+			   recording->session);
+
+	/* After the fork, so that the command keeps its own limit */
+	raise_file_limit();
+	check(itrace_writer_open(&recording->writer, recording->output,
+				 itrace_session_buffers(recording->session)));
+	drain_open(&recording->drain, recording->session, recording->writer);
+	enable_targets(recording);
+	recording->start = seconds_now();
+	drain_start(&recording->drain);
+
+	if (plan->command && !child_release(&recording->child)) {
+		child_reap(&recording->child, true);
+		child_imitate(&recording->child);
+	}
+	output_commit();
+}
+
+static void stop(struct recording *recording)
+{
+	if (!recording->stopped)
+		check(itrace_session_disable(recording->session, "all"));
+	recording->stopped = true;
+}
+
+static void clear_progress(struct recording *recording)
+{
+	if (recording->progress_shown)
+		fputs(CLEAR_LINE, stderr);
+	fflush(stderr);
+	recording->progress_shown = false;
+}
+
+static uint64_t read_stat(struct recording *recording, const char *name)
+{
+	uint64_t value = 0;
+
+	itrace_session_stat(recording->session, name, &value);
+	return value;
+}
+
+static void show_progress(struct recording *recording, double elapsed)
+{
+	/* A job in the background must not write over the prompt. */
+	if (elapsed < QUIET_SECONDS || tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+	fprintf(stderr, CLEAR_LINE "itrace: %.1f million instructions, %.1f MB, %.0f s\r",
+		read_stat(recording, "instructions") / 1e6,
+		itrace_writer_size(recording->writer) / 1e6, elapsed);
+	fflush(stderr);
+	recording->progress_shown = true;
+}
+
+static void handle_signal(struct recording *recording, const struct signalfd_siginfo *info)
+{
+	struct child *child = &recording->child;
+	int number = info->ssi_signo;
+
+	if (number == SIGCHLD) {
+		child_reap(child, false);
+		if (child->ended && !recording->plan.target_count)
+			recording->child_end = seconds_now();
+		return;
+	}
+	stop(recording);
+	/* A terminal has told the command itself. */
+	if (!child->pid || child->ended || info->ssi_code == SI_KERNEL)
+		return;
+	kill(child->pid, number == SIGINT && is_ignored(SIGINT) ? SIGTERM : number);
+}
+
+static void wait_for_news(struct recording *recording, int milliseconds)
+{
+	struct pollfd sources[] = {
+		{ .fd = recording->signals, .events = POLLIN },
+		{ .fd = recording->drain.wakeup, .events = POLLIN },
+	};
+	struct signalfd_siginfo info;
+	eventfd_t count;
+
+	if (poll(sources, ARRAY_SIZE(sources), milliseconds) <= 0)
+		return;
+	eventfd_read(recording->drain.wakeup, &count);
+	while (read(recording->signals, &info, sizeof(info)) == sizeof(info))
+		handle_signal(recording, &info);
+}
+
+static void supervise(struct recording *recording)
+{
+	double duration = recording->plan.duration;
+
+	while (recording->drain.running) {
+		double now = seconds_now(), elapsed = now - recording->start;
+		double pause = TICK_SECONDS;
+
+		if (recording->drain.error || (duration && elapsed >= duration))
+			stop(recording);
+		else if (duration)
+			pause = MIN(pause, duration - elapsed);
+
+		if (recording->child_end && now - recording->child_end > QUIET_SECONDS &&
+		    !recording->stopped) {
+			clear_progress(recording);
+			say("%s has ended, but its children are still being recorded; Ctrl-C stops that",
+			    recording->child.name);
+			recording->child_end = 0;
+		}
+		show_progress(recording, elapsed);
+		wait_for_news(recording, pause * 1000 + 1);
+	}
+	stop(recording);
+	clear_progress(recording);
+}
+
+/* Returns whether the file is whole. */
+static bool finish(struct recording *recording)
+{
+	const char *output = recording->plan.output;
+	uint64_t gaps = read_stat(recording, "lost");
+	const char *error;
+
+	drain_finish(&recording->drain);
+	error = recording->drain.error;
+	if (itrace_writer_close(recording->writer, !error) && !error)
+		error = itrace_error();
+	if (close(recording->output) && !error)
+		error = strerror(errno);
+
+	if (error)
+		say("%s: %s; tracing has stopped, and what was written before can be read", output,
+		    error);
+	else if (isatty(STDERR_FILENO))
+		say("recorded %" PRIu64 " instructions in %s", read_stat(recording, "instructions"),
+		    output);
+	if (gaps)
+		say("warning: the trace has gaps (%" PRIu64 "); 'itrace dump' marks them as lost", gaps);
+	itrace_session_close(recording->session);
+	return !error;
+}
+
+static int run(int argc, char **argv)
+{
+	static struct recording recording;
+	struct child *child = &recording.child;
+	bool whole;
+
+	plan_parse(&recording.plan, argc, argv);
+	start(&recording);
+	supervise(&recording);
+	whole = finish(&recording);
+
+	/* It runs on untraced, and keeps its terminal. */
+	while (child->pid && !child->ended)
+		wait_for_news(&recording, -1);
+	if (whole && child->pid)
+		child_imitate(child);
+	return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command command_record = {
+	"record", "record a command or running processes", record_help, run,
+};

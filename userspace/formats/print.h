@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Output without printf's cost. Only one thread may use the stream. */
+#ifndef FORMATS_PRINT_H
+#define FORMATS_PRINT_H
+
+#include <stdio.h>
+#include <string.h>
+
+#include <itrace/itrace.h>
+
+static inline void print(FILE *out, const char *text)
+{
+	fwrite_unlocked(text, 1, strlen(text), out);
+}
+
+void print_decimal(FILE *out, uint64_t number);
+/* With 0x */
+void print_hex(FILE *out, uint64_t number);
+/* Two digits a byte, in order */
+void print_bytes(FILE *out, const uint8_t *bytes, size_t size);
+/* A known value, as one little-endian number with 0x */
+void print_value(FILE *out, const struct itrace_access *access);
+
+/* For names from a trace: control characters and bytes that are not UTF-8 become \xNN. */
+void print_name(FILE *out, const char *name);
+/* A JSON string, with its quotes. Bytes that are not UTF-8 become the text \xNN. */
+void print_json(FILE *out, const char *name);
+
+#endif

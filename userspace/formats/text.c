@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A line for each event, for people. */
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "format.h"
+#include "print.h"
+
+#define ERRNO_MAX	4095
+
+static void print_place(struct conversion *conversion, const struct itrace_insn *insn)
+{
+	const struct itrace_location *location = itrace_locate(conversion->reader, insn);
+	FILE *out = conversion->out;
+
+	print_hex(out, insn->ip);
+	print(out, "  ");
+	if (!location->object) {
+		print(out, "[unknown]");
+		return;
+	}
+	print_name(out, location->symbol ? location->symbol->name :
+					   basename(location->object->path));
+	print(out, "+");
+	print_hex(out, location->offset);
+}
+
+static void print_insn(struct conversion *conversion, const struct itrace_event *event)
+{
+	const struct itrace_insn *insn = event->insn.code;
+	const char *text = itrace_disassemble(conversion->reader, insn);
+	FILE *out = conversion->out;
+
+	print_place(conversion, insn);
+	print(out, "  ");
+	if (text) {
+		print(out, text);
+	} else {
+		print(out, ".byte");
+		for (size_t i = 0; i < insn->length; i++)
+			fprintf(out, "%s 0x%02x", i ? "," : "", insn->bytes[i]);
+	}
+	for (size_t i = 0; i < event->insn.access_count; i++) {
+		const struct itrace_access *access = &event->insn.accesses[i];
+
+		print(out, access->store ? "  w" : "  r");
+		print_decimal(out, access->size);
+		print(out, " ");
+		print_hex(out, access->address);
+		if (access->bytes) {
+			print(out, "=");
+			print_value(out, access);
+		}
+	}
+	if (event->insn.accesses_unknown && event->type == ITRACE_EVENT_INSN)
+		print(out, "  (accesses unknown)");
+	if (event->insn.taken) {
+		print(out, "  -> ");
+		print_hex(out, event->insn.target);
+	}
+}
+
+static void print_named(FILE *out, const char *name, int64_t number)
+{
+	if (name)
+		fprintf(out, " %s", name);
+	else
+		fprintf(out, " %" PRId64, number);
+}
+
+static const char *error_name(int error)
+{
+	/* The kernel's own, which a tracer sees on a call that is about to be restarted */
+	switch (error) {
+	case 512:
+		return "ERESTARTSYS";
+	case 513:
+		return "ERESTARTNOINTR";
+	case 514:
+		return "ERESTARTNOHAND";
+	case 516:
+		return "ERESTART_RESTARTBLOCK";
+	default:
+		return strerrorname_np(error);
+	}
+}
+
+static void print_syscall(FILE *out, const struct itrace_event *event)
+{
+	const char *name = itrace_syscall_name(event->machine, event->syscall.compat,
+					       event->syscall.nr);
+	int64_t result = event->syscall.result;
+
+	if (event->type == ITRACE_EVENT_SYSCALL || event->syscall.nr != -1)
+		print_named(out, name, event->syscall.nr);
+	if (event->type == ITRACE_EVENT_SYSCALL) {
+		for (size_t i = 0; i < 6; i++)
+			fprintf(out, "%s%#" PRIx64, i ? ", " : "(", event->syscall.args[i]);
+		print(out, event->syscall.compat ? ") 32-bit" : ")");
+	} else if (result < 0 && result >= -ERRNO_MAX) {
+		fprintf(out, " = %" PRId64 " (%s)", result, error_name(-result) ?: "error");
+	} else if (result >= 0 && result < 1 << 24) {
+		fprintf(out, " = %" PRId64, result);
+	} else {
+		fprintf(out, " = %#" PRIx64, (uint64_t)result);
+	}
+}
+
+static void print_signal(FILE *out, const struct itrace_event *event)
+{
+	uint64_t handler = event->signal.handler;
+
+	print_named(out, itrace_signal_name(event->machine, event->signal.number),
+		    event->signal.number);
+	fprintf(out, " code %d ", event->signal.code);
+	if (handler > 1)
+		fprintf(out, "handler %#" PRIx64, handler);
+	else
+		print(out, handler ? "ignored" : "default action");
+}
+
+static void print_exit(FILE *out, const struct itrace_event *event)
+{
+	int status = event->exit.status;
+
+	if (WIFSIGNALED(status)) {
+		print(out, " killed by");
+		print_named(out, itrace_signal_name(event->machine, WTERMSIG(status)),
+			    WTERMSIG(status));
+	} else {
+		fprintf(out, " status %d", WEXITSTATUS(status));
+	}
+}
+
+static void print_details(FILE *out, const struct itrace_event *event)
+{
+	switch (event->type) {
+	case ITRACE_EVENT_MAP:
+		fprintf(out, " %#" PRIx64 "-%#" PRIx64 " offset %#" PRIx64 " ", event->map->start,
+			event->map->start + event->map->length, event->map->file_offset);
+		print_name(out, event->map->object ? event->map->object->path : "[anonymous]");
+		break;
+	case ITRACE_EVENT_COMM:
+	case ITRACE_EVENT_EXEC:
+		print(out, " ");
+		print_name(out, event->type == ITRACE_EVENT_COMM ? event->comm.name :
+								   event->exec.path);
+		break;
+	case ITRACE_EVENT_START:
+		if (event->start.parent_pid)
+			fprintf(out, " child of %u/%u", event->start.parent_pid,
+				event->start.parent_tid);
+		break;
+	case ITRACE_EVENT_EXIT:
+		print_exit(out, event);
+		break;
+	case ITRACE_EVENT_FORK:
+		fprintf(out, " %u/%u", event->fork.child_pid, event->fork.child_tid);
+		break;
+	case ITRACE_EVENT_SYSCALL:
+	case ITRACE_EVENT_SYSRET:
+		print_syscall(out, event);
+		break;
+	case ITRACE_EVENT_SIGNAL:
+		print_signal(out, event);
+		break;
+	case ITRACE_EVENT_FAULT:
+		fprintf(out, " at %#" PRIx64 " address %#" PRIx64, event->fault.ip,
+			event->fault.address);
+		break;
+	case ITRACE_EVENT_RESUME:
+		fprintf(out, " at %#" PRIx64, event->resume.ip);
+		break;
+	case ITRACE_EVENT_SWITCH:
+		fprintf(out, " off CPU %u, %s", event->cpu,
+			event->sched.runnable ? "preempted" : "asleep");
+		break;
+	case ITRACE_EVENT_LOST:
+		print_named(out, itrace_lost_name(event->lost.reason), event->lost.reason);
+		break;
+	case ITRACE_EVENT_PASSED:
+		print_named(out, itrace_passed_name(event->passed.reason), event->passed.reason);
+		break;
+	default:
+		break;
+	}
+}
+
+static const char *text_event(struct conversion *conversion, const struct itrace_event *event)
+{
+	FILE *out = conversion->out;
+
+	print_decimal(out, event->pid);
+	print(out, "/");
+	print_decimal(out, event->tid);
+	print(out, "  ");
+	if (event->type == ITRACE_EVENT_INSN || event->type == ITRACE_EVENT_BRANCH) {
+		print_insn(conversion, event);
+	} else {
+		print(out, "-- ");
+		print(out, itrace_event_name(event->type));
+		print_details(out, event);
+	}
+	print(out, "\n");
+	return NULL;
+}
+
+const struct format format_text = {
+	.name = "text",
+	.summary = "a line for each event with symbol, disassembly and accesses, as from dump",
+	.event = text_event,
+};

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* All that the library knows of an architecture. Each has one file in arch/. */
+#ifndef LIB_ARCH_H
+#define LIB_ARCH_H
+
+#include "util.h"
+
+/* A stub of a procedure linkage table, and the slot that it jumps through */
+struct plt_stub {
+	size_t size;
+	uint64_t slot;		/* 0 if it uses none */
+};
+
+struct arch {
+	/* libseccomp's names for the native and the 32-bit system call ABI */
+	uint32_t syscall_abi[2];
+	uint32_t irelative;	/* the relocation type */
+	bool (*disassemble)(const struct itrace_insn *insn, char *text, size_t size);
+	/*
+	 * Examines the stub at the start of @code, which is linked at @address.
+	 * @entry_size is the section's and may be 0; @got is DT_PLTGOT.
+	 */
+	struct plt_stub (*plt_stub)(struct bytes code, uint64_t address, size_t entry_size,
+				    uint64_t got);
+};
+
+extern const struct arch arch_x86_64, arch_i386;
+
+/* NULL for an unknown ELF machine number */
+const struct arch *arch_of(uint32_t machine);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Block definitions, expanded into instructions and shared by all spans and CPUs. */
+#ifndef LIB_CODE_H
+#define LIB_CODE_H
+
+#include "stream.h"
+
+struct insn {
+	struct itrace_insn public;
+	uint8_t site_end;	/* sites of this and the block's earlier instructions */
+	uint8_t store_end;	/* how many of those are stores */
+	bool disassembled;
+	char *text;
+	struct itrace_location location;	/* unknown while its size is 0 */
+};
+
+struct block {
+	struct bytes key;
+	unsigned int insn_count;
+	unsigned int site_count;
+	const uint32_t *sites;	/* size << 1 | is_store */
+	struct insn insns[];
+};
+
+/* Emptied whenever it grows too large, since any block can be expanded again. */
+struct code_cache {
+	struct table blocks;
+	size_t memory;
+	uint32_t generation;	/* blocks from earlier generations are gone */
+};
+
+/*
+ * Reads a BLOCK record from its address on. Returns NULL if the record is
+ * damaged, which marks the cursor, or if out of memory.
+ */
+struct block *code_expand(struct code_cache *cache, uint16_t machine, const struct itrace_map *map,
+			  struct cursor *definition);
+void code_clear(struct code_cache *cache);
+
+static inline uint64_t insn_end(const struct insn *insn)
+{
+	return insn->public.ip + insn->public.length;
+}
+
+#endif

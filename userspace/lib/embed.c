@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "elf_file.h"
+#include "embed.h"
+
+/* A later process may lead to a file that an earlier one, now gone, did not. */
+#define ATTEMPTS_MAX	16
+
+struct wanted_object {
+	struct bytes key;
+	unsigned int attempts;
+	bool done;
+};
+
+void embedder_destroy(struct embedder *embedder)
+{
+	for (unsigned int i = 0; i < embedder->root_count; i++)
+		close(embedder->roots[i].fd);
+	table_clear(&embedder->objects, free);
+}
+
+static int open_root(uint32_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/root", pid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Keeps @fd or closes it. */
+static void remember_root(struct embedder *embedder, int fd)
+{
+	unsigned int count = embedder->root_count;
+	struct stat status;
+	bool keep;
+
+	if (fd < 0)
+		return;
+	keep = count < EMBED_ROOTS_MAX && !fstat(fd, &status);
+	for (unsigned int i = 0; keep && i < count; i++)
+		keep = embedder->roots[i].device != status.st_dev ||
+		       embedder->roots[i].inode != status.st_ino;
+	if (!keep) {
+		close(fd);
+		return;
+	}
+	embedder->roots[count].fd = fd;
+	embedder->roots[count].device = status.st_dev;
+	embedder->roots[count].inode = status.st_ino;
+	embedder->root_count++;
+}
+
+void embedder_add_root(struct embedder *embedder, uint32_t pid)
+{
+	remember_root(embedder, open_root(pid));
+}
+
+/* Any of these places may hold some other file by now, but each is checked against the map. */
+static bool find_symbols(const struct embedder *embedder, uint32_t pid, int root,
+			 const struct map_record *map, struct vector *out)
+{
+	const struct identity *identity = &map->identity;
+	char path[80];
+
+	if (identity_is_vdso(identity))
+		return !elf_symbols(out, identity, OWN_ROOT) ||
+		       (pid && !elf_symbols_in_memory(out, identity, pid, map->start, map->length));
+
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
+		 map->start + map->length);
+	if (!elf_symbols_at(out, identity, path, root) ||
+	    (root != OWN_ROOT && !elf_symbols(out, identity, root)) ||
+	    !elf_symbols(out, identity, OWN_ROOT))
+		return true;
+	for (unsigned int i = 0; i < embedder->root_count; i++) {
+		if (!elf_symbols(out, identity, embedder->roots[i].fd))
+			return true;
+	}
+	return false;
+}
+
+bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_record *map,
+		      struct vector *out)
+{
+	struct bytes identity = map->identity.encoded;
+	struct wanted_object *object;
+	struct vector table = {};
+	int root;
+
+	if (!map->identity.path.size)
+		return false;
+	object = table_get(&embedder->objects, identity.data, identity.size, sizeof(*object));
+	if (!object || object->done || object->attempts == ATTEMPTS_MAX)
+		return false;
+	object->attempts++;
+
+	root = open_root(pid);
+	object->done = find_symbols(embedder, pid, root < 0 ? OWN_ROOT : root, map, &table) &&
+		       !vector_append(out, identity.data, identity.size, 1) &&
+		       !vector_append(out, table.items, table.count, 1);
+	remember_root(embedder, root);
+	free(table.items);
+	return object->done;
+}

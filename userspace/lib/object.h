@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* A trace's maps and objects, whose symbols are loaded when first asked for. */
+#ifndef LIB_OBJECT_H
+#define LIB_OBJECT_H
+
+#include "input.h"
+#include "stream.h"
+
+struct objects {
+	struct input *input;
+	struct table by_identity;
+	struct table maps;
+	struct vector list;	/* of struct object *: those that a map has named */
+};
+
+int objects_init(struct objects *objects, struct input *input);
+void objects_destroy(struct objects *objects);
+
+/* Equal records give the same map, which lasts. NULL if out of memory. */
+const struct itrace_map *objects_get_map(struct objects *objects, const struct map_record *record);
+const struct itrace_object *objects_at(const struct objects *objects, size_t index);
+void objects_locate(struct objects *objects, const struct itrace_map *map, uint64_t ip,
+		    struct itrace_location *location);
+
+#endif

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* The reader's public face: from chunks to records to events. */
+#include <inttypes.h>
+
+#include "arch.h"
+#include "reader.h"
+
+#define KNOWN_FLAGS	(ITRACE_READ_EVERY_INSN | ITRACE_READ_NO_INSNS)
+
+/* A caller may be older or newer than the library. */
+static int copy_options(struct itrace_options *ours, const struct itrace_options *theirs)
+{
+	if (!theirs)
+		return 0;
+	if (theirs->size < offsetof(struct itrace_options, context) + sizeof(theirs->context))
+		return fail(EINVAL, "the options' size is not set");
+	memcpy(ours, theirs, MIN(sizeof(*ours), theirs->size));
+	for (size_t i = sizeof(*ours); i < theirs->size; i++) {
+		if (((const uint8_t *)theirs)[i])
+			return fail(EOPNOTSUPP, "an option needs a newer libitrace");
+	}
+	if (ours->flags & ~(uint64_t)KNOWN_FLAGS)
+		return fail(EOPNOTSUPP, "a flag needs a newer libitrace");
+	return 0;
+}
+
+int itrace_open(struct itrace_reader **result, const char *const *paths, size_t count,
+		const struct itrace_options *options)
+{
+	struct itrace_options known = {};
+	struct itrace_reader *reader;
+	int err = copy_options(&known, options);
+
+	*result = NULL;
+	if (err)
+		return err;
+	reader = calloc(1, sizeof(*reader));
+	if (!reader)
+		return out_of_memory();
+	reader->event.size = sizeof(reader->event);
+	reader->flags = known.flags;
+	reader->log = (struct log){ .warn = known.warn, .context = known.context };
+
+	err = input_open(&reader->input, paths, count, &reader->log) ?:
+	      objects_init(&reader->objects, &reader->input);
+	if (err) {
+		itrace_close(reader);
+		return err;
+	}
+	merge_init(&reader->merge, &reader->input);
+	*result = reader;
+	return 0;
+}
+
+void itrace_close(struct itrace_reader *reader)
+{
+	if (!reader)
+		return;
+	merge_destroy(&reader->merge);
+	spans_destroy(&reader->spans);
+	threads_destroy(&reader->threads);
+	objects_destroy(&reader->objects);
+	input_close(&reader->input);
+	free(reader->path);
+	free(reader);
+}
+
+/* Returns 1 with a LOST event if something is missing before the chunk. */
+static int check_continuity(struct itrace_reader *reader)
+{
+	const struct chunk *chunk = &reader->chunk;
+	bool overwrite = chunk->flags & ITRACE_CHUNK_OVERWRITE;
+	uint32_t reason = overwrite ? ITRACE_LOST_OVERWRITTEN : ITRACE_LOST_MISSING;
+	struct span *span = reader->span;
+	bool first = !span->seen;
+	bool follows = span_enter(&reader->spans, span, chunk);
+
+	if (overwrite && !(follows && span->usable))
+		reader->group->overwritten_until = chunk->time;
+	if (!reader->strand)
+		return 0;
+	if (!span->usable)
+		reader->records.at = reader->records.end;
+	if (strand_enter(reader->strand, chunk, span->usable))
+		return emit_lost(reader, reader->strand, reason);
+	if (follows || first || !span->usable)
+		return 0;
+
+	/* Whole spans are gone, and with them maybe whole threads. */
+	if (!overwrite && !reader->group->overflowed)
+		log_damage(&reader->log, "the trace lacks chunks of CPU %u", chunk->cpu);
+	return emit_lost(reader, NULL, reason);
+}
+
+static void set_event_thread(struct itrace_reader *reader)
+{
+	struct itrace_event *event = &reader->event;
+
+	event->thread = reader->strand ? &reader->strand->thread->public : NULL;
+	event->pid = reader->chunk.pid;
+	event->tid = reader->chunk.tid;
+}
+
+static int enter_chunk(struct itrace_reader *reader)
+{
+	const struct chunk *chunk = &reader->chunk;
+	struct itrace_event *event = &reader->event;
+
+	reader->span = span_of(&reader->spans, chunk);
+	reader->group = group_of(&reader->threads, chunk);
+	reader->strand = chunk->thread ? strand_of(&reader->threads, chunk) : NULL;
+	if (!reader->span || !reader->group || (chunk->thread && !reader->strand))
+		return out_of_memory();
+	reader->step_address = 0;
+
+	event->cpu = chunk->cpu;
+	event->time = chunk->time;
+	event->chunk_time = chunk->time;
+	event->chunk_tsc = chunk->tsc;
+	event->chunk_flags = chunk->flags;
+	event->machine = chunk->machine;
+	set_event_thread(reader);
+	return check_continuity(reader);
+}
+
+/* Later records depend on the damaged one, so the rest of the span goes with it. */
+static int abandon_span(struct itrace_reader *reader)
+{
+	log_damage(&reader->log, "a record in chunk %u of span %u of CPU %u is damaged",
+		   reader->chunk.span_index, reader->chunk.span, reader->chunk.cpu);
+	reader->records = (struct cursor){};
+	reader->span->usable = false;
+	if (reader->strand)
+		reader->strand->in_gap = true;
+	return emit_lost(reader, reader->strand, ITRACE_LOST_DAMAGED);
+}
+
+static int decode_record(struct itrace_reader *reader)
+{
+	struct cursor *records = &reader->records;
+	uint64_t head = get_number(records);
+	enum itrace_form form = head & ((1 << ITRACE_FORM_BITS) - 1);
+	int result = 0;
+
+	if (form != ITRACE_FORM_TYPED) {
+		result = decode_run(reader, form, head >> ITRACE_FORM_BITS);
+	} else {
+		struct cursor record = cursor_over(get_string(records));
+
+		/* Type 0 is never written, but it is what zeroed-out data looks like. */
+		if (head && !records->bad)
+			result = decode_event(reader, head >> ITRACE_FORM_BITS, &record);
+		records->bad |= record.bad || !head;
+	}
+	return records->bad && result >= 0 ? abandon_span(reader) : result;
+}
+
+static int finish_strands(struct itrace_reader *reader)
+{
+	struct strand **strands = reader->threads.strands.items;
+
+	while (reader->strands_finished < reader->threads.strands.count) {
+		struct strand *strand = strands[reader->strands_finished++];
+
+		if (strand_finish(strand, &reader->log))
+			return emit_lost(reader, strand, ITRACE_LOST_OVERWRITTEN);
+	}
+	return 0;
+}
+
+static inline int emit_insn(struct itrace_reader *reader)
+{
+	struct itrace_event *event = &reader->event;
+	struct run *run = &reader->run;
+	const struct insn *insn = run->next++;
+	unsigned int access_end = run->has_sites ? insn->site_end : run->access_count;
+	bool taken = run->taken && run->next == run->end;
+
+	event->type = run->type;
+	event->insn.code = &insn->public;
+	event->insn.accesses = run->accesses + run->next_access;
+	event->insn.access_count = access_end - run->next_access;
+	event->insn.accesses_unknown = run->accesses_unknown;
+	event->insn.taken = taken;
+	event->insn.target = taken ? run->target : 0;
+	run->next_access = access_end;
+	return 1;
+}
+
+/* Apart from itrace_next(), so that the common case there needs no stack frame. */
+static __attribute__((noinline)) int decode_next(struct itrace_reader *reader)
+{
+	int result = reader->error;
+
+	if (!reader->event.thread)
+		set_event_thread(reader);
+	while (!result) {
+		if (reader->run.next != reader->run.end)
+			return emit_insn(reader);
+		if (reader->records.at != reader->records.end) {
+			result = decode_record(reader);
+			continue;
+		}
+		result = merge_next(&reader->merge, &reader->chunk, &reader->records);
+		if (!result)
+			return finish_strands(reader);
+		if (result > 0)
+			result = enter_chunk(reader);
+	}
+	reader->error = MIN(result, 0);
+	return result;
+}
+
+int itrace_next(struct itrace_reader *reader, const struct itrace_event **event)
+{
+	*event = &reader->event;
+	if (reader->run.next != reader->run.end)
+		return emit_insn(reader);
+	return decode_next(reader);
+}
+
+bool itrace_complete(const struct itrace_reader *reader)
+{
+	return !reader->log.damages && !reader->error;
+}
+
+const struct itrace_thread *itrace_thread_at(const struct itrace_reader *reader, size_t index)
+{
+	struct thread *const *threads = reader->threads.list.items;
+
+	return index < reader->threads.list.count ? &threads[index]->public : NULL;
+}
+
+const struct itrace_object *itrace_object_at(const struct itrace_reader *reader, size_t index)
+{
+	return objects_at(&reader->objects, index);
+}
+
+const struct itrace_counts *itrace_totals(struct itrace_reader *reader)
+{
+	struct itrace_counts *sum = &reader->totals;
+
+	*sum = (struct itrace_counts){ .size = sizeof(*sum), .lost = reader->cpu_gaps };
+	for (size_t i = 0; i < reader->threads.list.count; i++) {
+		const struct itrace_counts *counts = itrace_thread_at(reader, i)->counts;
+
+		sum->instructions += counts->instructions;
+		sum->kernel_instructions += counts->kernel_instructions;
+		sum->branches += counts->branches;
+		sum->loads += counts->loads;
+		sum->stores += counts->stores;
+		sum->syscalls += counts->syscalls;
+		sum->lost += counts->lost;
+	}
+	return sum;
+}
+
+const struct itrace_location *itrace_locate(struct itrace_reader *reader,
+					    const struct itrace_insn *public)
+{
+	struct insn *insn = (struct insn *)public;
+
+	if (!insn->location.size)
+		objects_locate(&reader->objects, public->map, public->ip, &insn->location);
+	return &insn->location;
+}
+
+const char *itrace_disassemble(struct itrace_reader *reader, const struct itrace_insn *public)
+{
+	struct insn *insn = (struct insn *)public;
+
+	if (!insn->disassembled) {
+		const struct arch *arch = arch_of(public->machine);
+		char text[256];
+
+		insn->disassembled = true;
+		if (arch && arch->disassemble(public, text, sizeof(text)))
+			insn->text = strdup(text);
+	}
+	return insn->text;
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "symtab.h"
+
+static int parse_segments(struct symtab *symtab, struct cursor *cursor)
+{
+	for (uint64_t left = get_at_most(cursor, UINT16_MAX); left && !cursor->bad; left--) {
+		struct segment *segment = vector_extend(&symtab->segments, 1, sizeof(*segment));
+
+		if (!segment)
+			return out_of_memory();
+		segment->offset = get_number(cursor);
+		segment->size = get_number(cursor);
+		segment->address = get_number(cursor);
+	}
+	return 0;
+}
+
+int symtab_parse(struct symtab *symtab, struct cursor *cursor)
+{
+	int err = parse_segments(symtab, cursor);
+	uint64_t end = 0;
+
+	for (uint64_t left = get_number(cursor); left && !err && !cursor->bad; left--) {
+		struct itrace_symbol symbol = { .size = sizeof(symbol) };
+		struct bytes name;
+
+		symbol.address = end + get_at_most(cursor, UINT64_MAX - end);
+		symbol.length = get_at_most(cursor, UINT64_MAX - symbol.address);
+		end = symbol.address + symbol.length;
+		name = get_string(cursor);
+		symbol.name = (const char *)name.data;
+		if (!symbol.length || !name.size || name.data[name.size - 1])
+			cursor_reject(cursor);
+		else
+			err = vector_append(&symtab->symbols, &symbol, 1, sizeof(symbol));
+	}
+	return err;
+}
+
+void symtab_destroy(struct symtab *symtab)
+{
+	free(symtab->segments.items);
+	free(symtab->symbols.items);
+	*symtab = (struct symtab){};
+}
+
+bool symtab_address(const struct symtab *symtab, uint64_t file_offset, uint64_t *address)
+{
+	const struct segment *segments = symtab->segments.items;
+
+	for (size_t i = 0; i < symtab->segments.count; i++) {
+		if (file_offset - segments[i].offset < segments[i].size) {
+			*address = file_offset - segments[i].offset + segments[i].address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static int compare_with_symbol(const void *key, const void *item)
+{
+	const struct itrace_symbol *symbol = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < symbol->address ? -1 : address - symbol->address >= symbol->length;
+}
+
+const struct itrace_symbol *symtab_find(const struct symtab *symtab, uint64_t address)
+{
+	if (!symtab->symbols.count)
+		return NULL;
+	return bsearch(&address, symtab->symbols.items, symtab->symbols.count,
+		       sizeof(struct itrace_symbol), compare_with_symbol);
+}

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Chooses one name for each function of an ELF file, and for each stub that calls one. */
+#include <gelf.h>
+
+#include "arch.h"
+#include "symtab.h"
+
+struct candidate {
+	uint64_t address;
+	uint64_t size;		/* 0 for a label */
+	uint64_t limit;		/* how far a label may reach */
+	const char *name;
+	uint32_t name_length;
+	uint32_t rank;		/* the lowest among aliases wins */
+	bool is_stub;
+};
+
+/* A slot of the global offset table, and the function that it will point to */
+struct got_slot {
+	uint64_t address;
+	const char *name;
+};
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return compare_numbers(a->address, b->address) ?: compare_numbers(a->rank, b->rank) ?:
+	       compare_numbers(a->name_length, b->name_length) ?: strcmp(a->name, b->name);
+}
+
+/* Prefers the name that a programmer would call: puts, though weak, to _IO_puts. */
+static uint32_t rank(const GElf_Sym *symbol, const char *name)
+{
+	unsigned int binding = GELF_ST_BIND(symbol->st_info);
+
+	return !symbol->st_size << 4 | (binding == STB_LOCAL) << 3 |
+	       MIN(strspn(name, "_"), 3) << 1 | (binding == STB_WEAK);
+}
+
+static int add_symbol(struct vector *candidates, Elf *elf, const GElf_Shdr *table,
+		      const GElf_Sym *symbol)
+{
+	unsigned int type = GELF_ST_TYPE(symbol->st_info);
+	struct candidate candidate = { .address = symbol->st_value, .size = symbol->st_size };
+	GElf_Shdr section;
+
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+	    symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE ||
+	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
+	    !(section.sh_flags & SHF_EXECINSTR) ||
+	    symbol->st_value - section.sh_addr >= section.sh_size)
+		return 0;
+	candidate.name = elf_strptr(elf, table->sh_link, symbol->st_name);
+	if (!candidate.name)
+		return 0;
+	/* A version is no part of the name. */
+	candidate.name_length = strcspn(candidate.name, "@");
+	if (!candidate.name_length)
+		return 0;
+	candidate.rank = rank(symbol, candidate.name);
+	/* .dynsym leaves functions out, so what follows a label there could be any of them. */
+	candidate.limit = table->sh_type == SHT_SYMTAB ? section.sh_addr + section.sh_size :
+							 symbol->st_value + 1;
+	return vector_append(candidates, &candidate, 1, sizeof(candidate));
+}
+
+/* Steps @section on to the next of @type that has data, and returns the data. */
+static Elf_Data *next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_Word type)
+{
+	while ((*section = elf_nextscn(elf, *section))) {
+		Elf_Data *data;
+
+		if (!gelf_getshdr(*section, header) || header->sh_type != type)
+			continue;
+		data = elf_getdata(*section, NULL);
+		if (data && data->d_buf)
+			return data;
+	}
+	return NULL;
+}
+
+static int add_symbols(struct vector *candidates, Elf *elf, GElf_Word type)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *data = elf ? next_section(elf, &section, &header, type) : NULL;
+	GElf_Sym symbol;
+	int err = 0;
+
+	for (int i = 0; data && !err && gelf_getsym(data, i, &symbol); i++)
+		err = add_symbol(candidates, elf, &header, &symbol);
+	return err;
+}
+
+/* The best name at exactly @address among sorted candidates */
+static const char *name_at(const struct vector *candidates, uint64_t address)
+{
+	const struct candidate *found;
+
+	if (!candidates->count)
+		return NULL;
+	found = bsearch(&address, candidates->items, candidates->count, sizeof(*found),
+			compare_addresses);
+	while (found && found != candidates->items && found[-1].address == address)
+		found--;
+	return found ? found->name : NULL;
+}
+
+static bool get_relocation(Elf_Data *data, GElf_Word type, int index, GElf_Rela *relocation)
+{
+	GElf_Rel plain;
+
+	if (type == SHT_RELA)
+		return gelf_getrela(data, index, relocation);
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*relocation = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
+	return true;
+}
+
+static int add_slots(struct vector *slots, Elf *elf, GElf_Word type, const struct arch *arch,
+		     const struct vector *candidates)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	while ((data = next_section(elf, &section, &header, type))) {
+		Elf_Scn *table = elf_getscn(elf, header.sh_link);
+		Elf_Data *symbols = gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
+		GElf_Rela relocation;
+
+		for (int i = 0; get_relocation(data, type, i, &relocation); i++) {
+			struct got_slot slot = { .address = relocation.r_offset };
+			size_t index = GELF_R_SYM(relocation.r_info);
+			GElf_Sym symbol;
+
+			if (GELF_R_TYPE(relocation.r_info) == arch->irelative)
+				slot.name = name_at(candidates, relocation.r_addend);
+			else if (index && gelf_getsym(symbols, index, &symbol))
+				slot.name = elf_strptr(elf, header.sh_link, symbol.st_name);
+			if (slot.name && vector_append(slots, &slot, 1, sizeof(slot)))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static uint64_t got_address(Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *data = next_section(elf, &section, &header, SHT_DYNAMIC);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+		if (entry.d_tag == DT_PLTGOT)
+			return entry.d_un.d_ptr;
+	}
+	return 0;
+}
+
+static int add_section_stubs(struct vector *candidates, const struct vector *slots,
+			     const struct arch *arch, const GElf_Shdr *header,
+			     const Elf_Data *data, uint64_t got)
+{
+	struct plt_stub stub;
+
+	for (size_t offset = 0; offset < data->d_size; offset += stub.size) {
+		struct bytes code = { (uint8_t *)data->d_buf + offset, data->d_size - offset };
+		struct candidate candidate = { .address = header->sh_addr + offset };
+		const struct got_slot *slot;
+
+		stub = arch->plt_stub(code, candidate.address, header->sh_entsize, got);
+		slot = bsearch(&stub.slot, slots->items, slots->count, sizeof(*slot),
+			       compare_addresses);
+		if (!slot)
+			continue;
+		candidate.size = stub.size;
+		candidate.name = slot->name;
+		candidate.name_length = strcspn(slot->name, "@");
+		candidate.is_stub = true;
+		if (vector_append(candidates, &candidate, 1, sizeof(candidate)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_stubs(struct vector *candidates, Elf *elf)
+{
+	struct vector slots = {};
+	const struct arch *arch;
+	Elf_Scn *section = NULL;
+	GElf_Ehdr file;
+	size_t names;
+	int err;
+
+	arch = gelf_getehdr(elf, &file) ? arch_of(file.e_machine) : NULL;
+	if (!arch || elf_getshdrstrndx(elf, &names))
+		return 0;
+	err = add_slots(&slots, elf, SHT_RELA, arch, candidates) ?:
+	      add_slots(&slots, elf, SHT_REL, arch, candidates);
+	vector_sort(&slots, sizeof(struct got_slot), compare_addresses);
+
+	while (!err && slots.count && (section = elf_nextscn(elf, section))) {
+		const char *name;
+		GElf_Shdr header;
+		Elf_Data *data;
+
+		name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		if (!name || (strncmp(name, ".plt", 4) != 0 && strcmp(name, ".iplt") != 0))
+			continue;
+		data = elf_getdata(section, NULL);
+		if (data && data->d_buf)
+			err = add_section_stubs(candidates, &slots, arch, &header, data,
+						got_address(elf));
+	}
+	free(slots.items);
+	return err;
+}
+
+/* Keeps the first of aliases, drops what starts inside a function, and gives labels a size. */
+static void choose(struct vector *candidates)
+{
+	struct candidate *all = candidates->items;
+	uint64_t end = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < candidates->count; i++) {
+		if (all[i].address < end || all[i].size >= UINT64_MAX - all[i].address ||
+		    (!all[i].size && all[i].limit <= all[i].address))
+			continue;
+		end = all[i].address + (all[i].size ?: 1);
+		all[kept++] = all[i];
+	}
+	candidates->count = kept;
+	for (size_t i = 0; i < kept; i++) {
+		uint64_t next = i + 1 < kept ? all[i + 1].address : UINT64_MAX;
+
+		if (!all[i].size)
+			all[i].size = MIN(all[i].limit, next) - all[i].address;
+	}
+}
+
+static int encode_segments(struct vector *out, Elf *elf)
+{
+	struct vector encoded = {};
+	size_t total, count = 0;
+	int err = 0;
+
+	if (elf_getphdrnum(elf, &total))
+		total = 0;
+	for (size_t i = 0; i < MIN(total, UINT16_MAX) && !err; i++) {
+		GElf_Phdr header;
+
+		if (!gelf_getphdr(elf, i, &header) || header.p_type != PT_LOAD)
+			continue;
+		count++;
+		err = put_number(&encoded, header.p_offset) ?:
+		      put_number(&encoded, header.p_filesz) ?: put_number(&encoded, header.p_vaddr);
+	}
+	err = err ?: put_number(out, count) ?: vector_append(out, encoded.items, encoded.count, 1);
+	free(encoded.items);
+	return err;
+}
+
+static int encode_symbols(struct vector *out, const struct vector *candidates)
+{
+	const struct candidate *all = candidates->items;
+	int err = put_number(out, candidates->count);
+	uint64_t end = 0;
+
+	for (size_t i = 0; i < candidates->count && !err; i++) {
+		const char *suffix = all[i].is_stub ? "@plt" : "";
+		size_t suffix_size = strlen(suffix) + 1;
+
+		err = put_number(out, all[i].address - end) ?: put_number(out, all[i].size) ?:
+		      put_number(out, all[i].name_length + suffix_size) ?:
+		      vector_append(out, all[i].name, all[i].name_length, 1) ?:
+		      vector_append(out, suffix, suffix_size, 1);
+		end = all[i].address + all[i].size;
+	}
+	return err;
+}
+
+int symtab_encode_elf(struct vector *out, Elf *elf, Elf *debug)
+{
+	struct vector candidates = {};
+	size_t before = out->count;
+	int err = add_symbols(&candidates, elf, SHT_SYMTAB);
+
+	if (!err && !candidates.count)
+		err = add_symbols(&candidates, debug, SHT_SYMTAB);
+	err = err ?: add_symbols(&candidates, elf, SHT_DYNSYM);
+	vector_sort(&candidates, sizeof(struct candidate), compare_candidates);
+	err = err ?: add_stubs(&candidates, elf);
+	vector_sort(&candidates, sizeof(struct candidate), compare_candidates);
+	choose(&candidates);
+
+	err = err ?: encode_segments(out, elf) ?: encode_symbols(out, &candidates);
+	if (err)
+		out->count = before;
+	free(candidates.items);
+	return err;
+}

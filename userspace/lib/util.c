@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include <limits.h>
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "util.h"
+
+#define MESSAGE_MAX	(PATH_MAX + 256)
+#define DAMAGES_SHOWN	20
+
+static __thread char last_error[MESSAGE_MAX];
+
+const char *itrace_error(void)
+{
+	return last_error;
+}
+
+void set_error(int error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	errno = error;
+	vsnprintf(last_error, sizeof(last_error), format, args);
+	va_end(args);
+}
+
+static __printf(2, 0) void log_message(struct log *log, const char *format, va_list args)
+{
+	char message[MESSAGE_MAX];
+
+	if (!log->warn)
+		return;
+	vsnprintf(message, sizeof(message), format, args);
+	log->warn(log->context, message);
+}
+
+void log_warning(struct log *log, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	log_message(log, format, args);
+	va_end(args);
+}
+
+void log_damage(struct log *log, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (log->damages < DAMAGES_SHOWN)
+		log_message(log, format, args);
+	else if (log->damages == DAMAGES_SHOWN)
+		log_warning(log, "further damage is not listed");
+	log->damages++;
+	va_end(args);
+}
+
+void *vector_extend(struct vector *vector, size_t count, size_t size)
+{
+	char *first;
+
+	if (!vector->items || count > vector->capacity - vector->count) {
+		size_t capacity = vector->count + count + vector->count / 2 + 4;
+		void *items = reallocarray(vector->items, capacity, size);
+
+		if (!items)
+			return NULL;
+		vector->items = items;
+		vector->capacity = capacity;
+	}
+	first = (char *)vector->items + vector->count * size;
+	vector->count += count;
+	return memset(first, 0, count * size);
+}
+
+int vector_append(struct vector *vector, const void *items, size_t count, size_t size)
+{
+	void *first = vector_extend(vector, count, size);
+
+	if (!first)
+		return out_of_memory();
+	if (count)
+		memcpy(first, items, count * size);
+	return 0;
+}
+
+void vector_sort(struct vector *vector, size_t size, int (*compare)(const void *, const void *))
+{
+	if (vector->count)
+		qsort(vector->items, vector->count, size, compare);
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct bytes *a = left, *b = right;
+
+	if (a->size != b->size)
+		return compare_numbers(a->size, b->size);
+	return memcmp(a->data, b->data, a->size);
+}
+
+void *table_find(const struct table *table, const void *key, size_t key_size)
+{
+	struct bytes wanted = { key, key_size };
+	void **node = tfind(&wanted, &table->root, compare_keys);
+
+	return node ? *node : NULL;
+}
+
+void *table_add(struct table *table, const void *key, size_t key_size, size_t size)
+{
+	struct bytes *entry = calloc(1, size + key_size);
+
+	if (!entry)
+		return NULL;
+	entry->data = memcpy((char *)entry + size, key, key_size);
+	entry->size = key_size;
+	if (!tsearch(entry, &table->root, compare_keys)) {
+		free(entry);
+		return NULL;
+	}
+	return entry;
+}
+
+void *table_get(struct table *table, const void *key, size_t key_size, size_t size)
+{
+	return table_find(table, key, key_size) ?: table_add(table, key, key_size, size);
+}
+
+void table_clear(struct table *table, void (*release)(void *entry))
+{
+	tdestroy(table->root, release);
+	table->root = NULL;
+}
+
+int read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t count = TEMP_FAILURE_RETRY(pread(fd, (char *)data + done, size - done,
+							 offset + done));
+
+		if (count <= 0)
+			return count ? -errno : -ENODATA;
+		done += count;
+	}
+	return 0;
+}
+
+int write_all(int fd, const void *data, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done,
+							 size - done));
+
+		if (count < 0)
+			return -errno;
+		done += count;
+	}
+	return 0;
+}

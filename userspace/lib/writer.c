@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* Writes a recorded file. Buffers are compressed in parallel, and only the write is serial. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <zstd.h>
+
+#include "embed.h"
+#include "section.h"
+
+#define COMPRESSION_LEVEL	1
+/* A reader holds one section of every busy CPU at once; together they get this much. */
+#define READER_BUDGET		(32 * MIB)
+/* A cut frame gives up only whole zstd blocks, so blocks end with chunks, about this often. */
+#define BLOCK_SIZE_MIN		4096
+
+struct packer {
+	ZSTD_CCtx *zstd;
+	uint8_t *frame;		/* after room for the section's header */
+	ZSTD_outBuffer out;
+};
+
+struct lane {
+	struct packer packer;
+	uint8_t *data;
+	size_t size;
+	size_t whole;		/* how much of @data is whole chunks */
+};
+
+struct itrace_writer {
+	int fd;
+	size_t capacity;	/* of each lane */
+	_Atomic uint64_t size;
+
+	pthread_mutex_t file_lock;	/* for the file and the next two */
+	uint32_t sections;
+	int error;
+
+	pthread_mutex_t embed_lock;	/* for the embedder; taken before file_lock */
+	struct embedder embedder;
+
+	unsigned int lane_count;
+	struct lane lanes[];
+};
+
+/* @header has room for the header, and the section's frame follows it. */
+static int write_section(struct itrace_writer *writer, struct section *section, uint8_t *header)
+{
+	size_t size = SECTION_HEADER_SIZE + section->stored_size;
+	int err;
+
+	pthread_mutex_lock(&writer->file_lock);
+	section->index = writer->sections++;
+	section_encode(section, header);
+	if (!writer->error)
+		writer->error = write_all(writer->fd, header, size);
+	err = writer->error;
+	pthread_mutex_unlock(&writer->file_lock);
+
+	if (err)
+		return fail(-err, "cannot write the trace: %m");
+	writer->size += size;
+	return 0;
+}
+
+static int write_marker(struct itrace_writer *writer, enum section_type type)
+{
+	struct section section = { .type = type };
+	uint8_t header[SECTION_HEADER_SIZE];
+
+	return write_section(writer, &section, header);
+}
+
+static void packer_destroy(struct packer *packer)
+{
+	ZSTD_freeCCtx(packer->zstd);
+	free(packer->frame);
+	*packer = (struct packer){};
+}
+
+static int packer_init(struct packer *packer, size_t capacity)
+{
+	/* Each early end of a block costs a three-byte header. */
+	size_t room = ZSTD_compressBound(capacity) + 3 * (capacity / BLOCK_SIZE_MIN + 1);
+
+	packer->zstd = ZSTD_createCCtx();
+	packer->frame = malloc(SECTION_HEADER_SIZE + room);
+	if (!packer->zstd || !packer->frame) {
+		packer_destroy(packer);
+		return out_of_memory();
+	}
+	packer->out = (ZSTD_outBuffer){ .dst = packer->frame + SECTION_HEADER_SIZE, .size = room };
+	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
+	return 0;
+}
+
+/* Adds @size bytes to the frame and ends a block, or with ZSTD_e_end the frame. */
+static int pack(struct packer *packer, const void *data, size_t size, ZSTD_EndDirective end)
+{
+	ZSTD_inBuffer in = { data, size, 0 };
+	size_t left = ZSTD_compressStream2(packer->zstd, &packer->out, &in, end);
+
+	if (left)
+		return fail(EIO, "cannot compress the trace: %s",
+			    ZSTD_isError(left) ? ZSTD_getErrorName(left) : "no room");
+	return 0;
+}
+
+static int write_frame(struct itrace_writer *writer, struct section *section, struct packer *packer)
+{
+	section->stored_size = packer->out.pos;
+	return write_section(writer, section, packer->frame);
+}
+
+static int write_symbols(struct itrace_writer *writer, const struct vector *symbols)
+{
+	struct section section = { .type = SECTION_SYMBOLS, .size = symbols->count };
+	struct packer packer;
+	int err;
+
+	if (symbols->count > SECTION_SYMBOLS_MAX)
+		return 0;
+	err = packer_init(&packer, symbols->count) ?:
+	      pack(&packer, symbols->items, symbols->count, ZSTD_e_end) ?:
+	      write_frame(writer, &section, &packer);
+	packer_destroy(&packer);
+	return err;
+}
+
+static int embed_map(struct itrace_writer *writer, uint32_t pid, struct cursor *record)
+{
+	struct vector symbols = {};
+	struct map_record map;
+	int err = 0;
+
+	map_record_parse(record, &map);
+	if (record->bad)
+		return 0;
+	pthread_mutex_lock(&writer->embed_lock);
+	if (embedder_add_map(&writer->embedder, pid, &map, &symbols))
+		err = write_symbols(writer, &symbols);
+	pthread_mutex_unlock(&writer->embed_lock);
+	free(symbols.items);
+	return err;
+}
+
+/* Maps come before a chunk's first instruction, so the bulk of it is never looked at. */
+static int embed_maps(struct itrace_writer *writer, uint32_t pid, struct cursor records)
+{
+	int err = 0;
+
+	while (!err && records.at != records.end) {
+		uint64_t head = get_number(&records);
+		uint64_t type = head >> ITRACE_FORM_BITS;
+		struct cursor record = cursor_over(get_string(&records));
+
+		if (head != type << ITRACE_FORM_BITS || type == ITRACE_REC_BLOCK ||
+		    type == ITRACE_REC_STEP || type == ITRACE_REC_PARTIAL)
+			break;
+		if (type == ITRACE_REC_MAP)
+			err = embed_map(writer, pid, &record);
+	}
+	return err;
+}
+
+static enum header_state lane_chunk(const struct lane *lane, size_t offset, struct chunk *chunk)
+{
+	struct bytes rest = { lane->data + offset, lane->size - offset };
+	enum header_state state = chunk_parse(rest, chunk);
+
+	return state == HEADER_VALID && chunk->size > rest.size ? HEADER_SHORT : state;
+}
+
+static int take_whole_chunks(struct itrace_writer *writer, struct lane *lane)
+{
+	enum header_state state;
+	struct chunk chunk;
+
+	while ((state = lane_chunk(lane, lane->whole, &chunk)) == HEADER_VALID) {
+		int err = embed_maps(writer, chunk.pid,
+				     chunk_records(&chunk, lane->data + lane->whole));
+
+		lane->whole += chunk.size;
+		if (err)
+			return err;
+	}
+	if (state == HEADER_NEWER)
+		return fail(EPROTONOSUPPORT, "the module writes version %u; use a newer itrace",
+			    chunk.version);
+	return state == HEADER_SHORT ? 0 : fail(EBADMSG, "a buffer's stream is damaged");
+}
+
+static int flush_lane(struct itrace_writer *writer, struct lane *lane)
+{
+	struct section section = { .type = SECTION_CHUNKS, .size = lane->whole };
+	struct packer *packer = &lane->packer;
+	size_t packed = 0, end = 0;
+	struct chunk chunk;
+	int err = 0;
+
+	if (!lane->whole)
+		return 0;
+	ZSTD_CCtx_reset(packer->zstd, ZSTD_reset_session_only);
+	ZSTD_CCtx_setPledgedSrcSize(packer->zstd, lane->whole);
+	packer->out.pos = 0;
+
+	while (!err && end < lane->whole) {
+		lane_chunk(lane, end, &chunk);
+		if (!end) {
+			section.cpu = chunk.cpu;
+			section.time = chunk.time;
+		}
+		end += chunk.size;
+		if (end < lane->whole && end - packed < BLOCK_SIZE_MIN)
+			continue;
+		err = pack(packer, lane->data + packed, end - packed,
+			   end < lane->whole ? ZSTD_e_flush : ZSTD_e_end);
+		packed = end;
+	}
+	if (err)
+		return err;
+
+	lane->size -= lane->whole;
+	memmove(lane->data, lane->data + lane->whole, lane->size);
+	lane->whole = 0;
+	return write_frame(writer, &section, packer);
+}
+
+static int check_buffer(const struct itrace_writer *writer, unsigned int buffer)
+{
+	return buffer < writer->lane_count ? 0 : fail(EINVAL, "there is no buffer %u", buffer);
+}
+
+int itrace_writer_flush(struct itrace_writer *writer, unsigned int buffer)
+{
+	return check_buffer(writer, buffer) ?: flush_lane(writer, &writer->lanes[buffer]);
+}
+
+/* Most possible CPUs never have data, so a lane gets its memory late. */
+static int prepare_lane(const struct itrace_writer *writer, struct lane *lane)
+{
+	if (!lane->data)
+		lane->data = malloc(writer->capacity);
+	if (!lane->data)
+		return out_of_memory();
+	return lane->packer.zstd ? 0 : packer_init(&lane->packer, writer->capacity);
+}
+
+int itrace_writer_write(struct itrace_writer *writer, unsigned int buffer, const void *data,
+			size_t size)
+{
+	int err = check_buffer(writer, buffer) ?: prepare_lane(writer, &writer->lanes[buffer]);
+
+	for (size_t done = 0; done < size && !err;) {
+		struct lane *lane = &writer->lanes[buffer];
+		size_t count = MIN(size - done, writer->capacity - lane->size);
+
+		memcpy(lane->data + lane->size, (const uint8_t *)data + done, count);
+		lane->size += count;
+		done += count;
+		err = take_whole_chunks(writer, lane);
+		if (!err && lane->size == writer->capacity)
+			err = flush_lane(writer, lane);
+	}
+	return err;
+}
+
+void itrace_writer_add_root(struct itrace_writer *writer, uint32_t pid)
+{
+	pthread_mutex_lock(&writer->embed_lock);
+	embedder_add_root(&writer->embedder, pid);
+	pthread_mutex_unlock(&writer->embed_lock);
+}
+
+uint64_t itrace_writer_size(struct itrace_writer *writer)
+{
+	return writer->size;
+}
+
+int itrace_writer_open(struct itrace_writer **result, int fd, unsigned int buffers)
+{
+	struct itrace_writer *writer = calloc(1, sizeof(*writer) + buffers * sizeof(struct lane));
+	int err;
+
+	*result = NULL;
+	if (!writer)
+		return out_of_memory();
+	writer->fd = fd;
+	writer->lane_count = buffers;
+	writer->capacity = MAX(MIN(READER_BUDGET / MAX(buffers, 1), SECTION_CHUNKS_MAX),
+			       ITRACE_CHUNK_MAX);
+	pthread_mutex_init(&writer->file_lock, NULL);
+	pthread_mutex_init(&writer->embed_lock, NULL);
+
+	err = write_marker(writer, SECTION_BEGIN);
+	if (err)
+		itrace_writer_close(writer, false);
+	else
+		*result = writer;
+	return err;
+}
+
+int itrace_writer_close(struct itrace_writer *writer, bool complete)
+{
+	int err = 0;
+
+	if (!writer)
+		return 0;
+	for (unsigned int i = 0; i < writer->lane_count; i++) {
+		struct lane *lane = &writer->lanes[i];
+
+		err = flush_lane(writer, lane) ?: err;
+		if (!err && complete && lane->size)
+			err = fail(EBADMSG, "a buffer's stream ends inside a chunk");
+		packer_destroy(&lane->packer);
+		free(lane->data);
+	}
+	if (!err && complete)
+		err = write_marker(writer, SECTION_END);
+	embedder_destroy(&writer->embedder);
+	pthread_mutex_destroy(&writer->file_lock);
+	pthread_mutex_destroy(&writer->embed_lock);
+	free(writer);
+	return err;
+}
