@@ -66,7 +66,8 @@ TEST_F(outsider, is_refused)
 {
 	ASSERT_EQ(0, variant->become());
 	for (size_t i = 0; i < ARRAY_SIZE(writes); i++) {
-		EXPECT_EQ(variant->error, group_write(group_at(NULL), writes[i].file, writes[i].text))
+		EXPECT_EQ(variant->error,
+			  group_write(group_at(NULL), writes[i].file, writes[i].text))
 			TH_LOG("writing to %s", writes[i].file);
 	}
 	EXPECT_EQ(variant->error, error_of(open(DEBUGFS_ROOT "/cpu0", O_RDONLY)));

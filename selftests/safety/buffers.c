@@ -54,7 +54,8 @@ FIXTURE_TEARDOWN(full)
 static bool fill(FIXTURE_DATA(full) *self, long rounds)
 {
 	puppet_start(self->task, work, rounds);
-	return eventually(group_stat(self->group, "waits") && process_state(self->task->pid) == 'S');
+	return eventually(group_stat(self->group, "waits") &&
+			  process_state(self->task->pid) == 'S');
 }
 
 static void expect_whole(struct __test_metadata *_metadata, FIXTURE_DATA(full) *self, long rounds)

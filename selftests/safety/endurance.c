@@ -29,7 +29,8 @@ TEST_F(endurance, shared_totals)
 
 TEST(limit_on_threads)
 {
-	struct puppet *many = puppet_fork(NULL), *last = puppet_fork(NULL), *pair = puppet_fork(NULL);
+	struct puppet *many = puppet_fork(NULL), *last = puppet_fork(NULL);
+	struct puppet *pair = puppet_fork(NULL);
 	struct group *group = group_open("fast");
 	struct audit audit;
 

@@ -89,7 +89,8 @@ static const struct place {
 } places[] = {
 	{ "running", spin, 'R' }, { "asleep", sleep_in_syscall, 'S' },
 	{ "stopped", stop_self, 'T' }, { "in a handler", inside_handler, 'R' },
-	{ "between pushf and popf", between_pushf_and_popf, 'R' }, { "in vfork", inside_vfork, 'D' },
+	{ "between pushf and popf", between_pushf_and_popf, 'R' },
+	{ "in vfork", inside_vfork, 'D' },
 };
 
 /* Writes the task to @file while it is at each place, and expects @rounds in the trace. */

@@ -65,7 +65,7 @@ test_trace_file_is_private() {
 }
 
 test_user_runs_unprivileged() {
-	itrace record --user nobody -- busybox grep -E '^(Uid|Gid|Groups|CapEff)' /proc/self/status > ids
+	itrace record --user nobody -- busybox cat /proc/self/status > ids
 	matches ids '^Uid:(.65534){4}$'
 	matches ids '^Gid:(.65534){4}$'
 	matches ids '^Groups:.(65534)? ?$'
@@ -85,7 +85,7 @@ test_container_gets_its_symbols() {
 	mkdir -p root/bin
 	cp "$hazards" root/bin/busybox
 	itrace record --engine fast -- busybox unshare -mpf busybox sh -c \
-		'busybox mount --bind root root && cd root && mkdir old && busybox pivot_root . old &&
+		'busybox mount --bind root root && cd root && busybox pivot_root . . &&
 		 exec /bin/busybox lea'
 	sees_symbol
 }

@@ -292,7 +292,7 @@ TEST_F(target, groups_keep_their_own_settings)
 		audit_read(&audit, group_drain(groups[i]));
 		EXPECT_TRUE(audit_exact(&audit));
 		EXPECT_GT(group_stat(groups[i], "instructions"), 4 * 3000);
-		EXPECT_EQ(cases[i].has_work ? 3000 + i : 0, audit.work);
+		EXPECT_EQ(cases[i].has_work * (3000 + i), audit.work);
 		EXPECT_EQ(cases[i].has_stores, audit.totals.stores > 0);
 		EXPECT_EQ(cases[i].has_values, values > 0);
 	}

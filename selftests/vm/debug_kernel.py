@@ -63,7 +63,8 @@ def install(source: Path, folder: Path) -> None:
     """Keep the image and what building a module needs."""
     folder.mkdir()
     headers = folder / "headers"
-    make(source, "run-command", f"KBUILD_RUN_COMMAND=scripts/package/install-extmod-build {headers}")
+    make(source, "run-command",
+         f"KBUILD_RUN_COMMAND=scripts/package/install-extmod-build {headers}")
     shutil.copy(source / ".config", headers)
     shutil.copy(source / "System.map", folder)
     shutil.copy(source / "arch/x86/boot/bzImage", folder / "vmlinuz")

@@ -40,7 +40,8 @@ static void count_in_workers(const struct itrace_event *event, void *context)
 
 void expect_stressor_passes(const char *engine, const char *stressor, const char *options)
 {
-	char *line = format("exec stress-ng --verify --temp-path /tmp --%s 1 %s", stressor, options);
+	char *line = format("exec stress-ng --verify --temp-path /tmp --%s 1 %s", stressor,
+			    options);
 	struct group *group = group_open(engine);
 	const struct process *process = group_run(group, ARGV("busybox", "sh", "-c", line));
 	struct workers workers = { .parent = process->pid };

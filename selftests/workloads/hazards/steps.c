@@ -229,7 +229,7 @@ SNIPPET(raw_exec, "mov $59, %eax", "syscall", "nop");
 
 HAZARD(failed_exec)
 {
-	char *arguments[] = { "none", NULL };
+	static const char *const arguments[] = { "none", NULL };
 
 	check_equal(raw_exec((unsigned long)"/", (unsigned long)arguments, 0), -EACCES);
 	claim_snippet(raw_exec, 1);

@@ -64,7 +64,7 @@ HAZARD(frame_after_syscall)
 	on_signal(SIGUSR1, keep_frame);
 	check_equal(kill_self(getpid(), SIGUSR1, 0) & TF, 0);
 	check_equal(frame[REG_RIP], NEXT(kill_self));
-	check_equal((frame[REG_EFL] | frame[REG_R11] | flags_in_handler) & TF, 0);
+	check_equal(TF & (frame[REG_EFL] | frame[REG_R11] | flags_in_handler), 0);
 	claim_snippet(kill_self, 1);
 	claim_runs((unsigned long)keep_frame, 1);
 }
@@ -74,7 +74,7 @@ HAZARD(frame_after_interrupt)
 	on_signal(SIGALRM, keep_frame);
 	set_timer(20000, 0);
 	check_equal(spin_until((unsigned long)&handled, 0, 0), 0x346);
-	check_equal((frame[REG_EFL] | flags_in_handler) & TF, 0);
+	check_equal(TF & (frame[REG_EFL] | flags_in_handler), 0);
 	claim_runs((unsigned long)keep_frame, 1);
 }
 
