@@ -86,6 +86,10 @@ bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 	if (!quiet)
 		return ours;
 
+	if (itrace_setting(thread->writer.stream, ITRACE_SET_ENGINE) == ITRACE_ENGINE_FAST &&
+	    !itrace_output_low(out))
+		itrace_arch_interpret(&thread->step, regs, out, itrace_task_space(thread));
+
 	if (itrace_output_low(out) && out->on_full == ITRACE_ON_FULL_WAIT) {
 		out->stats[ITRACE_STAT_WAITS]++;
 		itrace_park_for_room(thread, out);
