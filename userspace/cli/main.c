@@ -13,7 +13,7 @@ static const struct command *const commands[] = {
 };
 
 static const struct command *command;
-const char *kallsyms;
+static const char *kallsyms;
 
 static __printf(1, 0) void vsay(const char *format, va_list args)
 {
@@ -125,6 +125,7 @@ struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags)
 		.size = sizeof(options),
 		.flags = flags,
 		.warn = warn,
+		.kallsyms = kallsyms,
 	};
 	struct itrace_reader *reader;
 

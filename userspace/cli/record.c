@@ -29,6 +29,8 @@ struct recording {
 	int signals;		/* a signalfd */
 	double start;
 	double child_end;	/* 0 until the command ends, and once that has been said */
+	double kernel_due;	/* when to look for new modules; 0 for never */
+	double kernel_interval;
 	bool stopped;
 	bool progress_shown;
 };
@@ -101,6 +103,18 @@ static void enable_targets(struct recording *recording)
 	}
 }
 
+/* Each copy of the symbols is large, so a machine that keeps loading code is asked ever less. */
+static void store_kernel_symbols(struct recording *recording)
+{
+	int result = itrace_writer_add_kernel(recording->writer);
+
+	if (result < 0)
+		say("warning: %s", itrace_error());
+	if (result > 0)
+		recording->kernel_interval = MAX(2 * recording->kernel_interval, TICK_SECONDS);
+	recording->kernel_due = result < 0 ? 0 : seconds_now() + recording->kernel_interval;
+}
+
 /* Until the last step, a failure leaves an earlier trace of the same name alone. */
 static void start(struct recording *recording)
 {
@@ -120,6 +134,8 @@ static void start(struct recording *recording)
 	raise_file_limit();
 	check(itrace_writer_open(&recording->writer, recording->output,
 				 itrace_session_buffers(recording->session)));
+	if (plan->kernel)
+		store_kernel_symbols(recording);
 	drain_open(&recording->drain, recording->session, recording->writer);
 	enable_targets(recording);
 	recording->start = seconds_now();
@@ -221,6 +237,8 @@ static void supervise(struct recording *recording)
 			    recording->child.name);
 			recording->child_end = 0;
 		}
+		if (recording->kernel_due && now >= recording->kernel_due && !recording->stopped)
+			store_kernel_symbols(recording);
 		show_progress(recording, elapsed);
 		wait_for_news(recording, pause * 1000 + 1);
 	}
@@ -237,6 +255,8 @@ static bool finish(struct recording *recording)
 
 	drain_finish(&recording->drain);
 	error = recording->drain.error;
+	if (recording->kernel_due && !error)
+		store_kernel_symbols(recording);
 	if (itrace_writer_close(recording->writer, !error) && !error)
 		error = itrace_error();
 	if (close(recording->output) && !error)

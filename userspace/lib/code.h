@@ -9,9 +9,10 @@ struct insn {
 	struct itrace_insn public;
 	uint8_t site_end;	/* sites of this and the block's earlier instructions */
 	uint8_t store_end;	/* how many of those are stores */
+	bool located;
 	bool disassembled;
 	char *text;
-	struct itrace_location location;	/* unknown while its size is 0 */
+	struct itrace_location location;
 };
 
 struct block {

@@ -159,8 +159,12 @@ static int add_section(struct scan *scan, uint64_t offset, uint64_t end,
 
 	if (section->type == SECTION_CHUNKS && section->size)
 		return vector_append(&scan->input->chunks, &extent, 1, sizeof(extent));
-	if (section->type == SECTION_SYMBOLS && section->size && !extent.cut)
+	if (!section->size || extent.cut)
+		return 0;
+	if (section->type == SECTION_SYMBOLS)
 		return vector_append(&scan->input->symbols, &extent, 1, sizeof(extent));
+	if (section->type == SECTION_KERNEL)
+		return vector_append(&scan->input->kernels, &extent, 1, sizeof(extent));
 	return 0;
 }
 

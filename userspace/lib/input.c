@@ -46,6 +46,18 @@ ssize_t input_unpack(struct input *input, const struct extent *extent, void *dat
 	return 0;
 }
 
+int input_unpack_whole(struct input *input, const struct extent *extent, struct vector *data)
+{
+	ssize_t size;
+
+	data->items = malloc(extent->unpacked_size);
+	if (!data->items)
+		return out_of_memory();
+	size = input_unpack(input, extent, data->items);
+	data->count = MAX(size, 0);
+	return MIN(size, 0);
+}
+
 /* Returns a descriptor or -errno. */
 static int open_nameless_file(const char *directory)
 {
@@ -173,5 +185,6 @@ void input_close(struct input *input)
 	free(input->files);
 	free(input->chunks.items);
 	free(input->symbols.items);
+	free(input->kernels.items);
 	ZSTD_freeDCtx(input->zstd);
 }

@@ -30,6 +30,7 @@ struct input {
 	size_t file_count;
 	struct vector chunks;	/* of struct extent */
 	struct vector symbols;	/* likewise */
+	struct vector kernels;	/* likewise */
 	ZSTD_DCtx *zstd;
 };
 
@@ -43,6 +44,8 @@ int input_read(const struct input_file *file, void *data, size_t size, uint64_t 
  * of good bytes: fewer if the frame is cut, and none if it is damaged.
  */
 ssize_t input_unpack(struct input *input, const struct extent *extent, void *data);
+/* Likewise, into the empty bytes @data, which the caller frees whatever happens. */
+int input_unpack_whole(struct input *input, const struct extent *extent, struct vector *data);
 
 /* A file with no header this near its start is no trace. */
 #define INDEX_SEARCH_MAX	(4 * MIB)

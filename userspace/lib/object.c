@@ -29,15 +29,11 @@ static struct object *get_object(struct objects *objects, const struct identity 
 static int unpack(struct objects *objects, const struct extent *extent, struct vector *data,
 		  struct identity *identity, struct cursor *table)
 {
-	ssize_t size;
+	int err = input_unpack_whole(objects->input, extent, data);
 
-	data->items = malloc(extent->unpacked_size);
-	if (!data->items)
-		return out_of_memory();
-	size = input_unpack(objects->input, extent, data->items);
-	if (size < 0)
-		return size;
-	*table = cursor_over((struct bytes){ data->items, size });
+	if (err)
+		return err;
+	*table = cursor_over((struct bytes){ data->items, data->count });
 	identity_parse(table, identity);
 	return 0;
 }
@@ -104,6 +100,22 @@ static const struct itrace_object *publish(struct objects *objects, const struct
 	if (!object->path || vector_append(&objects->list, &object, 1, sizeof(struct object *)))
 		return NULL;
 	return &object->public;
+}
+
+const struct itrace_object *objects_get_named(struct objects *objects, struct bytes name)
+{
+	/* No size, time or build id */
+	static const uint8_t nothing[3];
+	const struct itrace_object *object = NULL;
+	struct vector encoded = {};
+
+	if (!vector_append(&encoded, nothing, sizeof(nothing), 1) && !put_string(&encoded, name)) {
+		struct identity identity = { .encoded = { encoded.items, encoded.count }, .path = name };
+
+		object = publish(objects, &identity);
+	}
+	free(encoded.items);
+	return object;
 }
 
 const struct itrace_map *objects_get_map(struct objects *objects, const struct map_record *record)

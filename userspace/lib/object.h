@@ -18,6 +18,8 @@ void objects_destroy(struct objects *objects);
 
 /* Equal records give the same map, which lasts. NULL if out of memory. */
 const struct itrace_map *objects_get_map(struct objects *objects, const struct map_record *record);
+/* An object that is no file. NULL if out of memory. */
+const struct itrace_object *objects_get_named(struct objects *objects, struct bytes name);
 const struct itrace_object *objects_at(const struct objects *objects, size_t index);
 void objects_locate(struct objects *objects, const struct itrace_map *map, uint64_t ip,
 		    struct itrace_location *location);

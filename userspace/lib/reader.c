@@ -42,7 +42,8 @@ int itrace_open(struct itrace_reader **result, const char *const *paths, size_t 
 	reader->log = (struct log){ .warn = known.warn, .context = known.context };
 
 	err = input_open(&reader->input, paths, count, &reader->log) ?:
-	      objects_init(&reader->objects, &reader->input);
+	      objects_init(&reader->objects, &reader->input) ?:
+	      kernel_init(&reader->kernel, &reader->objects, known.kallsyms);
 	if (err) {
 		itrace_close(reader);
 		return err;
@@ -59,6 +60,7 @@ void itrace_close(struct itrace_reader *reader)
 	merge_destroy(&reader->merge);
 	spans_destroy(&reader->spans);
 	threads_destroy(&reader->threads);
+	kernel_destroy(&reader->kernel);
 	objects_destroy(&reader->objects);
 	input_close(&reader->input);
 	free(reader->path);
@@ -260,7 +262,13 @@ const struct itrace_location *itrace_locate(struct itrace_reader *reader,
 {
 	struct insn *insn = (struct insn *)public;
 
-	if (!insn->location.size)
+	if (insn->located)
+		return &insn->location;
+	insn->located = true;
+	if (public->flags & ITRACE_BLOCK_KERNEL)
+		insn->located = kernel_locate(&reader->kernel, public->ip, reader->event.time,
+					      &insn->location);
+	else
 		objects_locate(&reader->objects, public->map, public->ip, &insn->location);
 	return &insn->location;
 }

@@ -3,8 +3,8 @@
 #ifndef LIB_READER_H
 #define LIB_READER_H
 
+#include "kernel.h"
 #include "merge.h"
-#include "object.h"
 #include "span.h"
 #include "thread.h"
 
@@ -44,6 +44,7 @@ struct itrace_reader {
 	struct spans spans;
 	struct threads threads;
 	struct objects objects;
+	struct kernel kernel;
 	size_t strands_finished;
 	uint64_t cpu_gaps;
 	struct itrace_counts totals;

@@ -15,6 +15,7 @@ enum section_type {
 	SECTION_CHUNKS,
 	SECTION_SYMBOLS,
 	SECTION_END,
+	SECTION_KERNEL,
 };
 
 struct section {
@@ -24,7 +25,7 @@ struct section {
 	uint32_t stored_size;	/* of the zstd frame after the header */
 	uint32_t size;		/* of what that frame holds */
 	uint32_t cpu;		/* of a CHUNKS section */
-	uint64_t time;		/* of its first chunk */
+	uint64_t time;		/* of its first chunk, or of a KERNEL section's symbols */
 };
 
 void section_encode(const struct section *section, uint8_t header[SECTION_HEADER_SIZE]);

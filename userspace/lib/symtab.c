@@ -37,6 +37,18 @@ int symtab_parse(struct symtab *symtab, struct cursor *cursor)
 	return err;
 }
 
+int symtab_put_symbol(struct vector *out, uint64_t *end, uint64_t address, uint64_t length,
+		      const char *name, size_t name_length, const char *suffix)
+{
+	size_t suffix_size = strlen(suffix) + 1;
+	uint64_t gap = address - *end;
+
+	*end = address + length;
+	return put_number(out, gap) ?: put_number(out, length) ?:
+	       put_number(out, name_length + suffix_size) ?:
+	       vector_append(out, name, name_length, 1) ?: vector_append(out, suffix, suffix_size, 1);
+}
+
 void symtab_destroy(struct symtab *symtab)
 {
 	free(symtab->segments.items);

@@ -28,6 +28,9 @@ void symtab_destroy(struct symtab *symtab);
 bool symtab_address(const struct symtab *symtab, uint64_t file_offset, uint64_t *address);
 const struct itrace_symbol *symtab_find(const struct symtab *symtab, uint64_t address);
 
+/* Appends one symbol. @end is where the previous one ended, at first 0. */
+int symtab_put_symbol(struct vector *out, uint64_t *end, uint64_t address, uint64_t length,
+		      const char *name, size_t name_length, const char *suffix);
 /* Appends the table of @elf to the bytes @out. @debug is its separate debug file, or NULL. */
 int symtab_encode_elf(struct vector *out, Elf *elf, Elf *debug);
 

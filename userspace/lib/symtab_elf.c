@@ -21,11 +21,6 @@ struct got_slot {
 	const char *name;
 };
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -276,16 +271,9 @@ static int encode_symbols(struct vector *out, const struct vector *candidates)
 	int err = put_number(out, candidates->count);
 	uint64_t end = 0;
 
-	for (size_t i = 0; i < candidates->count && !err; i++) {
-		const char *suffix = all[i].is_stub ? "@plt" : "";
-		size_t suffix_size = strlen(suffix) + 1;
-
-		err = put_number(out, all[i].address - end) ?: put_number(out, all[i].size) ?:
-		      put_number(out, all[i].name_length + suffix_size) ?:
-		      vector_append(out, all[i].name, all[i].name_length, 1) ?:
-		      vector_append(out, suffix, suffix_size, 1);
-		end = all[i].address + all[i].size;
-	}
+	for (size_t i = 0; i < candidates->count && !err; i++)
+		err = symtab_put_symbol(out, &end, all[i].address, all[i].size, all[i].name,
+					all[i].name_length, all[i].is_stub ? "@plt" : "");
 	return err;
 }
 

@@ -94,6 +94,11 @@ void vector_sort(struct vector *vector, size_t size, int (*compare)(const void *
 		qsort(vector->items, vector->count, size, compare);
 }
 
+int compare_addresses(const void *left, const void *right)
+{
+	return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 static int compare_keys(const void *left, const void *right)
 {
 	const struct bytes *a = left, *b = right;

@@ -41,6 +41,11 @@ struct bytes {
 	size_t size;
 };
 
+static inline bool bytes_equal(struct bytes a, struct bytes b)
+{
+	return a.size == b.size && !memcmp(a.data, b.data, a.size);
+}
+
 /* A growing array. All zeroes is an empty one. */
 struct vector {
 	void *items;
@@ -54,6 +59,9 @@ int vector_append(struct vector *vector, const void *items, size_t count, size_t
 void vector_sort(struct vector *vector, size_t size, int (*compare)(const void *, const void *));
 
 #define compare_numbers(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* For items that begin with a uint64_t */
+int compare_addresses(const void *left, const void *right);
 
 /*
  * Entries found by a string of bytes. Each begins with a struct bytes, its key.

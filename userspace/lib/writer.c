@@ -2,9 +2,11 @@
 /* Writes a recorded file. Buffers are compressed in parallel, and only the write is serial. */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <zstd.h>
 
 #include "embed.h"
+#include "kallsyms.h"
 #include "section.h"
 
 #define COMPRESSION_LEVEL	1
@@ -37,6 +39,8 @@ struct itrace_writer {
 
 	pthread_mutex_t embed_lock;	/* for the embedder; taken before file_lock */
 	struct embedder embedder;
+
+	uint64_t kernel_fingerprint;	/* 0 until the kernel's symbols are written */
 
 	unsigned int lane_count;
 	struct lane lanes[];
@@ -112,9 +116,10 @@ static int write_frame(struct itrace_writer *writer, struct section *section, st
 	return write_section(writer, section, packer->frame);
 }
 
-static int write_symbols(struct itrace_writer *writer, const struct vector *symbols)
+static int write_symbols(struct itrace_writer *writer, enum section_type type, uint64_t time,
+			 const struct vector *symbols)
 {
-	struct section section = { .type = SECTION_SYMBOLS, .size = symbols->count };
+	struct section section = { .type = type, .time = time, .size = symbols->count };
 	struct packer packer;
 	int err;
 
@@ -138,7 +143,7 @@ static int embed_map(struct itrace_writer *writer, uint32_t pid, struct cursor *
 		return 0;
 	pthread_mutex_lock(&writer->embed_lock);
 	if (embedder_add_map(&writer->embedder, pid, &map, &symbols))
-		err = write_symbols(writer, &symbols);
+		err = write_symbols(writer, SECTION_SYMBOLS, 0, &symbols);
 	pthread_mutex_unlock(&writer->embed_lock);
 	free(symbols.items);
 	return err;
@@ -270,6 +275,26 @@ void itrace_writer_add_root(struct itrace_writer *writer, uint32_t pid)
 	pthread_mutex_lock(&writer->embed_lock);
 	embedder_add_root(&writer->embedder, pid);
 	pthread_mutex_unlock(&writer->embed_lock);
+}
+
+int itrace_writer_add_kernel(struct itrace_writer *writer)
+{
+	uint64_t fingerprint = kallsyms_fingerprint();
+	struct vector symbols = {};
+	struct timespec now;
+	int err;
+
+	if (fingerprint == writer->kernel_fingerprint)
+		return 0;
+	err = kallsyms_encode_live(&symbols, !writer->kernel_fingerprint);
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	err = err ?: write_symbols(writer, SECTION_KERNEL,
+				   now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, &symbols);
+	free(symbols.items);
+	if (err)
+		return err;
+	writer->kernel_fingerprint = fingerprint;
+	return 1;
 }
 
 uint64_t itrace_writer_size(struct itrace_writer *writer)

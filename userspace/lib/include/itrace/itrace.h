@@ -41,6 +41,8 @@ struct itrace_options {
 	/* Told of damage, truncation and objects whose symbols cannot be had. */
 	void (*warn)(void *context, const char *message);
 	void *context;
+	/* A copy of the traced boot's /proc/kallsyms to name kernel code from, or NULL. */
+	const char *kallsyms;
 };
 
 /* What has been decoded so far, which may be up to a block ahead of the events. */
@@ -65,7 +67,7 @@ struct itrace_thread {
 	const struct itrace_counts *counts;
 };
 
-/* A mapped file, or the vdso. Lives as long as the reader. */
+/* A mapped file, "[vdso]", "[kernel]", "[MODULE]" or "[bpf]". Lives as long as the reader. */
 struct itrace_object {
 	size_t size;
 	size_t index;		/* counts from 0 in order of appearance */
@@ -295,6 +297,11 @@ struct itrace_writer;
 int itrace_writer_open(struct itrace_writer **writer, int fd, unsigned int buffers);
 /* Remembers a process's root directory, to find objects there even after it has exited. */
 void itrace_writer_add_root(struct itrace_writer *writer, uint32_t pid);
+/*
+ * Embeds the running kernel's symbols. Called again, it embeds those of modules
+ * and BPF programs if any were loaded meanwhile. Returns whether it wrote some.
+ */
+int itrace_writer_add_kernel(struct itrace_writer *writer);
 /*
  * Appends bytes of one buffer's stream, cut anywhere, and embeds the symbols of
  * the objects that they map. The bytes reach the file when enough have gathered,

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Turns the kernel's list of symbols into the contents of a KERNEL section. */
+#ifndef LIB_KALLSYMS_H
+#define LIB_KALLSYMS_H
+
+#include "util.h"
+
+/* The object of all kernel code that no module or BPF program owns */
+#define KERNEL_OBJECT	"[kernel]"
+
+/* Both append to the bytes @out. */
+int kallsyms_encode_file(struct vector *out, const char *path);
+int kallsyms_encode_live(struct vector *out, bool with_core);
+
+/* Cheap, and changes when a module or a BPF program is loaded. Never 0. */
+uint64_t kallsyms_fingerprint(void);
+
+#endif
