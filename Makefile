@@ -59,7 +59,7 @@ $(BUILD)/.libraries-found:
 	@mkdir -p $(@D) && touch $@
 
 tools: $(BUILD)/.libraries-found
-	@test ! -f userspace/Makefile || $(MAKE) -C userspace O=$(BUILD)/userspace
+	@$(MAKE) -C userspace O=$(BUILD)/userspace
 
 selftests: tools
 	@$(MAKE) -C selftests O=$(BUILD)/selftests ITRACE_BUILD=$(BUILD)/userspace \
