@@ -8,6 +8,7 @@
 #ifndef SELFTEST_TEST_H
 #define SELFTEST_TEST_H
 
+#include <err.h>
 #include <kselftest_harness.h>
 
 #include "group.h"

@@ -56,16 +56,19 @@ static struct numbers follow_numbers(struct __test_metadata *_metadata, const ch
 	return numbers;
 }
 
-/* Starts "numbered" on CPU 0, and returns that CPU's buffer. */
+/*
+ * Starts "numbered" on CPU 0, and returns that CPU's buffer. The caller moves there
+ * too, since a STOP record may go to the buffer of the CPU that disables.
+ */
 static int start(struct group *group, struct process **process, char *count, char *bursts,
 		 int flags)
 {
 	cpu_set_t first = {};
 
 	CPU_SET(0, &first);
+	if (sched_setaffinity(0, sizeof(first), &first))
+		err(1, "sched_setaffinity");
 	*process = process_spawn(ARGV(workload("numbered-static"), count, bursts, "stop"));
-	if (sched_setaffinity((*process)->pid, sizeof(first), &first))
-		ksft_exit_fail_perror("sched_setaffinity");
 	group_set(group, "enable", format("exec:%d", (*process)->pid));
 	return open(format("%s/cpu0", group->debugfs), O_RDONLY | flags);
 }

@@ -36,7 +36,7 @@ static struct group *record(char *const argv[], const char *engine, const char *
 	group_set(group, "mode", mode);
 	process = group_run(group, argv);
 	if (process->status)
-		ksft_exit_fail_msg("%s ended with %#x: %s\n", argv[0], process->status, process->err);
+		errx(1, "%s ended with %#x: %s", argv[0], process->status, process->err);
 	return group;
 }
 

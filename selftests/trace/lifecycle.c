@@ -69,7 +69,7 @@ static struct stories follow(struct group *group, char *scene)
 
 		if (!event->thread || event->thread->index >= MAX_THREADS ||
 		    stories.forks == MAX_THREADS)
-			ksft_exit_fail_msg("an event of no known thread\n");
+			errx(1, "an event of no known thread");
 		story = &stories.of[event->thread->index];
 		stories.count += !story->tid;
 		story->pid = event->pid;

@@ -7,7 +7,7 @@ FIXTURE_SETUP(program) {}
 FIXTURE_TEARDOWN(program) {}
 
 FIXTURE_VARIANT(program) { const char *name; char *size; };
-FIXTURE_VARIANT_ADD(program, static) { "libc_mix-static", "24" };
+FIXTURE_VARIANT_ADD(program, static) { "libc_mix-static", "19" };
 FIXTURE_VARIANT_ADD(program, dynamic) { "libc_mix", "4" };
 
 /* Stepping is slow, so both engines are held against one run of it. */
@@ -36,6 +36,7 @@ TEST_F_TIMEOUT(program, both_engines_equal_the_stepper, 900)
 		}
 		EXPECT_EQ(steps.count, count);
 		EXPECT_EQ(0, trace_finish(reader).lost);
+		EXPECT_EQ(!strcmp(*engine, "fast"), group_stat(group, "interpreted") > count / 2);
 	}
 }
 

@@ -62,7 +62,7 @@ static NOINLINE void integers(void)
 		words[bytes[i] % COUNT] += halves[i];
 		halves[words[i] % COUNT] ^= (int8_t)bytes[i];
 		bytes[words[i] % COUNT]++;
-		nodes[i].key = words[i];
+		nodes[i] = (struct node){ .key = words[i] };
 		tree = insert(tree, &nodes[i]);
 	}
 	checksum += fold(tree);
