@@ -30,10 +30,14 @@ static int on_exception(struct notifier_block *block, unsigned long event, void 
 	}
 
 	/* A watchpoint or a bus lock may share the exception, and must still be dealt with. */
-	quiet = !((*dr6 | current->thread.virtual_dr6) & (DR_TRAP_BITS | DR_BUS_LOCK));
+	quiet = !(current->thread.virtual_dr6 & DR_TRAP_BITS) && !(*dr6 & DR_BUS_LOCK);
 	if (!itrace_engine_stepped(args->regs, quiet))
 		return NOTIFY_DONE;
-	*dr6 &= ~DR_STEP;
+	/*
+	 * What the breakpoint handler left is a breakpoint on the next instruction.
+	 * That raises an exception of its own, and here would only cause a SIGTRAP.
+	 */
+	*dr6 &= ~(DR_STEP | DR_TRAP_BITS);
 	current->thread.virtual_dr6 &= ~DR_STEP;
 	return quiet ? NOTIFY_STOP : NOTIFY_DONE;
 }
