@@ -9,7 +9,7 @@
 #include <linux/ptrace.h>
 
 #include "arch_state.h"
-#include "record.h"
+#include "scope.h"
 
 /* More than one, as some instructions hold back their trap. */
 #define ITRACE_STEP_INSNS	3
@@ -17,6 +17,7 @@
 /* A thread's single step. All zeros is a valid start. */
 struct itrace_step {
 	bool pending;		/* armed, and not yet finished */
+	bool probed;		/* by itrace_step_arm_probed() */
 	u64 ip;			/* where it was armed */
 	struct itrace_arch_state arch;
 
@@ -45,6 +46,8 @@ void itrace_arch_stop(void);
 bool itrace_engine_stepped(struct pt_regs *regs, bool quiet);
 /* It stepped in kernel mode; the context is like an NMI's. Returns whether the step was ours. */
 bool itrace_engine_kernel_stepped(struct pt_regs *regs);
+/* It hit a breakpoint in user mode, and uprobes has yet to see that. */
+void itrace_engine_breakpoint(struct pt_regs *regs);
 /* The last thing before user mode, on a CPU that watches returns. */
 void itrace_engine_returning(struct pt_regs *regs);
 
@@ -53,6 +56,13 @@ void itrace_arch_watch_returns(bool watch);
 
 /* Prepares for the instruction at @regs. Fails if it cannot be observed. */
 bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values);
+/* The same for @code, which a uprobe hides at @regs. Uprobes does the stepping. */
+void itrace_step_arm_probed(struct itrace_step *step, struct pt_regs *regs,
+			    const u8 code[ITRACE_INSN_MAX], bool values);
+/* Whether such a step's copy has yet to run. */
+bool itrace_step_out_of_line(struct itrace_step *step);
+/* Forgets a pending step. */
+void itrace_step_cancel(struct itrace_step *step, struct pt_regs *regs);
 /* Takes every sign of stepping out of @regs. The step stays pending. */
 void itrace_step_disarm(struct itrace_step *step, struct pt_regs *regs);
 /*
@@ -64,7 +74,13 @@ bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itr
 
 /* Interprets and records what it can from @regs onwards, for a bounded time. */
 void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
-			   struct itrace_output *out, struct itrace_space *space);
+			   struct itrace_output *out, struct itrace_space *space,
+			   struct itrace_scope *scope);
+
+/* Reads up to 8 bytes as a number, if that needs no page fault and disturbs nothing. */
+bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value);
+/* The register that programs may keep a tag in. */
+u64 itrace_arch_register_tag(void);
 
 struct itrace_kernel_outcome {
 	enum itrace_passed_reason passed;	/* what ran unseen first, or 0 */

@@ -53,6 +53,7 @@ struct itrace_block {
 	u8 nr_insns, nr_sites, code_size;
 	u8 nr_stores;
 	u8 last_kind;
+	bool excluded;		/* by the ranges that are part of @layout */
 
 	/* What the reader knows of the block. Valid while @span is being written. */
 	u32 id;

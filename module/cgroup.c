@@ -7,7 +7,7 @@
 #include "cgroup.h"
 #include "engine.h"
 
-struct watch {
+struct cgroup_entry {
 	struct list_head node;
 	struct cgroup *cgroup;
 	struct itrace_stream *stream;
@@ -16,69 +16,78 @@ struct watch {
 };
 
 /* Changed under the control lock, and read with interrupts off. */
-static LIST_HEAD(watches);
+static LIST_HEAD(entries);
 
 int itrace_cgroups_add(struct itrace_stream *stream, struct cgroup *cgroup, u64 origin)
 {
 	unsigned int count = 0;
-	struct watch *watch;
+	struct cgroup_entry *entry;
 
-	list_for_each_entry(watch, &watches, node) {
-		if (watch->stream == stream && watch->cgroup == cgroup)
+	list_for_each_entry(entry, &entries, node) {
+		if (entry->stream == stream && entry->cgroup == cgroup)
 			return 0;
-		if (watch->stream == stream)
+		if (entry->stream == stream)
 			count++;
-		else if (cgroup_is_descendant(cgroup, watch->cgroup) ||
-			 cgroup_is_descendant(watch->cgroup, cgroup))
+		else if (cgroup_is_descendant(cgroup, entry->cgroup) ||
+			 cgroup_is_descendant(entry->cgroup, cgroup))
 			return -EBUSY;
 	}
 	if (count == ITRACE_CGROUPS_MAX)
 		return -ENOSPC;
 
-	watch = kzalloc(sizeof(*watch), GFP_KERNEL);
-	if (!watch)
+	entry = kzalloc(sizeof(*entry), GFP_KERNEL);
+	if (!entry)
 		return -ENOMEM;
 	cgroup_get(cgroup);
-	watch->cgroup = cgroup;
-	watch->stream = stream;
-	watch->origin = origin;
-	watch->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	entry->cgroup = cgroup;
+	entry->stream = stream;
+	entry->origin = origin;
+	entry->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	itrace_channel_add_target(stream->channel);
-	list_add_rcu(&watch->node, &watches);
+	list_add_rcu(&entry->node, &entries);
 	return 0;
 }
 
-static void unwatch(struct watch *watch)
+static void drop_entry(struct cgroup_entry *entry)
 {
-	list_del_rcu(&watch->node);
+	list_del_rcu(&entry->node);
 	synchronize_rcu_expedited();
-	itrace_channel_drop_target(watch->stream->channel);
-	put_pid_ns(watch->pid_ns);
-	cgroup_put(watch->cgroup);
-	kfree(watch);
+	itrace_channel_drop_target(entry->stream->channel);
+	put_pid_ns(entry->pid_ns);
+	cgroup_put(entry->cgroup);
+	kfree(entry);
 }
 
 void itrace_cgroups_remove(struct itrace_stream *stream, struct cgroup *cgroup)
 {
-	struct watch *watch, *next;
+	struct cgroup_entry *entry, *next;
 
-	list_for_each_entry_safe(watch, next, &watches, node)
-		if (watch->stream == stream && (!cgroup || watch->cgroup == cgroup))
-			unwatch(watch);
+	list_for_each_entry_safe(entry, next, &entries, node)
+		if (entry->stream == stream && (!cgroup || entry->cgroup == cgroup))
+			drop_entry(entry);
 }
 
 void itrace_cgroups_undo(u64 origin)
 {
-	struct watch *watch, *next;
+	struct cgroup_entry *entry, *next;
 
-	list_for_each_entry_safe(watch, next, &watches, node)
-		if (watch->origin == origin)
-			unwatch(watch);
+	list_for_each_entry_safe(entry, next, &entries, node)
+		if (entry->origin == origin)
+			drop_entry(entry);
+}
+
+void itrace_cgroups_remove_frozen(void)
+{
+	struct cgroup_entry *entry, *next;
+
+	list_for_each_entry_safe(entry, next, &entries, node)
+		if (READ_ONCE(entry->stream->frozen))
+			drop_entry(entry);
 }
 
 bool itrace_cgroups_any(void)
 {
-	return !list_empty(&watches);
+	return !list_empty(&entries);
 }
 
 bool itrace_cgroup_holds(struct cgroup *cgroup, struct task_struct *task)
@@ -92,34 +101,34 @@ bool itrace_cgroup_holds(struct cgroup *cgroup, struct task_struct *task)
 }
 
 /* There is at most one stream to find, as the cgroups of two streams never overlap. */
-static struct watch *watch_of(struct task_struct *task)
+static struct cgroup_entry *entry_of(struct task_struct *task)
 {
-	struct watch *watch;
+	struct cgroup_entry *entry;
 
-	list_for_each_entry_rcu(watch, &watches, node, irqs_disabled())
-		if (itrace_cgroup_holds(watch->cgroup, task))
-			return watch;
+	list_for_each_entry_rcu(entry, &entries, node, irqs_disabled())
+		if (itrace_cgroup_holds(entry->cgroup, task))
+			return entry;
 	return NULL;
 }
 
 bool itrace_cgroups_cover(struct itrace_task *thread)
 {
-	struct watch *watch = watch_of(thread->task);
+	struct cgroup_entry *entry = entry_of(thread->task);
 
-	return watch && watch->stream == thread->writer.stream;
+	return entry && entry->stream == thread->writer.stream;
 }
 
 void itrace_cgroups_follow(struct task_struct *task, struct itrace_task *parent)
 {
-	struct watch *watch = watch_of(task);
+	struct cgroup_entry *entry = entry_of(task);
 	struct itrace_claim claim = { .reasons = ITRACE_BY_CGROUP };
 
-	if (!watch || !itrace_is_user_task(task))
+	if (!entry || !itrace_is_user_task(task))
 		return;
-	claim.stream = watch->stream;
-	claim.pid_ns = watch->pid_ns;
-	claim.origin = watch->origin;
-	if (parent && parent->writer.stream == watch->stream)
+	claim.stream = entry->stream;
+	claim.pid_ns = entry->pid_ns;
+	claim.origin = entry->origin;
+	if (parent && parent->writer.stream == entry->stream)
 		claim.parent = parent;
 	itrace_task_follow(task, &claim);
 }

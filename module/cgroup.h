@@ -19,6 +19,7 @@ int itrace_cgroups_add(struct itrace_stream *stream, struct cgroup *cgroup, u64 
 void itrace_cgroups_remove(struct itrace_stream *stream, struct cgroup *cgroup);
 /* Removes those that were added with @origin. */
 void itrace_cgroups_undo(u64 origin);
+void itrace_cgroups_remove_frozen(void);
 bool itrace_cgroups_any(void);
 
 /* Any context. */

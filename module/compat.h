@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/sched.h>
+#include <linux/uprobes.h>
 #include <linux/version.h>
 
 #ifdef PF_USER_WORKER
@@ -19,6 +20,26 @@
 #else
 #define itrace_file_path(file)		file_user_path(file)
 #define itrace_inode_mtime(inode)	inode_get_mtime(inode)
+#endif
+
+struct uprobe;
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+#define ITRACE_UPROBE_FILTER_ARGS(consumer, mm) \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm
+#define itrace_uprobe_register(inode, offset, semaphore, consumer, handle) \
+	uprobe_register_refctr(inode, offset, semaphore, consumer)
+#define itrace_uprobe_unregister(inode, offset, consumer, handle) \
+	uprobe_unregister(inode, offset, consumer)
+#define itrace_uprobe_sync()	do { } while (0)
+#else
+#define ITRACE_UPROBE_FILTER_ARGS(consumer, mm) \
+	struct uprobe_consumer *consumer, struct mm_struct *mm
+#define itrace_uprobe_register(inode, offset, semaphore, consumer, handle) \
+	PTR_ERR_OR_ZERO(*(handle) = uprobe_register(inode, offset, semaphore, consumer))
+#define itrace_uprobe_unregister(inode, offset, consumer, handle) \
+	uprobe_unregister_nosync(handle, consumer)
+#define itrace_uprobe_sync()	uprobe_unregister_sync()
 #endif
 
 #ifdef CONFIG_X86

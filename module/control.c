@@ -5,18 +5,29 @@
 
 #include "cgroup.h"
 #include "claim.h"
+#include "client.h"
 #include "control.h"
 #include "engine.h"
 #include "hooks.h"
 #include "kernel.h"
 #include "park.h"
+#include "site.h"
 
 /* Serialises everything but what the probes do: adding children and removing the dead. */
 static DEFINE_MUTEX(control_lock);
 
-static void control_unlock(void)
+/* Numbers the writes to "enable", and the clients. */
+static u64 last_origin;
+
+void itrace_control_lock(void)
 {
-	if (!itrace_kernel_prune() && !itrace_task_count() && !itrace_cgroups_any())
+	mutex_lock(&control_lock);
+}
+
+void itrace_control_unlock(void)
+{
+	if (!itrace_kernel_prune() && !itrace_task_count() && !itrace_cgroups_any() &&
+	    !itrace_clients_any())
 		itrace_hooks_stop();
 	mutex_unlock(&control_lock);
 }
@@ -40,20 +51,50 @@ static bool has_left_cgroup(struct itrace_task *thread, void *unused)
 	return false;
 }
 
-/* Does what probes cannot, after a move between cgroups or the last thread's exit. */
+static bool is_done(struct itrace_task *thread, void *unused)
+{
+	return READ_ONCE(thread->writer.stream->frozen) || has_left_cgroup(thread, NULL);
+}
+
+static void stop_the_done(void)
+{
+	itrace_cgroups_remove_frozen();
+	stop_if(NULL, is_done, NULL);
+}
+
+/* Does what probes cannot, after they have added, moved or frozen threads, or the last has gone. */
 static void tidy(struct work_struct *work)
 {
-	mutex_lock(&control_lock);
-	stop_if(NULL, has_left_cgroup, NULL);
-	control_unlock();
+	itrace_control_lock();
+	stop_the_done();
+	itrace_sites_refresh(NULL);
+	itrace_control_unlock();
 }
 
 static DECLARE_WORK(tidy_work, tidy);
 
+/* Gets ready for a new target. */
+static int prepare(struct itrace_stream *stream)
+{
+	/* Lockdown may have been raised since the setting was made. */
+	int err = itrace_setting(stream, ITRACE_SET_KERNEL) ? itrace_kernel_permitted() : 0;
+
+	err = err ?: itrace_channel_allocate(stream->channel) ?: itrace_hooks_start();
+	if (err)
+		return err;
+	if (READ_ONCE(stream->frozen)) {
+		stop_the_done();
+		WRITE_ONCE(stream->frozen, false);
+	}
+	if (!atomic_read(&stream->channel->targets))
+		atomic64_set(&stream->windows, 0);
+	return 0;
+}
+
 static int start(struct itrace_stream *stream, struct itrace_targets *targets, u64 origin)
 {
 	struct itrace_target *target;
-	int err = itrace_channel_allocate(stream->channel) ?: itrace_hooks_start();
+	int err = prepare(stream);
 
 	itrace_for_each_target(target, targets)
 		if (!err && target->cgroup)
@@ -70,26 +111,46 @@ static bool has_origin(struct itrace_task *thread, void *origin)
 
 int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 {
-	static u64 origin;
+	u64 origin;
 	int err;
 
-	/* Lockdown may have been raised since the setting was made. */
-	err = itrace_setting(stream, ITRACE_SET_KERNEL) ? itrace_kernel_permitted() : 0;
-	if (err)
-		return err;
 	if (mutex_lock_killable(&control_lock))
 		return -EINTR;
-	origin++;
+	origin = ++last_origin;
 	err = itrace_claim_check(stream, targets) ?: start(stream, targets, origin);
 	if (err) {
 		itrace_cgroups_undo(origin);
 		stop_if(stream, has_origin, &origin);
 	} else {
 		itrace_engine_sync();
+		itrace_sites_refresh(stream);
 	}
-	control_unlock();
+	itrace_control_unlock();
 	return err;
 }
+
+struct itrace_client *itrace_add_client(struct itrace_stream *stream)
+{
+	struct itrace_client *client;
+	int err;
+
+	itrace_control_lock();
+	err = prepare(stream);
+	client = err ? ERR_PTR(err) : itrace_clients_add(stream, ++last_origin);
+	itrace_control_unlock();
+	return client;
+}
+
+void itrace_client_close(struct itrace_client *client)
+{
+	u64 origin;
+
+	itrace_control_lock();
+	origin = itrace_clients_remove(client);
+	stop_if(NULL, has_origin, &origin);
+	itrace_control_unlock();
+}
+EXPORT_SYMBOL_GPL(itrace_client_close);
 
 static bool is_disabled_by(struct itrace_task *thread, void *data)
 {
@@ -106,15 +167,18 @@ static void disable(struct itrace_stream *stream, struct itrace_target *list, un
 	struct itrace_target *target;
 	LIST_HEAD(removed);
 
-	mutex_lock(&control_lock);
+	itrace_control_lock();
 	for (target = list; target < list + count; target++) {
 		if (target->cgroup || target->kind == ITRACE_TARGET_ALL)
 			itrace_cgroups_remove(stream, target->cgroup);
+		if (target->kind == ITRACE_TARGET_ALL)
+			itrace_clients_cut_off(stream);
 		itrace_tasks_visit(stream, is_disabled_by, target, &removed);
 		cond_resched();
 	}
 	itrace_engine_stop(&removed);
-	control_unlock();
+	itrace_sites_refresh(stream);
+	itrace_control_unlock();
 }
 
 void itrace_disable(struct itrace_stream *stream, struct itrace_targets *targets)
@@ -145,13 +209,14 @@ int itrace_resize(struct itrace_stream *stream, unsigned int size_kb)
 {
 	int err;
 
-	mutex_lock(&control_lock);
+	itrace_control_lock();
 	err = itrace_channel_resize(stream->channel, size_kb);
-	control_unlock();
+	itrace_control_unlock();
 	return err;
 }
 
 struct pid_list {
+	bool only_held;
 	unsigned int count;
 	pid_t pids[ITRACE_TASKS_MAX];
 };
@@ -161,7 +226,7 @@ static bool add_pid(struct itrace_task *thread, void *data)
 	pid_t pid = task_tgid_vnr(thread->task);
 	struct pid_list *list = data;
 
-	if (pid)
+	if (pid && (!list->only_held || READ_ONCE(thread->held)))
 		list->pids[list->count++] = pid;
 	return false;
 }
@@ -171,7 +236,7 @@ static int compare_pids(const void *a, const void *b)
 	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-char *itrace_list_pids(struct itrace_stream *stream)
+char *itrace_list_pids(struct itrace_stream *stream, bool held)
 {
 	struct pid_list *list = kvzalloc(sizeof(*list), GFP_KERNEL);
 	size_t size, used = 0;
@@ -180,6 +245,7 @@ char *itrace_list_pids(struct itrace_stream *stream)
 
 	if (!list)
 		return NULL;
+	list->only_held = held;
 	itrace_tasks_visit(stream, add_pid, list, NULL);
 	sort(list->pids, list->count, sizeof(pid_t), compare_pids, NULL);
 
@@ -202,11 +268,11 @@ static void new_reader(void *stream)
 {
 	LIST_HEAD(removed);
 
-	mutex_lock(&control_lock);
+	itrace_control_lock();
 	itrace_tasks_visit(stream, in_current_process, NULL, &removed);
 	if (!list_empty(&removed))
 		itrace_engine_stop(&removed);
-	control_unlock();
+	itrace_control_unlock();
 }
 
 static void has_room(void *stream, struct itrace_buffer *buffer)

@@ -10,15 +10,21 @@ int itrace_control_init(void);
 /* Every stream must have been disabled. */
 void itrace_control_exit(void);
 
+/* Unlocking stops the hooks if nothing needs them. */
+void itrace_control_lock(void);
+void itrace_control_unlock(void);
+
 int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets);
 void itrace_disable(struct itrace_stream *stream, struct itrace_targets *targets);
 void itrace_disable_all(struct itrace_stream *stream);
 
+struct itrace_client *itrace_add_client(struct itrace_stream *stream);
+
 int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value);
 int itrace_resize(struct itrace_stream *stream, unsigned int size_kb);
 
-/* The traced pids, a line each, in the caller's namespace. Free with kvfree(). */
-char *itrace_list_pids(struct itrace_stream *stream);
+/* The traced pids, or the @held ones, a line each. Free with kvfree(). */
+char *itrace_list_pids(struct itrace_stream *stream, bool held);
 
 extern const struct itrace_channel_ops itrace_control_channel_ops;
 

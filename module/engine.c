@@ -6,6 +6,7 @@
 #include "engine.h"
 #include "kernel.h"
 #include "park.h"
+#include "watch.h"
 
 DEFINE_PER_CPU(struct itrace_task *, itrace_running);
 
@@ -29,8 +30,8 @@ static void record_outcome(struct itrace_task *thread, struct itrace_output *out
 	unsigned int i;
 
 	for (i = 0; i < step->nr_executed; i++)
-		itrace_record_step(out, itrace_task_space(thread), &step->executed[i]);
-	if (step->unseen)
+		itrace_scope_step(&thread->scope, out, itrace_task_space(thread), &step->executed[i]);
+	if (step->unseen && thread->scope.window == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	step->nr_executed = 0;
 	step->unseen = false;
@@ -59,7 +60,32 @@ struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrac
 static bool lacks_mapping(struct itrace_task *thread, const struct itrace_output *out)
 {
 	return thread->step.nr_executed && out->mode != ITRACE_MODE_COUNT &&
+	       itrace_scope_stepped(&thread->scope) &&
 	       !itrace_space_find(itrace_task_space(thread), thread->step.ip);
+}
+
+void itrace_engine_note_state(struct itrace_task *thread, struct itrace_output *out)
+{
+	itrace_watch_refresh(&thread->scope, out, false);
+	if (unlikely(itrace_setting(thread->writer.stream, ITRACE_SET_GS_TAG)) &&
+	    thread->scope.window == ITRACE_WINDOW_OPEN)
+		itrace_record_tag(out, itrace_arch_register_tag());
+}
+
+void itrace_engine_freeze(struct itrace_stream *stream)
+{
+	if (!itrace_setting(stream, ITRACE_SET_FREEZE))
+		return;
+	WRITE_ONCE(stream->frozen, true);
+	itrace_tasks_tidy();
+}
+
+void itrace_engine_breakpoint(struct pt_regs *regs)
+{
+	struct itrace_task *thread = __this_cpu_read(itrace_running);
+
+	if (thread)
+		itrace_step_disarm(&thread->step, regs);
 }
 
 bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
@@ -68,7 +94,7 @@ bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 	struct itrace_output *out;
 	bool ours;
 
-	if (!thread || !thread->step.pending)
+	if (!thread || !thread->step.pending || thread->step.probed)
 		return false;
 	out = itrace_output_get(&thread->writer);
 	out->stats[ITRACE_STAT_TRAPS]++;
@@ -86,33 +112,69 @@ bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 	if (!quiet)
 		return ours;
 
-	if (itrace_setting(thread->writer.stream, ITRACE_SET_ENGINE) == ITRACE_ENGINE_FAST &&
-	    !itrace_output_low(out))
-		itrace_arch_interpret(&thread->step, regs, out, itrace_task_space(thread));
+	if (READ_ONCE(thread->held)) {
+		itrace_park_while_held(thread);
+		return true;
+	}
 
-	if (itrace_output_low(out) && out->on_full == ITRACE_ON_FULL_WAIT) {
+	if (itrace_setting(thread->writer.stream, ITRACE_SET_ENGINE) == ITRACE_ENGINE_FAST &&
+	    itrace_scope_stepped(&thread->scope) && !itrace_output_low(out)) {
+		itrace_engine_note_state(thread, out);
+		itrace_arch_interpret(&thread->step, regs, out, itrace_task_space(thread),
+				      &thread->scope);
+	}
+
+	thread->overdrawn = itrace_output_must_wait(out);
+	if (thread->overdrawn) {
 		out->stats[ITRACE_STAT_WAITS]++;
 		itrace_park_for_room(thread, out);
 	}
 	return true;
 }
 
+static void update_window(struct itrace_task *thread, struct itrace_output *out)
+{
+	enum itrace_request request = READ_ONCE(thread->request);
+
+	if (unlikely(request))
+		request = xchg(&thread->request, ITRACE_REQUEST_NONE);
+	if (request == ITRACE_REQUEST_START)
+		itrace_scope_start(&thread->scope, out, U64_MAX);
+	else if (request == ITRACE_REQUEST_STOP)
+		itrace_scope_stop(&thread->scope, out);
+	else if (thread->scope.window == ITRACE_WINDOW_NEW)
+		itrace_scope_begin(&thread->scope, out);
+}
+
 void itrace_engine_returning(struct pt_regs *regs)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
-	struct itrace_output *out = itrace_engine_enter(thread, ITRACE_ENTRY_OTHER);
+	struct itrace_output *out;
+	bool stepped;
 
-	if (!out)
+	if (unlikely(thread->step.probed) && itrace_step_out_of_line(&thread->step))
 		return;
-	thread->dropping = out->on_full == ITRACE_ON_FULL_DROP && itrace_output_low(out);
+	out = itrace_engine_enter(thread, ITRACE_ENTRY_OTHER);
+	if (!out || READ_ONCE(thread->writer.stream->frozen))
+		return;
+	update_window(thread, out);
+	stepped = itrace_scope_stepped(&thread->scope);
+
+	thread->dropping = stepped && itrace_output_must_drop(out);
 	if (thread->dropping) {
 		itrace_record_gap(out, ITRACE_LOST_FULL);
 		itrace_output_flush(out);
 		itrace_await_room(thread, out);
-		return;
+	} else {
+		WRITE_ONCE(thread->awaited, NULL);
+		itrace_engine_note_state(thread, out);
 	}
-	WRITE_ONCE(thread->awaited, NULL);
-	if (!itrace_step_arm(&thread->step, regs, wants_values(out)))
+
+	/* A thread can only be parked at a step, whether or not that is recorded. */
+	if ((!stepped || thread->dropping) && !thread->overdrawn && !READ_ONCE(thread->held))
+		return;
+	if (!itrace_step_arm(&thread->step, regs, wants_values(out)) &&
+	    thread->scope.window == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 }
 
@@ -123,6 +185,7 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		struct itrace_output *out = itrace_output_get(&thread->writer);
 
 		record_outcome(thread, out);
+		itrace_record_skipped(out);
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);
 	}

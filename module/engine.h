@@ -22,6 +22,12 @@ void itrace_engine_switch(struct itrace_task *thread);
 /* Finishes and records the current thread's step. Returns NULL if the thread is dormant. */
 struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrace_entry entry);
 
+/* Records the watched values and the register tag, where the reader lacks them. */
+void itrace_engine_note_state(struct itrace_task *thread, struct itrace_output *out);
+
+/* Ends a flight recording: if the stream is set to freeze, it records no more. */
+void itrace_engine_freeze(struct itrace_stream *stream);
+
 /* Writes the last record of a thread that has left the table, and lets go of it. */
 void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type type,
 			  const u64 *numbers, unsigned int count);

@@ -2,10 +2,12 @@
 
 #include <linux/ctype.h>
 #include <linux/debugfs.h>
+#include <linux/itrace.h>
 #include <linux/slab.h>
 
 #include "control.h"
 #include "group.h"
+#include "rules.h"
 
 /* Held while a group's files are removed, so their handlers must not take it. */
 static DEFINE_MUTEX(groups_lock);
@@ -24,6 +26,15 @@ static struct kobj_type group_type = {
 	.release = release,
 	.sysfs_ops = &kobj_sysfs_ops,
 };
+
+static void shut_down(struct itrace_stream *stream)
+{
+	/* The events go first, as disabling would only refresh each of them. */
+	itrace_rules_clear_all(stream);
+	itrace_disable_all(stream);
+	sysfs_put(stream->held_file);
+	itrace_stream_destroy(stream);
+}
 
 static struct itrace_group *create(const char *name, struct kobject *folder, struct dentry *dir)
 {
@@ -45,11 +56,11 @@ static struct itrace_group *create(const char *name, struct kobject *folder, str
 	err = kobject_add(&group->kobj, folder, "%s", name);
 	if (err)
 		goto stop;
+	WRITE_ONCE(group->stream.held_file, sysfs_get_dirent(group->kobj.sd, "held"));
 	return group;
 
 stop:
-	itrace_disable_all(&group->stream);
-	itrace_stream_destroy(&group->stream);
+	shut_down(&group->stream);
 remove_dir:
 	debugfs_remove(group->dir);
 put:
@@ -61,8 +72,7 @@ static void destroy(struct itrace_group *group)
 {
 	/* This waits for writes under way, so nothing is enabled after it. */
 	kobject_del(&group->kobj);
-	itrace_disable_all(&group->stream);
-	itrace_stream_destroy(&group->stream);
+	shut_down(&group->stream);
 	debugfs_remove(group->dir);
 	kobject_put(&group->kobj);
 }
@@ -140,6 +150,20 @@ int itrace_group_delete_named(const char *name)
 	mutex_unlock(&groups_lock);
 	return err;
 }
+
+struct itrace_client *itrace_client_open(const char *name)
+{
+	struct itrace_client *client = ERR_PTR(-ENOENT);
+	struct itrace_group *group;
+
+	mutex_lock(&groups_lock);
+	group = name ? find(name) : default_group;
+	if (group)
+		client = itrace_add_client(&group->stream);
+	mutex_unlock(&groups_lock);
+	return client;
+}
+EXPORT_SYMBOL_GPL(itrace_client_open);
 
 struct itrace_group *itrace_groups_init(const struct attribute_group **files)
 {

@@ -13,6 +13,7 @@
 #include "engine.h"
 #include "hooks.h"
 #include "kernel.h"
+#include "watch.h"
 
 #define SYSCALL_ARGS	6
 
@@ -32,7 +33,7 @@ static __always_inline void if_traced(void (*handle)(struct itrace_task *, const
 	itrace_leave(flags);
 }
 
-/* Returns NULL if the instruction ran before tracing began, or within a gap. */
+/* Returns NULL if the instruction ran before tracing began, or was not recorded. */
 static struct itrace_output *record_syscall(struct itrace_task *thread)
 {
 	struct pt_regs *regs = task_pt_regs(current);
@@ -44,6 +45,8 @@ static struct itrace_output *record_syscall(struct itrace_task *thread)
 	if (!thread->step.pending)
 		return NULL;
 	out = itrace_engine_enter(thread, ITRACE_ENTRY_SYSCALL);
+	if (!thread->scope.recorded)
+		return NULL;
 	out->stats[ITRACE_STAT_SYSCALLS]++;
 
 	numbers[0] = itrace_zigzag(syscall_get_nr(current, regs));
@@ -78,15 +81,16 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 	itrace_kernel_unfollow(thread);
 	/* A call that seccomp or a debugger turned down has had no sys_enter. */
 	record_syscall(thread);
-	if (!thread->in_syscall)
-		return;
-	thread->in_syscall = false;
 
 	out = itrace_output_get(&thread->writer);
 	itrace_record_name(out);
 	result = itrace_zigzag(syscall_get_error(current, regs) ?:
 			       syscall_get_return_value(current, regs));
-	itrace_record_event(out, ITRACE_REC_SYSRET, &result, 1, NULL);
+	if (thread->in_syscall)
+		itrace_record_event(out, ITRACE_REC_SYSRET, &result, 1, NULL);
+	thread->in_syscall = false;
+	if (!thread->dropping)
+		itrace_watch_refresh(&thread->scope, out, true);
 }
 
 static void on_sys_exit(void *unused, struct pt_regs *regs, long result)
@@ -131,25 +135,37 @@ static bool is_fault(const struct delivery *delivery)
 	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
 }
 
+static void record_signal(struct itrace_output *out, const struct delivery *delivery)
+{
+	u64 numbers[] = {
+		delivery->signal,
+		itrace_zigzag(delivery->info ? delivery->info->si_code : SI_KERNEL),
+		(unsigned long)delivery->action->sa.sa_handler,
+	};
+
+	itrace_record_event(out, ITRACE_REC_SIGNAL, numbers, ARRAY_SIZE(numbers), NULL);
+}
+
 static void signal_delivered(struct itrace_task *thread, const void *data)
 {
 	u64 ip = instruction_pointer(task_pt_regs(current));
-	bool stuck = thread->step.pending && thread->step.ip == ip;
+	bool was_stepping = thread->step.pending;
 	struct itrace_output *out = itrace_engine_enter(thread, ITRACE_ENTRY_SIGNAL);
 	const struct delivery *delivery = data;
-	u64 numbers[3];
 
-	if (!out || thread->dropping)
+	if (!out)
 		return;
-	if (stuck && is_fault(delivery)) {
-		numbers[0] = ip;
-		numbers[1] = (unsigned long)delivery->info->si_addr;
-		itrace_record_event(out, ITRACE_REC_FAULT, numbers, 2, NULL);
+	if (thread->scope.window == ITRACE_WINDOW_OPEN && !thread->dropping) {
+		itrace_record_skipped(out);
+		if (was_stepping && is_fault(delivery)) {
+			u64 fault[] = { ip, (unsigned long)delivery->info->si_addr };
+
+			itrace_record_event(out, ITRACE_REC_FAULT, fault, ARRAY_SIZE(fault), NULL);
+		}
+		record_signal(out, delivery);
 	}
-	numbers[0] = delivery->signal;
-	numbers[1] = itrace_zigzag(delivery->info ? delivery->info->si_code : SI_KERNEL);
-	numbers[2] = (unsigned long)delivery->action->sa.sa_handler;
-	itrace_record_event(out, ITRACE_REC_SIGNAL, numbers, 3, NULL);
+	if (delivery->action->sa.sa_handler == SIG_DFL && sig_kernel_coredump(delivery->signal))
+		itrace_engine_freeze(thread->writer.stream);
 }
 
 static void on_signal(void *unused, int signal, struct kernel_siginfo *info,
@@ -226,6 +242,9 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	itrace_output_flush(out);
 	itrace_record_name(out);
 	itrace_record_event(out, ITRACE_REC_EXEC, NULL, 0, path);
+	itrace_record_tag(out, 0);
+	if (itrace_scope_stepped(&thread->scope) && thread->scope.frame != U64_MAX)
+		itrace_scope_stop(&thread->scope, out);
 }
 
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,

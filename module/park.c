@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/mm.h>
 #include <linux/sched/mm.h>
+#include <linux/sysfs.h>
 
 #include "park.h"
 
@@ -16,8 +18,21 @@ static void learn(struct itrace_task *thread, struct mm_struct *mm, unsigned lon
 		rcu_assign_pointer(thread->space, space);
 		itrace_space_put(before_exec);
 	}
-	if (space)
+	if (space && addr)
 		itrace_space_learn(space, thread->task, addr);
+}
+
+static void touch_watched(struct itrace_task *thread)
+{
+	unsigned int i;
+	u64 value;
+
+	for (i = 0; i < ITRACE_WATCHES_MAX; i++) {
+		u64 addr = READ_ONCE(thread->scope.watch_addrs[i]);
+
+		if (addr)
+			access_process_vm(thread->task, addr, &value, sizeof(value), 0);
+	}
 }
 
 static void lookup(struct work_struct *work)
@@ -29,11 +44,12 @@ static void lookup(struct work_struct *work)
 
 	if (mm) {
 		learn(thread, mm, READ_ONCE(thread->lookup_addr));
+		touch_watched(thread);
 		mmput(mm);
 	}
 	/* Pairs with set_current_state() in itrace_park_for_lookup(). */
 	smp_store_mb(thread->lookups_done, asked);
-	if (READ_ONCE(thread->parked) && !READ_ONCE(thread->awaited))
+	if (READ_ONCE(thread->parked) && READ_ONCE(thread->task->__state) == TASK_KILLABLE)
 		wake_up_process(thread->task);
 	itrace_task_put(thread);
 }
@@ -43,14 +59,19 @@ void itrace_park_init(struct itrace_task *thread)
 	INIT_WORK(&thread->lookup, lookup);
 }
 
+void itrace_ask_worker(struct itrace_task *thread)
+{
+	refcount_inc(&thread->refs);
+	if (!queue_work(itrace_workqueue, &thread->lookup))
+		itrace_task_put(thread);
+}
+
 void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr)
 {
 	WRITE_ONCE(thread->lookup_addr, addr);
 	/* Pairs with lookup(). */
 	smp_store_release(&thread->lookups_asked, thread->lookups_asked + 1);
-	refcount_inc(&thread->refs);
-	if (!queue_work(itrace_workqueue, &thread->lookup))
-		itrace_task_put(thread);
+	itrace_ask_worker(thread);
 }
 
 static void sleep_unless(struct itrace_task *thread, bool ready)
@@ -70,6 +91,38 @@ void itrace_park_for_lookup(struct itrace_task *thread)
 	sleep_unless(thread, READ_ONCE(thread->lookups_done) == thread->lookups_asked);
 }
 
+void itrace_hold(struct itrace_task *thread)
+{
+	struct kernfs_node *file = READ_ONCE(thread->writer.stream->held_file);
+
+	WRITE_ONCE(thread->held, true);
+	if (file)
+		sysfs_notify_dirent(file);
+}
+
+void itrace_park_while_held(struct itrace_task *thread)
+{
+	WRITE_ONCE(thread->parked, true);
+	set_current_state(TASK_INTERRUPTIBLE);
+	sleep_unless(thread, !READ_ONCE(thread->held));
+}
+
+static bool release_if_of(struct itrace_task *thread, void *data)
+{
+	pid_t pid = *(pid_t *)data;
+
+	/* The exchange is a barrier. Pairs with itrace_park_while_held(). */
+	if ((!pid || task_tgid_vnr(thread->task) == pid) && xchg(&thread->held, false) &&
+	    READ_ONCE(thread->parked))
+		wake_up_process(thread->task);
+	return false;
+}
+
+void itrace_release_held(struct itrace_stream *stream, pid_t pid)
+{
+	itrace_tasks_visit(stream, release_if_of, &pid, NULL);
+}
+
 void itrace_await_room(struct itrace_task *thread, struct itrace_output *out)
 {
 	WRITE_ONCE(thread->awaited, out->buffer);
@@ -86,7 +139,7 @@ void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out)
 	/* The request comes before a fresh look. Pairs with take_chunk() and itrace_set(). */
 	smp_mb();
 	out = itrace_output_get(&thread->writer);
-	sleep_unless(thread, !itrace_output_low(out) || out->on_full != ITRACE_ON_FULL_WAIT);
+	sleep_unless(thread, !itrace_output_must_wait(out));
 }
 
 static bool wake_if_awaiting(struct itrace_task *thread, void *buffer)

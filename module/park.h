@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Making a thread wait, for room or for a mapping, from a hook that cannot sleep.
+ * Making a thread wait, for room, a mapping or its recorder, from a hook that cannot sleep.
  *
  * The step exception's handler sets the task's state and asks for a reschedule,
  * so the thread sleeps on its way back to user mode, holding nothing. If it
@@ -16,6 +16,12 @@ void itrace_park_init(struct itrace_task *thread);
 /* For the current thread, last thing in a quiet step exception. */
 void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out);
 void itrace_park_for_lookup(struct itrace_task *thread);
+void itrace_park_while_held(struct itrace_task *thread);
+
+/* For the current thread, interrupts off: parks it at its next step, and tells "held". */
+void itrace_hold(struct itrace_task *thread);
+/* Releases the held threads of process @pid, or all if that is 0. Sleepable context. */
+void itrace_release_held(struct itrace_stream *stream, pid_t pid);
 
 /* For the current thread, interrupts off: it is running again, for whatever reason. */
 static inline void itrace_unpark(struct itrace_task *thread)
@@ -27,7 +33,9 @@ static inline void itrace_unpark(struct itrace_task *thread)
 	__set_current_state(TASK_RUNNING);
 }
 
-/* Has a worker learn the mapping at @addr. Any context but the scheduler's. */
+/* Has a worker bring in the pages of the watched variables. Any context but the scheduler's. */
+void itrace_ask_worker(struct itrace_task *thread);
+/* And learn the mapping at @addr. Only for the current thread, or one that is being added. */
 void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr);
 
 /* Asks the reader of @out for a wake-up or, if the thread runs, an interrupt. */

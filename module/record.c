@@ -35,6 +35,39 @@ void itrace_record_gap(struct itrace_output *out, enum itrace_lost_reason reason
 		itrace_output_gap(out, reason);
 }
 
+void itrace_record_skipped(struct itrace_output *out)
+{
+	struct itrace_writer *writer = out->writer;
+
+	if (writer->skipped)
+		itrace_record_event(out, ITRACE_REC_SKIPPED, &writer->skipped, 1, NULL);
+	writer->skipped = 0;
+}
+
+void itrace_record_tag(struct itrace_output *out, u64 tag)
+{
+	if (tag == out->writer->tag)
+		return;
+	itrace_record_skipped(out);
+	itrace_record_event(out, ITRACE_REC_TAG, &tag, 1, NULL);
+	out->writer->tag = tag;
+}
+
+/* Tells the reader that the thread is at @ip, unless it knows. */
+static bool resume_at(struct itrace_output *out, u64 ip)
+{
+	struct itrace_writer *writer = out->writer;
+
+	if (writer->next_ip == ip)
+		return true;
+	itrace_record_skipped(out);
+	if (!itrace_record_event(out, ITRACE_REC_RESUME, &ip, 1, NULL))
+		return false;
+	writer->in_gap = false;
+	writer->next_ip = ip;
+	return true;
+}
+
 void itrace_record_name(struct itrace_output *out)
 {
 	struct itrace_writer *writer = out->writer;
@@ -125,8 +158,8 @@ bool itrace_record_prepare(struct itrace_output *out, struct itrace_space *space
 {
 	const struct itrace_mapping *mapping = itrace_space_find(space, block->ip);
 
-	return mapping && define(out, mapping, block, itrace_run_max(block)) &&
-	       !itrace_output_low(out);
+	return mapping && resume_at(out, block->ip) &&
+	       define(out, mapping, block, itrace_run_max(block)) && !itrace_output_low(out);
 }
 
 void itrace_record_partial(struct itrace_output *out, struct itrace_block *block,
@@ -223,11 +256,8 @@ void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
 		return;
 	}
 
-	if (writer->next_ip != insn->ip) {
-		if (!itrace_record_event(out, ITRACE_REC_RESUME, &insn->ip, 1, NULL))
-			return;
-		writer->in_gap = false;
-	}
+	if (!resume_at(out, insn->ip))
+		return;
 	block = block_of(insn, itrace_space_layout(space));
 	if ((block->span != out->span || out->end - out->pos < size) &&
 	    !define(out, itrace_space_find(space, insn->ip), block, size))

@@ -12,11 +12,13 @@
 
 /* An instruction that the processor executed. */
 struct itrace_executed {
-	u64 ip, next_ip;
+	u64 ip, next_ip, next_sp;
 	u8 code[ITRACE_INSN_MAX];
 	u8 size;
 	u8 kind;	/* enum itrace_insn_kind */
 	u8 flags;	/* ITRACE_BLOCK_* */
+	bool sets_tag;	/* it is the nop of itrace_tag() */
+	u64 tag;
 	struct itrace_accesses accesses;
 };
 
@@ -27,6 +29,9 @@ void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
 bool itrace_record_event(struct itrace_output *out, enum itrace_record_type type,
 			 const u64 *numbers, unsigned int count, const char *text);
 void itrace_record_gap(struct itrace_output *out, enum itrace_lost_reason reason);
+void itrace_record_tag(struct itrace_output *out, u64 tag);
+/* Writes out what itrace_record_skip() has counted. */
+void itrace_record_skipped(struct itrace_output *out);
 /* Takes note of the thread's name, which may have changed. */
 void itrace_record_name(struct itrace_output *out);
 
@@ -42,7 +47,8 @@ void itrace_record_partial(struct itrace_output *out, struct itrace_block *block
 static inline bool itrace_record_ready(struct itrace_output *out, struct itrace_space *space,
 				       struct itrace_block *block)
 {
-	if (likely(block->span == out->span && out->end - out->pos >= itrace_run_max(block)))
+	if (likely(block->span == out->span && out->writer->next_ip == block->ip &&
+		   out->end - out->pos >= itrace_run_max(block)))
 		return true;
 	return out->mode == ITRACE_MODE_COUNT || itrace_record_prepare(out, space, block);
 }
@@ -60,6 +66,16 @@ static inline void itrace_record_run(struct itrace_output *out, struct itrace_bl
 		return;
 	out->pos = itrace_put_run(out->pos, block, taken, next_ip, data, out->flags);
 	out->writer->next_ip = next_ip;
+}
+
+/* Counts instructions that ran and are not to be recorded. */
+static inline void itrace_record_skip(struct itrace_output *out, unsigned int count)
+{
+	out->stats[ITRACE_STAT_INSTRUCTIONS] += count;
+	if (!count || out->mode == ITRACE_MODE_COUNT)
+		return;
+	out->writer->skipped += count;
+	out->writer->next_ip = ITRACE_IP_UNKNOWN;
 }
 
 #endif /* ITRACE_RECORD_H */

@@ -123,6 +123,7 @@ static struct itrace_mapping *describe(struct vm_area_struct *vma)
 		struct inode *inode = file_inode(vma->vm_file);
 		struct timespec64 mtime = itrace_inode_mtime(inode);
 
+		mapping->inode = inode;
 		mapping->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 		mapping->file_size = i_size_read(inode);
 		mapping->mtime = timespec64_to_ns(&mtime);

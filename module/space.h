@@ -12,6 +12,7 @@ struct itrace_mapping {
 	struct interval_tree_node range;
 	struct rcu_head rcu;
 	u64 id;			/* never 0, never reused */
+	const struct inode *inode;	/* only to be compared */
 	u64 offset, file_size, mtime;
 	u8 build_id_size;
 	u8 build_id[ITRACE_BUILD_ID_MAX];

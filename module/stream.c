@@ -15,7 +15,7 @@
 
 /* What a new chunk may hold before the record that it is opened for. */
 #define PREAMBLE_MAX	(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(2) + \
-			 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + ITRACE_EVENT_MAX(1))
+			 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + 2 * ITRACE_EVENT_MAX(1))
 
 /* Kept free in each sub-buffer, so that even the loss of everything leaves a mark. */
 #define OVERFLOW_MAX	ALIGN(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(1), 8)
@@ -191,6 +191,8 @@ static void put_preamble(struct itrace_output *out, struct itrace_writer *writer
 
 		out->pos = itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
 		writer->named_span = out->span;
+		if (writer->tag)
+			itrace_output_event(out, ITRACE_REC_TAG, &writer->tag, 1, NULL);
 	}
 	if (writer->unmarked_loss) {
 		put_lost(out, writer->unmarked_loss);

@@ -26,7 +26,28 @@ enum itrace_setting {
 	ITRACE_SET_VALUES,
 	ITRACE_SET_INHERIT,
 	ITRACE_SET_KERNEL,
+	ITRACE_SET_WAIT_FOR_START,
+	ITRACE_SET_FREEZE,
+	ITRACE_SET_GS_TAG,
 	ITRACE_NR_SETTINGS
+};
+
+/* Read when a window opens. 0 is no limit. */
+enum itrace_limit {
+	ITRACE_LIMIT_SKIP,
+	ITRACE_LIMIT_COUNT,
+	ITRACE_LIMIT_PERIOD,
+	ITRACE_LIMIT_NTH,
+	ITRACE_NR_LIMITS
+};
+
+#define ITRACE_WATCHES_MAX	16
+#define ITRACE_WATCH_NAME_MAX	128
+
+struct itrace_watch {
+	char name[ITRACE_WATCH_NAME_MAX + 1];
+	u8 size;
+	u64 addr;	/* in a process that has been given no other */
 };
 
 enum itrace_stat {
@@ -49,6 +70,17 @@ struct itrace_stream {
 	struct itrace_output __percpu *outputs;
 	u8 settings[ITRACE_NR_SETTINGS];
 	struct itrace_filter syscalls;
+	u64 limits[ITRACE_NR_LIMITS];
+	bool frozen;		/* records nothing more, and is about to be disabled */
+
+	/* Changed under the control lock. */
+	struct itrace_ranges __rcu *ranges;
+	unsigned int nr_starts, nr_stops;	/* among its events */
+	unsigned int nr_watches;
+	struct itrace_watch watches[ITRACE_WATCHES_MAX];
+
+	struct kernfs_node *held_file;
+	atomic64_t windows;
 	u32 id;
 	atomic_t threads;
 	atomic64_t clock ____cacheline_aligned;	/* the newest chunk's time */
@@ -65,6 +97,8 @@ struct itrace_writer {
 	u64 next_ip;		/* where the reader takes the thread to be */
 	bool in_gap;		/* nothing has been recorded since the last loss */
 	u8 unmarked_loss;	/* the reason of a LOST record that found no room */
+	u64 skipped;		/* instructions that no SKIPPED record has counted yet */
+	u64 tag;
 	u64 named_span;
 	char name[TASK_COMM_LEN];
 };
@@ -143,10 +177,28 @@ static inline bool itrace_output_low(const struct itrace_output *out)
 	return itrace_output_within(out, itrace_reserve(out->follows_calls));
 }
 
+static inline bool itrace_output_must_wait(const struct itrace_output *out)
+{
+	return out->on_full == ITRACE_ON_FULL_WAIT && itrace_output_low(out);
+}
+
+static inline bool itrace_output_must_drop(const struct itrace_output *out)
+{
+	return out->on_full == ITRACE_ON_FULL_DROP && itrace_output_low(out);
+}
+
 /* Even a system call must stop being traced. */
 static inline bool itrace_output_exhausted(const struct itrace_output *out)
 {
 	return itrace_output_within(out, 1);
+}
+
+/* They need mappings, which count mode does not look up. */
+static inline const struct itrace_ranges *itrace_output_ranges(const struct itrace_output *out)
+{
+	if (out->mode == ITRACE_MODE_COUNT)
+		return NULL;
+	return rcu_dereference_sched(out->writer->stream->ranges);
 }
 
 #define ITRACE_EVENT_MAX(numbers)	(ITRACE_TYPED_MAX + ((numbers) + 1) * ITRACE_NUMBER_MAX)

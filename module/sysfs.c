@@ -6,13 +6,15 @@
 
 #include "control.h"
 #include "group.h"
+#include "park.h"
+#include "rules.h"
 #include "sysfs.h"
 
 struct group_file {
 	struct kobj_attribute attr;
 	/* @text is without the white space around it. */
-	int (*write)(struct itrace_stream *stream, const struct group_file *file, const char *text);
-	unsigned int index;		/* of the setting or counter */
+	int (*write)(struct itrace_stream *stream, const struct group_file *file, char *text);
+	unsigned int index;		/* of the setting, limit, list or counter */
 	const char *const *choices;	/* in the order of the setting's values; NULL ends them */
 };
 
@@ -55,7 +57,7 @@ static ssize_t store(struct kobject *kobj, struct kobj_attribute *attr, const ch
 	(&(struct group_file) { .attr = __ATTR(name, mode, show, store), __VA_ARGS__ }.attr.attr)
 
 static int write_enable(struct itrace_stream *stream, const struct group_file *file,
-			const char *text)
+			char *text)
 {
 	struct itrace_targets *targets = itrace_targets_parse(text);
 	int err;
@@ -68,7 +70,7 @@ static int write_enable(struct itrace_stream *stream, const struct group_file *f
 }
 
 static int write_disable(struct itrace_stream *stream, const struct group_file *file,
-			 const char *text)
+			 char *text)
 {
 	struct itrace_targets *targets = itrace_targets_parse(text);
 
@@ -79,18 +81,25 @@ static int write_disable(struct itrace_stream *stream, const struct group_file *
 	return 0;
 }
 
-static ssize_t enable_write(struct file *filp, struct kobject *kobj, struct bin_attribute *attr,
-			    char *buf, loff_t offset, size_t count)
-{
-	static const struct group_file file = { .write = write_enable };
+/* Binary, because a list may be longer than the page that a text file gets. */
+struct list_file {
+	struct bin_attribute attr;
+	struct group_file file;
+	/* Returns text to be freed with kvfree(). */
+	char *(*list)(struct itrace_stream *stream, unsigned int index);
+};
 
-	return checked_write(kobj, &file, buf, count);
+static ssize_t write_list(struct file *filp, struct kobject *kobj, struct bin_attribute *attr,
+			  char *buf, loff_t offset, size_t count)
+{
+	return checked_write(kobj, &container_of(attr, struct list_file, attr)->file, buf, count);
 }
 
-static ssize_t enable_read(struct file *filp, struct kobject *kobj, struct bin_attribute *attr,
-			   char *buf, loff_t offset, size_t count)
+static ssize_t read_list(struct file *filp, struct kobject *kobj, struct bin_attribute *attr,
+			 char *buf, loff_t offset, size_t count)
 {
-	char *text = itrace_list_pids(stream_of(kobj));
+	const struct list_file *file = container_of(attr, struct list_file, attr);
+	char *text = file->list(stream_of(kobj), file->file.index);
 	ssize_t size;
 
 	if (!text)
@@ -100,8 +109,52 @@ static ssize_t enable_read(struct file *filp, struct kobject *kobj, struct bin_a
 	return size;
 }
 
-/* Binary, because the list may be longer than the page that a text file gets. */
-static BIN_ATTR(enable, 0600, enable_read, enable_write, 0);
+#define LIST_FILE(name, lister, writer, which) \
+	(&(struct list_file) { .attr = __BIN_ATTR(name, 0600, read_list, write_list, 0), \
+			       .file = { .write = writer, .index = which }, .list = lister }.attr)
+
+static char *list_pids(struct itrace_stream *stream, unsigned int held)
+{
+	return itrace_list_pids(stream, held);
+}
+
+static int write_held(struct itrace_stream *stream, const struct group_file *file, char *text)
+{
+	pid_t pid = 0;
+
+	if (strcasecmp(text, "all") && (kstrtoint(text, 10, &pid) || pid <= 0))
+		return -EINVAL;
+	itrace_release_held(stream, pid);
+	return 0;
+}
+
+static char *list_rules(struct itrace_stream *stream, unsigned int list)
+{
+	return itrace_rules_show(stream, list);
+}
+
+static int write_rule(struct itrace_stream *stream, const struct group_file *file, char *text)
+{
+	return itrace_rules_write(stream, file->index, text);
+}
+
+static ssize_t show_limit(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", READ_ONCE(stream_of(kobj)->limits[file_of(attr)->index]));
+}
+
+static int write_limit(struct itrace_stream *stream, const struct group_file *file, char *text)
+{
+	u64 value;
+	int err = kstrtou64(text, 10, &value);
+
+	if (!err)
+		WRITE_ONCE(stream->limits[file->index], value);
+	return err;
+}
+
+#define LIMIT_FILE(name, limit) \
+	GROUP_FILE(name, 0644, show_limit, .write = write_limit, .index = limit)
 
 static ssize_t show_setting(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
@@ -111,7 +164,7 @@ static ssize_t show_setting(struct kobject *kobj, struct kobj_attribute *attr, c
 }
 
 static int write_setting(struct itrace_stream *stream, const struct group_file *file,
-			 const char *text)
+			 char *text)
 {
 	unsigned int value = 0;
 
@@ -130,7 +183,7 @@ static ssize_t show_size(struct kobject *kobj, struct kobj_attribute *attr, char
 	return sysfs_emit(buf, "%u\n", READ_ONCE(stream_of(kobj)->channel->size_kb));
 }
 
-static int write_size(struct itrace_stream *stream, const struct group_file *file, const char *text)
+static int write_size(struct itrace_stream *stream, const struct group_file *file, char *text)
 {
 	unsigned int size_kb;
 
@@ -143,13 +196,20 @@ static ssize_t show_syscalls(struct kobject *kobj, struct kobj_attribute *attr, 
 }
 
 static int write_syscalls(struct itrace_stream *stream, const struct group_file *file,
-			  const char *text)
+			  char *text)
 {
 	return itrace_filter_parse(&stream->syscalls, text);
 }
 
 static const struct attribute_group control_files = {
-	.bin_attrs = (struct bin_attribute *[]) { &bin_attr_enable, NULL },
+	.bin_attrs = (struct bin_attribute *[]) {
+		LIST_FILE(enable, list_pids, write_enable, false),
+		LIST_FILE(held, list_pids, write_held, true),
+		LIST_FILE(ranges, list_rules, write_rule, ITRACE_RULES_RANGES),
+		LIST_FILE(events, list_rules, write_rule, ITRACE_RULES_EVENTS),
+		LIST_FILE(watches, list_rules, write_rule, ITRACE_RULES_WATCHES),
+		NULL
+	},
 	.attrs = (struct attribute *[]) {
 		GROUP_FILE(disable, 0200, NULL, .write = write_disable),
 		GROUP_FILE(buffer_size_kb, 0644, show_size, .write = write_size),
@@ -160,6 +220,13 @@ static const struct attribute_group control_files = {
 		SETTING_FILE(values, ITRACE_SET_VALUES, "0", "1"),
 		SETTING_FILE(inherit, ITRACE_SET_INHERIT, "0", "1"),
 		SETTING_FILE(kernel, ITRACE_SET_KERNEL, "0", "1"),
+		SETTING_FILE(wait_for_start, ITRACE_SET_WAIT_FOR_START, "0", "1"),
+		SETTING_FILE(freeze, ITRACE_SET_FREEZE, "0", "1"),
+		SETTING_FILE(gs_tag, ITRACE_SET_GS_TAG, "0", "1"),
+		LIMIT_FILE(skip, ITRACE_LIMIT_SKIP),
+		LIMIT_FILE(count, ITRACE_LIMIT_COUNT),
+		LIMIT_FILE(period, ITRACE_LIMIT_PERIOD),
+		LIMIT_FILE(nth, ITRACE_LIMIT_NTH),
 		NULL
 	},
 };
@@ -193,7 +260,7 @@ static const struct attribute_group stat_files = {
 const struct attribute_group *itrace_group_files[] = { &control_files, &stat_files, NULL };
 
 static int write_new_group(struct itrace_stream *stream, const struct group_file *file,
-			   const char *name)
+			   char *name)
 {
 	struct itrace_group *group = itrace_group_create(name);
 
@@ -204,7 +271,7 @@ static int write_new_group(struct itrace_stream *stream, const struct group_file
 }
 
 static int write_delete_group(struct itrace_stream *stream, const struct group_file *file,
-			      const char *name)
+			      char *name)
 {
 	return itrace_group_delete_named(name);
 }

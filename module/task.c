@@ -54,6 +54,22 @@ unsigned int itrace_task_count(void)
 	return READ_ONCE(nr_threads);
 }
 
+bool itrace_tasks_use_mm(struct itrace_stream *stream, struct mm_struct *mm)
+{
+	struct itrace_task *thread;
+	unsigned long flags;
+	bool used = false;
+
+	raw_spin_lock_irqsave(&table_lock, flags);
+	list_for_each_entry(thread, &all_threads, node) {
+		used = thread->writer.stream == stream && READ_ONCE(thread->task->mm) == mm;
+		if (used)
+			break;
+	}
+	raw_spin_unlock_irqrestore(&table_lock, flags);
+	return used;
+}
+
 static void release(struct work_struct *work)
 {
 	struct itrace_task *thread = container_of(to_rcu_work(work), struct itrace_task, release);
@@ -74,6 +90,17 @@ static void identify(struct itrace_task *thread)
 {
 	thread->writer.pid = task_tgid_nr_ns(thread->task, thread->pid_ns);
 	thread->writer.tid = task_pid_nr_ns(thread->task, thread->pid_ns);
+}
+
+static void place_watches(struct itrace_task *thread, const struct itrace_task *parent)
+{
+	const struct itrace_watch *watches = thread->writer.stream->watches;
+	unsigned int i;
+
+	for (i = 0; i < ITRACE_WATCHES_MAX; i++)
+		WRITE_ONCE(thread->scope.watch_addrs[i],
+			   parent ? parent->scope.watch_addrs[i] : READ_ONCE(watches[i].addr));
+	thread->scope.watches_known = 0;
 }
 
 static void insert(struct itrace_task *thread, struct task_struct *task,
@@ -97,6 +124,7 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 	} while (!writer->thread);
 	memcpy(writer->name, task->comm, sizeof(writer->name));
 	identify(thread);
+	place_watches(thread, claim->parent);
 	if (claim->parent) {
 		writer->parent_pid = claim->parent->writer.pid;
 		writer->parent_tid = claim->parent->writer.tid;
@@ -194,6 +222,7 @@ void itrace_task_did_exec(struct itrace_task *thread)
 {
 	identify(thread);
 	raw_spin_lock(&table_lock);
+	place_watches(thread, NULL);
 	if (thread->reasons & ITRACE_BY_EXEC)
 		WRITE_ONCE(thread->reasons, (thread->reasons & ~ITRACE_BY_EXEC) | ITRACE_BY_PROCESS);
 	raw_spin_unlock(&table_lock);

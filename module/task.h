@@ -14,6 +14,7 @@
 
 #include "arch.h"
 #include "compat.h"
+#include "scope.h"
 
 #define ITRACE_TASKS_MAX	4096
 
@@ -22,6 +23,9 @@
 #define ITRACE_BY_PROCESS	BIT(1)	/* its new threads are followed */
 #define ITRACE_BY_CGROUP	BIT(2)
 #define ITRACE_BY_EXEC		BIT(3)	/* not yet: becomes BY_PROCESS at the next exec */
+#define ITRACE_BY_CLIENT	BIT(4)	/* see <linux/itrace.h> */
+
+enum itrace_request { ITRACE_REQUEST_NONE, ITRACE_REQUEST_START, ITRACE_REQUEST_STOP };
 
 /*
  *               sys_enter              itrace_leave()
@@ -61,11 +65,15 @@ struct itrace_task {
 	struct rcu_work release;
 
 	struct itrace_writer writer;
+	struct itrace_scope scope;
+	enum itrace_request request;	/* a client's, for the next return to user mode */
 	bool dropping;			/* runs untraced until there is room */
 	bool in_syscall;		/* one whose entry was recorded */
 
 	/* See park.h. */
 	bool parked;
+	bool held;			/* until its pid is written to "held" */
+	bool overdrawn;			/* wrote to the reserve, and may not be stepped */
 	struct itrace_buffer *awaited;
 	struct itrace_space __rcu *space;
 	struct work_struct lookup;
@@ -96,6 +104,8 @@ void itrace_tasks_tidy(void);
 /* Under RCU, or with interrupts or preemption off. */
 struct itrace_task *itrace_task_find(const struct task_struct *task);
 unsigned int itrace_task_count(void);
+/* Any context. */
+bool itrace_tasks_use_mm(struct itrace_stream *stream, struct mm_struct *mm);
 
 /*
  * Any context that @gfp allows. Returns 1 if @task is new to the table, 0 if it
@@ -119,7 +129,7 @@ void itrace_tasks_visit(struct itrace_stream *stream,
 			bool (*visit)(struct itrace_task *thread, void *data), void *data,
 			struct list_head *removed);
 
-/* Interrupts off. An exec may change the thread's tid and reasons. */
+/* Interrupts off. An exec changes the thread's variables, and may change its tid and reasons. */
 void itrace_task_did_exec(struct itrace_task *thread);
 
 void itrace_task_put(struct itrace_task *thread);

@@ -145,6 +145,25 @@ enum itrace_record_type {
 	ITRACE_REC_LOST,
 	/* time, enum itrace_passed_reason: kernel code ran that is not stepped */
 	ITRACE_REC_PASSED,
+	/*
+	 * time, 1 if the thread's window opens or 0 if it closes, its number in
+	 * the group. A window that a thread is in from its START has no opening.
+	 */
+	ITRACE_REC_WINDOW,
+	/* time, count: instructions of a window ran that ranges or counts leave out */
+	ITRACE_REC_SKIPPED,
+	/*
+	 * time, ip, a bit for each signed argument, a bit for each that could
+	 * not be read, argument count, s:each argument, b:"provider:name"
+	 */
+	ITRACE_REC_MARKER,
+	/* time, the thread's tag from here on. Unless it is 0, repeated in each span. */
+	ITRACE_REC_TAG,
+	/*
+	 * time, address, size, value, 1 if the instruction before stored it or
+	 * else 0, b:name of a watched variable. Repeated early in each span.
+	 */
+	ITRACE_REC_VALUE,
 };
 
 #define ITRACE_BLOCK_32BIT	(1 << 0)

@@ -29,6 +29,7 @@ struct x86_kernel_state {
 struct itrace_arch_state {
 	bool own_trap_flag;	/* TF is set in the user registers, and we set it */
 	bool decoded;		/* @insn is the pending instruction */
+	bool values;		/* are wanted of it */
 	struct x86_insn insn;
 
 	struct x86_rep *rep;	/* of the latest step, if that left one open */

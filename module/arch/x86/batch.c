@@ -13,10 +13,12 @@
 
 #include "arch.h"
 #include "cache.h"
+#include "inspect.h"
 #include "interp/interp.h"
 #include "mem.h"
 #include "regs.h"
 #include "rep.h"
+#include "watch.h"
 
 /* Bounds the time with interrupts off. The unit is one interpreted instruction. */
 #define BATCH_BUDGET		4096
@@ -24,10 +26,18 @@
 
 #define VARIANT_NO_CALLS	ITRACE_VARIANT_ARCH
 
+/* Blocks are cut to fit the ranges, so their id joins the layout in a block's key. */
+#define RANGES_SHIFT		40
+
 struct batch {
 	struct x86_cpu cpu;
 	struct x86_mem mem;
 	u8 code[ITRACE_BLOCK_CODE];
+
+	struct itrace_output *out;
+	struct itrace_space *space;
+	struct itrace_scope *scope;
+	const struct itrace_ranges *ranges;
 };
 
 static DEFINE_PER_CPU(struct batch, batches);
@@ -53,37 +63,68 @@ static bool kernel_has_work(void)
 	return read_thread_flags() & (_TIF_NEED_RESCHED | _TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL);
 }
 
-/* A block stays within its page, so that one permission covers it. */
+/* A block stays within its page, so that one permission covers it, and on one side of any range. */
 static struct itrace_block *translate(struct batch *batch, u64 ip, u64 layout, unsigned int variant)
 {
 	unsigned int options = variant & VARIANT_NO_CALLS ? X86_TRANSLATE_NO_CALLS : 0;
-	unsigned int size = min(sizeof(batch->code), PAGE_SIZE - offset_in_page(ip));
+	u64 size = min(sizeof(batch->code), PAGE_SIZE - offset_in_page(ip));
 	struct itrace_cache *cache = this_cpu_read(itrace_cache);
 	struct itrace_draft *draft = &cache->draft;
+	struct itrace_block *block;
+	bool admitted = true;
 
+	if (batch->ranges) {
+		const struct itrace_mapping *mapping = itrace_space_find(batch->space, ip);
+
+		if (!mapping)
+			return NULL;
+		admitted = itrace_ranges_admit(batch->ranges, mapping, ip, &size);
+	}
 	if (copy_from_user_nofault(batch->code, x86_mem_pointer(&batch->mem, ip), size))
 		return NULL;
-	x86_translate(batch->code, size, ip, options, draft);
+	x86_translate(batch->code, x86_find_tag_nop(batch->code, size), ip, options, draft);
 	/* An empty block saves trying again for as long as these bytes stay. */
 	if (!draft->nr_insns) {
-		draft->code_size = min_t(unsigned int, size, sizeof(u64));
+		draft->code_size = min_t(u64, size, sizeof(u64));
 		memcpy(draft->code, batch->code, draft->code_size);
 	}
-	return itrace_cache_add(cache, ip, layout, variant);
+	block = itrace_cache_add(cache, ip, layout, variant);
+	block->excluded = !admitted;
+	return block;
 }
 
-static void run_blocks(struct batch *batch, struct itrace_output *out, struct itrace_space *space)
+static __always_inline void account(struct batch *batch, struct itrace_block *block, bool record,
+				    unsigned int done)
 {
+	struct x86_cpu *cpu = &batch->cpu;
+
+	if (likely(record && done == block->nr_insns))
+		itrace_record_run(batch->out, block, cpu->data, cpu->regs.ip);
+	else if (record)
+		itrace_record_partial(batch->out, block, done, cpu->data, cpu->regs.ip);
+	else if (batch->scope->window == ITRACE_WINDOW_OPEN)
+		itrace_record_skip(batch->out, done);
+}
+
+static void run_blocks(struct batch *batch)
+{
+	struct itrace_stretch stretch = itrace_scope_stretch(batch->scope);
 	unsigned int variant = has_shadow_stack() ? VARIANT_NO_CALLS : 0;
 	struct itrace_cache *cache = this_cpu_read(itrace_cache);
-	u64 layout = itrace_space_layout(space);
+	u64 layout = itrace_space_layout(batch->space);
 	struct x86_cpu *cpu = &batch->cpu;
 	int budget = BATCH_BUDGET;
+	bool returned = false;
+	u64 total = 0;
 
-	while (budget > 0 && !kernel_has_work()) {
+	if (batch->ranges)
+		layout += batch->ranges->id << RANGES_SHIFT;
+
+	while (budget > 0 && !returned && !kernel_has_work()) {
 		u64 ip = cpu->regs.ip;
 		struct itrace_block *block;
 		unsigned int done;
+		bool record;
 
 		if (!x86_mem_enter(&batch->mem, ip))
 			break;
@@ -94,21 +135,29 @@ static void run_blocks(struct batch *batch, struct itrace_output *out, struct it
 				break;
 			budget -= TRANSLATION_COST * block->nr_insns;
 		}
-		if (!block->nr_insns || !itrace_record_ready(out, space, block))
+		record = stretch.record && !block->excluded;
+		if (!block->nr_insns || block->nr_insns > stretch.length - total ||
+		    (record && !itrace_record_ready(batch->out, batch->space, block)))
 			break;
 
 		done = x86_execute(cpu, block);
-		if (unlikely(done < block->nr_insns)) {
-			itrace_record_partial(out, block, done, cpu->data, cpu->regs.ip);
-			break;
-		}
-		itrace_record_run(out, block, cpu->data, cpu->regs.ip);
+		account(batch, block, record, done);
+		total += done;
 		budget -= done;
+		if (unlikely(done < block->nr_insns))
+			break;
+		returned = itrace_scope_left(batch->scope, cpu->regs.gpr[X86_RSP]) &&
+			   itrace_kind_is_branch(block->last_kind);
 	}
+
+	itrace_scope_advance(batch->scope, batch->out, total);
+	if (returned)
+		itrace_scope_stop(batch->scope, batch->out);
 }
 
 void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
-			   struct itrace_output *out, struct itrace_space *space)
+			   struct itrace_output *out, struct itrace_space *space,
+			   struct itrace_scope *scope)
 {
 	u64 counted = out->stats[ITRACE_STAT_INSTRUCTIONS];
 	struct batch *batch = this_cpu_ptr(&batches);
@@ -117,9 +166,13 @@ void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
 
 	if (!interpretable(regs))
 		return;
+	batch->out = out;
+	batch->space = space;
+	batch->scope = scope;
+	batch->ranges = itrace_output_ranges(out);
 
 	pagefault_disable();
-	x86_mem_begin(&batch->mem);
+	x86_mem_begin(&batch->mem, itrace_watching(scope, out) ? scope : NULL);
 	cpu->mem = &batch->mem;
 	x86_regs_load(&cpu->regs, regs, BIT(X86_FS) | BIT(X86_GS));
 	if (state->rep) {
@@ -128,9 +181,9 @@ void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
 			x86_rep_advance(cpu, &state->insn, BATCH_BUDGET);
 		x86_regs_store(regs, &cpu->regs);
 		x86_rep_update(state, regs);
-	} else if (out->mode == ITRACE_MODE_COUNT || out->writer->next_ip == regs->ip) {
+	} else {
 		x86_cpu_begin(cpu);
-		run_blocks(batch, out, space);
+		run_blocks(batch);
 		x86_cpu_end(cpu);
 		x86_regs_store(regs, &cpu->regs);
 	}

@@ -1,16 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <asm/msr.h>
+
+#include "arch.h"
 #include "inspect.h"
 #include "mem.h"
 
-static size_t peek(const struct itrace_executed *insn, u64 addr, void *to, size_t size)
+static size_t peek(bool as_kernel, u64 addr, void *to, size_t size)
 {
-	if (addr >= TASK_SIZE_MAX && !(insn->flags & ITRACE_BLOCK_KERNEL))
-		return 0;
-	return x86_mem_peek(addr, to, size);
+	return as_kernel || addr < TASK_SIZE_MAX ? x86_mem_peek(addr, to, size) : 0;
 }
 
-int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn, struct x86_insn *decoded)
+bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value)
+{
+	*value = 0;
+	return peek(false, addr, value, size) == size;
+}
+
+u64 itrace_arch_register_tag(void)
+{
+	u64 user_gs_base;
+
+	rdmsrl(MSR_KERNEL_GS_BASE, user_gs_base);
+	return user_gs_base;
+}
+
+unsigned int x86_find_tag_nop(const u8 *code, unsigned int size)
+{
+	/* As in <itrace/app.h>. */
+	static const u8 nop[] = { 0x0f, 0x1f, 0x87, 'I', 'T', 'A', 'G' };
+	unsigned int at;
+
+	for (at = 0; at + sizeof(nop) <= size; at++)
+		if (code[at + 3] == nop[3] && !memcmp(code + at, nop, sizeof(nop)))
+			return at;
+	return size;
+}
+
+int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
+		struct itrace_executed *insn, struct x86_insn *decoded)
 {
 	bool long_mode = any_64bit_mode(regs);
 	int err;
@@ -18,24 +46,40 @@ int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn, struct
 	insn->ip = ip;
 	insn->flags = (long_mode ? 0 : ITRACE_BLOCK_32BIT) |
 		      (user_mode(regs) ? 0 : ITRACE_BLOCK_KERNEL);
-	insn->size = peek(insn, ip, insn->code, sizeof(insn->code));
+	insn->size = size;
+	memcpy(insn->code, code, sizeof(insn->code));
+	insn->sets_tag = false;
 	insn->accesses.count = 0;
 	insn->accesses.unknown = false;
-	err = x86_decode(insn->code, insn->size, long_mode, decoded);
+	err = x86_decode(insn->code, size, long_mode, decoded);
 	if (err)
 		return err;
 	insn->size = decoded->size;
 	insn->kind = decoded->kind;
+
+	if (user_mode(regs) && !x86_find_tag_nop(insn->code, insn->size)) {
+		insn->tag = regs->di;
+		insn->sets_tag = long_mode || itrace_arch_peek_user((u32)regs->di, 8, &insn->tag);
+	}
 	return 0;
+}
+
+int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn, struct x86_insn *decoded)
+{
+	u8 code[ITRACE_INSN_MAX];
+	size_t size = peek(!user_mode(regs), ip, code, sizeof(code));
+
+	return x86_inspect(ip, code, size, regs, insn, decoded);
 }
 
 void x86_read_values(struct itrace_executed *insn, bool stores)
 {
 	struct itrace_access *access = insn->accesses.list;
+	bool as_kernel = insn->flags & ITRACE_BLOCK_KERNEL;
 
 	for (; access < insn->accesses.list + insn->accesses.count; access++)
 		if (x86_is_store(access) == stores && access->size <= sizeof(access->value) &&
-		    peek(insn, access->addr, access->value, access->size) == access->size)
+		    peek(as_kernel, access->addr, access->value, access->size) == access->size)
 			access->flags |= ITRACE_ACCESS_VALUE;
 }
 

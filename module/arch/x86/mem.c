@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 
 #include "mem.h"
+#include "watch.h"
 
 /* Finds the page at @addr, if it is ordinary memory. One in user space must be the user's. */
 static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)
@@ -58,7 +59,7 @@ static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)
 	return (*flags & (_PAGE_USER | _PAGE_SPECIAL | _PAGE_PSE)) == _PAGE_USER || pfn_valid(*pfn);
 }
 
-void x86_mem_begin(struct x86_mem *mem)
+void x86_mem_begin(struct x86_mem *mem, const struct itrace_scope *watcher)
 {
 	if (++mem->epoch == PAGE_SIZE) {
 		memset(mem->tlb, 0, sizeof(mem->tlb));
@@ -66,6 +67,7 @@ void x86_mem_begin(struct x86_mem *mem)
 	}
 	mem->user_mask = __VIRTUAL_MASK;
 	mem->code_pfn = ULONG_MAX;
+	mem->watcher = watcher;
 }
 
 static bool refill_page(struct x86_mem *mem, u64 addr, enum x86_right right)
@@ -81,18 +83,21 @@ static bool refill_page(struct x86_mem *mem, u64 addr, enum x86_right right)
 			return false;
 		entry->pfn = pfn;
 		entry->tags[X86_MAY_READ] = tag;
-		entry->tags[X86_MAY_WRITE] = flags & _PAGE_RW ? tag : 0;
+		entry->watched = flags & _PAGE_RW && mem->watcher &&
+				 itrace_watch_near(mem->watcher, addr & PAGE_MASK, PAGE_SIZE);
+		entry->tags[X86_MAY_WRITE] = flags & _PAGE_RW && !entry->watched ? tag : 0;
 		entry->tags[X86_MAY_EXECUTE] = flags & _PAGE_NX ? 0 : tag;
 	}
 	/* Such a store may change the rest of the running block. */
 	if (right == X86_MAY_WRITE && entry->pfn == mem->code_pfn)
 		return false;
-	return entry->tags[right] == tag;
+	return entry->tags[right] == tag || (right == X86_MAY_WRITE && entry->watched);
 }
 
 bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size, enum x86_right right)
 {
-	if (!refill_page(mem, addr, right))
+	if (!refill_page(mem, addr, right) ||
+	    (right == X86_MAY_WRITE && mem->watcher && itrace_watch_near(mem->watcher, addr, size)))
 		return false;
 	return offset_in_page(addr) + size <= PAGE_SIZE || refill_page(mem, addr + size - 1, right);
 }

@@ -19,22 +19,27 @@
 
 #define X86_TLB_SIZE		64
 
+struct itrace_scope;
+
 enum x86_right { X86_MAY_READ, X86_MAY_WRITE, X86_MAY_EXECUTE, X86_NR_RIGHTS };
 
 /* A tag is a page's address plus the epoch, or 0 if the page lacks the right. */
 struct x86_tlb_entry {
 	u64 tags[X86_NR_RIGHTS];
 	unsigned long pfn;
+	bool watched;	/* writable, but each store is to be checked */
 };
 
 struct x86_mem {
 	u64 epoch;		/* 1 to PAGE_SIZE - 1; page tables may change between batches */
 	u64 user_mask;		/* keeps a mispredicted access out of the kernel */
 	unsigned long code_pfn;	/* of the running block */
+	const struct itrace_scope *watcher;	/* stores to its variables are refused */
 	struct x86_tlb_entry tlb[X86_TLB_SIZE];
 };
 
-void x86_mem_begin(struct x86_mem *mem);
+/* @watcher may be NULL. */
+void x86_mem_begin(struct x86_mem *mem, const struct itrace_scope *watcher);
 bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size, enum x86_right right);
 
 /*

@@ -16,6 +16,9 @@ static int on_exception(struct notifier_block *block, unsigned long event, void 
 	unsigned long *dr6;
 	bool quiet;
 
+	/* Uprobes would take our trap flag for the program's, and send it SIGTRAP. */
+	if (event == DIE_INT3 && user_mode(args->regs))
+		itrace_engine_breakpoint(args->regs);
 	if (event != DIE_DEBUG)
 		return NOTIFY_DONE;
 	dr6 = (unsigned long *)args->err;

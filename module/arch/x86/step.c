@@ -32,14 +32,10 @@ static bool flat_segments(struct pt_regs *regs)
 	       es == __USER_DS;
 }
 
-static bool observable(struct pt_regs *regs)
+/* The instruction is a copy out of line, and its step is the uprobe's. */
+static bool in_uprobe(void)
 {
-#ifdef CONFIG_UPROBES
-	/* The instruction is a copy out of line, and its step is the uprobe's. */
-	if (current->utask && current->utask->active_uprobe)
-		return false;
-#endif
-	return flat_segments(regs) && !test_thread_flag(TIF_BLOCKSTEP);
+	return current->utask && current->utask->active_uprobe;
 }
 
 static bool enters_kernel(const struct x86_insn *insn)
@@ -47,29 +43,60 @@ static bool enters_kernel(const struct x86_insn *insn)
 	return insn->kind == ITRACE_INSN_SYSCALL || insn->special == X86_SPECIAL_TRAP;
 }
 
-bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
+static void prepare(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
 	struct itrace_executed *insn = &step->executed[0];
 	struct itrace_arch_state *state = &step->arch;
-
-	if (!observable(regs))
-		return false;
+	struct x86_regs before;
 
 	step->pending = true;
 	step->ip = regs->ip;
 	state->rep = NULL;
-	/* Code that is not in memory yet faults, and is armed again after that. */
-	state->decoded = !x86_fetch(regs->ip, regs, insn, &state->insn);
-	if (state->decoded && state->insn.special == X86_SPECIAL_REP) {
+	state->values = values;
+	if (!state->decoded)
+		return;
+	if (state->insn.special == X86_SPECIAL_REP) {
 		x86_rep_open(state, regs);
-	} else if (state->decoded) {
-		struct x86_regs before;
-
-		x86_regs_load(&before, regs, x86_segments_used(&state->insn));
-		x86_accesses(&state->insn, &before, &insn->accesses);
-		if (values)
-			x86_read_values(insn, false);
+		return;
 	}
+	x86_regs_load(&before, regs, x86_segments_used(&state->insn));
+	x86_accesses(&state->insn, &before, &insn->accesses);
+	if (values)
+		x86_read_values(insn, false);
+}
+
+void itrace_step_arm_probed(struct itrace_step *step, struct pt_regs *regs,
+			    const u8 code[ITRACE_INSN_MAX], bool values)
+{
+	struct itrace_arch_state *state = &step->arch;
+
+	state->decoded = !x86_inspect(regs->ip, code, ITRACE_INSN_MAX, regs, &step->executed[0],
+				      &state->insn);
+	step->probed = state->decoded && flat_segments(regs);
+	if (step->probed)
+		prepare(step, regs, values);
+}
+
+bool itrace_step_out_of_line(struct itrace_step *step)
+{
+	if (!in_uprobe())
+		return false;
+	/* The copy may have faulted in the page that it loads from. */
+	if (step->arch.values)
+		x86_read_values(&step->executed[0], false);
+	return true;
+}
+
+bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
+{
+	struct itrace_arch_state *state = &step->arch;
+
+	if (in_uprobe() || !flat_segments(regs) || test_thread_flag(TIF_BLOCKSTEP))
+		return false;
+
+	/* Code that is not in memory yet faults, and is armed again after that. */
+	state->decoded = !x86_fetch(regs->ip, regs, &step->executed[0], &state->insn);
+	prepare(step, regs, values);
 
 	/* With TF, syscall would copy it to r11 and sysenter would trap in the kernel. */
 	state->own_trap_flag = !(regs->flags & X86_EFLAGS_TF) &&
@@ -89,6 +116,13 @@ void itrace_step_disarm(struct itrace_step *step, struct pt_regs *regs)
 	if (regs->orig_ax != -1UL && regs->cx == regs->ip && regs->r11 == regs->flags)
 		regs->r11 &= ~X86_EFLAGS_TF;
 	regs->flags &= ~X86_EFLAGS_TF;
+}
+
+void itrace_step_cancel(struct itrace_step *step, struct pt_regs *regs)
+{
+	itrace_step_disarm(step, regs);
+	step->pending = false;
+	step->probed = false;
 }
 
 /* Clears TF in the word that pushf stored. If it cannot, pushf is undone, to be run again. */
@@ -116,6 +150,7 @@ static void accept(struct itrace_step *step, const struct x86_insn *decoded, str
 	struct itrace_arch_state *state = &step->arch;
 
 	insn->next_ip = regs->ip;
+	insn->next_sp = regs->sp;
 	if (!ran_on && state->own_trap_flag) {
 		/* TF is now whatever the program popped. */
 		if (decoded->special == X86_SPECIAL_POPF)
@@ -227,7 +262,8 @@ static void finish_interrupted(struct itrace_step *step, struct pt_regs *regs,
 	/* A breakpoint without a signal was a uprobe's or a debugger's, not the program's. */
 	if (step->arch.insn.special == X86_SPECIAL_TRAP && entry != ITRACE_ENTRY_SIGNAL)
 		step->unseen = true;
-	else if (regs->ip == insn->ip + insn->size && !itrace_kind_is_branch(insn->kind))
+	else if (step->probed ||
+		 (regs->ip == insn->ip + insn->size && !itrace_kind_is_branch(insn->kind)))
 		complete_armed(step, regs, true, values);
 }
 
@@ -237,13 +273,12 @@ bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itr
 	struct itrace_arch_state *state = &step->arch;
 	bool ours = state->own_trap_flag;
 
-	step->pending = false;
 	if (state->rep && regs->ip == step->ip)
 		x86_rep_update(state, regs);
 	else if (entry == ITRACE_ENTRY_STEP || entry == ITRACE_ENTRY_SYSCALL)
 		finish_ran(step, regs, entry, values);
 	else
 		finish_interrupted(step, regs, entry, values);
-	itrace_step_disarm(step, regs);
+	itrace_step_cancel(step, regs);
 	return ours;
 }

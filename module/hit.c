@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A thread has hit one of our uprobes. The breakpoint is not the program's, so
+ * it leaves no record. The instruction under it is armed from the file's bytes,
+ * and is finished once uprobes has emulated it or run its copy.
+ */
+
+#include "engine.h"
+#include "kernel.h"
+#include "park.h"
+#include "site.h"
+#include "watch.h"
+
+/* What may fault is read before interrupts go off. */
+struct hit {
+	unsigned long actions;
+	u64 tag;
+	u64 marker[4 + ITRACE_MARKER_ARGS];	/* the numbers of a MARKER record */
+};
+
+static void read_operands(const struct itrace_event_site *site, struct pt_regs *regs,
+			  struct hit *hit)
+{
+	const struct itrace_marker *marker = &site->marker;
+	u64 is_signed = 0, unreadable = 0;
+	unsigned int i;
+
+	if (hit->actions & BIT(ITRACE_ACTION_TAG) && itrace_operand_read(&site->tag, regs, &hit->tag))
+		hit->actions &= ~BIT(ITRACE_ACTION_TAG);
+	if (!(hit->actions & BIT(ITRACE_ACTION_MARKER)))
+		return;
+
+	for (i = 0; i < marker->nr_args; i++) {
+		u64 value = 0;
+
+		if (itrace_operand_read(&marker->args[i], regs, &value))
+			unreadable |= BIT(i);
+		if (marker->args[i].is_signed)
+			is_signed |= BIT(i);
+		hit->marker[4 + i] = itrace_zigzag(value);
+	}
+	hit->marker[0] = instruction_pointer(regs);
+	hit->marker[1] = is_signed;
+	hit->marker[2] = unreadable;
+	hit->marker[3] = marker->nr_args;
+}
+
+static void record_marker(struct itrace_output *out, const struct itrace_marker *marker,
+			  const struct hit *hit)
+{
+	itrace_record_skipped(out);
+	if (itrace_output_must_drop(out))
+		itrace_record_gap(out, ITRACE_LOST_FULL);
+	else if (itrace_record_event(out, ITRACE_REC_MARKER, hit->marker, 4 + marker->nr_args,
+				     marker->name))
+		out->writer->in_gap = false;
+}
+
+static void act(struct itrace_task *thread, struct itrace_output *out,
+		const struct itrace_event_site *site, const struct hit *hit, struct pt_regs *regs)
+{
+	struct itrace_scope *scope = &thread->scope;
+
+	if (scope->window == ITRACE_WINDOW_NEW)
+		itrace_scope_begin(scope, out);
+	if (hit->actions & BIT(ITRACE_ACTION_STOP) && itrace_scope_stop(scope, out))
+		itrace_engine_freeze(site->stream);
+	if (hit->actions & BIT(ITRACE_ACTION_FUNCTION))
+		itrace_scope_start(scope, out, user_stack_pointer(regs));
+	if (hit->actions & BIT(ITRACE_ACTION_START))
+		itrace_scope_start(scope, out, U64_MAX);
+	if (hit->actions & BIT(ITRACE_ACTION_TAG))
+		itrace_record_tag(out, hit->tag);
+	if (hit->actions & BIT(ITRACE_ACTION_MARKER))
+		record_marker(out, &site->marker, hit);
+	if (hit->actions & BIT(ITRACE_ACTION_HOLD))
+		itrace_hold(thread);
+	thread->overdrawn = itrace_output_must_wait(out);
+}
+
+/* Returns the current thread's output if it is being traced. Within itrace_enter(). */
+static struct itrace_output *output_of(struct itrace_task *thread)
+{
+	if (!thread || itrace_task_dormant(thread) || READ_ONCE(thread->writer.stream->frozen))
+		return NULL;
+	return itrace_output_get(&thread->writer);
+}
+
+static bool needs_lookup(struct itrace_task *thread, struct itrace_output *out, u64 ip)
+{
+	return itrace_scope_stepped(&thread->scope) &&
+	       (!itrace_space_find(itrace_task_space(thread), ip) ||
+		(itrace_watching(&thread->scope, out) && !thread->scope.watches_known));
+}
+
+static void arm(struct itrace_event_site *site, struct pt_regs *regs)
+{
+	unsigned long flags = itrace_enter();
+	struct itrace_task *thread = __this_cpu_read(itrace_running);
+	struct itrace_output *out = output_of(thread);
+
+	if (out && itrace_scope_stepped(&thread->scope) && !thread->dropping) {
+		itrace_engine_note_state(thread, out);
+		itrace_step_arm_probed(&thread->step, regs, site->code,
+				       out->flags & ITRACE_CHUNK_VALUES);
+	}
+	itrace_leave(flags);
+}
+
+bool itrace_site_hit(struct itrace_event_site *site, struct pt_regs *regs)
+{
+	/* Pairs with add_action(). */
+	struct hit hit = { .actions = smp_load_acquire(&site->actions) };
+	struct itrace_task *thread, *awaiting = NULL;
+	struct itrace_output *out;
+	unsigned long flags;
+	bool ours;
+
+	rcu_read_lock();
+	thread = itrace_task_find(current);
+	ours = thread && thread->writer.stream == site->stream;
+	rcu_read_unlock();
+	if (ours)
+		read_operands(site, regs, &hit);
+
+	flags = itrace_enter();
+	thread = __this_cpu_read(itrace_running);
+	out = output_of(thread);
+	if (out) {
+		itrace_step_cancel(&thread->step, regs);
+		if (ours && thread->writer.stream == site->stream)
+			act(thread, out, site, &hit, regs);
+		/* No step exception comes at which the thread could be parked for this. */
+		if (needs_lookup(thread, out, instruction_pointer(regs))) {
+			itrace_ask_lookup(thread, instruction_pointer(regs));
+			refcount_inc(&thread->refs);
+			awaiting = thread;
+		}
+	}
+	itrace_leave(flags);
+
+	if (awaiting) {
+		flush_work(&awaiting->lookup);
+		itrace_task_put(awaiting);
+	}
+	/* Also for a thread of another group, which would otherwise see a gap here. */
+	arm(site, regs);
+	return ours;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which of a thread's instructions are recorded: its window, and within that
+ * the group's counts and ranges. Interrupts are off, on the thread's CPU.
+ */
+#ifndef ITRACE_SCOPE_H
+#define ITRACE_SCOPE_H
+
+#include "ranges.h"
+#include "record.h"
+
+enum itrace_window {
+	ITRACE_WINDOW_NEW,	/* the thread has yet to run */
+	ITRACE_WINDOW_CLOSED,	/* full speed, until a start event */
+	ITRACE_WINDOW_OPEN,
+	/* Of no interest, or no longer, but a start event within it begins no other. */
+	ITRACE_WINDOW_IDLE,	/* full speed, until a stop event */
+	ITRACE_WINDOW_SILENT,	/* stepped, as nothing else shows when a function is left */
+};
+
+/* All zeros is a valid start. */
+struct itrace_scope {
+	enum itrace_window window;
+	u64 number;		/* among the group's windows, from 1 */
+	u64 position;		/* instructions since it opened */
+	u64 skip, count, period;
+	u64 frame;		/* the stack pointer at a function's entry, or U64_MAX */
+	bool frame_on_signal_stack;
+	bool recorded;		/* the latest instruction was */
+
+	/* Addresses are written by others, under the table's lock; 0 is none. */
+	u64 watch_addrs[ITRACE_WATCHES_MAX];
+	u64 watch_values[ITRACE_WATCHES_MAX];
+	unsigned long watches_known;	/* the reader has these values */
+	u64 watches_span;		/* and has them from this span */
+};
+
+/* For how many instructions @record holds. */
+struct itrace_stretch {
+	u64 length;
+	bool record;
+};
+
+static inline bool itrace_scope_stepped(const struct itrace_scope *scope)
+{
+	return scope->window == ITRACE_WINDOW_OPEN || scope->window == ITRACE_WINDOW_SILENT;
+}
+
+/* Gives a new thread its first window, unless it is to wait for a start event. */
+void itrace_scope_begin(struct itrace_scope *scope, struct itrace_output *out);
+/* Starts a window unless one is under way. It also ends once @frame is popped. */
+void itrace_scope_start(struct itrace_scope *scope, struct itrace_output *out, u64 frame);
+/* Returns whether that ended a window which was being recorded. */
+bool itrace_scope_stop(struct itrace_scope *scope, struct itrace_output *out);
+
+struct itrace_stretch itrace_scope_stretch(const struct itrace_scope *scope);
+/* Accounts for @count instructions of a stretch. */
+void itrace_scope_advance(struct itrace_scope *scope, struct itrace_output *out, u64 count);
+
+bool __itrace_scope_left(const struct itrace_scope *scope, u64 sp);
+
+/* Whether a branch that left the stack pointer at @sp has left the window's function. */
+static inline bool itrace_scope_left(const struct itrace_scope *scope, u64 sp)
+{
+	return unlikely(sp > scope->frame) && __itrace_scope_left(scope, sp);
+}
+
+/* Records or passes over an instruction that the processor executed. */
+void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,
+		       struct itrace_space *space, const struct itrace_executed *insn);
+
+#endif /* ITRACE_SCOPE_H */

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Events: places in files where a group acts when one of its threads gets there.
+ * Each place is a uprobe, so a thread needs no stepping to be seen arriving.
+ */
+#ifndef ITRACE_SITE_H
+#define ITRACE_SITE_H
+
+#include <linux/seq_buf.h>
+#include <linux/uprobes.h>
+
+#include "operand.h"
+#include "stream.h"
+
+#define ITRACE_SITES_MAX	1024	/* in a group */
+#define ITRACE_MARKER_ARGS	12
+#define ITRACE_MARKER_NAME_MAX	128
+
+/* At one site they happen in this order. */
+enum itrace_action {
+	ITRACE_ACTION_STOP,
+	ITRACE_ACTION_FUNCTION,
+	ITRACE_ACTION_START,
+	ITRACE_ACTION_TAG,
+	ITRACE_ACTION_MARKER,
+	ITRACE_ACTION_HOLD,
+	ITRACE_NR_ACTIONS
+};
+
+struct itrace_marker {
+	char name[ITRACE_MARKER_NAME_MAX + 1];
+	unsigned int nr_args;
+	struct itrace_operand args[ITRACE_MARKER_ARGS];
+};
+
+struct itrace_probe {
+	struct uprobe_consumer consumer;
+	struct uprobe *uprobe;
+	struct itrace_event_site *site;
+};
+
+struct itrace_event_site {
+	struct list_head node;
+	struct itrace_stream *stream;
+	struct file *file;
+	u64 offset, semaphore;
+	u8 code[ITRACE_INSN_MAX];	/* what the breakpoint hides */
+	struct itrace_probe probe, refresher;
+
+	/* Only grows. What an action needs is filled in before its bit is set. */
+	unsigned long actions;
+	struct itrace_operand tag;
+	struct itrace_marker marker;
+};
+
+/* Under the control lock. */
+int itrace_sites_add(struct itrace_stream *stream, char *line);
+void itrace_sites_clear(struct itrace_stream *stream);
+void itrace_sites_show(struct itrace_stream *stream, struct seq_buf *text);
+/* Puts the breakpoints into the processes that @stream (NULL: any) traces now, and no others. */
+void itrace_sites_refresh(struct itrace_stream *stream);
+
+/*
+ * The current task is at @site, before its instruction. Sleeps. Returns false
+ * if the site's stream does not trace it.
+ */
+bool itrace_site_hit(struct itrace_event_site *site, struct pt_regs *regs);
+
+#endif /* ITRACE_SITE_H */

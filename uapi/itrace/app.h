@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a program can tell itrace. For C and C++, with nothing to link. Each
+ * call is one nop, described by an SDT note of the provider "itrace".
+ *
+ *   itrace_tag(value)  labels what the thread does from now on; at first it is 0
+ *   itrace_start()     opens the thread's window, under "record --start app"
+ *   itrace_stop()      closes it
+ */
+#ifndef ITRACE_APP_H
+#define ITRACE_APP_H
+
+#include <stdint.h>
+
+#ifdef __LP64__
+#define ITRACE_APP_ADDRESS	".8byte"
+#else
+#define ITRACE_APP_ADDRESS	".4byte"
+#endif
+
+/*
+ * The note holds the addresses of the instruction, of the byte that all SDT
+ * notes of a file share to detect prelinking, and of no semaphore.
+ */
+#define ITRACE_APP_SITE(instruction, name, arguments)					\
+	"771: " instruction "\n"							\
+	".ifndef _.stapsdt.base\n"							\
+	".pushsection .stapsdt.base, \"aG\", \"progbits\", .stapsdt.base, comdat\n"	\
+	".weak _.stapsdt.base\n"							\
+	".hidden _.stapsdt.base\n"							\
+	"_.stapsdt.base: .byte 0\n"							\
+	".size _.stapsdt.base, 1\n"							\
+	".popsection\n"									\
+	".endif\n"									\
+	".pushsection .note.stapsdt, \"?\", \"note\"\n"					\
+	".balign 4\n"									\
+	".4byte 8, 773f - 772f, 3\n"							\
+	".asciz \"stapsdt\"\n"								\
+	"772: " ITRACE_APP_ADDRESS " 771b, _.stapsdt.base, 0\n"				\
+	".asciz \"itrace\", \"" name "\", \"" arguments "\"\n"				\
+	"773: .balign 4\n"								\
+	".popsection\n"
+
+/* nopl 0x47415449(%rdi), which the module knows on sight, so a tag needs no probe. */
+#define ITRACE_APP_TAG_NOP	".byte 0x0f, 0x1f, 0x87, 0x49, 0x54, 0x41, 0x47"
+
+/* The memory clobbers keep the program's loads and stores on their side of a call. */
+static __inline__ __attribute__((__always_inline__)) void itrace_tag(uint64_t tag)
+{
+#if defined(__x86_64__)
+	__asm__ __volatile__(ITRACE_APP_SITE(ITRACE_APP_TAG_NOP, "tag", "8@%%rdi")
+			     : : "D" (tag) : "memory");
+#elif defined(__i386__)
+	__asm__ __volatile__(ITRACE_APP_SITE(ITRACE_APP_TAG_NOP, "tag", "8@(%%edi)")
+			     : : "D" (&tag) : "memory");
+#else
+	__asm__ __volatile__(ITRACE_APP_SITE("nop", "tag", "8@%0") : : "r" (tag) : "memory");
+#endif
+}
+
+static __inline__ __attribute__((__always_inline__)) void itrace_start(void)
+{
+	__asm__ __volatile__(ITRACE_APP_SITE("nop", "start", "") : : : "memory");
+}
+
+static __inline__ __attribute__((__always_inline__)) void itrace_stop(void)
+{
+	__asm__ __volatile__(ITRACE_APP_SITE("nop", "stop", "") : : : "memory");
+}
+
+#endif /* ITRACE_APP_H */
