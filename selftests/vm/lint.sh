@@ -68,7 +68,7 @@ test_shellcheck() {
 }
 
 test_spdx() {
-	equal "$(over . ':!*.md' ':!COPYING*' ':!.gitignore' ':!sysfs-docs' -- \
+	equal "$(over . ':!*.md' ':!COPYING*' ':!.gitignore' ':!sysfs-docs' ':!*.itrace' -- \
 		grep -L SPDX-License-Identifier)" ""
 }
 

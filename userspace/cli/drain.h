@@ -12,7 +12,7 @@ struct drain {
 	struct itrace_writer *writer;
 	int wakeup;		/* an eventfd, raised when a thread ends */
 	atomic_uint running;
-	_Atomic(char *) error;	/* the first that a thread met */
+	char *_Atomic error;	/* the first that a thread met */
 	unsigned int count;
 	struct drain_thread *threads;
 };

@@ -122,7 +122,7 @@ static int open_setting(const struct itrace_session *session, const char *folder
 	return fd < 0 ? -errno : fd;
 }
 
-/* Returns 0 or an errno. */
+/* Returns 0 or -errno. */
 static int write_setting(const struct itrace_session *session, const char *name, const char *value)
 {
 	size_t size = strlen(value);
@@ -130,20 +130,20 @@ static int write_setting(const struct itrace_session *session, const char *name,
 
 	/* sysfs would take the first page alone, and might cut a pid in two. */
 	if (size >= (size_t)getpagesize())
-		return E2BIG;
+		return -E2BIG;
 	if (!size)
-		return EINVAL;
+		return -EINVAL;
 	fd = open_setting(session, "", name, O_WRONLY);
 	if (fd < 0)
-		return -fd;
+		return fd;
 	err = write_all(fd, value, size);
 	close(fd);
-	return -err;
+	return err;
 }
 
 int itrace_session_set(struct itrace_session *session, const char *setting, const char *value)
 {
-	int error = write_setting(session, setting, value);
+	int error = -write_setting(session, setting, value);
 	bool is_kernel = !strcmp(setting, "kernel");
 	const char *cause;
 
@@ -195,14 +195,14 @@ static const char *enable_cause(int error)
 
 int itrace_session_enable(struct itrace_session *session, const char *targets)
 {
-	int error = write_setting(session, "enable", targets);
+	int error = -write_setting(session, "enable", targets);
 
 	return error ? fail(error, "cannot trace %s: %s", targets, enable_cause(error)) : 0;
 }
 
 int itrace_session_disable(struct itrace_session *session, const char *targets)
 {
-	int error = write_setting(session, "disable", targets);
+	int error = -write_setting(session, "disable", targets);
 
 	return error ? fail(error, "cannot stop tracing %s: %m", targets) : 0;
 }

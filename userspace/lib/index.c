@@ -60,13 +60,17 @@ static enum header_state parse_item(struct scan *scan, uint64_t offset, struct i
 	return item->state;
 }
 
-/* The offset of the first valid header from @offset on, or else @limit. */
-static uint64_t find_item(struct scan *scan, uint64_t offset, uint64_t limit)
+/*
+ * The offset of the first valid header from @offset on, or else @limit. Chunk
+ * headers can show through compression, so among sections they do not count.
+ */
+static uint64_t find_item(struct scan *scan, uint64_t offset, uint64_t limit, bool among_sections)
 {
 	struct item item;
 
 	for (; offset < limit && !scan->error; offset++) {
-		if (parse_item(scan, offset, &item) == HEADER_VALID)
+		if (parse_item(scan, offset, &item) == HEADER_VALID &&
+		    (item.is_section || !among_sections))
 			return offset;
 	}
 	return limit;
@@ -83,7 +87,7 @@ int index_recognize(const struct input_file *file)
 			    "%s is a trace of version %u, and this itrace reads up to version %u; use a newer itrace",
 			    file->name, item.is_section ? item.section.version : item.chunk.version,
 			    item.is_section ? SECTION_VERSION : ITRACE_FORMAT_VERSION);
-	if (item.state == HEADER_INVALID && find_item(&scan, file->start, limit) == limit)
+	if (item.state == HEADER_INVALID && find_item(&scan, file->start, limit, false) == limit)
 		return scan.error ?: fail(EBADMSG, "%s is not an itrace trace", file->name);
 	return scan.error;
 }
@@ -100,7 +104,7 @@ static uint64_t item_end(struct scan *scan, uint64_t offset, const struct item *
 	if (end == scan->file->end ||
 	    (end < scan->file->end && parse_item(scan, end, &next) == HEADER_VALID))
 		return end;
-	return find_item(scan, offset + 1, MIN(end, scan->file->end));
+	return find_item(scan, offset + 1, MIN(end, scan->file->end), item->is_section);
 }
 
 static void report_cut(struct scan *scan, uint64_t offset, const char *where)
@@ -192,7 +196,7 @@ static int index_item(struct scan *scan, uint64_t *offset)
 		report_cut(scan, *offset, "inside a header");
 		break;
 	default:
-		*offset = find_item(scan, start + 1, scan->file->end);
+		*offset = find_item(scan, start + 1, scan->file->end, scan->in_recording);
 		log_damage(scan->input->log,
 			   "%s: skipping %" PRIu64 " damaged bytes at byte %" PRIu64,
 			   scan->file->name, *offset - start, start);

@@ -114,7 +114,7 @@ static int open_file(struct input_file *file, const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
 	struct stat status;
-	int fd, err;
+	int fd, err = 0;
 
 	file->fd = -1;
 	file->name = strdup(is_stdin ? "standard input" : path);
@@ -136,12 +136,12 @@ static int open_file(struct input_file *file, const char *path)
 		file->fd = fd;
 		file->end = status.st_size;
 		file->start = MIN((uint64_t)position, file->end);
-		return 0;
 	} else {
 		/* The module's buffers come here too: regular files of size 0 that have data. */
 		err = spool(file, fd);
 	}
-	close(fd);
+	if (file->fd != fd)
+		close(fd);
 	return err;
 }
 

@@ -31,7 +31,7 @@ struct lane {
 struct itrace_writer {
 	int fd;
 	size_t capacity;	/* of each lane */
-	_Atomic uint64_t size;
+	atomic_ullong size;
 
 	pthread_mutex_t file_lock;	/* for the file and the next two */
 	uint32_t sections;

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+# libitrace and the itrace command, tested on the host against an encoder of their own.
+
+TOP := $(abspath ../../..)
+O ?= $(TOP)/build/host/reader
+ITRACE_BUILD ?= $(TOP)/build/userspace
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 60
+
+FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/userspace/lib/include -I$(TOP)/uapi -Wall -Werror -g
+FUZZ_FLAGS := -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*.c lib/arch/*.c formats/*.c analysis/*.c))
+PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack /usr/bin/python3 -B
+
+check: $(O)/pack
+	$(PYTHON) reader_tests.py $(TEST)
+
+fuzz: $(O)/reader_fuzz $(O)/pack
+	$(PYTHON) fuzz_seeds.py $(O)/corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -artifact_prefix=$(O)/ \
+		$(O)/corpus
+
+$(O)/pack: pack.c $(ITRACE_BUILD)/libitrace.so
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -O2 -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
+
+$(O)/reader_fuzz: fuzz.c $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h)
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -o $@ fuzz.c $(FUZZED) \
+		-lZydis -ldw -lelf -lzstd -lz -lseccomp
+
+.PHONY: check fuzz

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Writes traces as sysfs-docs/format.md describes them. It shares nothing with the product."""
+
+import struct
+import subprocess
+import zlib
+from dataclasses import dataclass, field
+
+ACCESSES, VALUES, OVERWRITE = 1, 2, 4
+(MAP, BLOCK, PARTIAL, STEP, COMM, START, STOP, EXIT, FORK, EXEC, SYSCALL, SYSRET, SIGNAL, FAULT,
+ RESUME, SWITCH, LOST, PASSED) = range(1, 19)
+BEGIN, CHUNKS, SYMBOLS, END, KERNEL = range(1, 6)
+IS_32BIT, IS_KERNEL = 1, 2
+MASK = (1 << 64) - 1
+HEADER = struct.Struct("<4sHHIHHIIIIIIQQII")
+SECTION = struct.Struct("<II6sHIIIIQI")
+
+
+def number(*values: int) -> bytes:
+    out = bytearray()
+    for value in values:
+        while value > 127:
+            out.append(value & 127 | 128)
+            value >>= 7
+        out.append(value)
+    return bytes(out)
+
+
+def signed(value: int, bits: int = 64) -> bytes:
+    value %= 1 << bits
+    return number(2 * value if value < 1 << (bits - 1) else 2 * ((1 << bits) - value) - 1)
+
+
+def string(data: bytes) -> bytes:
+    return number(len(data)) + data
+
+
+def typed(kind: int, payload: bytes) -> bytes:
+    return number(kind << 2) + string(payload)
+
+
+def event(kind: int, *numbers: int) -> bytes:
+    """A record whose time is that of its chunk."""
+    return typed(kind, number(0, *numbers))
+
+
+def identity(path: bytes, build_id: bytes = b"", size: int = 0, mtime: int = 0) -> bytes:
+    return number(size, mtime) + string(build_id) + string(path)
+
+
+def mapping(slot: int, start: int, size: int, offset: int, of: bytes) -> bytes:
+    return typed(MAP, number(slot, start, size, offset) + of)
+
+
+@dataclass(frozen=True)
+class Insn:
+    code: bytes = b"\x90"
+    sites: tuple[tuple[int, bool], ...] = ()    # size, and whether it is a store
+    kind: int = 0
+
+
+def block(block_id: int, address: int, insns: list[Insn], slot: int = 0, flags: int = 0) -> bytes:
+    payload = number(block_id, slot, address, flags, len(insns))
+    for insn in insns:
+        payload += number(insn.kind) + string(insn.code) + number(len(insn.sites))
+        payload += number(*(size << 1 | store for size, store in insn.sites))
+    return typed(BLOCK, payload)
+
+
+def run(block_id: int, form: int = 1) -> bytes:
+    return number(block_id << 2 | form)
+
+
+def visits(addresses: list[int], slot: int = 0, flags: int = 0, first_id: int = 0) -> bytes:
+    """A nop at each address."""
+    return b"".join(block(i, address, [Insn()], slot, flags) + run(i)
+                    for i, address in enumerate(addresses, first_id))
+
+
+@dataclass
+class Chunk:
+    records: bytes
+    cpu: int = 0
+    pid: int = 7
+    tid: int = 7
+    thread: int = 1
+    sequence: int = 0
+    time: int = 1
+    span: int = 0
+    span_index: int = 0
+    flags: int = ACCESSES | VALUES
+    group: int = 0xabcd
+    version: int = 1
+    header_padding: bytes = field(default=b"")
+
+    def __bytes__(self) -> bytes:
+        header_size = HEADER.size + len(self.header_padding)
+        return HEADER.pack(b"\x89ITC", self.version, header_size, header_size + len(self.records),
+                           self.flags, 62, self.cpu, self.group, self.pid, self.tid, self.thread,
+                           self.sequence, self.time, 3 * self.time, self.span,
+                           self.span_index) + self.header_padding + self.records
+
+
+def whole_thread(records: bytes, time: int = 1) -> bytes:
+    return bytes(Chunk(event(START, 0, 0) + records + event(EXIT, 0), time=time))
+
+
+def symbol_table(symbols: list[tuple[int, int, bytes]],
+                 segments: tuple[tuple[int, int, int], ...] = ()) -> bytes:
+    out = number(len(segments), *(value for segment in segments for value in segment))
+    out += number(len(symbols))
+    end = 0
+    for address, length, name in symbols:
+        out += number(address - end, length) + string(name + b"\0")
+        end = address + length
+    return out
+
+
+def recorded(parts: list[tuple[int, int, bytes]], version: int = 1) -> list[bytes]:
+    """The sections of a file whose parts are given as type, time and contents."""
+    sections = []
+    for index, (kind, time, data) in enumerate([(BEGIN, 0, b""), *parts, (END, 0, b"")]):
+        frame = data and subprocess.run(["zstd", "-c", "--check"], input=data, check=True,
+                                        stdout=subprocess.PIPE).stdout
+        header = SECTION.pack(0x184d2a59, 40 + (0 if kind == CHUNKS else len(frame)), b"itrace",
+                              version, kind, index, len(frame), len(data), time, 0)
+        sections.append(header + struct.pack("<I", zlib.crc32(header)) + frame)
+    return sections

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Traces that the module wrote in version 1 of the format, of fixtures/tiny.S."""
+
+from case import HERE, Case
+
+LOOP = ["48890f", "4883c708", "ffc9", "75f5"]
+EXECUTED = ["488d3df90f0000", "e80d000000", "b903000000", *LOOP * 3, "c3", "b83c000000",
+            "8b3df10f0000", "0f05"]
+
+
+class Version1(Case):
+    def check(self, name: str) -> bytes:
+        data = (HERE / "fixtures" / name).read_bytes()
+        info = self.info(data)
+        self.assertEqual([info[key] for key in ("instructions", "branches", "loads", "stores",
+                                                "syscalls", "lost", "complete")],
+                         [19, 4, 2, 4, 1, 0, True])
+        events = self.events(data)
+        insns = [event for event in events if event["type"] == "insn"]
+        self.assertEqual([insn["bytes"] for insn in insns], EXECUTED)
+        self.assertEqual([insn["mem"] for insn in insns if insn["bytes"] == LOOP[0]],
+                         [[{"op": "w", "addr": hex(0x402000 + 8 * i), "size": 8,
+                            "value": hex(3 - i)}] for i in range(3)])
+        self.assertEqual({insn["object"] for insn in insns}, {"/tmp/tiny"})
+        self.assertEqual((events[-1]["type"], events[-1]["code"]), ("exit", 2))
+        return data
+
+    def test_raw(self) -> None:
+        self.check("v1-raw.itrace")
+
+    def test_recorded(self) -> None:
+        rows = self.report("sym", self.check("v1-recorded.itrace"))
+        self.assertEqual([(row["sym"], row["instructions"]) for row in rows],
+                         [("fill", 14), ("_start", 5)])

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The first byte chooses how the rest reaches the library. Checksums would stop
+ * nearly every mutation of a recorded file, so one way builds the sections here.
+ */
+#include <assert.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "../../../userspace/analysis/tally.h"
+#include "../../../userspace/formats/format.h"
+#include "../../../userspace/lib/section.h"
+
+enum way { AS_IS, AS_SECTIONS, THROUGH_WRITER, WAYS };
+
+/* Each part is a type, a two-byte size and the unpacked contents. */
+static void write_sections(int fd, struct cursor parts)
+{
+	static uint8_t frame[SECTION_HEADER_SIZE + ZSTD_COMPRESSBOUND(UINT16_MAX)];
+	struct section section = {};
+
+	while (parts.end - parts.at >= 3) {
+		const uint8_t *head = get_bytes(&parts, 3).data;
+		struct bytes part = get_bytes(&parts, MIN(head[1] | head[2] << 8,
+							  parts.end - parts.at));
+
+		section.type = head[0] & 7;
+		section.time = head[0] >> 3;
+		section.size = part.size;
+		section.stored_size = ZSTD_compress(frame + SECTION_HEADER_SIZE,
+						    sizeof(frame) - SECTION_HEADER_SIZE, part.data,
+						    part.size, 1);
+		section_encode(&section, frame);
+		write_all(fd, frame, SECTION_HEADER_SIZE + section.stored_size);
+		section.index++;
+	}
+}
+
+static void write_recording(int fd, struct bytes stream)
+{
+	struct itrace_writer *writer;
+
+	if (itrace_writer_open(&writer, fd, 1))
+		abort();
+	itrace_writer_close(writer, !itrace_writer_write(writer, 0, stream.data, stream.size));
+}
+
+/* No name in a trace may bring a control character into any output. */
+static ssize_t check_output(void *cookie, const char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		assert(text[i] == '\n' || ((uint8_t)text[i] >= ' ' && text[i] != 0x7f));
+	return size;
+}
+
+static void read_trace(struct itrace_reader *reader, bool every_insn)
+{
+	const struct key *keys[TALLY_KEYS_MAX];
+	struct conversion conversion = { .reader = reader };
+	const struct itrace_counts *totals;
+	const struct itrace_event *event;
+	uint64_t insns = 0, gaps = 0;
+	struct tally *tally;
+	size_t count;
+
+	for (count = 0; tally_keys[count].name; count++)
+		keys[count] = &tally_keys[count];
+	tally = tally_create(reader, keys, count);
+	conversion.out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = check_output });
+
+	while (itrace_next(reader, &event) > 0) {
+		insns += event->type == ITRACE_EVENT_INSN;
+		gaps += event->type == ITRACE_EVENT_LOST;
+		format_text.event(&conversion, event);
+		format_jsonl.event(&conversion, event);
+		tally_add(tally, event);
+	}
+	totals = itrace_totals(reader);
+	assert(gaps == totals->lost);
+	assert(!every_insn || insns == totals->instructions + totals->kernel_instructions);
+
+	tally_finish(tally, &count);
+	tally_destroy(tally);
+	fclose(conversion.out);
+}
+
+static void ignore_warning(void *context, const char *message)
+{
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct itrace_options options = { .size = sizeof(options), .warn = ignore_warning };
+	struct itrace_reader *reader;
+	struct bytes rest;
+	char path[32];
+	int fd;
+
+	if (!size)
+		return 0;
+	rest = (struct bytes){ data + 1, size - 1 };
+	fd = memfd_create("trace", 0);
+	if (data[0] % WAYS == AS_IS)
+		write_all(fd, rest.data, rest.size);
+	else if (data[0] % WAYS == AS_SECTIONS)
+		write_sections(fd, cursor_over(rest));
+	else
+		write_recording(fd, rest);
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	options.flags = data[0] / WAYS % 2 ? ITRACE_READ_EVERY_INSN : 0;
+	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
+		read_trace(reader, options.flags);
+		itrace_close(reader);
+	}
+	close(fd);
+	return 0;
+}

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fill the fuzzer's corpus. fuzz.c says what a seed's first byte means."""
+
+import struct
+import sys
+from pathlib import Path
+
+import encoder as e
+from case import HERE
+from model import Model
+
+
+def parts(*contents: tuple[int, bytes]) -> bytes:
+    return b"".join(struct.pack("<BH", kind, len(data)) + data for kind, data in contents)
+
+
+def seeds() -> list[bytes]:
+    raw = [b"".join(Model(seed, chunks=5, cpus=2, records=5, flags=seed % 8).streams())
+           for seed in range(16)]
+    program = e.identity(b"/nowhere/app", b"\x01\x02\x03")
+    named = e.whole_thread(e.mapping(1, 0x1000, 0x1000, 0, program) + e.visits([0x1010], 1) +
+                           e.visits([0x9000, 0xa000], flags=e.IS_KERNEL, first_id=1))
+    kernel = (e.string(b"[kernel]") + e.symbol_table([(0x9000, 8, b"f")]) +
+              e.string(b"[m]") + e.symbol_table([(0xa000, 8, b"g")]))
+    sections = parts((e.BEGIN, b""), (e.KERNEL, kernel), (e.KERNEL, kernel), (e.CHUNKS, named),
+                     (e.SYMBOLS, program + e.symbol_table([(16, 8, b"main")], ((0, 99, 0),))),
+                     (e.END, b""))
+    return ([bytes([way]) + data for way in (0, 2, 3) for data in [*raw, named]] +
+            [b"\1" + parts((e.CHUNKS, data)) for data in raw] + [b"\4" + sections] +
+            [b"\0" + path.read_bytes() for path in (HERE / "fixtures").glob("*.itrace")])
+
+
+if __name__ == "__main__":
+    corpus = Path(sys.argv[1])
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds()):
+        (corpus / f"seed-{number}").write_bytes(seed)

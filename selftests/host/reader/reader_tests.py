@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run the tests beside this file, or those whose names hold an argument, and print TAP."""
+
+import sys
+import unittest
+from collections.abc import Iterator
+
+from case import HERE
+
+
+def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
+    for test in suite:
+        if isinstance(test, unittest.TestSuite):
+            yield from flatten(test)
+        else:
+            yield test
+
+
+def main() -> int:
+    tests = [test for test in flatten(unittest.defaultTestLoader.discover(str(HERE), "*_test.py"))
+             if any(word in test.id() for word in sys.argv[1:] or [""])]
+    failed = not tests
+    print(f"TAP version 13\n1..{len(tests)}")
+    for number, test in enumerate(tests, 1):
+        result = unittest.TestResult()
+        test.run(result)
+        for _, text in result.errors + result.failures:
+            print("\n".join("# " + line for line in text.splitlines()))
+        failed |= not result.wasSuccessful()
+        print(f"{'' if result.wasSuccessful() else 'not '}ok {number} {test.id()}", flush=True)
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
