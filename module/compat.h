@@ -22,25 +22,48 @@
 #define itrace_inode_mtime(inode)	inode_get_mtime(inode)
 #endif
 
-struct uprobe;
+/* A consumer, with the handle that newer kernels give for it. */
+struct itrace_uprobe {
+	struct uprobe_consumer consumer;
+	struct uprobe *handle;
+};
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
 #define ITRACE_UPROBE_FILTER_ARGS(consumer, mm) \
 	struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm
-#define itrace_uprobe_register(inode, offset, semaphore, consumer, handle) \
-	uprobe_register_refctr(inode, offset, semaphore, consumer)
-#define itrace_uprobe_unregister(inode, offset, consumer, handle) \
-	uprobe_unregister(inode, offset, consumer)
-#define itrace_uprobe_sync()	do { } while (0)
 #else
 #define ITRACE_UPROBE_FILTER_ARGS(consumer, mm) \
 	struct uprobe_consumer *consumer, struct mm_struct *mm
-#define itrace_uprobe_register(inode, offset, semaphore, consumer, handle) \
-	PTR_ERR_OR_ZERO(*(handle) = uprobe_register(inode, offset, semaphore, consumer))
-#define itrace_uprobe_unregister(inode, offset, consumer, handle) \
-	uprobe_unregister_nosync(handle, consumer)
-#define itrace_uprobe_sync()	uprobe_unregister_sync()
 #endif
+
+static inline int itrace_uprobe_register(struct itrace_uprobe *uprobe, struct inode *inode,
+					 loff_t offset, loff_t semaphore)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+	return uprobe_register_refctr(inode, offset, semaphore, &uprobe->consumer);
+#else
+	uprobe->handle = uprobe_register(inode, offset, semaphore, &uprobe->consumer);
+	return PTR_ERR_OR_ZERO(uprobe->handle);
+#endif
+}
+
+/* The consumer may be in use until itrace_uprobe_sync(). */
+static inline void itrace_uprobe_unregister(struct itrace_uprobe *uprobe, struct inode *inode,
+					    loff_t offset)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+	uprobe_unregister(inode, offset, &uprobe->consumer);
+#else
+	uprobe_unregister_nosync(uprobe->handle, &uprobe->consumer);
+#endif
+}
+
+static inline void itrace_uprobe_sync(void)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+	uprobe_unregister_sync();
+#endif
+}
 
 #ifdef CONFIG_X86
 #ifdef CONFIG_X86_FRED

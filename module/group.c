@@ -16,13 +16,14 @@ static unsigned int nr_named_groups;
 
 static struct itrace_group *default_group;
 static struct kobject *groups_folder;
+static const struct attribute_group **group_files;
 
 static void release(struct kobject *kobj)
 {
 	kfree(itrace_group_of(kobj));
 }
 
-static struct kobj_type group_type = {
+static const struct kobj_type group_type = {
 	.release = release,
 	.sysfs_ops = &kobj_sysfs_ops,
 };
@@ -54,6 +55,9 @@ static struct itrace_group *create(const char *name, struct kobject *folder, str
 	if (err)
 		goto remove_dir;
 	err = kobject_add(&group->kobj, folder, "%s", name);
+	if (err)
+		goto stop;
+	err = sysfs_create_groups(&group->kobj, group_files);
 	if (err)
 		goto stop;
 	WRITE_ONCE(group->stream.held_file, sysfs_get_dirent(group->kobj.sd, "held"));
@@ -167,7 +171,7 @@ EXPORT_SYMBOL_GPL(itrace_client_open);
 
 struct itrace_group *itrace_groups_init(const struct attribute_group **files)
 {
-	group_type.default_groups = files;
+	group_files = files;
 	default_group = create("itrace", kernel_kobj, NULL);
 	if (IS_ERR(default_group))
 		return default_group;

@@ -3,7 +3,6 @@
 #include <linux/file.h>
 #include <linux/slab.h>
 
-#include "compat.h"
 #include "site.h"
 #include "task.h"
 #include "words.h"
@@ -21,7 +20,7 @@ static LIST_HEAD(sites);
 
 static struct itrace_probe *probe_of(struct uprobe_consumer *consumer)
 {
-	return container_of(consumer, struct itrace_probe, consumer);
+	return container_of(consumer, struct itrace_probe, uprobe.consumer);
 }
 
 static int on_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
@@ -42,17 +41,16 @@ static bool wanted_in(ITRACE_UPROBE_FILTER_ARGS(consumer, mm))
 static int insert_probe(struct itrace_event_site *site, struct itrace_probe *probe)
 {
 	*probe = (struct itrace_probe) {
-		.consumer = { .handler = on_hit, .filter = wanted_in },
+		.uprobe.consumer = { .handler = on_hit, .filter = wanted_in },
 		.site = site,
 	};
-	return itrace_uprobe_register(itrace_object_inode(site->file), site->offset,
-				      site->semaphore, &probe->consumer, &probe->uprobe);
+	return itrace_uprobe_register(&probe->uprobe, itrace_object_inode(site->file), site->offset,
+				      site->semaphore);
 }
 
 static void remove_probe(struct itrace_event_site *site, struct itrace_probe *probe)
 {
-	itrace_uprobe_unregister(itrace_object_inode(site->file), site->offset, &probe->consumer,
-				 probe->uprobe);
+	itrace_uprobe_unregister(&probe->uprobe, itrace_object_inode(site->file), site->offset);
 }
 
 /*

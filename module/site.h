@@ -7,8 +7,8 @@
 #define ITRACE_SITE_H
 
 #include <linux/seq_buf.h>
-#include <linux/uprobes.h>
 
+#include "compat.h"
 #include "operand.h"
 #include "stream.h"
 
@@ -34,8 +34,7 @@ struct itrace_marker {
 };
 
 struct itrace_probe {
-	struct uprobe_consumer consumer;
-	struct uprobe *uprobe;
+	struct itrace_uprobe uprobe;
 	struct itrace_event_site *site;
 };
 

@@ -136,9 +136,10 @@ static struct itrace_mapping *describe(struct vm_area_struct *vma)
 static unsigned long find_header(struct vm_area_struct *code)
 {
 	unsigned long reach = (code->vm_pgoff << PAGE_SHIFT) + SEGMENT_SLACK;
-	VMA_ITERATOR(vmi, code->vm_mm, code->vm_start - min(reach, code->vm_start));
 	struct vm_area_struct *vma;
 	unsigned long header = 0;
+
+	VMA_ITERATOR(vmi, code->vm_mm, code->vm_start - min(reach, code->vm_start));
 
 	if (!code->vm_file)
 		return code->vm_ops && code->vm_ops->name ? code->vm_start : 0;

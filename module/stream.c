@@ -59,7 +59,7 @@ u64 itrace_stream_stat(struct itrace_stream *stream, enum itrace_stat stat)
 	u64 sum = 0;
 
 	for_each_possible_cpu(cpu)
-		sum += data_race(per_cpu_ptr(stream->outputs, cpu)->stats[stat]);
+		sum += READ_ONCE(per_cpu_ptr(stream->outputs, cpu)->stats[stat]);
 	return sum;
 }
 

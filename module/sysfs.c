@@ -54,7 +54,7 @@ static ssize_t store(struct kobject *kobj, struct kobj_attribute *attr, const ch
 }
 
 #define GROUP_FILE(name, mode, show, ...) \
-	(&(struct group_file) { .attr = __ATTR(name, mode, show, store), __VA_ARGS__ }.attr.attr)
+	(&((struct group_file) { .attr = __ATTR(name, mode, show, store), __VA_ARGS__ }).attr.attr)
 
 static int write_enable(struct itrace_stream *stream, const struct group_file *file,
 			char *text)
@@ -110,8 +110,8 @@ static ssize_t read_list(struct file *filp, struct kobject *kobj, struct bin_att
 }
 
 #define LIST_FILE(name, lister, writer, which) \
-	(&(struct list_file) { .attr = __BIN_ATTR(name, 0600, read_list, write_list, 0), \
-			       .file = { .write = writer, .index = which }, .list = lister }.attr)
+	(&((struct list_file) { .attr = __BIN_ATTR(name, 0600, read_list, write_list, 0), \
+				.file = { .write = writer, .index = which }, .list = lister }).attr)
 
 static char *list_pids(struct itrace_stream *stream, unsigned int held)
 {

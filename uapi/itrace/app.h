@@ -12,6 +12,8 @@
 
 #include <stdint.h>
 
+#define ITRACE_APP_INLINE	static __inline __attribute((__always_inline__))
+
 #ifdef __LP64__
 #define ITRACE_APP_ADDRESS	".8byte"
 #else
@@ -45,7 +47,7 @@
 #define ITRACE_APP_TAG_NOP	".byte 0x0f, 0x1f, 0x87, 0x49, 0x54, 0x41, 0x47"
 
 /* The memory clobbers keep the program's loads and stores on their side of a call. */
-static __inline__ __attribute__((__always_inline__)) void itrace_tag(uint64_t tag)
+ITRACE_APP_INLINE void itrace_tag(uint64_t tag)
 {
 #if defined(__x86_64__)
 	__asm__ __volatile__(ITRACE_APP_SITE(ITRACE_APP_TAG_NOP, "tag", "8@%%rdi")
@@ -58,12 +60,12 @@ static __inline__ __attribute__((__always_inline__)) void itrace_tag(uint64_t ta
 #endif
 }
 
-static __inline__ __attribute__((__always_inline__)) void itrace_start(void)
+ITRACE_APP_INLINE void itrace_start(void)
 {
 	__asm__ __volatile__(ITRACE_APP_SITE("nop", "start", "") : : : "memory");
 }
 
-static __inline__ __attribute__((__always_inline__)) void itrace_stop(void)
+ITRACE_APP_INLINE void itrace_stop(void)
 {
 	__asm__ __volatile__(ITRACE_APP_SITE("nop", "stop", "") : : : "memory");
 }
