@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a program can tell itrace. For C and C++, with nothing to link. Each
+ * What a program can tell itrace. For C99 and C++, with nothing to link. Each
  * call is one nop, described by an SDT note of the provider "itrace".
  *
  *   itrace_tag(value)  labels what the thread does from now on; at first it is 0
@@ -12,7 +12,7 @@
 
 #include <stdint.h>
 
-#define ITRACE_APP_INLINE	static __inline __attribute((__always_inline__))
+#define ITRACE_APP_INLINE	static inline __attribute((__always_inline__))
 
 #ifdef __LP64__
 #define ITRACE_APP_ADDRESS	".8byte"
