@@ -14,9 +14,11 @@
 
 struct tally {
 	struct itrace_reader *reader;
-	const struct key *keys[TALLY_KEYS_MAX];
+	struct key keys[TALLY_KEYS_MAX];
 	size_t key_count;
 	bool counts_calls;
+	bool follows_variables;
+	struct variable *variables;
 
 	void *tree;		/* finds a row by its names' addresses, which is quick */
 	struct row **rows;
@@ -28,55 +30,112 @@ struct tally {
 	void *numbered_calls;	/* names made up for calls that have none */
 };
 
-static struct key_value sym_value(struct tally *tally, const struct itrace_event *event)
+static struct key_value name_value(const char *name)
+{
+	/* Values are compared as numbers, and a pointer may be narrower. */
+	struct key_value value = { .kind = VALUE_NAME, .number = 0 };
+
+	value.name = name;
+	return value;
+}
+
+static struct key_value number_value(uint64_t number, bool is_signed)
+{
+	return (struct key_value){
+		.kind = is_signed && (int64_t)number < 0 ? VALUE_SIGNED : VALUE_UNSIGNED,
+		.number = number,
+	};
+}
+
+static struct key_value sym_value(struct tally *tally, const struct key *key,
+				  const struct itrace_event *event)
 {
 	const struct itrace_symbol *symbol = NULL;
 
 	if (event->type == ITRACE_EVENT_INSN)
 		symbol = itrace_locate(tally->reader, event->insn.code)->symbol;
-	return (struct key_value){ .name = symbol ? symbol->name : UNKNOWN };
+	return name_value(symbol ? symbol->name : UNKNOWN);
 }
 
-static struct key_value object_value(struct tally *tally, const struct itrace_event *event)
+static struct key_value object_value(struct tally *tally, const struct key *key,
+				     const struct itrace_event *event)
 {
 	const struct itrace_object *object = NULL;
 
 	if (event->type == ITRACE_EVENT_INSN)
 		object = itrace_locate(tally->reader, event->insn.code)->object;
-	return (struct key_value){ .name = object ? object->path : UNKNOWN };
+	return name_value(object ? object->path : UNKNOWN);
 }
 
-static struct key_value pid_value(struct tally *tally, const struct itrace_event *event)
+static struct key_value pid_value(struct tally *tally, const struct key *key,
+				  const struct itrace_event *event)
 {
-	return (struct key_value){ .number = event->pid };
+	return number_value(event->pid, false);
 }
 
-static struct key_value tid_value(struct tally *tally, const struct itrace_event *event)
+static struct key_value tid_value(struct tally *tally, const struct key *key,
+				  const struct itrace_event *event)
 {
-	return (struct key_value){ .number = event->tid };
+	return number_value(event->tid, false);
 }
 
-static struct key_value syscall_value(struct tally *tally, const struct itrace_event *event)
+static struct key_value syscall_value(struct tally *tally, const struct key *key,
+				      const struct itrace_event *event)
 {
 	size_t thread = event->thread->index;
 	const char *name = thread < tally->call_count ? tally->calls[thread] : NULL;
 
 	if (event->type == ITRACE_EVENT_INSN && !(event->insn.code->flags & ITRACE_BLOCK_KERNEL))
 		name = USER_MODE;
-	return (struct key_value){ .name = name ?: UNKNOWN };
+	return name_value(name ?: UNKNOWN);
 }
 
-const struct key tally_keys[] = {
-	{ .name = "sym", .value = sym_value },
-	{ .name = "object", .value = object_value },
-	{ .name = "pid", .value = pid_value },
-	{ .name = "tid", .value = tid_value },
-	{ .name = "syscall", .value = syscall_value, .counts_calls = true },
-	{}
-};
+static struct key_value tag_value(struct tally *tally, const struct key *key,
+				  const struct itrace_event *event)
+{
+	return number_value(event->thread->tag, false);
+}
 
-struct tally *tally_create(struct itrace_reader *reader, const struct key *const *keys,
-			   size_t count)
+static struct key_value var_value(struct tally *tally, const struct key *key,
+				  const struct itrace_event *event)
+{
+	struct variable *variable = variables_find(tally->variables, key->variable);
+	const struct variable_value *value = variable ? variable_in(variable, event->pid) : NULL;
+
+	if (!value || !value->known)
+		return (struct key_value){ .kind = VALUE_UNKNOWN };
+	return number_value(value->value, value->is_signed);
+}
+
+bool key_parse(struct key *key, const char *text)
+{
+	static const struct key keys[] = {
+		{ .name = "sym", .value = sym_value },
+		{ .name = "object", .value = object_value },
+		{ .name = "pid", .value = pid_value },
+		{ .name = "tid", .value = tid_value },
+		{ .name = "tag", .value = tag_value },
+		{ .name = "syscall", .value = syscall_value, .counts_calls = true },
+	};
+	size_t prefix = strlen(VARIABLE_KEY);
+
+	for (size_t i = 0; i < sizeof(keys) / sizeof(keys[0]); i++) {
+		*key = keys[i];
+		if (!strcasecmp(key->name, text))
+			return true;
+	}
+	if (strncasecmp(text, VARIABLE_KEY, prefix) != 0 || !text[prefix])
+		return false;
+	*key = (struct key){ .name = text, .variable = text + prefix, .value = var_value };
+	return true;
+}
+
+struct variable *tally_variables(const struct tally *tally)
+{
+	return tally->variables;
+}
+
+struct tally *tally_create(struct itrace_reader *reader, const struct key *keys, size_t count)
 {
 	struct tally *tally = calloc(1, sizeof(*tally));
 
@@ -86,7 +145,8 @@ struct tally *tally_create(struct itrace_reader *reader, const struct key *const
 	tally->key_count = count;
 	for (size_t i = 0; i < count; i++) {
 		tally->keys[i] = keys[i];
-		tally->counts_calls |= keys[i]->counts_calls;
+		tally->counts_calls |= keys[i].counts_calls;
+		tally->follows_variables |= !!keys[i].variable;
 	}
 	return tally;
 }
@@ -95,6 +155,7 @@ void tally_destroy(struct tally *tally)
 {
 	tdestroy(tally->tree, free);
 	tdestroy(tally->numbered_calls, free);
+	variables_destroy(tally->variables);
 	free(tally->rows);
 	free(tally->calls);
 	free(tally);
@@ -103,8 +164,12 @@ void tally_destroy(struct tally *tally)
 static int compare_identities(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
+	int order = 0;
 
-	return memcmp(a->values, b->values, sizeof(a->values));
+	for (size_t i = 0; i < TALLY_KEYS_MAX && !order; i++)
+		order = compare_numbers(a->values[i].number, b->values[i].number) ?:
+			compare_numbers(a->values[i].kind, b->values[i].kind);
+	return order;
 }
 
 static struct row *find_row(struct tally *tally, const struct key_value *values)
@@ -139,8 +204,8 @@ static struct row *row_of(struct tally *tally, const struct itrace_event *event)
 	const struct row *last = tally->last;
 
 	for (size_t i = 0; i < tally->key_count; i++) {
-		values[i] = tally->keys[i]->value(tally, event);
-		if (last && (last->values[i].name != values[i].name ||
+		values[i] = tally->keys[i].value(tally, &tally->keys[i], event);
+		if (last && (last->values[i].kind != values[i].kind ||
 			     last->values[i].number != values[i].number))
 			last = NULL;
 	}
@@ -210,7 +275,8 @@ bool tally_add(struct tally *tally, const struct itrace_event *event)
 	struct row *row;
 
 	if (event->type != ITRACE_EVENT_INSN)
-		return !tally->counts_calls || add_call_event(tally, event);
+		return (!tally->counts_calls || add_call_event(tally, event)) &&
+		       (!tally->follows_variables || variables_update(&tally->variables, event));
 	row = row_of(tally, event);
 	if (!row)
 		return false;
@@ -229,9 +295,13 @@ static int compare_values(const void *left, const void *right)
 	const struct key_value *b = (*(struct row *const *)right)->values;
 	int order = 0;
 
-	for (size_t i = 0; i < TALLY_KEYS_MAX && !order; i++)
-		order = a[i].name ? strcmp(a[i].name, b[i].name) :
-				    compare_numbers(a[i].number, b[i].number);
+	for (size_t i = 0; i < TALLY_KEYS_MAX && !order; i++) {
+		if (a[i].kind == VALUE_NAME && a[i].name)
+			order = strcmp(a[i].name, b[i].name);
+		else
+			order = compare_numbers(a[i].kind, b[i].kind) ?:
+				compare_numbers(a[i].number, b[i].number);
+	}
 	return order;
 }
 

@@ -22,11 +22,15 @@ static void print_counts(const struct itrace_counts *counts, bool json)
 		uint64_t value;
 	} fields[] = {
 		{ "instructions", "instructions", counts->instructions },
+		{ "recorded", "  recorded", counts->instructions - counts->skipped },
+		{ "skipped", "  skipped", counts->skipped },
 		{ "kernel_instructions", "kernel instructions", counts->kernel_instructions },
 		{ "branches", "taken branches", counts->branches },
 		{ "loads", "loads", counts->loads },
 		{ "stores", "stores", counts->stores },
 		{ "syscalls", "system calls", counts->syscalls },
+		{ "windows", "windows", counts->windows },
+		{ "markers", "markers", counts->markers },
 		{ "lost", "lost (gaps)", counts->lost },
 	};
 

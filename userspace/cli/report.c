@@ -13,7 +13,7 @@ static const char help[] =
 	"Usage: itrace report [OPTION...] [FILE...]\n"
 	"Count instructions, loads and stores by function, or by other keys.\n"
 	"\n"
-	"      --by KEY[,KEY...] sym (the default), object, pid, tid, syscall\n"
+	"      --by KEY[,KEY...] sym (the default), object, pid, tid, tag, syscall, var:NAME\n"
 	"      --json            as a JSON array of rows\n"
 	READING_HELP
 	"\n"
@@ -21,7 +21,7 @@ static const char help[] =
 	"  itrace report --by object,sym | head\n";
 
 struct report {
-	const struct key *keys[TALLY_KEYS_MAX];
+	struct key keys[TALLY_KEYS_MAX];
 	size_t key_count;
 	bool has_calls;
 	struct row *const *rows;
@@ -30,18 +30,55 @@ struct report {
 
 static void add_key(struct report *report, const char *name)
 {
-	const struct key *key = tally_keys;
+	struct key key;
 
-	while (key->name && strcasecmp(key->name, name) != 0)
-		key++;
-	if (!key->name)
-		usage_error("unknown key '%s'; the keys are sym, object, pid, tid and syscall", name);
+	if (!key_parse(&key, name))
+		usage_error("unknown key '%s'; the keys are sym, object, pid, tid, tag, syscall and var:NAME",
+			    name);
 	for (size_t i = 0; i < report->key_count; i++) {
-		if (report->keys[i] == key)
+		if (!strcmp(report->keys[i].name, key.name))
 			return;
 	}
+	if (report->key_count == TALLY_KEYS_MAX)
+		usage_error("--by takes up to %d keys", TALLY_KEYS_MAX);
 	report->keys[report->key_count++] = key;
-	report->has_calls |= key->counts_calls;
+	report->has_calls |= key.counts_calls;
+}
+
+static _Noreturn void not_watched(const char *name, const struct variable *watched)
+{
+	char names[2048] = "";
+	size_t size = 0;
+
+	if (!watched)
+		die("%s was not watched, nor was any other variable; record with --watch %s", name,
+		    name);
+	for (; watched && size < sizeof(names); watched = watched->next)
+		size += snprintf(names + size, sizeof(names) - size, "%s%s", size ? ", " : "",
+				 watched->name);
+	die("%s was not watched; the trace has %s", name, names);
+}
+
+static void check_variables(const struct report *report, struct variable *watched)
+{
+	for (size_t k = 0; k < report->key_count; k++) {
+		const char *name = report->keys[k].variable;
+
+		if (name && !variables_find(watched, name))
+			not_watched(name, watched);
+	}
+}
+
+static void print_key_value(struct key_value value, bool json)
+{
+	if (value.kind == VALUE_UNKNOWN)
+		print(stdout, json ? "null" : "?");
+	else if (value.kind != VALUE_NAME)
+		print_integer(stdout, value.number, value.kind == VALUE_SIGNED);
+	else if (json)
+		print_json(stdout, value.name);
+	else
+		print_name(stdout, value.name);
 }
 
 static void print_rows_json(const struct report *report)
@@ -52,11 +89,9 @@ static void print_rows_json(const struct report *report)
 
 		printf("%s\n{", i ? "," : "");
 		for (size_t k = 0; k < report->key_count; k++) {
-			printf("\"%s\":", report->keys[k]->name);
-			if (row->values[k].name)
-				print_json(stdout, row->values[k].name);
-			else
-				print_decimal(stdout, row->values[k].number);
+			print_json(stdout, report->keys[k].name);
+			printf(":");
+			print_key_value(row->values[k], true);
 			printf(",");
 		}
 		if (report->has_calls)
@@ -70,8 +105,10 @@ static void print_rows_json(const struct report *report)
 
 static int value_width(struct key_value value)
 {
-	return value.name ? (int)strnlen(value.name, COLUMN_MAX) :
-			    snprintf(NULL, 0, "%" PRIu64, value.number);
+	if (value.kind == VALUE_NAME)
+		return strnlen(value.name, COLUMN_MAX);
+	/* "?" is as wide as the 0 of an unknown value. */
+	return snprintf(NULL, 0, value.kind == VALUE_SIGNED ? "%" PRId64 : "%" PRIu64, value.number);
 }
 
 static void print_values(const struct report *report, const struct key_value *values,
@@ -79,10 +116,7 @@ static void print_values(const struct report *report, const struct key_value *va
 {
 	for (size_t k = 0; k < report->key_count; k++) {
 		printf("%*s", k ? 2 + widths[k - 1] - value_width(values[k - 1]) : 2, "");
-		if (values[k].name)
-			print_name(stdout, values[k].name);
-		else
-			print_decimal(stdout, values[k].number);
+		print_key_value(values[k], false);
 	}
 	printf("\n");
 }
@@ -94,7 +128,7 @@ static void print_rows_text(const struct report *report)
 	uint64_t total = 0;
 
 	for (size_t k = 0; k < report->key_count; k++) {
-		titles[k].name = report->keys[k]->name;
+		titles[k].name = report->keys[k].name;
 		widths[k] = value_width(titles[k]);
 		for (size_t i = 0; i < report->row_count; i++)
 			widths[k] = MAX(widths[k], value_width(report->rows[i]->values[k]));
@@ -151,6 +185,7 @@ static int run(int argc, char **argv)
 		if (!tally_add(tally, event))
 			die("out of memory");
 	}
+	check_variables(&report, tally_variables(tally));
 	gaps = itrace_totals(reader)->lost;
 	if (gaps)
 		say("warning: the counts leave out what ran in the trace's gaps (%" PRIu64 ")", gaps);

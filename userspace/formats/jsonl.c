@@ -125,6 +125,26 @@ static void put_map(FILE *out, const struct itrace_map *map)
 		put_bytes(out, "build_id", map->object->build_id, map->object->build_id_size);
 }
 
+static void put_marker(FILE *out, const struct itrace_event *event)
+{
+	put_name(out, "provider", event->marker.provider);
+	put_name(out, "name", event->marker.name);
+	print(out, ",\"args\":[");
+	print_arguments(out, event, "null");
+	print(out, "]");
+	put_address(out, "ip", event->marker.ip);
+}
+
+static void put_variable(FILE *out, const struct itrace_event *event)
+{
+	put_name(out, "name", event->value.name);
+	put_address(out, "addr", event->value.address);
+	put_unsigned(out, "size", event->value.size);
+	put_key(out, "value");
+	print_integer(out, event->value.value, event->value.is_signed);
+	put_bool(out, "stored", event->value.stored);
+}
+
 static void put_details(FILE *out, const struct itrace_event *event)
 {
 	switch (event->type) {
@@ -177,6 +197,22 @@ static void put_details(FILE *out, const struct itrace_event *event)
 		break;
 	case ITRACE_EVENT_PASSED:
 		put_name(out, "reason", itrace_passed_name(event->passed.reason) ?: "unknown");
+		break;
+	case ITRACE_EVENT_WINDOW:
+		put_bool(out, "open", event->window.open);
+		put_unsigned(out, "number", event->window.number);
+		break;
+	case ITRACE_EVENT_SKIPPED:
+		put_unsigned(out, "count", event->skipped.count);
+		break;
+	case ITRACE_EVENT_MARKER:
+		put_marker(out, event);
+		break;
+	case ITRACE_EVENT_TAG:
+		put_unsigned(out, "tag", event->tag.value);
+		break;
+	case ITRACE_EVENT_VALUE:
+		put_variable(out, event);
 		break;
 	default:
 		break;

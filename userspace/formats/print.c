@@ -21,6 +21,27 @@ void print_decimal(FILE *out, uint64_t number)
 	print_digits(out, number, 10);
 }
 
+void print_integer(FILE *out, uint64_t number, bool is_signed)
+{
+	bool negative = is_signed && (int64_t)number < 0;
+
+	if (negative)
+		print(out, "-");
+	print_decimal(out, negative ? -number : number);
+}
+
+void print_arguments(FILE *out, const struct itrace_event *event, const char *unreadable)
+{
+	for (size_t i = 0; i < event->marker.arg_count; i++) {
+		if (i)
+			print(out, ",");
+		if (event->marker.unreadable >> i & 1)
+			print(out, unreadable);
+		else
+			print_integer(out, event->marker.args[i], event->marker.is_signed >> i & 1);
+	}
+}
+
 void print_hex(FILE *out, uint64_t number)
 {
 	print(out, "0x");

@@ -14,6 +14,9 @@ static inline void print(FILE *out, const char *text)
 }
 
 void print_decimal(FILE *out, uint64_t number);
+void print_integer(FILE *out, uint64_t number, bool is_signed);
+/* A marker's, with commas between them, and @unreadable for those that are */
+void print_arguments(FILE *out, const struct itrace_event *event, const char *unreadable);
 /* With 0x */
 void print_hex(FILE *out, uint64_t number);
 /* Two digits a byte, in order */

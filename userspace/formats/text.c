@@ -132,6 +132,27 @@ static void print_exit(FILE *out, const struct itrace_event *event)
 	}
 }
 
+static void print_marker(FILE *out, const struct itrace_event *event)
+{
+	print(out, " ");
+	print_name(out, event->marker.provider);
+	print(out, ":");
+	print_name(out, event->marker.name);
+	print(out, "(");
+	print_arguments(out, event, "?");
+	print(out, ")");
+}
+
+static void print_variable(FILE *out, const struct itrace_event *event)
+{
+	print(out, " ");
+	print_name(out, event->value.name);
+	print(out, " = ");
+	print_integer(out, event->value.value, event->value.is_signed);
+	if (event->value.stored)
+		print(out, " stored");
+}
+
 static void print_details(FILE *out, const struct itrace_event *event)
 {
 	switch (event->type) {
@@ -180,6 +201,22 @@ static void print_details(FILE *out, const struct itrace_event *event)
 		break;
 	case ITRACE_EVENT_PASSED:
 		print_named(out, itrace_passed_name(event->passed.reason), event->passed.reason);
+		break;
+	case ITRACE_EVENT_WINDOW:
+		fprintf(out, " %" PRIu64 " %s", event->window.number,
+			event->window.open ? "opens" : "closes");
+		break;
+	case ITRACE_EVENT_SKIPPED:
+		fprintf(out, " %" PRIu64 " instructions", event->skipped.count);
+		break;
+	case ITRACE_EVENT_MARKER:
+		print_marker(out, event);
+		break;
+	case ITRACE_EVENT_TAG:
+		fprintf(out, " %" PRIu64, event->tag.value);
+		break;
+	case ITRACE_EVENT_VALUE:
+		print_variable(out, event);
 		break;
 	default:
 		break;

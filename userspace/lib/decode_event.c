@@ -2,11 +2,13 @@
 /* The records that are not instructions. */
 #include "reader.h"
 
-static int emit(struct itrace_reader *reader, const struct cursor *record,
-		enum itrace_event_type type)
+char *get_text(struct itrace_reader *reader, struct cursor *record)
 {
-	reader->event.type = type;
-	return !record->bad;
+	struct bytes text = get_string(record);
+
+	free(reader->text);
+	reader->text = strndup((const char *)text.data, text.size);
+	return reader->text;
 }
 
 int emit_lost(struct itrace_reader *reader, struct strand *strand, uint32_t reason)
@@ -57,13 +59,10 @@ static int decode_comm(struct itrace_reader *reader, struct cursor *record)
 
 static int decode_exec(struct itrace_reader *reader, struct cursor *record)
 {
-	struct bytes path = get_string(record);
-
-	free(reader->path);
-	reader->path = strndup((const char *)path.data, path.size);
-	if (!reader->path)
+	reader->event.exec.path = get_text(reader, record);
+	if (!reader->event.exec.path)
 		return out_of_memory();
-	reader->event.exec.path = reader->path;
+	reader->strand->value_epoch++;
 	return emit(reader, record, ITRACE_EVENT_EXEC);
 }
 
@@ -151,8 +150,10 @@ static int decode_timed(struct itrace_reader *reader, uint64_t type, struct curs
 	case ITRACE_REC_PASSED:
 		event->passed.reason = get_number(record);
 		return emit(reader, record, ITRACE_EVENT_PASSED);
-	default:
+	case ITRACE_REC_LOST:
 		return decode_lost(reader, record);
+	default:
+		return decode_scope(reader, type, record);
 	}
 }
 
@@ -172,7 +173,7 @@ int decode_event(struct itrace_reader *reader, uint64_t type, struct cursor *rec
 		return decode_step(reader, record);
 	case ITRACE_REC_COMM:
 		return decode_comm(reader, record);
-	case ITRACE_REC_START ... ITRACE_REC_PASSED:
+	case ITRACE_REC_START ... ITRACE_REC_VALUE:
 		reader->event.time = reader->chunk.time + get_number(record);
 		return decode_timed(reader, type, record);
 	default:

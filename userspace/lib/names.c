@@ -40,6 +40,11 @@ const char *itrace_event_name(enum itrace_event_type type)
 		[ITRACE_EVENT_SWITCH] = "switch",
 		[ITRACE_EVENT_LOST] = "lost",
 		[ITRACE_EVENT_PASSED] = "passed",
+		[ITRACE_EVENT_WINDOW] = "window",
+		[ITRACE_EVENT_SKIPPED] = "skipped",
+		[ITRACE_EVENT_MARKER] = "marker",
+		[ITRACE_EVENT_TAG] = "tag",
+		[ITRACE_EVENT_VALUE] = "value",
 	};
 
 	return (size_t)type < ARRAY_SIZE(names) ? names[type] : NULL;

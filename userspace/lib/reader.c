@@ -63,7 +63,7 @@ void itrace_close(struct itrace_reader *reader)
 	kernel_destroy(&reader->kernel);
 	objects_destroy(&reader->objects);
 	input_close(&reader->input);
-	free(reader->path);
+	free(reader->text);
 	free(reader);
 }
 
@@ -253,6 +253,9 @@ const struct itrace_counts *itrace_totals(struct itrace_reader *reader)
 		sum->stores += counts->stores;
 		sum->syscalls += counts->syscalls;
 		sum->lost += counts->lost;
+		sum->skipped += counts->skipped;
+		sum->windows += counts->windows;
+		sum->markers += counts->markers;
 	}
 	return sum;
 }

@@ -36,7 +36,8 @@ struct itrace_reader {
 	struct group *group;
 	struct strand *strand;	/* NULL if it belongs to no thread */
 	uint64_t step_address;
-	char *path;		/* of the last EXEC */
+	char *text;		/* that the event points to, as it may to the next */
+	uint64_t marker_args[64];
 
 	struct log log;
 	struct input input;
@@ -59,6 +60,18 @@ int decode_run(struct itrace_reader *reader, enum itrace_form form, uint64_t id)
 int decode_partial(struct itrace_reader *reader, struct cursor *record);
 int decode_step(struct itrace_reader *reader, struct cursor *record);
 int decode_event(struct itrace_reader *reader, uint64_t type, struct cursor *record);
+/* WINDOW to VALUE, from just after the time */
+int decode_scope(struct itrace_reader *reader, uint64_t type, struct cursor *record);
+
+/* Reads a string, which lasts until the next. NULL if out of memory. */
+char *get_text(struct itrace_reader *reader, struct cursor *record);
+
+static inline int emit(struct itrace_reader *reader, const struct cursor *record,
+		       enum itrace_event_type type)
+{
+	reader->event.type = type;
+	return !record->bad;
+}
 
 /* Makes the event a LOST of @strand, or of the CPU if that is NULL. Returns 1. */
 int emit_lost(struct itrace_reader *reader, struct strand *strand, uint32_t reason);

@@ -54,10 +54,18 @@ static void free_thread(void *entry)
 	free(thread);
 }
 
+static void free_strand(void *entry)
+{
+	struct strand *strand = entry;
+
+	table_clear(&strand->values, free);
+	free(strand);
+}
+
 void threads_destroy(struct threads *threads)
 {
 	table_clear(&threads->by_id, free_thread);
-	table_clear(&threads->strands_by_number, free);
+	table_clear(&threads->strands_by_number, free_strand);
 	table_clear(&threads->groups, free);
 	free(threads->list.items);
 	free(threads->strands.items);
@@ -88,7 +96,10 @@ bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodab
 		strand->has_hole = true;
 		strand->hole_time = strand->last_time;
 		strand->in_syscall = false;
+		strand->value_epoch++;
 	}
+	/* After a hole, a tag other than 0 is stated again. */
+	strand_set_tag(strand, hole ? 0 : strand->tag);
 	if (decodable)
 		strand->last_time = chunk->time;
 	strand->in_gap = !decodable;

@@ -34,6 +34,9 @@ struct strand {
 	bool syscall_compat;
 	int64_t syscall_nr;
 	uint64_t syscall_args[6];
+	uint64_t tag;
+	struct table values;	/* of watched variables, by name */
+	uint64_t value_epoch;	/* values from earlier ones are worth an event again */
 };
 
 struct threads {
@@ -51,6 +54,12 @@ void threads_destroy(struct threads *threads);
 
 /* Returns 1 if the name changed, 0 if not, or an error. */
 int thread_rename(struct thread *thread, struct bytes name);
+
+static inline void strand_set_tag(struct strand *strand, uint64_t tag)
+{
+	strand->tag = tag;
+	strand->thread->public.tag = tag;
+}
 
 /* Moves on to @chunk. Returns whether a gap begins here. */
 bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodable);

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 
 ACCESSES, VALUES, OVERWRITE = 1, 2, 4
 (MAP, BLOCK, PARTIAL, STEP, COMM, START, STOP, EXIT, FORK, EXEC, SYSCALL, SYSRET, SIGNAL, FAULT,
- RESUME, SWITCH, LOST, PASSED) = range(1, 19)
+ RESUME, SWITCH, LOST, PASSED, WINDOW, SKIPPED, MARKER, TAG, VALUE) = range(1, 24)
 BEGIN, CHUNKS, SYMBOLS, END, KERNEL = range(1, 6)
 IS_32BIT, IS_KERNEL = 1, 2
-MASK = (1 << 64) - 1
 HEADER = struct.Struct("<4sHHIHHIIIIIIQQII")
 SECTION = struct.Struct("<II6sHIIIIQI")
 
@@ -42,6 +41,15 @@ def typed(kind: int, payload: bytes) -> bytes:
 def event(kind: int, *numbers: int) -> bytes:
     """A record whose time is that of its chunk."""
     return typed(kind, number(0, *numbers))
+
+
+def marker(name: bytes, args: list[int], is_signed: int = 0, unreadable: int = 0) -> bytes:
+    return typed(MARKER, number(0, 0x1000, is_signed, unreadable, len(args)) +
+                 b"".join(map(signed, args)) + string(name))
+
+
+def watched(name: bytes, value: int, stored: bool = False, size: int = 4) -> bytes:
+    return typed(VALUE, number(0, 0x4000, size, value, stored) + string(name))
 
 
 def identity(path: bytes, build_id: bytes = b"", size: int = 0, mtime: int = 0) -> bytes:

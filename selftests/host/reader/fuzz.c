@@ -56,7 +56,8 @@ static ssize_t check_output(void *cookie, const char *text, size_t size)
 
 static void read_trace(struct itrace_reader *reader, bool every_insn)
 {
-	const struct key *keys[TALLY_KEYS_MAX];
+	static const char *const names[] = { "sym", "object", "tid", "tag", "syscall", "var:v" };
+	struct key keys[TALLY_KEYS_MAX];
 	struct conversion conversion = { .reader = reader };
 	const struct itrace_counts *totals;
 	const struct itrace_event *event;
@@ -64,8 +65,8 @@ static void read_trace(struct itrace_reader *reader, bool every_insn)
 	struct tally *tally;
 	size_t count;
 
-	for (count = 0; tally_keys[count].name; count++)
-		keys[count] = &tally_keys[count];
+	for (count = 0; count < ARRAY_SIZE(names); count++)
+		key_parse(&keys[count], names[count]);
 	tally = tally_create(reader, keys, count);
 	conversion.out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = check_output });
 
@@ -78,7 +79,8 @@ static void read_trace(struct itrace_reader *reader, bool every_insn)
 	}
 	totals = itrace_totals(reader);
 	assert(gaps == totals->lost);
-	assert(!every_insn || insns == totals->instructions + totals->kernel_instructions);
+	assert(!every_insn ||
+	       insns == totals->instructions - totals->skipped + totals->kernel_instructions);
 
 	tally_finish(tally, &count);
 	tally_destroy(tally);

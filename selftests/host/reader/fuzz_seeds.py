@@ -19,7 +19,9 @@ def seeds() -> list[bytes]:
            for seed in range(16)]
     program = e.identity(b"/nowhere/app", b"\x01\x02\x03")
     named = e.whole_thread(e.mapping(1, 0x1000, 0x1000, 0, program) + e.visits([0x1010], 1) +
-                           e.visits([0x9000, 0xa000], flags=e.IS_KERNEL, first_id=1))
+                           e.visits([0x9000, 0xa000], flags=e.IS_KERNEL, first_id=1) +
+                           e.event(e.WINDOW, 1, 1) + e.event(e.SKIPPED, 5) + e.event(e.TAG, 3) +
+                           e.marker(b"a:b", [1, -1], 2) + e.watched(b"v:s", 9) + e.run(0))
     kernel = (e.string(b"[kernel]") + e.symbol_table([(0x9000, 8, b"f")]) +
               e.string(b"[m]") + e.symbol_table([(0xa000, 8, b"g")]))
     sections = parts((e.BEGIN, b""), (e.KERNEL, kernel), (e.KERNEL, kernel), (e.CHUNKS, named),

@@ -37,7 +37,7 @@ class Output(Case):
                              (text, text, text, "/" + text))
             self.assertEqual(self.info(data)["threads"][0]["name"], text)
             self.assertIn(text, [row["sym"] for row in self.report("sym,object", data)])
-            for command, lines in ("dump", 9), ("report", 4), ("info", 15):
+            for command, lines in ("dump", 9), ("report", 4), ("info", 19):
                 shown = self.itrace(command, *self.files(data)).stdout.decode() + self.warnings
                 self.assertEqual([c for c in shown if unicodedata.category(c) in ("Cc", "Zl")],
                                  ["\n"] * lines)

@@ -48,13 +48,16 @@ struct itrace_options {
 /* What has been decoded so far, which may be up to a block ahead of the events. */
 struct itrace_counts {
 	size_t size;
-	uint64_t instructions;	/* in user mode */
+	uint64_t instructions;	/* in user mode, with those skipped */
 	uint64_t kernel_instructions;
 	uint64_t branches;	/* taken */
 	uint64_t loads;
 	uint64_t stores;
 	uint64_t syscalls;
 	uint64_t lost;		/* gaps */
+	uint64_t skipped;	/* instructions that were stepped but left out by a filter */
+	uint64_t windows;	/* that opened */
+	uint64_t markers;
 };
 
 /* One for each pair of pid and tid. Lives as long as the reader. */
@@ -65,6 +68,7 @@ struct itrace_thread {
 	uint32_t tid;
 	const char *name;	/* the latest, or "" */
 	const struct itrace_counts *counts;
+	uint64_t tag;		/* as of the current event */
 };
 
 /* A mapped file, "[vdso]", "[kernel]", "[MODULE]" or "[bpf]". Lives as long as the reader. */
@@ -123,6 +127,11 @@ enum itrace_event_type {
 	ITRACE_EVENT_SWITCH,
 	ITRACE_EVENT_LOST,
 	ITRACE_EVENT_PASSED,
+	ITRACE_EVENT_WINDOW,
+	ITRACE_EVENT_SKIPPED,
+	ITRACE_EVENT_MARKER,
+	ITRACE_EVENT_TAG,
+	ITRACE_EVENT_VALUE,
 };
 
 /* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
@@ -207,6 +216,36 @@ struct itrace_event {
 		struct {
 			uint32_t reason;	/* ITRACE_PASSED_* */
 		} passed;
+		struct {
+			uint64_t number;	/* in the group */
+			bool open;
+		} window;
+		/* SKIPPED: instructions ran that ranges or counts leave out */
+		struct {
+			uint64_t count;
+		} skipped;
+		struct {
+			const char *provider;
+			const char *name;
+			uint64_t ip;
+			const uint64_t *args;	/* signed ones are sign-extended */
+			size_t arg_count;
+			uint64_t is_signed;	/* a bit for each argument */
+			uint64_t unreadable;	/* likewise */
+		} marker;
+		/* TAG: only when it changes */
+		struct {
+			uint64_t value;
+		} tag;
+		/* VALUE of a watched variable: in each window its first, then stores and changes */
+		struct {
+			const char *name;
+			uint64_t address;
+			uint64_t value;		/* sign-extended if it is signed */
+			uint32_t size;
+			bool is_signed;
+			bool stored;		/* by the instruction before */
+		} value;
 		uint64_t reserved[16];
 	};
 };
