@@ -13,21 +13,23 @@ static int compare(const void *left, const void *right)
 }
 
 /* Instructions that 64-bit mode lacks, or reads as something else. */
-static void legacy_instructions(void)
+static unsigned int legacy_instructions(void)
 {
 	unsigned int value = 9, flags;
 
 	asm volatile("inc %0; pusha; dec %0; popa; aaa; push %%ds; pop %%es" : "+a" (value));
 	check_equal(value, 0x100);
 	asm volatile("int $0x80; pushf; pop %1" : "=a" (value), "=r" (flags) : "a" (20));
-	check(value == (unsigned int)getpid() && !(flags & 0x100));
+	check_equal(value, getpid());
+	return flags;
 }
 
 static int handled;
 
 static void handle(int signal)
 {
-	legacy_instructions();
+	/* Not in main(), where a ptrace stepper would show its own trap flag. */
+	check_equal(legacy_instructions() & 0x100, 0);
 	handled++;
 }
 
