@@ -28,8 +28,9 @@ static bool flat_segments(struct pt_regs *regs)
 		return true;
 	savesegment(ds, ds);
 	savesegment(es, es);
-	return regs->cs == __USER32_CS && regs->ss == __USER_DS && ds == __USER_DS &&
-	       es == __USER_DS;
+	/* A 64-bit program has null selectors there, and an access through one faults. */
+	return regs->cs == __USER32_CS && regs->ss == __USER_DS && (!ds || ds == __USER_DS) &&
+	       (!es || es == __USER_DS);
 }
 
 /* The instruction is a copy out of line, and its step is the uprobe's. */
