@@ -118,19 +118,24 @@ bool itrace_cgroups_cover(struct itrace_task *thread)
 	return entry && entry->stream == thread->writer.stream;
 }
 
-void itrace_cgroups_follow(struct task_struct *task, struct itrace_task *parent)
+bool itrace_cgroups_follow(struct task_struct *task, struct itrace_task *parent)
 {
 	struct cgroup_entry *entry = entry_of(task);
 	struct itrace_claim claim = { .reasons = ITRACE_BY_CGROUP };
 
 	if (!entry || !itrace_is_user_task(task))
-		return;
+		return true;
 	claim.stream = entry->stream;
 	claim.pid_ns = entry->pid_ns;
 	claim.origin = entry->origin;
 	if (parent && parent->writer.stream == entry->stream)
 		claim.parent = parent;
-	itrace_task_follow(task, &claim);
+	return itrace_task_follow(task, &claim);
+}
+
+static bool may_have_left(struct itrace_task *thread, void *moved)
+{
+	return READ_ONCE(thread->reasons) & ITRACE_BY_CGROUP && same_thread_group(thread->task, moved);
 }
 
 void itrace_cgroups_moved(struct task_struct *task, bool whole_process)
@@ -140,12 +145,16 @@ void itrace_cgroups_moved(struct task_struct *task, bool whole_process)
 	if (!itrace_cgroups_any())
 		return;
 	rcu_read_lock();
-	for_each_thread(task, member)
-		if (whole_process || member == task)
-			itrace_cgroups_follow(member, NULL);
+	if (!whole_process)
+		itrace_cgroups_follow(task, NULL);
+	else if (entry_of(task))
+		for_each_thread(task, member)
+			if (!itrace_cgroups_follow(member, NULL))
+				break;
 	rcu_read_unlock();
-
-	/* Other CPUs cannot be waited for here, nor can tracing be stopped. */
 	itrace_engine_sync_local(NULL);
-	itrace_tasks_tidy();
+
+	/* Tracing cannot be stopped from here. */
+	if (itrace_tasks_search(NULL, may_have_left, task))
+		itrace_tasks_tidy();
 }

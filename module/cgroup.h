@@ -27,8 +27,11 @@ bool itrace_cgroup_holds(struct cgroup *cgroup, struct task_struct *task);
 /* Interrupts off. Whether one of the stream's cgroups holds the thread. */
 bool itrace_cgroups_cover(struct itrace_task *thread);
 
-/* From probes, interrupts off. @parent is the forking thread if that is traced. */
-void itrace_cgroups_follow(struct task_struct *task, struct itrace_task *parent);
+/*
+ * From probes, interrupts off. @parent is the forking thread if that is traced.
+ * Returns as itrace_task_follow().
+ */
+bool itrace_cgroups_follow(struct task_struct *task, struct itrace_task *parent);
 void itrace_cgroups_moved(struct task_struct *task, bool whole_process);
 
 #endif /* ITRACE_CGROUP_H */

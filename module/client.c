@@ -44,16 +44,15 @@ static void carry_out(struct irq_work *work)
 		.origin = client->origin,
 	};
 	struct itrace_task *thread = itrace_task_find(task);
-	bool joins = claim.stream && !thread && request->what == ITRACE_REQUEST_START;
 
-	if (joins) {
+	if (claim.stream && request->what == ITRACE_REQUEST_START && !thread) {
 		itrace_task_follow(task, &claim);
 		thread = itrace_task_find(task);
 	}
 	if (thread && thread->writer.stream == claim.stream)
 		WRITE_ONCE(thread->request, request->what);
 	itrace_engine_sync_local(NULL);
-	if (joins || task != current)
+	if (task != current)
 		itrace_tasks_tidy();
 	itrace_leave(flags);
 

@@ -41,19 +41,24 @@ static void stop_if(struct itrace_stream *stream, bool (*match)(struct itrace_ta
 	itrace_engine_stop(&removed);
 }
 
-static bool has_left_cgroup(struct itrace_task *thread, void *unused)
+/* Takes a reason away. Returns whether the thread is to stop, which it does rather than doze. */
+static bool lose_reason(struct itrace_task *thread, unsigned int reason)
 {
-	if (!(thread->reasons & ITRACE_BY_CGROUP) || itrace_cgroups_cover(thread))
-		return false;
-	if (thread->reasons == ITRACE_BY_CGROUP)
+	if (!(thread->reasons & ~(reason | ITRACE_BY_EXEC)))
 		return true;
-	WRITE_ONCE(thread->reasons, thread->reasons & ~ITRACE_BY_CGROUP);
+	WRITE_ONCE(thread->reasons, thread->reasons & ~reason);
 	return false;
+}
+
+static bool has_left_cgroup(struct itrace_task *thread)
+{
+	return thread->reasons & ITRACE_BY_CGROUP && !itrace_cgroups_cover(thread) &&
+	       lose_reason(thread, ITRACE_BY_CGROUP);
 }
 
 static bool is_done(struct itrace_task *thread, void *unused)
 {
-	return READ_ONCE(thread->writer.stream->frozen) || has_left_cgroup(thread, NULL);
+	return READ_ONCE(thread->writer.stream->frozen) || has_left_cgroup(thread);
 }
 
 static void stop_the_done(void)
@@ -67,7 +72,7 @@ static void tidy(struct work_struct *work)
 {
 	itrace_control_lock();
 	stop_the_done();
-	itrace_sites_refresh(NULL);
+	itrace_sites_refresh();
 	itrace_control_unlock();
 }
 
@@ -123,7 +128,7 @@ int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 		stop_if(stream, has_origin, &origin);
 	} else {
 		itrace_engine_sync();
-		itrace_sites_refresh(stream);
+		itrace_sites_refresh();
 	}
 	itrace_control_unlock();
 	return err;
@@ -141,13 +146,19 @@ struct itrace_client *itrace_add_client(struct itrace_stream *stream)
 	return client;
 }
 
+static bool loses_client(struct itrace_task *thread, void *origin)
+{
+	return has_origin(thread, origin) && lose_reason(thread, ITRACE_BY_CLIENT);
+}
+
 void itrace_client_close(struct itrace_client *client)
 {
 	u64 origin;
 
 	itrace_control_lock();
 	origin = itrace_clients_remove(client);
-	stop_if(NULL, has_origin, &origin);
+	stop_if(NULL, loses_client, &origin);
+	itrace_sites_refresh();
 	itrace_control_unlock();
 }
 EXPORT_SYMBOL_GPL(itrace_client_close);
@@ -159,7 +170,7 @@ static bool is_disabled_by(struct itrace_task *thread, void *data)
 	/* Another of the stream's cgroups may still hold it. */
 	if (target->cgroup && itrace_cgroups_cover(thread))
 		return false;
-	return itrace_target_covers(target, thread->task) || has_left_cgroup(thread, NULL);
+	return itrace_target_covers(target, thread->task) || has_left_cgroup(thread);
 }
 
 static void disable(struct itrace_stream *stream, struct itrace_target *list, unsigned int count)
@@ -177,7 +188,7 @@ static void disable(struct itrace_stream *stream, struct itrace_target *list, un
 		cond_resched();
 	}
 	itrace_engine_stop(&removed);
-	itrace_sites_refresh(stream);
+	itrace_sites_refresh();
 	itrace_control_unlock();
 }
 

@@ -213,8 +213,6 @@ void itrace_engine_stop(struct list_head *removed)
 {
 	struct itrace_task *thread, *next;
 
-	list_for_each_entry(thread, removed, node)
-		itrace_kernel_linger(thread);
 	itrace_engine_sync();
 	list_for_each_entry_safe(thread, next, removed, node) {
 		unsigned long flags;

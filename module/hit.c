@@ -11,30 +11,46 @@
 #include "site.h"
 #include "watch.h"
 
-/* What may fault is read before interrupts go off. */
+/* What may have to be waited for is read before interrupts go off. */
 struct hit {
 	unsigned long actions;
 	u64 tag;
 	u64 marker[4 + ITRACE_MARKER_ARGS];	/* the numbers of a MARKER record */
 };
 
-static void read_operands(const struct itrace_event_site *site, struct pt_regs *regs,
-			  struct hit *hit)
+/* A fault here would keep others from removing the uprobe for as long as it took. */
+static bool read_operand(struct itrace_task *thread, const struct itrace_operand *operand,
+			 struct pt_regs *regs, u64 *value)
+{
+	if (!itrace_operand_read(operand, regs, value))
+		return true;
+	WRITE_ONCE(thread->touch_addr, *value);
+	itrace_ask_lookup(thread, 0);
+	itrace_await_lookup(thread);
+	WRITE_ONCE(thread->touch_addr, 0);
+	return !itrace_operand_read(operand, regs, value);
+}
+
+static void read_operands(struct itrace_task *thread, const struct itrace_event_site *site,
+			  struct pt_regs *regs, struct hit *hit)
 {
 	const struct itrace_marker *marker = &site->marker;
 	u64 is_signed = 0, unreadable = 0;
 	unsigned int i;
 
-	if (hit->actions & BIT(ITRACE_ACTION_TAG) && itrace_operand_read(&site->tag, regs, &hit->tag))
+	if (hit->actions & BIT(ITRACE_ACTION_TAG) &&
+	    !read_operand(thread, &site->tag, regs, &hit->tag))
 		hit->actions &= ~BIT(ITRACE_ACTION_TAG);
 	if (!(hit->actions & BIT(ITRACE_ACTION_MARKER)))
 		return;
 
 	for (i = 0; i < marker->nr_args; i++) {
-		u64 value = 0;
+		u64 value;
 
-		if (itrace_operand_read(&marker->args[i], regs, &value))
+		if (!read_operand(thread, &marker->args[i], regs, &value)) {
 			unreadable |= BIT(i);
+			value = 0;
+		}
 		if (marker->args[i].is_signed)
 			is_signed |= BIT(i);
 		hit->marker[4 + i] = itrace_zigzag(value);
@@ -78,10 +94,11 @@ static void act(struct itrace_task *thread, struct itrace_output *out,
 	thread->overdrawn = itrace_output_must_wait(out);
 }
 
-/* Returns the current thread's output if it is being traced. Within itrace_enter(). */
+/* Returns the current thread's output if it is still being traced. Within itrace_enter(). */
 static struct itrace_output *output_of(struct itrace_task *thread)
 {
-	if (!thread || itrace_task_dormant(thread) || READ_ONCE(thread->writer.stream->frozen))
+	if (thread != __this_cpu_read(itrace_running) || itrace_task_dormant(thread) ||
+	    READ_ONCE(thread->writer.stream->frozen))
 		return NULL;
 	return itrace_output_get(&thread->writer);
 }
@@ -93,10 +110,9 @@ static bool needs_lookup(struct itrace_task *thread, struct itrace_output *out, 
 		(itrace_watching(&thread->scope, out) && !thread->scope.watches_known));
 }
 
-static void arm(struct itrace_event_site *site, struct pt_regs *regs)
+static void arm(struct itrace_task *thread, struct itrace_event_site *site, struct pt_regs *regs)
 {
 	unsigned long flags = itrace_enter();
-	struct itrace_task *thread = __this_cpu_read(itrace_running);
 	struct itrace_output *out = output_of(thread);
 
 	if (out && itrace_scope_stepped(&thread->scope) && !thread->dropping) {
@@ -107,43 +123,51 @@ static void arm(struct itrace_event_site *site, struct pt_regs *regs)
 	itrace_leave(flags);
 }
 
+/* Returns whether a worker was asked for what the instruction's record needs. */
+static bool arrive(struct itrace_task *thread, struct itrace_event_site *site, const struct hit *hit,
+		   struct pt_regs *regs)
+{
+	unsigned long flags = itrace_enter();
+	struct itrace_output *out = output_of(thread);
+	bool asked = false;
+
+	if (out) {
+		itrace_step_cancel(&thread->step, regs);
+		act(thread, out, site, hit, regs);
+		asked = needs_lookup(thread, out, instruction_pointer(regs));
+	}
+	if (asked)
+		itrace_ask_lookup(thread, instruction_pointer(regs));
+	itrace_leave(flags);
+	return asked;
+}
+
 bool itrace_site_hit(struct itrace_event_site *site, struct pt_regs *regs)
 {
-	/* Pairs with add_action(). */
-	struct hit hit = { .actions = smp_load_acquire(&site->actions) };
-	struct itrace_task *thread, *awaiting = NULL;
-	struct itrace_output *out;
-	unsigned long flags;
+	struct itrace_task *thread;
+	struct hit hit = {};
 	bool ours;
 
 	rcu_read_lock();
 	thread = itrace_task_find(current);
-	ours = thread && thread->writer.stream == site->stream;
+	if (thread && !refcount_inc_not_zero(&thread->refs))
+		thread = NULL;
 	rcu_read_unlock();
-	if (ours)
-		read_operands(site, regs, &hit);
+	if (!thread)
+		return false;
 
-	flags = itrace_enter();
-	thread = __this_cpu_read(itrace_running);
-	out = output_of(thread);
-	if (out) {
-		itrace_step_cancel(&thread->step, regs);
-		if (ours && thread->writer.stream == site->stream)
-			act(thread, out, site, &hit, regs);
-		/* No step exception comes at which the thread could be parked for this. */
-		if (needs_lookup(thread, out, instruction_pointer(regs))) {
-			itrace_ask_lookup(thread, instruction_pointer(regs));
-			refcount_inc(&thread->refs);
-			awaiting = thread;
-		}
+	/* A thread of another group only gets its instruction armed, which saves it a gap. */
+	ours = thread->writer.stream == site->stream;
+	if (ours && !itrace_task_dormant(thread)) {
+		WRITE_ONCE(site->reached, true);
+		/* Pairs with add_action(). */
+		hit.actions = smp_load_acquire(&site->actions);
+		read_operands(thread, site, regs, &hit);
 	}
-	itrace_leave(flags);
-
-	if (awaiting) {
-		flush_work(&awaiting->lookup);
-		itrace_task_put(awaiting);
-	}
-	/* Also for a thread of another group, which would otherwise see a gap here. */
-	arm(site, regs);
+	/* No step exception comes at which the thread could be parked for this. */
+	if (arrive(thread, site, &hit, regs))
+		itrace_await_lookup(thread);
+	arm(thread, site, regs);
+	itrace_task_put(thread);
 	return ours;
 }

@@ -32,15 +32,15 @@ void itrace_kernel_switch_in(struct itrace_task *thread);
 /* A child is a copy of its parent, stepping's traces included. */
 void itrace_kernel_forked(struct task_struct *child);
 
-/* The rest sleeps, under the control lock. */
+/* The rest is called under the control lock, and these three sleep. */
 int itrace_kernel_permitted(void);
 void itrace_kernel_start(void);
 void itrace_kernel_stop(void);
 
 /*
  * A thread that is disabled within an interrupt or a page fault has the trap
- * flag in that frame, and will trap once more. It lingers from before its CPU
- * hears of that until this trap; then itrace_tasks_tidy() is called.
+ * flag in that frame, and will trap once more. It lingers from before it leaves
+ * the table until this trap; then itrace_tasks_tidy() is called.
  */
 void itrace_kernel_linger(struct itrace_task *thread);
 /* Forgets the threads that cannot trap any more. Returns whether any remain. */

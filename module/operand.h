@@ -19,7 +19,7 @@ struct itrace_operand {
 };
 
 int itrace_operand_parse(struct itrace_operand *operand, char *text);
-/* For the current task; may sleep. The value is extended to 64 bits. */
+/* For the current task. Extends the value to 64 bits, or fails with the missing address. */
 int itrace_operand_read(const struct itrace_operand *operand, struct pt_regs *regs, u64 *value);
 
 /* Provided by the architecture: fills in all but the size from the assembler's syntax. */

@@ -6,6 +6,12 @@
 
 #include "park.h"
 
+/* A worker may fault in a page of a file system that the traced user serves, and never return. */
+#define WORKER_PATIENCE	(2 * HZ)
+
+static atomic_t busy_workers;
+static DECLARE_WAIT_QUEUE_HEAD(workers_progress);
+
 static void learn(struct itrace_task *thread, struct mm_struct *mm, unsigned long addr)
 {
 	/* Only this work changes the pointer, and it does not run beside itself. */
@@ -22,17 +28,32 @@ static void learn(struct itrace_task *thread, struct mm_struct *mm, unsigned lon
 		itrace_space_learn(space, thread->task, addr);
 }
 
-static void touch_watched(struct itrace_task *thread)
+static void touch(struct itrace_task *thread, struct mm_struct *mm, unsigned long addr)
 {
-	unsigned int i;
+	struct vm_area_struct *vma;
+	bool ordinary;
 	u64 value;
 
-	for (i = 0; i < ITRACE_WATCHES_MAX; i++) {
-		u64 addr = READ_ONCE(thread->scope.watch_addrs[i]);
+	if (!addr)
+		return;
+	mmap_read_lock(mm);
+	vma = vma_lookup(mm, addr);
+	ordinary = vma && !(vma->vm_flags & (VM_IO | VM_PFNMAP));
+	mmap_read_unlock(mm);
+	if (ordinary)
+		access_process_vm(thread->task, addr, &value, sizeof(value), 0);
+}
 
-		if (addr)
-			access_process_vm(thread->task, addr, &value, sizeof(value), 0);
-	}
+static bool looked_up(const struct itrace_task *thread)
+{
+	return READ_ONCE(thread->lookups_done) == READ_ONCE(thread->lookups_asked);
+}
+
+static void work_done(struct itrace_task *thread)
+{
+	atomic_dec(&busy_workers);
+	itrace_task_put(thread);
+	wake_up_all(&workers_progress);
 }
 
 static void lookup(struct work_struct *work)
@@ -41,17 +62,22 @@ static void lookup(struct work_struct *work)
 	/* The address comes first. Pairs with itrace_ask_lookup(). */
 	unsigned int asked = smp_load_acquire(&thread->lookups_asked);
 	struct mm_struct *mm = get_task_mm(thread->task);
+	unsigned int i;
 
 	if (mm) {
 		learn(thread, mm, READ_ONCE(thread->lookup_addr));
-		touch_watched(thread);
+		touch(thread, mm, READ_ONCE(thread->touch_addr));
+		for (i = 0; i < ITRACE_WATCHES_MAX; i++)
+			touch(thread, mm, READ_ONCE(thread->scope.watch_addrs[i]));
 		mmput(mm);
 	}
 	/* Pairs with set_current_state() in itrace_park_for_lookup(). */
 	smp_store_mb(thread->lookups_done, asked);
-	if (READ_ONCE(thread->parked) && READ_ONCE(thread->task->__state) == TASK_KILLABLE)
+	/* If it has asked again, this work runs again. */
+	if (READ_ONCE(thread->parked) && READ_ONCE(thread->task->__state) == TASK_KILLABLE &&
+	    looked_up(thread))
 		wake_up_process(thread->task);
-	itrace_task_put(thread);
+	work_done(thread);
 }
 
 void itrace_park_init(struct itrace_task *thread)
@@ -62,8 +88,21 @@ void itrace_park_init(struct itrace_task *thread)
 void itrace_ask_worker(struct itrace_task *thread)
 {
 	refcount_inc(&thread->refs);
-	if (!queue_work(itrace_workqueue, &thread->lookup))
+	atomic_inc(&busy_workers);
+	if (!queue_work(itrace_workqueue, &thread->lookup)) {
+		atomic_dec(&busy_workers);
 		itrace_task_put(thread);
+	}
+}
+
+void itrace_await_workers(void)
+{
+	wait_event_killable_timeout(workers_progress, !atomic_read(&busy_workers), WORKER_PATIENCE);
+}
+
+void itrace_await_lookup(struct itrace_task *thread)
+{
+	wait_event_killable_timeout(workers_progress, looked_up(thread), WORKER_PATIENCE);
 }
 
 void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr)
@@ -88,7 +127,7 @@ void itrace_park_for_lookup(struct itrace_task *thread)
 	WRITE_ONCE(thread->awaited, NULL);
 	WRITE_ONCE(thread->parked, true);
 	set_current_state(TASK_KILLABLE);
-	sleep_unless(thread, READ_ONCE(thread->lookups_done) == thread->lookups_asked);
+	sleep_unless(thread, looked_up(thread));
 }
 
 void itrace_hold(struct itrace_task *thread)
@@ -120,7 +159,7 @@ static bool release_if_of(struct itrace_task *thread, void *data)
 
 void itrace_release_held(struct itrace_stream *stream, pid_t pid)
 {
-	itrace_tasks_visit(stream, release_if_of, &pid, NULL);
+	itrace_tasks_search(stream, release_if_of, &pid);
 }
 
 void itrace_await_room(struct itrace_task *thread, struct itrace_output *out)
@@ -159,5 +198,5 @@ void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *bu
 {
 	/* The caller's change comes first. Pairs with itrace_park_for_room(). */
 	smp_mb();
-	itrace_tasks_visit(stream, wake_if_awaiting, buffer, NULL);
+	itrace_tasks_search(stream, wake_if_awaiting, buffer);
 }

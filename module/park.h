@@ -33,10 +33,14 @@ static inline void itrace_unpark(struct itrace_task *thread)
 	__set_current_state(TASK_RUNNING);
 }
 
-/* Has a worker bring in the pages of the watched variables. Any context but the scheduler's. */
+/* Has a worker bring in the watched variables and @touch_addr. Not from the scheduler. */
 void itrace_ask_worker(struct itrace_task *thread);
 /* And learn the mapping at @addr. Only for the current thread, or one that is being added. */
 void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr);
+
+/* Sleep, for a bounded time, until all workers are done, or what @thread asked for. */
+void itrace_await_workers(void);
+void itrace_await_lookup(struct itrace_task *thread);
 
 /* Asks the reader of @out for a wake-up or, if the thread runs, an interrupt. */
 void itrace_await_room(struct itrace_task *thread, struct itrace_output *out);

@@ -101,6 +101,7 @@ static int add_watch(struct itrace_stream *stream, char *line)
 	itrace_tasks_visit(stream, place_watch, &placement, NULL);
 	if (placement.pid && !placement.found)
 		return -ESRCH;
+	WRITE_ONCE(stream->watch_changes, stream->watch_changes + 1);
 	/* Pairs with itrace_watch_count(). */
 	smp_store_release(&stream->nr_watches, max(stream->nr_watches, placement.index + 1));
 	return 0;
@@ -135,6 +136,7 @@ static const struct {
 	[ITRACE_RULES_RANGES] = { extend_ranges, clear_ranges, show_ranges },
 	[ITRACE_RULES_EVENTS] = { itrace_sites_add, itrace_sites_clear, itrace_sites_show },
 	[ITRACE_RULES_WATCHES] = { add_watch, clear_watches, show_watches },
+	[ITRACE_RULES_UNREACHED] = { .show = itrace_sites_show_unreached },
 };
 
 int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list, char *line)
@@ -153,7 +155,7 @@ int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list,
 
 	/* A value can be recorded once a worker has brought its page in. */
 	if (list == ITRACE_RULES_WATCHES)
-		flush_workqueue(itrace_workqueue);
+		itrace_await_workers();
 	return err;
 }
 

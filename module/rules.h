@@ -5,7 +5,12 @@
 
 #include "stream.h"
 
-enum itrace_rule_list { ITRACE_RULES_RANGES, ITRACE_RULES_EVENTS, ITRACE_RULES_WATCHES };
+enum itrace_rule_list {
+	ITRACE_RULES_RANGES,
+	ITRACE_RULES_EVENTS,
+	ITRACE_RULES_WATCHES,
+	ITRACE_RULES_UNREACHED,	/* can only be shown */
+};
 
 /* @line is a rule to add, or "clear". */
 int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list, char *line);

@@ -33,6 +33,7 @@ struct itrace_scope {
 	u64 watch_values[ITRACE_WATCHES_MAX];
 	unsigned long watches_known;	/* the reader has these values */
 	u64 watches_span;		/* and has them from this span */
+	unsigned int watch_changes;	/* and of these variables */
 };
 
 /* For how many instructions @record holds. */

@@ -33,13 +33,20 @@ static int on_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
 	return 0;
 }
 
+static bool uses_mm(struct itrace_task *thread, void *mm)
+{
+	return READ_ONCE(thread->task->mm) == mm;
+}
+
 static bool wanted_in(ITRACE_UPROBE_FILTER_ARGS(consumer, mm))
 {
-	return itrace_tasks_use_mm(probe_of(consumer)->site->stream, mm);
+	return itrace_tasks_search(probe_of(consumer)->site->stream, uses_mm, mm);
 }
 
 static int insert_probe(struct itrace_event_site *site, struct itrace_probe *probe)
 {
+	/* The filter sees at least the threads that this counts. */
+	site->membership = atomic_read_acquire(&site->stream->membership);
 	*probe = (struct itrace_probe) {
 		.uprobe.consumer = { .handler = on_hit, .filter = wanted_in },
 		.site = site,
@@ -57,13 +64,14 @@ static void remove_probe(struct itrace_event_site *site, struct itrace_probe *pr
  * uprobe_apply() is not exported. But a second consumer that comes and goes has
  * the filter asked again, in both directions, while the first misses no hit.
  */
-void itrace_sites_refresh(struct itrace_stream *stream)
+void itrace_sites_refresh(void)
 {
 	struct itrace_event_site *site;
 	bool any = false;
 
 	list_for_each_entry(site, &sites, node) {
-		if ((stream && site->stream != stream) || insert_probe(site, &site->refresher))
+		if (site->membership == atomic_read(&site->stream->membership) ||
+		    insert_probe(site, &site->refresher))
 			continue;
 		remove_probe(site, &site->refresher);
 		any = true;
@@ -211,13 +219,13 @@ void itrace_sites_clear(struct itrace_stream *stream)
 	WRITE_ONCE(stream->nr_stops, 0);
 }
 
-void itrace_sites_show(struct itrace_stream *stream, struct seq_buf *text)
+static void show(struct itrace_stream *stream, struct seq_buf *text, bool reached_too)
 {
 	struct itrace_event_site *site;
 	unsigned int action;
 
 	list_for_each_entry(site, &sites, node) {
-		if (site->stream != stream)
+		if (site->stream != stream || (!reached_too && READ_ONCE(site->reached)))
 			continue;
 		for_each_set_bit(action, &site->actions, ITRACE_NR_ACTIONS) {
 			seq_buf_printf(text, "%s %#llx", action_names[action], site->offset);
@@ -228,4 +236,14 @@ void itrace_sites_show(struct itrace_stream *stream, struct seq_buf *text)
 				       action == ITRACE_ACTION_MARKER ? site->marker.name : "");
 		}
 	}
+}
+
+void itrace_sites_show(struct itrace_stream *stream, struct seq_buf *text)
+{
+	show(stream, text, true);
+}
+
+void itrace_sites_show_unreached(struct itrace_stream *stream, struct seq_buf *text)
+{
+	show(stream, text, false);
 }

@@ -45,6 +45,8 @@ struct itrace_event_site {
 	u64 offset, semaphore;
 	u8 code[ITRACE_INSN_MAX];	/* what the breakpoint hides */
 	struct itrace_probe probe, refresher;
+	int membership;			/* the stream's, when the breakpoints were placed */
+	bool reached;
 
 	/* Only grows. What an action needs is filled in before its bit is set. */
 	unsigned long actions;
@@ -56,8 +58,9 @@ struct itrace_event_site {
 int itrace_sites_add(struct itrace_stream *stream, char *line);
 void itrace_sites_clear(struct itrace_stream *stream);
 void itrace_sites_show(struct itrace_stream *stream, struct seq_buf *text);
-/* Puts the breakpoints into the processes that @stream (NULL: any) traces now, and no others. */
-void itrace_sites_refresh(struct itrace_stream *stream);
+void itrace_sites_show_unreached(struct itrace_stream *stream, struct seq_buf *text);
+/* Puts each stream's breakpoints into the processes that it traces now, and no others. */
+void itrace_sites_refresh(void);
 
 /*
  * The current task is at @site, before its instruction. Sleeps. Returns false

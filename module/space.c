@@ -13,14 +13,16 @@
 #include "compat.h"
 #include "space.h"
 
-/* Past this the space starts afresh, which costs only more lookups. */
+/* Past either, a space starts afresh, which costs only more lookups. */
 #define MAPPINGS_MAX	1024
+#define ALL_BYTES_MAX	SZ_64M
 
 /* How much further from its ELF header a segment may be in memory than in the file. */
 #define SEGMENT_SLACK	SZ_16M
 
 static atomic64_t last_id;
 static atomic_t nr_spaces;
+static atomic_long_t all_bytes;
 
 static struct itrace_space *space_of(struct mmu_notifier *notifier)
 {
@@ -63,6 +65,7 @@ static void forget(struct itrace_space *space, unsigned long start, unsigned lon
 		raw_spin_unlock_irqrestore(&space->lock, flags);
 		if (!mapping)
 			return;
+		atomic_long_sub(struct_size(mapping, path, mapping->path_size), &all_bytes);
 		kfree_rcu(mapping, rcu);
 	}
 }
@@ -70,6 +73,7 @@ static void forget(struct itrace_space *space, unsigned long start, unsigned lon
 /* Takes over @mapping. Threads race to learn the same one, and the first stays. */
 static void remember(struct itrace_space *space, struct itrace_mapping *mapping, unsigned long addr)
 {
+	size_t size = struct_size(mapping, path, mapping->path_size);
 	bool known;
 
 	local_irq_disable();
@@ -80,7 +84,8 @@ static void remember(struct itrace_space *space, struct itrace_mapping *mapping,
 		return;
 	}
 
-	if (READ_ONCE(space->nr_mappings) >= MAPPINGS_MAX)
+	if (atomic_long_add_return(size, &all_bytes) > ALL_BYTES_MAX ||
+	    READ_ONCE(space->nr_mappings) >= MAPPINGS_MAX)
 		forget(space, 0, ULONG_MAX);
 	else
 		forget(space, mapping->range.start, mapping->range.last);

@@ -76,9 +76,10 @@ struct itrace_stream {
 	/* Changed under the control lock. */
 	struct itrace_ranges __rcu *ranges;
 	unsigned int nr_starts, nr_stops;	/* among its events */
-	unsigned int nr_watches;
+	unsigned int nr_watches, watch_changes;
 	struct itrace_watch watches[ITRACE_WATCHES_MAX];
 
+	atomic_t membership;	/* changes when breakpoints may have to move */
 	struct kernfs_node *held_file;
 	atomic64_t windows;
 	u32 id;

@@ -34,7 +34,7 @@ static ssize_t checked_write(struct kobject *kobj, const struct group_file *file
 	char *text;
 	int err;
 
-	if (!capable(CAP_SYS_ADMIN))
+	if (!capable(CAP_SYS_ADMIN) || !file->write)
 		return -EPERM;
 	/* Sysfs cuts a longer write at a page, perhaps within a number. */
 	if (count >= PAGE_SIZE)
@@ -109,8 +109,8 @@ static ssize_t read_list(struct file *filp, struct kobject *kobj, struct bin_att
 	return size;
 }
 
-#define LIST_FILE(name, lister, writer, which) \
-	(&((struct list_file) { .attr = __BIN_ATTR(name, 0600, read_list, write_list, 0), \
+#define LIST_FILE(name, mode, lister, writer, which) \
+	(&((struct list_file) { .attr = __BIN_ATTR(name, mode, read_list, write_list, 0), \
 				.file = { .write = writer, .index = which }, .list = lister }).attr)
 
 static char *list_pids(struct itrace_stream *stream, unsigned int held)
@@ -203,11 +203,12 @@ static int write_syscalls(struct itrace_stream *stream, const struct group_file 
 
 static const struct attribute_group control_files = {
 	.bin_attrs = (struct bin_attribute *[]) {
-		LIST_FILE(enable, list_pids, write_enable, false),
-		LIST_FILE(held, list_pids, write_held, true),
-		LIST_FILE(ranges, list_rules, write_rule, ITRACE_RULES_RANGES),
-		LIST_FILE(events, list_rules, write_rule, ITRACE_RULES_EVENTS),
-		LIST_FILE(watches, list_rules, write_rule, ITRACE_RULES_WATCHES),
+		LIST_FILE(enable, 0600, list_pids, write_enable, false),
+		LIST_FILE(held, 0600, list_pids, write_held, true),
+		LIST_FILE(ranges, 0600, list_rules, write_rule, ITRACE_RULES_RANGES),
+		LIST_FILE(events, 0600, list_rules, write_rule, ITRACE_RULES_EVENTS),
+		LIST_FILE(watches, 0600, list_rules, write_rule, ITRACE_RULES_WATCHES),
+		LIST_FILE(unreached, 0400, list_rules, NULL, ITRACE_RULES_UNREACHED),
 		NULL
 	},
 	.attrs = (struct attribute *[]) {

@@ -6,6 +6,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
+#include "kernel.h"
 #include "park.h"
 #include "task.h"
 
@@ -54,20 +55,21 @@ unsigned int itrace_task_count(void)
 	return READ_ONCE(nr_threads);
 }
 
-bool itrace_tasks_use_mm(struct itrace_stream *stream, struct mm_struct *mm)
+bool itrace_tasks_search(struct itrace_stream *stream,
+			 bool (*match)(struct itrace_task *thread, void *data), void *data)
 {
 	struct itrace_task *thread;
-	unsigned long flags;
-	bool used = false;
+	unsigned int bucket;
+	bool found = false;
 
-	raw_spin_lock_irqsave(&table_lock, flags);
-	list_for_each_entry(thread, &all_threads, node) {
-		used = thread->writer.stream == stream && READ_ONCE(thread->task->mm) == mm;
-		if (used)
+	rcu_read_lock();
+	hash_for_each_rcu(table, bucket, thread, hash) {
+		found = (!stream || thread->writer.stream == stream) && match(thread, data);
+		if (found)
 			break;
 	}
-	raw_spin_unlock_irqrestore(&table_lock, flags);
-	return used;
+	rcu_read_unlock();
+	return found;
 }
 
 static void release(struct work_struct *work)
@@ -135,6 +137,9 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 
 	itrace_channel_add_target(claim->stream->channel);
 	hash_add_rcu(table, &thread->hash, (unsigned long)task);
+	/* A child is born with its parent's breakpoints. */
+	if (!claim->parent)
+		atomic_inc_return_release(&claim->stream->membership);
 	list_add_tail(&thread->node, &all_threads);
 	WRITE_ONCE(nr_threads, nr_threads + 1);
 }
@@ -182,12 +187,17 @@ int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, 
 	return result;
 }
 
-void itrace_task_follow(struct task_struct *task, const struct itrace_claim *claim)
+bool itrace_task_follow(struct task_struct *task, const struct itrace_claim *claim)
 {
 	int result = itrace_task_add(task, claim, GFP_ATOMIC | __GFP_NOWARN);
 
-	if (result == -ENOSPC || result == -ENOMEM)
-		itrace_stream_lost(claim->stream, ITRACE_LOST_CHILD);
+	/* Its CPU has yet to hear of it, and its process lacks the breakpoints. */
+	if (result > 0 && !claim->parent)
+		itrace_tasks_tidy();
+	if (result != -ENOSPC && result != -ENOMEM)
+		return true;
+	itrace_stream_lost(claim->stream, ITRACE_LOST_CHILD);
+	return false;
 }
 
 struct itrace_task *itrace_task_remove_current(void)
@@ -211,6 +221,8 @@ void itrace_tasks_visit(struct itrace_stream *stream,
 	raw_spin_lock_irq(&table_lock);
 	list_for_each_entry_safe(thread, next, &all_threads, node) {
 		if ((!stream || thread->writer.stream == stream) && visit(thread, data)) {
+			itrace_kernel_linger(thread);
+			atomic_inc(&thread->writer.stream->membership);
 			unlink(thread);
 			list_add_tail(&thread->node, removed);
 		}

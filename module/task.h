@@ -77,7 +77,7 @@ struct itrace_task {
 	struct itrace_buffer *awaited;
 	struct itrace_space __rcu *space;
 	struct work_struct lookup;
-	unsigned long lookup_addr;
+	unsigned long lookup_addr, touch_addr;
 	unsigned int lookups_asked, lookups_done;
 
 	struct itrace_kernel_call kernel;
@@ -104,8 +104,9 @@ void itrace_tasks_tidy(void);
 /* Under RCU, or with interrupts or preemption off. */
 struct itrace_task *itrace_task_find(const struct task_struct *task);
 unsigned int itrace_task_count(void);
-/* Any context. */
-bool itrace_tasks_use_mm(struct itrace_stream *stream, struct mm_struct *mm);
+/* Shows @match the threads of @stream (NULL: all), under RCU, until it returns true. */
+bool itrace_tasks_search(struct itrace_stream *stream,
+			 bool (*match)(struct itrace_task *thread, void *data), void *data);
 
 /*
  * Any context that @gfp allows. Returns 1 if @task is new to the table, 0 if it
@@ -114,8 +115,8 @@ bool itrace_tasks_use_mm(struct itrace_stream *stream, struct mm_struct *mm);
  */
 int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, gfp_t gfp);
 
-/* The same with interrupts off, where a failure can only be marked in the stream. */
-void itrace_task_follow(struct task_struct *task, const struct itrace_claim *claim);
+/* The same with interrupts off. Returns false if a limit was hit, which marks the stream. */
+bool itrace_task_follow(struct task_struct *task, const struct itrace_claim *claim);
 
 /* Interrupts off. Returns the current thread if this call took it out of the table. */
 struct itrace_task *itrace_task_remove_current(void);
@@ -123,7 +124,7 @@ struct itrace_task *itrace_task_remove_current(void);
 /*
  * Shows @visit each thread of @stream, or of all if that is NULL, under the
  * table's raw lock. Those for which it returns true move from the table to
- * @removed. Sleepable context.
+ * @removed, which needs the control lock. Sleepable context.
  */
 void itrace_tasks_visit(struct itrace_stream *stream,
 			bool (*visit)(struct itrace_task *thread, void *data), void *data,

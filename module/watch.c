@@ -24,12 +24,15 @@ static void record_value(struct itrace_scope *scope, struct itrace_output *out, 
 
 void __itrace_watch_refresh(struct itrace_scope *scope, struct itrace_output *out, bool recheck)
 {
-	unsigned int i, count = itrace_watch_count(out->writer->stream);
+	const struct itrace_stream *stream = out->writer->stream;
+	unsigned int i, count = itrace_watch_count(stream);
+	unsigned int changes = READ_ONCE(stream->watch_changes);
 
 	/* Overwriting may leave only this span. */
-	if (scope->watches_span != out->span)
+	if (scope->watches_span != out->span || scope->watch_changes != changes)
 		scope->watches_known = 0;
 	scope->watches_span = out->span;
+	scope->watch_changes = changes;
 	for (i = 0; i < count; i++)
 		if (recheck || !(scope->watches_known & BIT(i)))
 			record_value(scope, out, i, false);

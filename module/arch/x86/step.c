@@ -131,10 +131,11 @@ static bool mend_pushf(const struct itrace_executed *insn, const struct x86_insn
 		       struct pt_regs *regs)
 {
 	u8 high_flags = (regs->flags & ~X86_EFLAGS_TF) >> 8;
+	unsigned long sp = user_64bit_mode(regs) ? regs->sp : (u32)regs->sp;
 	struct itrace_accesses push;
 	struct x86_regs after;
 
-	if (!copy_to_user_nofault((u8 __user *)regs->sp + 1, &high_flags, 1))
+	if (!copy_to_user_nofault((u8 __user *)sp + 1, &high_flags, 1))
 		return true;
 	x86_regs_load(&after, regs, 0);
 	x86_accesses(decoded, &after, &push);
