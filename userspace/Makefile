@@ -22,7 +22,7 @@ ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DITRACE_VERSION='
 
 objects = $(patsubst %.c,$(O)/%.o,$(sort $(wildcard $(1))))
 LIB_OBJECTS := $(call objects,lib/*.c lib/arch/*.c)
-CLI_OBJECTS := $(call objects,cli/*.c formats/*.c analysis/*.c)
+CLI_OBJECTS := $(call objects,cli/*.c cli/rules/*.c formats/*.c analysis/*.c)
 
 .PHONY: all install
 .DELETE_ON_ERROR:
@@ -49,9 +49,10 @@ $(O)/$(SONAME): $(LIB_OBJECTS) lib/libitrace.map
 $(O)/libitrace.so: $(O)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
-$(O)/itrace: $(CLI_OBJECTS) $(O)/libitrace.a
+# Recording shares the library's internal ELF code. libiberty demangles C++ names.
+$(O)/itrace: $(CLI_OBJECTS) $(LIB_OBJECTS)
 	@echo '  LD      $(@F)'
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -liberty $(LIBS)
 
 install: all
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/itrace

@@ -19,11 +19,17 @@ static int become(const struct passwd *user)
 	       setuid(user->pw_uid);
 }
 
+int cannot_run(const char *name)
+{
+	int error = errno;
+
+	say("cannot run %s: %m", name);
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
 /* Returns an exit status if it fails. */
 static int run_command(char **argv, const struct passwd *user, const struct inherited *inherited)
 {
-	int error;
-
 	if (user && become(user)) {
 		say("cannot become user %s: %m", user->pw_name);
 		return EXIT_CANNOT_RUN;
@@ -31,9 +37,7 @@ static int run_command(char **argv, const struct passwd *user, const struct inhe
 	sigaction(SIGCHLD, &inherited->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
 	execvp(argv[0], argv);
-	error = errno;
-	say("cannot run %s: %m", argv[0]);
-	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	return cannot_run(argv[0]);
 }
 
 void child_fork(struct child *child, char **argv, const struct passwd *user,

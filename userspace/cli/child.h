@@ -23,6 +23,8 @@ struct child {
 	int status;		/* as from wait() */
 };
 
+/* Says why, from errno, and returns the exit status that a shell would give. */
+int cannot_run(const char *name);
 /* Call before any thread is started. @user may be NULL. */
 void child_fork(struct child *child, char **argv, const struct passwd *user,
 		const struct inherited *inherited, struct itrace_session *session);

@@ -26,7 +26,7 @@ struct command {
 };
 
 extern const struct command command_record, command_dump, command_info, command_convert,
-			    command_report;
+			    command_report, command_sdt;
 
 /* Messages go to standard error, with control characters escaped. */
 void say(const char *format, ...) __printf(1, 2);
@@ -36,6 +36,8 @@ _Noreturn void usage_error(const char *format, ...) __printf(1, 2);
 int check(int result);
 /* Dies if an allocation failed. */
 void *need(void *memory);
+/* sprintf() into new memory */
+char *text_of(const char *format, ...) __printf(1, 2);
 /* There is a file for each CPU, and there may be thousands. */
 void raise_file_limit(void);
 

@@ -10,6 +10,7 @@
 
 static const struct command *const commands[] = {
 	&command_record, &command_dump, &command_info, &command_report, &command_convert,
+	&command_sdt,
 };
 
 static const struct command *command;
@@ -70,6 +71,18 @@ void *need(void *memory)
 	if (!memory)
 		die("out of memory");
 	return memory;
+}
+
+char *text_of(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int size;
+
+	va_start(args, format);
+	size = vasprintf(&text, format, args);
+	va_end(args);
+	return need(size < 0 ? NULL : text);
 }
 
 static _Noreturn void finish(int status)

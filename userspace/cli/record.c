@@ -11,7 +11,7 @@
 #include "cli.h"
 #include "drain.h"
 #include "output.h"
-#include "record.h"
+#include "record_rules.h"
 
 #define TICK_SECONDS	0.25
 /* Short recordings end before anything is said. */
@@ -23,6 +23,7 @@ struct recording {
 	struct itrace_session *session;
 	struct itrace_writer *writer;
 	int output;
+	struct rules rules;
 	struct drain drain;
 	struct child child;
 	struct inherited inherited;
@@ -31,6 +32,8 @@ struct recording {
 	double child_end;	/* 0 until the command ends, and once that has been said */
 	double kernel_due;	/* when to look for new modules; 0 for never */
 	double kernel_interval;
+	bool draining;
+	bool had_members;	/* an empty cgroup has not ended */
 	bool stopped;
 	bool progress_shown;
 };
@@ -78,6 +81,12 @@ static void configure(struct itrace_session *session, const struct plan *plan)
 		{ "kernel", plan->kernel },
 		{ "syscalls", plan->syscalls },
 		{ "buffer_size_kb", plan->buffer_size_kb },
+		{ "gs_tag", plan->gs_tag },
+		{ "freeze", plan->freeze },
+		{ "skip", plan->skip },
+		{ "count", plan->count },
+		{ "period", plan->period },
+		{ "nth", plan->nth },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
@@ -93,11 +102,15 @@ static void enable_targets(struct recording *recording)
 	char text[32];
 
 	for (size_t i = 0; i < plan->target_count; i++) {
-		if (plan->targets[i].pid)
+		if (plan->targets[i].pid) {
 			itrace_writer_add_root(recording->writer, plan->targets[i].pid);
+			recording->had_members = true;
+		}
 		check(itrace_session_enable(recording->session, plan->targets[i].text));
 	}
+	rules_attach(&recording->rules);
 	if (plan->command) {
+		recording->had_members = true;
 		snprintf(text, sizeof(text), "exec:%d", recording->child.pid);
 		check(itrace_session_enable(recording->session, text));
 	}
@@ -115,6 +128,12 @@ static void store_kernel_symbols(struct recording *recording)
 	recording->kernel_due = result < 0 ? 0 : seconds_now() + recording->kernel_interval;
 }
 
+static void start_draining(struct recording *recording)
+{
+	drain_start(&recording->drain);
+	recording->draining = true;
+}
+
 /* Until the last step, a failure leaves an earlier trace of the same name alone. */
 static void start(struct recording *recording)
 {
@@ -122,6 +141,7 @@ static void start(struct recording *recording)
 
 	check(itrace_session_open(&recording->session));
 	configure(recording->session, plan);
+	rules_install(&recording->rules, recording->session);
 	recording->output = output_open(plan->output);
 	if (isatty(recording->output))
 		die("a trace is not for a terminal; redirect it, or give -o a file");
@@ -139,7 +159,8 @@ static void start(struct recording *recording)
 	drain_open(&recording->drain, recording->session, recording->writer);
 	enable_targets(recording);
 	recording->start = seconds_now();
-	drain_start(&recording->drain);
+	if (!plan->freeze)
+		start_draining(recording);
 
 	if (plan->command && !child_release(&recording->child)) {
 		child_reap(&recording->child, true);
@@ -206,22 +227,36 @@ static void wait_for_news(struct recording *recording, int milliseconds)
 	struct pollfd sources[] = {
 		{ .fd = recording->signals, .events = POLLIN },
 		{ .fd = recording->drain.wakeup, .events = POLLIN },
+		{ .fd = recording->rules.held, .events = POLLPRI },
 	};
 	struct signalfd_siginfo info;
 	eventfd_t count;
 
 	if (poll(sources, ARRAY_SIZE(sources), milliseconds) <= 0)
 		return;
+	if (sources[2].revents)
+		rules_serve(&recording->rules);
 	eventfd_read(recording->drain.wakeup, &count);
 	while (read(recording->signals, &info, sizeof(info)) == sizeof(info))
 		handle_signal(recording, &info);
+}
+
+/* Reading would consume a flight recording, so the buffers cannot be asked for its end. */
+static bool ring_has_ended(struct recording *recording)
+{
+	char *pids = read_group_list(recording->session, "enable");
+	bool empty = !*pids;
+
+	free(pids);
+	recording->had_members |= !empty;
+	return recording->stopped || (empty && recording->had_members);
 }
 
 static void supervise(struct recording *recording)
 {
 	double duration = recording->plan.duration;
 
-	while (recording->drain.running) {
+	while (recording->drain.running || !recording->draining) {
 		double now = seconds_now(), elapsed = now - recording->start;
 		double pause = TICK_SECONDS;
 
@@ -230,6 +265,10 @@ static void supervise(struct recording *recording)
 		else if (duration)
 			pause = MIN(pause, duration - elapsed);
 
+		if (!recording->draining && ring_has_ended(recording)) {
+			stop(recording);
+			start_draining(recording);
+		}
 		if (recording->child_end && now - recording->child_end > QUIET_SECONDS &&
 		    !recording->stopped) {
 			clear_progress(recording);
@@ -270,6 +309,7 @@ static bool finish(struct recording *recording)
 		    output);
 	if (gaps)
 		say("warning: the trace has gaps (%" PRIu64 "); 'itrace dump' marks them as lost", gaps);
+	rules_finish(&recording->rules);
 	itrace_session_close(recording->session);
 	return !error;
 }
@@ -281,6 +321,11 @@ static int run(int argc, char **argv)
 	bool whole;
 
 	plan_parse(&recording.plan, argc, argv);
+	rules_resolve(&recording.rules, &recording.plan);
+	if (recording.plan.dry_run) {
+		rules_print(&recording.rules);
+		return EXIT_SUCCESS;
+	}
 	start(&recording);
 	supervise(&recording);
 	whole = finish(&recording);

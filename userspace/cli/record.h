@@ -6,6 +6,8 @@
 #include <pwd.h>
 #include <stddef.h>
 
+#include "rules/list.h"
+
 struct target {
 	char *text;		/* as for the enable file */
 	pid_t pid;		/* a member, or 0 if none is known */
@@ -28,6 +30,15 @@ struct plan {
 	const char *kernel;
 	char *syscalls;
 	char *buffer_size_kb;
+	const char *gs_tag;
+	const char *freeze;	/* set for a flight recording */
+	const char *skip;
+	const char *count;
+	const char *period;
+	const char *nth;
+
+	struct vector rules;	/* of struct rule */
+	bool dry_run;
 };
 
 extern const char record_help[];

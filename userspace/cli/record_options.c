@@ -2,10 +2,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
 
 #include "cli.h"
 #include "record.h"
+#include "rules/rule.h"
 
 const char record_help[] =
 	"Usage: itrace record [OPTION...] -- CMD [ARG...]\n"
@@ -30,12 +30,32 @@ const char record_help[] =
 	"      --on-full wait|drop|overwrite\n"
 	"                          what a task does when its buffer is full (default: wait)\n"
 	"\n"
+	"What to trace. Those that name something can be repeated, and take NAME@OBJECT:\n"
+	"      --function NAME     from each entry of NAME to its return, callees included\n"
+	"      --start EVENT       from sym:NAME, sdt:PROVIDER:NAME, addr:0x... or app\n"
+	"      --stop EVENT        up to, but not including, such an event\n"
+	"      --range WHAT        record only START-END, a function or an object\n"
+	"      --exclude WHAT      record all but that\n"
+	"      --skip N            leave out the first N instructions of each window\n"
+	"      --count N           then record N instructions\n"
+	"      --period N          and do that again every N instructions\n"
+	"      --nth N             only the Nth window\n"
+	"      --ring SIZE         keep the last SIZE bytes of each CPU, and save them at a --stop\n"
+	"                          event, a fatal signal or the end\n"
+	"      --sdt PROVIDER:NAME record these markers with their arguments; globs work\n"
+	"      --watch VAR,...     record the values of these global variables\n"
+	"      --gs-tag            take each thread's GS base as its tag\n"
+	"      --dry-run           print the places that the names stand for, and run nothing\n"
+	"\n"
 	"Recording ends when every target has ended, followed children included, or at\n"
 	"--duration, Ctrl-C or SIGTERM. The exit status is that of CMD.\n"
 	"\n"
 	"Examples:\n"
 	"  itrace record -- gzip -k notes.txt\n"
-	"  itrace record -p \"$(pidof nginx)\" --mode branch --duration 2\n";
+	"  itrace record -p \"$(pidof nginx)\" --mode branch --duration 2\n"
+	"  itrace record --function deflate@libz --nth 3 -- ./server\n"
+	"  itrace record --start sdt:python:gc__start --stop sdt:python:gc__done -p 1234\n"
+	"  itrace record --ring 64M --watch state -- ./crashes\n";
 
 enum {
 	OPTION_PGID = OPTION_OWN,
@@ -47,6 +67,14 @@ enum {
 	OPTION_SYSCALLS,
 	OPTION_BUFFER_SIZE,
 	OPTION_ON_FULL,
+	OPTION_SKIP,
+	OPTION_COUNT,
+	OPTION_PERIOD,
+	OPTION_NTH,
+	OPTION_RING,
+	OPTION_GS_TAG,
+	OPTION_DRY_RUN,
+	OPTION_RULE,		/* plus an enum action */
 };
 
 static const struct option options[] = {
@@ -65,21 +93,23 @@ static const struct option options[] = {
 	{ "syscalls", required_argument, NULL, OPTION_SYSCALLS },
 	{ "buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE },
 	{ "on-full", required_argument, NULL, OPTION_ON_FULL },
+	{ "function", required_argument, NULL, OPTION_RULE + ACTION_FUNCTION },
+	{ "start", required_argument, NULL, OPTION_RULE + ACTION_START },
+	{ "stop", required_argument, NULL, OPTION_RULE + ACTION_STOP },
+	{ "range", required_argument, NULL, OPTION_RULE + ACTION_INCLUDE },
+	{ "exclude", required_argument, NULL, OPTION_RULE + ACTION_EXCLUDE },
+	{ "sdt", required_argument, NULL, OPTION_RULE + ACTION_MARKER },
+	{ "watch", required_argument, NULL, OPTION_RULE + ACTION_WATCH },
+	{ "skip", required_argument, NULL, OPTION_SKIP },
+	{ "count", required_argument, NULL, OPTION_COUNT },
+	{ "period", required_argument, NULL, OPTION_PERIOD },
+	{ "nth", required_argument, NULL, OPTION_NTH },
+	{ "ring", required_argument, NULL, OPTION_RING },
+	{ "gs-tag", no_argument, NULL, OPTION_GS_TAG },
+	{ "dry-run", no_argument, NULL, OPTION_DRY_RUN },
 	{ "help", no_argument, NULL, 'h' },
 	{}
 };
-
-static __printf(1, 2) char *text_of(const char *format, ...)
-{
-	va_list args;
-	char *text;
-	int size;
-
-	va_start(args, format);
-	size = vasprintf(&text, format, args);
-	va_end(args);
-	return need(size < 0 ? NULL : text);
-}
 
 static void add_target(struct plan *plan, char *text, pid_t pid)
 {
@@ -168,7 +198,7 @@ static double parse_duration(const char *text)
 	usage_error("--duration takes a positive number of seconds, such as 2 or 0.5, not '%s'", text);
 }
 
-static char *parse_size_kb(const char *text)
+static char *parse_size_kb(const char *option, const char *text)
 {
 	static const char units[] = "KMG";
 	char *end;
@@ -180,8 +210,36 @@ static char *parse_size_kb(const char *text)
 		end += 1 + (end[1] == 'i');
 	}
 	if (!(bytes >= 1 && bytes < 1e18) || (*end && strcasecmp(end, "B") != 0))
-		usage_error("--buffer-size takes a size such as 512K or 64M, not '%s'", text);
+		usage_error("%s takes a size such as 512K or 64M, not '%s'", option, text);
 	return text_of("%llu", ((unsigned long long)bytes + 1023) / 1024);
+}
+
+/* As 5000, 5,000, 5e3 or 5k */
+static char *parse_count(const char *option, const char *text, unsigned int least)
+{
+	static const char units[] = "KMG";
+	char *digits = text_of("%s", text), *end = digits;
+	const char *unit;
+	long double number;
+
+	for (const char *letter = text; *letter; letter++) {
+		if (!strchr("_" SEPARATORS, *letter))
+			*end++ = *letter;
+	}
+	*end = '\0';
+	number = strtold(digits, &end);
+	unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	for (const char *step = units; unit && step <= unit; step++)
+		number *= 1000;
+	/* A fraction with a unit need not come out exact. */
+	if (unit)
+		number += 0.5;
+	if (end == digits || end[!!unit] || !(number >= least && number < 0x1p64L) ||
+	    (!unit && number != (unsigned long long)number))
+		usage_error("%s takes a whole number from %u, such as 5000 or 2M, not '%s'", option,
+			    least, text);
+	free(digits);
+	return text_of("%llu", (unsigned long long)number);
 }
 
 static const struct passwd *find_user(const char *name)
@@ -244,8 +302,33 @@ static void take_option(struct plan *plan, int option)
 		break;
 	case OPTION_BUFFER_SIZE:
 		free(plan->buffer_size_kb);
-		plan->buffer_size_kb = parse_size_kb(optarg);
+		plan->buffer_size_kb = parse_size_kb("--buffer-size", optarg);
 		break;
+	case OPTION_RING:
+		free(plan->buffer_size_kb);
+		plan->buffer_size_kb = parse_size_kb("--ring", optarg);
+		plan->freeze = "1";
+		break;
+	case OPTION_SKIP:
+		plan->skip = parse_count("--skip", optarg, 0);
+		break;
+	case OPTION_COUNT:
+		plan->count = parse_count("--count", optarg, 1);
+		break;
+	case OPTION_PERIOD:
+		plan->period = parse_count("--period", optarg, 1);
+		break;
+	case OPTION_NTH:
+		plan->nth = parse_count("--nth", optarg, 1);
+		break;
+	case OPTION_GS_TAG:
+		plan->gs_tag = "1";
+		break;
+	case OPTION_DRY_RUN:
+		plan->dry_run = true;
+		break;
+	default:
+		rules_parse(&plan->rules, option - OPTION_RULE, optarg);
 	}
 }
 
@@ -258,7 +341,7 @@ void plan_parse(struct plan *plan, int argc, char **argv)
 {
 	int option;
 
-	*plan = (struct plan){ .output = DEFAULT_FILE, .on_full = "wait" };
+	*plan = (struct plan){ .output = DEFAULT_FILE };
 	while ((option = next_option(argc, argv, "+:ho:p:t:d:u:k", options)) != -1) {
 		take_option(plan, option);
 		/* As in -p $(pidof nginx) */
@@ -273,6 +356,13 @@ void plan_parse(struct plan *plan, int argc, char **argv)
 
 	if (!plan->command && !plan->target_count)
 		usage_error("nothing to record: give a command after --, or -p PID");
+	if (plan->freeze && plan->on_full && strcasecmp(plan->on_full, "overwrite") != 0)
+		usage_error("--ring overwrites, so it cannot go with --on-full %s", plan->on_full);
+	plan->on_full = plan->on_full ?: plan->freeze ? "overwrite" : "wait";
+	if (plan->period && !plan->count)
+		usage_error("--period needs --count, the instructions to record in each period");
+	if (plan->period && strtoull(plan->period, NULL, 10) < strtoull(plan->count, NULL, 10))
+		usage_error("--period cannot be shorter than --count");
 	if (!plan->command && plan->user)
 		usage_error("--user needs a command to run");
 	if (plan->command && !strcmp(plan->output, "-"))

@@ -16,6 +16,8 @@ struct arch {
 	uint32_t syscall_abi[2];
 	uint32_t irelative;	/* the relocation type */
 	bool (*disassemble)(const struct itrace_insn *insn, char *text, size_t size);
+	/* Of the instruction at the start of @code, or 0 if there is none */
+	size_t (*insn_length)(struct bytes code);
 	/*
 	 * Examines the stub at the start of @code, which is linked at @address.
 	 * @entry_size is the section's and may be 0; @got is DT_PLTGOT.

@@ -221,6 +221,13 @@ int itrace_session_stat(struct itrace_session *session, const char *name, uint64
 	return 0;
 }
 
+int itrace_session_open_file(struct itrace_session *session, const char *name)
+{
+	int fd = open_setting(session, "", name, O_RDONLY);
+
+	return fd < 0 ? fail(-fd, "cannot open the group's %s file: %m", name) : fd;
+}
+
 unsigned int itrace_session_buffers(const struct itrace_session *session)
 {
 	return session->cpus.count;

@@ -17,12 +17,6 @@
 #define VDSO_PATH	"[vdso]"
 #define VDSO_MAX	MIB
 
-struct elf_file {
-	int fd;
-	Elf *elf;
-	struct stat status;
-};
-
 static int open_path_only(int root, const char *path)
 {
 	/* A container's absolute symbolic links must not lead out of it. */
@@ -55,7 +49,7 @@ static int open_regular(int root, const char *path, struct stat *status)
 	return fd;
 }
 
-static void elf_file_close(struct elf_file *file)
+void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
 	if (file->fd >= 0)
@@ -63,7 +57,7 @@ static void elf_file_close(struct elf_file *file)
 	*file = (struct elf_file){ .fd = -1 };
 }
 
-static int elf_file_open(struct elf_file *file, int root, const char *path)
+int elf_file_open(struct elf_file *file, int root, const char *path)
 {
 	file->fd = open_regular(root, path, &file->status);
 	if (file->fd < 0)
@@ -75,6 +69,20 @@ static int elf_file_open(struct elf_file *file, int root, const char *path)
 		return 0;
 	elf_file_close(file);
 	return fail(ENOEXEC, "it is not an ELF file");
+}
+
+Elf_Data *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_Word type)
+{
+	while ((*section = elf_nextscn(elf, *section))) {
+		Elf_Data *data;
+
+		if (!gelf_getshdr(*section, header) || header->sh_type != type)
+			continue;
+		data = elf_getdata(*section, NULL);
+		if (data && data->d_buf)
+			return data;
+	}
+	return NULL;
 }
 
 static bool has_build_id(Elf *elf, struct bytes wanted)
@@ -99,7 +107,7 @@ static int check_identity(const struct elf_file *file, const struct identity *id
 	return 0;
 }
 
-static bool open_debug_file(struct elf_file *debug, int root, struct bytes build_id)
+bool elf_file_open_debug(struct elf_file *debug, int root, struct bytes build_id)
 {
 	char hex[2 * ITRACE_BUILD_ID_MAX + 1], path[sizeof(DEBUG_DIRECTORY) + sizeof(hex) + 8];
 
@@ -118,8 +126,8 @@ static int encode(struct vector *out, Elf *elf, const struct identity *identity,
 	struct elf_file debug = { .fd = -1 };
 	int err;
 
-	if (!open_debug_file(&debug, root, identity->build_id) && root != OWN_ROOT)
-		open_debug_file(&debug, OWN_ROOT, identity->build_id);
+	if (!elf_file_open_debug(&debug, root, identity->build_id) && root != OWN_ROOT)
+		elf_file_open_debug(&debug, OWN_ROOT, identity->build_id);
 	err = symtab_encode_elf(out, elf, debug.elf);
 	elf_file_close(&debug);
 	return err;

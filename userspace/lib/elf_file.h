@@ -8,10 +8,26 @@
 #ifndef LIB_ELF_FILE_H
 #define LIB_ELF_FILE_H
 
+#include <gelf.h>
+#include <sys/stat.h>
+
 #include "stream.h"
 
 /* In place of a root directory's descriptor: our own root */
 #define OWN_ROOT	(-1)
+
+struct elf_file {
+	int fd;
+	Elf *elf;		/* NULL unless it is open */
+	struct stat status;
+};
+
+/* Refuses whatever is not a regular ELF file, without blocking. */
+int elf_file_open(struct elf_file *file, int root, const char *path);
+bool elf_file_open_debug(struct elf_file *debug, int root, struct bytes build_id);
+void elf_file_close(struct elf_file *file);
+/* Steps @section on to the next of @type that has data, and returns the data. */
+Elf_Data *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_Word type);
 
 bool identity_is_vdso(const struct identity *identity);
 

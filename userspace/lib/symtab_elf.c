@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include "arch.h"
+#include "elf_file.h"
 #include "symtab.h"
 
 struct candidate {
@@ -65,26 +66,11 @@ static int add_symbol(struct vector *candidates, Elf *elf, const GElf_Shdr *tabl
 	return vector_append(candidates, &candidate, 1, sizeof(candidate));
 }
 
-/* Steps @section on to the next of @type that has data, and returns the data. */
-static Elf_Data *next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_Word type)
-{
-	while ((*section = elf_nextscn(elf, *section))) {
-		Elf_Data *data;
-
-		if (!gelf_getshdr(*section, header) || header->sh_type != type)
-			continue;
-		data = elf_getdata(*section, NULL);
-		if (data && data->d_buf)
-			return data;
-	}
-	return NULL;
-}
-
 static int add_symbols(struct vector *candidates, Elf *elf, GElf_Word type)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
-	Elf_Data *data = elf ? next_section(elf, &section, &header, type) : NULL;
+	Elf_Data *data = elf ? elf_next_section(elf, &section, &header, type) : NULL;
 	GElf_Sym symbol;
 	int err = 0;
 
@@ -126,7 +112,7 @@ static int add_slots(struct vector *slots, Elf *elf, GElf_Word type, const struc
 	GElf_Shdr header;
 	Elf_Data *data;
 
-	while ((data = next_section(elf, &section, &header, type))) {
+	while ((data = elf_next_section(elf, &section, &header, type))) {
 		Elf_Scn *table = elf_getscn(elf, header.sh_link);
 		Elf_Data *symbols = gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
 		GElf_Rela relocation;
@@ -151,7 +137,7 @@ static uint64_t got_address(Elf *elf)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
-	Elf_Data *data = next_section(elf, &section, &header, SHT_DYNAMIC);
+	Elf_Data *data = elf_next_section(elf, &section, &header, SHT_DYNAMIC);
 	GElf_Dyn entry;
 
 	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {

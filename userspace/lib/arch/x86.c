@@ -100,10 +100,25 @@ static struct plt_stub plt_stub_32(struct bytes code, uint64_t address, size_t e
 	return plt_stub(code, address, entry_size, got, true);
 }
 
+static size_t insn_length_64(struct bytes code)
+{
+	struct decoded decoded;
+
+	return decode(code, false, &decoded) ? decoded.insn.length : 0;
+}
+
+static size_t insn_length_32(struct bytes code)
+{
+	struct decoded decoded;
+
+	return decode(code, true, &decoded) ? decoded.insn.length : 0;
+}
+
 const struct arch arch_x86_64 = {
 	.syscall_abi = { SCMP_ARCH_X86_64, SCMP_ARCH_X86 },
 	.irelative = R_X86_64_IRELATIVE,
 	.disassemble = disassemble,
+	.insn_length = insn_length_64,
 	.plt_stub = plt_stub_64,
 };
 
@@ -111,5 +126,6 @@ const struct arch arch_i386 = {
 	.syscall_abi = { SCMP_ARCH_X86, SCMP_ARCH_X86 },
 	.irelative = R_386_IRELATIVE,
 	.disassemble = disassemble,
+	.insn_length = insn_length_32,
 	.plt_stub = plt_stub_32,
 };

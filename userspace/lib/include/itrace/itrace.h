@@ -323,6 +323,8 @@ int itrace_session_enable(struct itrace_session *session, const char *targets);
 int itrace_session_disable(struct itrace_session *session, const char *targets);
 /* Reads a file of stats/, such as "instructions". */
 int itrace_session_stat(struct itrace_session *session, const char *name, uint64_t *value);
+/* Opens a sysfs file such as "held" for reading. The caller closes the descriptor. */
+int itrace_session_open_file(struct itrace_session *session, const char *name);
 
 /* Buffers are numbered from 0. Opening one gives a descriptor for the caller to close. */
 unsigned int itrace_session_buffers(const struct itrace_session *session);
