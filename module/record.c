@@ -51,6 +51,7 @@ void itrace_record_tag(struct itrace_output *out, u64 tag)
 	itrace_record_skipped(out);
 	itrace_record_event(out, ITRACE_REC_TAG, &tag, 1, NULL);
 	out->writer->tag = tag;
+	out->writer->ever_tagged = true;
 }
 
 /* Tells the reader that the thread is at @ip, unless it knows. */

@@ -180,20 +180,23 @@ static void put_lost(struct itrace_output *out, u64 reason)
 
 static void put_preamble(struct itrace_output *out, struct itrace_writer *writer)
 {
+	bool new_span = writer->named_span != out->span;
+
 	if (writer->sequence == 1) {
 		u64 parent[] = { writer->parent_pid, writer->parent_tid };
 
 		itrace_output_event(out, ITRACE_REC_START, parent, ARRAY_SIZE(parent), NULL);
 	}
-	if (writer->named_span != out->span) {
+	if (new_span) {
 		u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_COMM);
 		size_t size = strnlen(writer->name, sizeof(writer->name));
 
 		out->pos = itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
 		writer->named_span = out->span;
-		if (writer->tag)
-			itrace_output_event(out, ITRACE_REC_TAG, &writer->tag, 1, NULL);
 	}
+	/* A change of tag may be among what was lost. */
+	if ((new_span && writer->tag) || (writer->unmarked_loss && writer->ever_tagged))
+		itrace_output_event(out, ITRACE_REC_TAG, &writer->tag, 1, NULL);
 	if (writer->unmarked_loss) {
 		put_lost(out, writer->unmarked_loss);
 		writer->unmarked_loss = 0;

@@ -100,6 +100,7 @@ struct itrace_writer {
 	u8 unmarked_loss;	/* the reason of a LOST record that found no room */
 	u64 skipped;		/* instructions that no SKIPPED record has counted yet */
 	u64 tag;
+	bool ever_tagged;
 	u64 named_span;
 	char name[TASK_COMM_LEN];
 };
