@@ -241,13 +241,20 @@ static void wait_for_news(struct recording *recording, int milliseconds)
 		handle_signal(recording, &info);
 }
 
+static bool has_members(struct recording *recording)
+{
+	char *pids = read_group_list(recording->session, "enable");
+	bool any = *pids;
+
+	free(pids);
+	return any;
+}
+
 /* Reading would consume a flight recording, so the buffers cannot be asked for its end. */
 static bool ring_has_ended(struct recording *recording)
 {
-	char *pids = read_group_list(recording->session, "enable");
-	bool empty = !*pids;
+	bool empty = !has_members(recording);
 
-	free(pids);
 	recording->had_members |= !empty;
 	return recording->stopped || (empty && recording->had_members);
 }
@@ -270,7 +277,7 @@ static void supervise(struct recording *recording)
 			start_draining(recording);
 		}
 		if (recording->child_end && now - recording->child_end > QUIET_SECONDS &&
-		    !recording->stopped) {
+		    has_members(recording)) {
 			clear_progress(recording);
 			say("%s has ended, but its children are still being recorded; Ctrl-C stops that",
 			    recording->child.name);
@@ -309,6 +316,8 @@ static bool finish(struct recording *recording)
 		    output);
 	if (gaps)
 		say("warning: the trace has gaps (%" PRIu64 "); 'itrace dump' marks them as lost", gaps);
+	if (recording->plan.nth && !read_stat(recording, "instructions"))
+		say("warning: nothing was recorded, as window %s never opened", recording->plan.nth);
 	rules_finish(&recording->rules);
 	itrace_session_close(recording->session);
 	return !error;

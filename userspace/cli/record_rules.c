@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "../formats/print.h"
@@ -53,6 +55,12 @@ void rules_resolve(struct rules *rules, const struct plan *plan)
 	free(processes.items);
 }
 
+/* The descriptor names the very file, though it be deleted or in a container. */
+static char *descriptor_path(const struct image *image)
+{
+	return text_of("/proc/self/fd/%d", image->file.fd);
+}
+
 static char *line_text(const struct line *line, const char *path)
 {
 	return text_of("%s%s%s%s", line->head, line->image ? "@" : "", line->image ? path : "",
@@ -86,10 +94,9 @@ static const char *refusal(const struct line *line, int error)
 	return strerror(error);
 }
 
-/* The descriptor names the very file, though it be deleted or in a container. */
 static int write_line(struct rules *rules, const struct line *line)
 {
-	char *path = text_of("/proc/self/fd/%d", line->image ? line->image->file.fd : -1);
+	char *path = line->image ? descriptor_path(line->image) : NULL;
 	char *text = line_text(line, path);
 	int err = itrace_session_set(rules->session, line->file, text);
 
@@ -106,6 +113,13 @@ static int write_line(struct rules *rules, const struct line *line)
 	return err;
 }
 
+/* Whether the user is told if no thread ever gets there */
+static bool is_awaited(const struct rule *rule)
+{
+	return rule_opens(rule) ||
+	       (rule->object && (rule->action == ACTION_STOP || rule->action == ACTION_MARKER));
+}
+
 /* Returns 0, or the last error. */
 static int write_lines(struct rules *rules)
 {
@@ -113,10 +127,12 @@ static int write_lines(struct rules *rules)
 	int err = 0;
 
 	for_each_item(line, &rules->resolver.lines) {
-		err = write_line(rules, line) ?: err;
+		int result = write_line(rules, line);
+
+		err = result ?: err;
 		free(line->tail);
 		line->tail = NULL;
-		if (line->rule && rule_opens(line->rule))
+		if (!result && line->rule && is_awaited(line->rule))
 			*append(&rules->events, struct line) = *line;
 		else
 			free(line->head);
@@ -163,7 +179,8 @@ static void update(struct rules *rules, pid_t pid)
 {
 	struct process process;
 
-	if (!process_read(&process, pid))
+	/* One that is exiting has no mappings. */
+	if (!process_read(&process, pid) && process.code.count)
 		resolve_later(&rules->resolver, &process);
 	process_destroy(&process);
 	if (write_lines(rules))
@@ -195,12 +212,53 @@ void rules_serve(struct rules *rules)
 	free(pids);
 }
 
+/* As the module lists an event: up to the end of its path, in which it escapes bytes. */
+static char *listed_text(const struct line *line)
+{
+	char *link = descriptor_path(line->image), path[PATH_MAX], *text;
+	ssize_t length = readlink(link, path, sizeof(path));
+	size_t size;
+	FILE *out = need(open_memstream(&text, &size));
+
+	fprintf(out, "%s@", line->head);
+	for (ssize_t i = 0; i < length; i++)
+		fprintf(out, isgraph((uint8_t)path[i]) && path[i] != '\\' ? "%c" : "\\%03o",
+			(uint8_t)path[i]);
+	fputc(line->rule->action == ACTION_MARKER ? ' ' : '\n', out);
+	fclose(out);
+	free(link);
+	return need(text);
+}
+
 static bool has_fired(const struct rules *rules, const struct rule *rule)
 {
-	uint64_t instructions = 0;
+	char *unreached = read_group_list(rules->session, "unreached");
+	const struct line *line;
+	bool fired = false;
 
-	itrace_session_stat(rules->session, "instructions", &instructions);
-	return instructions;
+	for_each_item(line, &rules->events) {
+		char *text = line->rule == rule ? listed_text(line) : NULL;
+
+		fired |= text && !strstr(unreached, text);
+		free(text);
+	}
+	free(unreached);
+	return fired;
+}
+
+static void report(const struct rules *rules, const struct rule *rule)
+{
+	char *why;
+
+	if (rule->resolved || rule->refused) {
+		if (is_awaited(rule) && !has_fired(rules, rule))
+			say("warning: %s never fired", rule->text);
+		return;
+	}
+	why = explain_unknown(rule, &rules->resolver.everything);
+	say("warning: %s never %s: %s", rule->text,
+	    rule_is_range(rule) || rule->action == ACTION_WATCH ? "resolved" : "fired", why);
+	free(why);
 }
 
 void rules_finish(struct rules *rules)
@@ -211,18 +269,7 @@ void rules_finish(struct rules *rules)
 		close(rules->held);
 	rules->held = -1;
 	for_each_item(rule, &rules->resolver.rules) {
-		char *why;
-
-		if (rule->optional)
-			continue;
-		if (rule->resolved || rule->refused) {
-			if (rule_opens(rule) && !has_fired(rules, rule))
-				say("warning: %s never fired", rule->text);
-			continue;
-		}
-		why = explain_unknown(rule, &rules->resolver.everything);
-		say("warning: %s never %s: %s", rule->text,
-		    rule_is_range(rule) || rule->action == ACTION_WATCH ? "resolved" : "fired", why);
-		free(why);
+		if (!rule->optional)
+			report(rules, rule);
 	}
 }

@@ -9,7 +9,7 @@
 struct rules {
 	struct resolver resolver;
 	struct itrace_session *session;
-	struct vector events;	/* of struct line: those written that open a window */
+	struct vector events;	/* of struct line: those that are expected to be hit */
 	int held;		/* to poll for POLLPRI, or -1 */
 };
 

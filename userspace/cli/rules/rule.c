@@ -138,6 +138,18 @@ void rules_add_tags(struct vector *rules)
 	rule->optional = true;
 }
 
+/* A trace knows a variable by its name alone. */
+static void check_watch(const struct vector *rules, const struct rule *rule)
+{
+	const struct rule *other;
+
+	for_each_item(other, rules) {
+		if (other->action == ACTION_WATCH && !strcmp(other->name, rule->name) &&
+		    strcmp(other->object ?: "", rule->object ?: "") != 0)
+			usage_error("%s: only one variable of that name can be watched", rule->text);
+	}
+}
+
 static void parse_one(struct vector *rules, enum action action, const char *value)
 {
 	bool is_app = !strncasecmp(value, "app", 3) && (!value[3] || value[3] == '@');
@@ -152,6 +164,7 @@ static void parse_one(struct vector *rules, enum action action, const char *valu
 	rule = add_rule(rules, action, value);
 	if (action == ACTION_WATCH) {
 		rule->subject = SUBJECT_VARIABLE;
+		check_watch(rules, rule);
 	} else if (action == ACTION_MARKER) {
 		take_prefix(rule, "sdt:");
 		parse_marker(rule);
