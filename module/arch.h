@@ -93,6 +93,11 @@ void itrace_arch_kernel_step_on(void);
 
 /* For the step exception, whose @regs these take. Arming fails if stepping must stop. */
 bool itrace_arch_kernel_arm(struct itrace_step *step, struct pt_regs *regs, bool values);
+/*
+ * If the armed instruction may raise no trap of its own, moves @regs past it.
+ * The caller then finishes it, arms the next, and moves @regs back.
+ */
+bool itrace_arch_kernel_look_past(struct itrace_step *step, struct pt_regs *regs);
 struct itrace_kernel_outcome itrace_arch_kernel_finish(struct itrace_step *step,
 						       struct pt_regs *regs, bool values);
 void itrace_arch_kernel_step_off(struct itrace_step *step, struct pt_regs *regs);

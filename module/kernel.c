@@ -9,13 +9,12 @@
 #include "engine.h"
 #include "kernel.h"
 
-/* Stepping stretches these, so past them the rest of the call runs at full speed. */
-#if defined(CONFIG_LOCKDEP) || defined(CONFIG_KASAN)
+/*
+ * Stepping stretches these, so past them the rest of the call runs at full speed.
+ * An ordinary sleep can take 10000 steps with interrupts off, to balance the load.
+ */
 #define IRQS_OFF_STEPS		50000
-#else
-#define IRQS_OFF_STEPS		10000
-#endif
-#define RESCHEDULE_DELAY	HZ
+#define RESCHEDULE_DELAY	(5 * HZ)
 
 struct cpu_state {
 	unsigned int depth;	/* of itrace_enter() */
@@ -199,6 +198,19 @@ static void record_kernel_step(struct itrace_task *thread, struct itrace_output 
 		itrace_record_step(out, NULL, &step->executed[0]);
 }
 
+/* Returns false at an instruction that cannot be stepped. */
+static bool arm_next(struct itrace_task *thread, struct itrace_output *out, struct pt_regs *regs)
+{
+	bool armed, values = out->flags & ITRACE_CHUNK_VALUES;
+	unsigned long ip = instruction_pointer(regs);
+
+	while ((armed = itrace_arch_kernel_arm(&thread->step, regs, values)) &&
+	       itrace_arch_kernel_look_past(&thread->step, regs))
+		record_kernel_step(thread, out, regs);
+	instruction_pointer_set(regs, ip);
+	return armed;
+}
+
 static bool held_up_too_long(struct itrace_kernel_call *call, struct pt_regs *regs)
 {
 	call->irqs_off_steps = regs_irqs_disabled(regs) ? call->irqs_off_steps + 1 : 0;
@@ -235,7 +247,7 @@ bool itrace_engine_kernel_stepped(struct pt_regs *regs)
 		itrace_record_gap(out, ITRACE_LOST_FULL);
 	else if (held_up_too_long(&thread->kernel, regs))
 		record_passed(out, ITRACE_PASSED_TOO_LONG);
-	else if (!itrace_arch_kernel_arm(&thread->step, regs, out->flags & ITRACE_CHUNK_VALUES))
+	else if (!arm_next(thread, out, regs))
 		record_passed(out, ITRACE_PASSED_UNSAFE);
 	else
 		thread->kernel.armed = true;

@@ -24,6 +24,7 @@ struct x86_kernel_state {
 	bool in_rep;		/* the latest step was an iteration, and not the last */
 	unsigned long faults;
 	unsigned int nmis;
+	u64 after_sti;			/* where the last sti ended */
 };
 
 struct itrace_arch_state {

@@ -23,6 +23,8 @@
 /* Keeps the time in one exception to some microseconds. */
 #define REP_BYTES_AT_ONCE	SZ_32K
 
+#define OPCODE_STI		0xfb
+
 bool itrace_arch_steps_kernel(void)
 {
 	/* Xen's and FRED's exception frames differ, and neither has been tried. */
@@ -136,6 +138,15 @@ bool itrace_arch_kernel_arm(struct itrace_step *step, struct pt_regs *regs, bool
 	return true;
 }
 
+/* Some processors hold back the trap after sti, and would run the next instruction unarmed. */
+bool itrace_arch_kernel_look_past(struct itrace_step *step, struct pt_regs *regs)
+{
+	if (step->executed[0].code[0] != OPCODE_STI)
+		return false;
+	step->arch.kernel.after_sti = ++regs->ip;
+	return true;
+}
+
 /* The step exception itself changes these while it lasts, so what we read is not what was there. */
 static bool disturbed(const struct itrace_access *access)
 {
@@ -215,6 +226,9 @@ struct itrace_kernel_outcome itrace_arch_kernel_finish(struct itrace_step *step,
 		state->in_rep = true;
 		return outcome;
 	}
+	/* This processor does trap after sti, so the armed instruction has yet to run. */
+	if (ip == state->after_sti && regs->ip == ip)
+		return outcome;
 	/* A handler has moved the thread, and one instruction has run there unarmed. */
 	if (state->insn.special == X86_SPECIAL_TRAP ||
 	    (!itrace_kind_is_branch(insn->kind) && regs->ip != ip + insn->size)) {
