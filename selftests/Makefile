@@ -2,7 +2,7 @@
 # The guest's test programs and their workloads. The top Makefile calls this with
 # O (output), ITRACE_BUILD (libitrace's folder) and KSELFTEST (the kernel's headers for tests).
 
-SUITES := trace safety
+SUITES := trace safety kernel
 
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
 CPPFLAGS := -D_GNU_SOURCE -MMD -MP -Ilib -I../userspace/lib/include -I../uapi -isystem $(KSELFTEST)
@@ -30,6 +30,8 @@ $(O)/workloads/hazards: CFLAGS += -no-pie
 # Loading libstdc++ takes two million instructions.
 $(O)/workloads/throw: CFLAGS += -static
 
+$(O)/kernel/%: private LDLIBS := -lZydis
+
 # The kselftest harness's assertions compare whatever types they are given.
 $(TESTS:$(O)/%=$(O)/obj/%.o): CFLAGS += -O1 -Wno-sign-compare -Wno-clobbered
 
@@ -44,7 +46,7 @@ $(O)/libselftest.a: $(call objects,lib)
 
 $(TESTS): $(O)/%: $(O)/obj/%.o $$(call objects,$$(*D)/support) $(O)/libselftest.a $(LIBITRACE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -o $@ $^ -Wl,-rpath,$(ITRACE_BUILD) -lm
+	$(CC) $(CFLAGS) -o $@ $^ -Wl,-rpath,$(ITRACE_BUILD) -lm $(LDLIBS)
 
 workload_objects = $(if $(wildcard $(1).c),$(O)/obj/$(1).o,$(call objects,$(1)))
 

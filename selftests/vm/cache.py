@@ -104,9 +104,9 @@ def unpack_kernel(meta_package: str, apt: Apt, folder: Path) -> None:
     (folder / "usr/src" / headers / "Makefile").write_text(
         f"include $(realpath $(dir $(realpath $(lastword $(MAKEFILE_LIST))))../{common})"
         "/Makefile\n")
-    # Hardware drivers are most of the package, and of depmod's time.
+    # Hardware drivers are most of the package, and of depmod's time. kvm-amd needs crypto.
     for drivers in (folder / "lib/modules" / release / "kernel/drivers").iterdir():
-        if drivers.name not in ("block", "char", "virtio"):
+        if drivers.name not in ("block", "char", "crypto", "virtio"):
             shutil.rmtree(drivers)
     subprocess.run(["/sbin/depmod", "--basedir", folder, release], check=True)
     (folder / "vmlinuz").symlink_to(f"boot/vmlinuz-{release}")

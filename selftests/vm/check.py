@@ -21,6 +21,7 @@ from guest import Guest
 
 Job = Callable[[], None]
 HOST_SUITES = ["x86", "reader"]
+QEMU_LOG = "qemu_log"  # the test that drives a guest from outside
 LOGS = BUILD / "logs"
 
 
@@ -87,16 +88,19 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
 
 
 def guest_jobs(report: Report, kernel: cache.Kernel, programs: list[suite.Program],
-               races: bool) -> list[Job]:
+               races: bool, qemu_log: bool) -> list[Job]:
     guest = Guest(kernel, kernel.build_module())
     jobs: list[Job] = []
-    for options in sorted({program.cpu_options for program in programs}):
-        fitted = replace(guest, cpu_options=options)
-        chosen = [program for program in programs if program.cpu_options == options]
+    for machine in sorted({program.machine for program in programs}):
+        fitted = replace(guest, cpu_options=machine[0], kernel_arguments=machine[1])
+        chosen = [program for program in programs if program.machine == machine]
         jobs.append(partial(run_in_guest, report, fitted, chosen))
         if races:
             jobs.append(partial(run_in_guest, report, replace(fitted, parallel=True),
                                 [program for program in chosen if "race" in program.marks]))
+    if qemu_log:
+        jobs.append(partial(run_on_host, report, f"{kernel.name} {QEMU_LOG}", [
+            sys.executable, "-B", str(HERE / f"{QEMU_LOG}.py"), kernel.name, str(guest.module)]))
     return jobs
 
 
@@ -115,14 +119,19 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     options = parse_arguments()
     report = Report(options.verbose)
-    programs = [program for wanted in options.tests for program in suite.select(wanted)] or [
-        program for program in suite.all_programs() if options.all or "long" not in program.marks]
+    if options.tests:
+        programs = [program for wanted in options.tests if wanted != QEMU_LOG
+                    for program in suite.select(wanted)]
+    else:
+        programs = [program for program in suite.all_programs()
+                    if options.all or "long" not in program.marks]
     LOGS.mkdir(parents=True, exist_ok=True)
     make("selftests")
 
     jobs: list[Job] = []
     for name in options.kernel or (cache.KERNELS if options.all else cache.META_PACKAGES):
-        jobs += guest_jobs(report, cache.kernel(name), programs, races=options.all)
+        jobs += guest_jobs(report, cache.kernel(name), programs, races=options.all,
+                           qemu_log=QEMU_LOG in options.tests if options.tests else options.all)
     if not options.tests:
         jobs.append(partial(run_on_host, report, "lint", [str(HERE / "lint.sh")]))
         jobs.append(partial(run_on_host, report, "host harness",

@@ -51,6 +51,8 @@ class Guest:
     memory_mb: int = 2048
     kernel_arguments: str = ""
     cpu_options: str = ""
+    emulated: bool = False  # even where there is KVM
+    qemu_arguments: tuple[str, ...] = ()
 
     def run(self, command: str | None, stdout: Sink, stderr: Sink) -> Outcome:
         """Run a bash command line, or with None a shell on this terminal."""
@@ -79,6 +81,7 @@ class Guest:
             "ITRACE_ROOT": str(ROOT), "ITRACE_SHARE": str(SHARE), "ITRACE_RUN": str(run),
             "ITRACE_MODULE": str(self.module or ""), "ITRACE_KERNEL": self.kernel.name,
             "ITRACE_WORKLOADS": str(SELFTESTS / "workloads"),
+            "ITRACE_KERNEL_ROOT": str(self.kernel.image.parent),
         }
 
     def _pack_initramfs(self, run: Path) -> None:
@@ -99,7 +102,7 @@ class Guest:
                        input=names, text=True, cwd=tree, check=True)
 
     def _qemu_command(self, run: Path, interactive: bool) -> list[str]:
-        if hardware_virtualization():
+        if hardware_virtualization() and not self.emulated:
             accelerator, cpu = "kvm", "host"
         else:
             accelerator = "tcg,thread=" + ("multi" if self.parallel else "single")
@@ -117,6 +120,7 @@ class Guest:
             "-serial", f"file:{run}/console",
             "-virtfs", f"{share},mount_tag=root,path=/,readonly=on",
             "-virtfs", f"{share},mount_tag=share,path={qemu_path(SHARE)}",
+            *self.qemu_arguments,
         ]
         if interactive:
             command += ["-chardev", "stdio,id=terminal,signal=off", "-device", "virtio-serial",

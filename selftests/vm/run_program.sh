@@ -12,6 +12,7 @@ run_program() {
 	rm -rf "$folder"
 	mountpoint -q /sys/kernel/debug || mount -t debugfs debugfs /sys/kernel/debug
 	[ ! -d /sys/module/itrace ] || rmmod itrace 2>&1 || status=1
-	insmod "$ITRACE_MODULE" 2>&1 || status=1
+	# A kernel that has been locked down takes no unsigned module.
+	grep -qs 'none .*\[' /sys/kernel/security/lockdown || insmod "$ITRACE_MODULE" 2>&1 || status=1
 	printf '\n@@ exit %d after %d\n' $status $((SECONDS - started))
 }

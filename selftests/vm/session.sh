@@ -44,6 +44,8 @@ scan_for_leaks() {
 	local kmemleak=/sys/kernel/debug/kmemleak
 
 	[ -e $kmemleak ] || return 0
+	# Lockdown closes the file.
+	! grep -qs 'none .*\[' /sys/kernel/security/lockdown || return 0
 	sleep 5
 	echo scan > $kmemleak && echo scan > $kmemleak || echo "guest failure: kmemleak is off"
 	cat $kmemleak

@@ -10,7 +10,7 @@ from pathlib import Path
 from common import ROOT, SELFTESTS, HarnessError
 from guest import Guest, Outcome
 
-SUITES = ["trace", "safety"]
+SUITES = ["trace", "safety", "kernel"]
 MARKS = re.compile(r"^(?:#|/\*| \*) selftest: (.*?)(?: \*/)?$", re.MULTILINE)
 END = re.compile(rb"\n@@ exit (\d+) after (\d+)\n")
 PROGRAM_SECONDS = 420
@@ -32,6 +32,15 @@ class Program:
     @property
     def cpu_options(self) -> str:
         return ",".join(mark[4:] for mark in self.marks if mark.startswith("cpu="))
+
+    @property
+    def kernel_arguments(self) -> str:
+        return " ".join(mark[5:] for mark in self.marks if mark.startswith("boot="))
+
+    @property
+    def machine(self) -> tuple[str, str]:
+        """Programs that agree in this share a guest."""
+        return self.cpu_options, self.kernel_arguments
 
     def seconds(self, guest: Guest) -> int:
         slow = "long" in self.marks or guest.kernel.name == "debug"
