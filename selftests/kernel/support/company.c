@@ -56,10 +56,13 @@ static void start_kprobes(void)
 
 static uint64_t stop_kprobes(void)
 {
+	/* Removing an event empties the buffer. */
+	uint64_t events = events_in_ftrace();
+
 	set_tracing("events/beside/enable", "0");
 	set_tracing("kprobe_events", "");
 	check(!write_file("/proc/sys/debug/kprobes-optimization", "1"));
-	return events_in_ftrace();
+	return events;
 }
 
 const struct company with_kprobes = { start_kprobes, stop_kprobes, TRACING "kprobe_events" };
