@@ -18,6 +18,7 @@ struct draft {
 };
 
 struct block_key {
+	uint64_t address;
 	const struct itrace_map *map;
 	uintptr_t machine;
 	uint8_t definition[DEFINITION_MAX];
@@ -42,10 +43,10 @@ static void parse_insn(struct cursor *cursor, struct draft *draft, struct insn *
 	insn->store_end = draft->store_count;
 }
 
-static void parse_block(struct cursor *cursor, uint16_t machine, const struct itrace_map *map,
+static void parse_block(struct cursor *cursor, uint16_t machine, const struct place *place,
 			struct draft *draft)
 {
-	uint64_t ip = get_number(cursor);
+	uint64_t ip = place->address;
 	uint16_t flags = get_number(cursor);
 
 	draft->insn_count = get_at_most(cursor, ITRACE_BLOCK_INSNS);
@@ -62,7 +63,7 @@ static void parse_block(struct cursor *cursor, uint16_t machine, const struct it
 			.machine = machine,
 			.flags = flags,
 			.ip = ip,
-			.map = map,
+			.map = place->map,
 		} };
 		parse_insn(cursor, draft, insn);
 		ip = insn_end(insn);
@@ -91,7 +92,7 @@ static struct block *add_block(struct code_cache *cache, const struct block_key 
 	return block;
 }
 
-struct block *code_expand(struct code_cache *cache, uint16_t machine, const struct itrace_map *map,
+struct block *code_expand(struct code_cache *cache, uint16_t machine, const struct place *place,
 			  struct cursor *definition)
 {
 	const uint8_t *start = definition->at;
@@ -99,12 +100,13 @@ struct block *code_expand(struct code_cache *cache, uint16_t machine, const stru
 	struct draft draft;
 	size_t size;
 
-	parse_block(definition, machine, map, &draft);
+	parse_block(definition, machine, place, &draft);
 	if (definition->bad)
 		return NULL;
 
 	size = definition->at - start;
-	key.map = map;
+	key.address = place->address;
+	key.map = place->map;
 	key.machine = machine;
 	memcpy(key.definition, start, size);
 	size += offsetof(struct block_key, definition);

@@ -30,11 +30,17 @@ struct code_cache {
 	uint32_t generation;	/* blocks from earlier generations are gone */
 };
 
+/* Where a block is */
+struct place {
+	uint64_t address;
+	const struct itrace_map *map;
+};
+
 /*
- * Reads a BLOCK record from its address on. Returns NULL if the record is
+ * Reads a BLOCK record from its flags on. Returns NULL if the record is
  * damaged, which marks the cursor, or if out of memory.
  */
-struct block *code_expand(struct code_cache *cache, uint16_t machine, const struct itrace_map *map,
+struct block *code_expand(struct code_cache *cache, uint16_t machine, const struct place *place,
 			  struct cursor *definition);
 void code_clear(struct code_cache *cache);
 

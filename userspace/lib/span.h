@@ -5,12 +5,18 @@
 
 #include "code.h"
 
+/* A definition without its address, so that processes share it wherever they load their code */
+struct shape {
+	struct bytes key;
+	size_t users;
+};
+
 /* Kept small: there are up to ITRACE_SPAN_BLOCKS for each CPU. */
 struct slot {
 	struct block *block;	/* while @generation is the cache's */
-	const struct itrace_map *map;
+	struct shape *shape;
+	struct place place;
 	uint32_t generation;
-	uint32_t definition;	/* offset in the span's definitions */
 	uint32_t state;		/* index in the span's states */
 };
 
@@ -23,13 +29,13 @@ struct span {
 	uint32_t next_index;
 	struct vector maps;	/* of const struct itrace_map *, by slot */
 	struct vector slots;	/* by block id */
-	struct vector definitions;	/* of bytes */
 	/* Of uint64_t. For each block its remembered target, then each site's address and value. */
 	struct vector states;
 };
 
 struct spans {
 	struct table by_cpu;
+	struct table shapes;
 	struct code_cache code;
 	size_t memory;
 };

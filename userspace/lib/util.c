@@ -136,6 +136,12 @@ void *table_get(struct table *table, const void *key, size_t key_size, size_t si
 	return table_find(table, key, key_size) ?: table_add(table, key, key_size, size);
 }
 
+void table_remove(struct table *table, void *entry)
+{
+	tdelete(entry, &table->root, compare_keys);
+	free(entry);
+}
+
 void table_clear(struct table *table, void (*release)(void *entry))
 {
 	tdestroy(table->root, release);

@@ -76,6 +76,8 @@ void *table_find(const struct table *table, const void *key, size_t key_size);
 void *table_add(struct table *table, const void *key, size_t key_size, size_t size);
 /* Finds the entry, or else adds it. */
 void *table_get(struct table *table, const void *key, size_t key_size, size_t size);
+/* Frees @entry. */
+void table_remove(struct table *table, void *entry);
 /* @release must free() the entry. */
 void table_clear(struct table *table, void (*release)(void *entry));
 
