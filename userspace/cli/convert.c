@@ -164,9 +164,9 @@ static int run(int argc, char **argv)
 			return EXIT_SUCCESS;
 		}
 	}
-	if (!format)
-		usage_error("name a format with -f; 'itrace convert --list' shows the formats");
-	return convert(argc, argv, format, path, object);
+	if (format)
+		return convert(argc, argv, format, path, object);
+	usage_error("name a format with -f; 'itrace convert --list' shows the formats");
 }
 
 const struct command command_convert = { "convert", "write a trace in another format", help, run };

@@ -12,9 +12,10 @@ struct drain {
 	struct itrace_writer *writer;
 	int wakeup;		/* an eventfd, raised when a thread ends */
 	atomic_uint running;
-	char *_Atomic error;	/* the first that a thread met */
 	unsigned int count;
 	struct drain_thread *threads;
+
+	_Atomic(char *) error;	/* the first that a thread met */
 };
 
 /* Both die on failure. A buffer gives end-of-file if started before the group has a target. */

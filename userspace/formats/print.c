@@ -95,8 +95,8 @@ static size_t decode_utf8(const uint8_t *text, uint32_t *code)
 /* Those that a terminal obeys, and those that break or reorder a line */
 static bool is_control(uint32_t code)
 {
-	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
-	       (code >= 0x2066 && code <= 0x2069);
+	return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||
+	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 /* Prints the ASCII at the start of @text that needs no care anywhere; returns the rest. */

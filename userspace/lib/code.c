@@ -27,13 +27,15 @@ struct block_key {
 static void parse_insn(struct cursor *cursor, struct draft *draft, struct insn *insn)
 {
 	struct bytes bytes;
+	size_t sites;
 
 	insn->public.kind = get_at_most(cursor, UINT8_MAX);
 	bytes = get_bytes(cursor, get_at_most(cursor, ITRACE_INSN_MAX));
 	insn->public.length = bytes.size;
 	memcpy(insn->public.bytes, bytes.data, bytes.size);
 
-	for (size_t left = get_at_most(cursor, ITRACE_BLOCK_SITES - draft->site_count); left; left--) {
+	sites = get_at_most(cursor, ITRACE_BLOCK_SITES - draft->site_count);
+	while (sites--) {
 		uint32_t site = get_at_most(cursor, UINT32_MAX);
 
 		draft->sites[draft->site_count++] = site;

@@ -16,6 +16,7 @@
 #define DEBUG_DIRECTORY	"/usr/lib/debug/.build-id"
 #define VDSO_PATH	"[vdso]"
 #define VDSO_MAX	MIB
+#define NATIVE_HEADER	ElfW(Ehdr)
 
 static int open_path_only(int root, const char *path)
 {
@@ -200,7 +201,7 @@ bool identity_is_vdso(const struct identity *identity)
 
 static int own_vdso_symbols(struct vector *out, const struct identity *identity)
 {
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	const NATIVE_HEADER *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	/* The section headers come last. */
 	size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
 

@@ -66,8 +66,8 @@ static int add_bpf_functions(struct vector *functions, uint32_t id)
 	close(fd);
 
 	for (size_t i = 0; i < BPF_FUNCTIONS_MAX && lengths[i] && !err; i++)
-		err = vector_append(functions, &(struct bpf_function){ addresses[i], lengths[i] }, 1,
-				    sizeof(struct bpf_function));
+		err = vector_append(functions, &(struct bpf_function){ addresses[i], lengths[i] },
+				    1, sizeof(struct bpf_function));
 	return err;
 }
 
@@ -118,11 +118,13 @@ static bool is_function(char type, const char *name)
 static int parse_entries(struct vector *entries, char *text, bool with_core)
 {
 	char *lines, *words;
+	char *line = strtok_r(text, "\r\n", &lines);
 
-	for (char *line = strtok_r(text, "\r\n", &lines); line; line = strtok_r(NULL, "\r\n", &lines)) {
-		struct entry entry = { .address = strtoull(line, &line, 16), .order = entries->count };
+	for (; line; line = strtok_r(NULL, "\r\n", &lines)) {
+		struct entry entry = { .address = strtoull(line, &line, 16) };
 		const char *type = strtok_r(line, " \t", &words);
 
+		entry.order = entries->count;
 		entry.name = strtok_r(NULL, " \t", &words);
 		entry.owner = strtok_r(NULL, " \t", &words);
 		if (!entry.address || !type || !entry.name || (!entry.owner && !with_core))
@@ -201,8 +203,8 @@ static int encode_owners(struct vector *out, const struct vector *entries)
 			last++;
 		err = put_string(out, owner) ?: put_number(out, 0) ?: put_number(out, last + 1 - i);
 		for (; i <= last && !err; i++)
-			err = symtab_put_symbol(out, &end, all[i].address, all[i].length, all[i].name,
-						strlen(all[i].name), "");
+			err = symtab_put_symbol(out, &end, all[i].address, all[i].length,
+						all[i].name, strlen(all[i].name), "");
 	}
 	return err;
 }

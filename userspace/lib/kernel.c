@@ -182,9 +182,11 @@ bool kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time,
 	lasting = match.symbol || kernel->snapshots.count < 2;
 	if (!match.symbol)
 		match = find_loaded(kernel, ip, time);
+	if (!match.symbol)
+		match.owner = core_name;
 	*location = (struct itrace_location){
 		.size = sizeof(*location),
-		.object = objects_get_named(kernel->objects, match.symbol ? match.owner : core_name),
+		.object = objects_get_named(kernel->objects, match.owner),
 		.symbol = match.symbol,
 		.offset = match.symbol ? ip - match.symbol->address : ip,
 		.address = ip,

@@ -110,7 +110,10 @@ const struct itrace_object *objects_get_named(struct objects *objects, struct by
 	struct vector encoded = {};
 
 	if (!vector_append(&encoded, nothing, sizeof(nothing), 1) && !put_string(&encoded, name)) {
-		struct identity identity = { .encoded = { encoded.items, encoded.count }, .path = name };
+		struct identity identity = {
+			.encoded = { encoded.items, encoded.count },
+			.path = name,
+		};
 
 		object = publish(objects, &identity);
 	}

@@ -46,7 +46,8 @@ int symtab_put_symbol(struct vector *out, uint64_t *end, uint64_t address, uint6
 	*end = address + length;
 	return put_number(out, gap) ?: put_number(out, length) ?:
 	       put_number(out, name_length + suffix_size) ?:
-	       vector_append(out, name, name_length, 1) ?: vector_append(out, suffix, suffix_size, 1);
+	       vector_append(out, name, name_length, 1) ?:
+	       vector_append(out, suffix, suffix_size, 1);
 }
 
 void symtab_destroy(struct symtab *symtab)

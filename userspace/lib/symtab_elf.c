@@ -194,7 +194,9 @@ static int add_stubs(struct vector *candidates, Elf *elf)
 		GElf_Shdr header;
 		Elf_Data *data;
 
-		name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		if (!gelf_getshdr(section, &header))
+			continue;
+		name = elf_strptr(elf, names, header.sh_name);
 		if (!name || (strncmp(name, ".plt", 4) != 0 && strcmp(name, ".iplt") != 0))
 			continue;
 		data = elf_getdata(section, NULL);

@@ -333,8 +333,10 @@ int itrace_writer_close(struct itrace_writer *writer, bool complete)
 		return 0;
 	for (unsigned int i = 0; i < writer->lane_count; i++) {
 		struct lane *lane = &writer->lanes[i];
+		int flushed = flush_lane(writer, lane);
 
-		err = flush_lane(writer, lane) ?: err;
+		if (flushed)
+			err = flushed;
 		if (!err && complete && lane->size)
 			err = fail(EBADMSG, "a buffer's stream ends inside a chunk");
 		packer_destroy(&lane->packer);
