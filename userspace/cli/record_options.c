@@ -219,8 +219,8 @@ static char *parse_count(const char *option, const char *text, unsigned int leas
 {
 	static const char units[] = "KMG";
 	char *digits = text_of("%s", text), *end = digits;
-	const char *unit;
 	long double number;
+	const char *unit;
 
 	for (const char *letter = text; *letter; letter++) {
 		if (!strchr("_" SEPARATORS, *letter))

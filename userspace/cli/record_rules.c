@@ -129,7 +129,8 @@ static int write_lines(struct rules *rules)
 	for_each_item(line, &rules->resolver.lines) {
 		int result = write_line(rules, line);
 
-		err = result ?: err;
+		if (result)
+			err = result;
 		free(line->tail);
 		line->tail = NULL;
 		if (!result && line->rule && is_awaited(line->rule))

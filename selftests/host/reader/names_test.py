@@ -78,8 +78,8 @@ class Names(Case):
                           *flags)
 
     def lines(self, start: str, command: Path | None, *options: str) -> list[str]:
-        text = self.itrace("record", "--dry-run", *options,
-                           *(["--", command] if command else [])).stdout.decode()
+        target = ["--", str(command)] if command else []
+        text = self.itrace("record", "--dry-run", *options, *target).stdout.decode()
         return [line[len(start):] for line in text.splitlines() if line.startswith(start)]
 
     def entries(self, command: Path, name: str, path: Path, addresses: list[int]) -> None:
@@ -188,7 +188,8 @@ class Names(Case):
 
     def test_variables(self) -> None:
         path = self.program("-g")
-        for name, wanted, pattern in (("level", "level:s 4", "level"), ("flags", "flags 1", "flags"),
+        for name, wanted, pattern in (("level", "level:s 4", "level"),
+                                      ("flags", "flags 1", "flags"),
                                       ("helper::calls", "helper::calls:s 8", r"calls\.\d"),
                                       ("b.c:twin", "b.c:twin:s 4", "twin"),
                                       ("optind", "optind:s 4", "optind@.*")):
@@ -203,7 +204,8 @@ class Names(Case):
     def test_ranges(self) -> None:
         path = self.build({"a.c": "void abort(void); int main(int n) { if (n > 5) abort(); }"},
                           "-O2", "-no-pie")
-        parts = re.findall(r"(\w+) (\w+) \w main(?:\.cold)?\n", output_of("nm", "-nS", path).decode())
+        listing = output_of("nm", "-nS", path).decode()
+        parts = re.findall(r"(\w+) (\w+) \w main(?:\.cold)?\n", listing)
         starts = [(offset(path, int(at, 16)), int(size, 16)) for at, size in parts]
         self.assertEqual(len(starts), 2)
         self.assertEqual(self.lines("ranges: exclude ", path, "--exclude", "main"),

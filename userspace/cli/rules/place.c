@@ -11,6 +11,9 @@
 /* The dynamic linker calls this empty function for debuggers when its list of objects changes. */
 #define LINKER_HOOK	"_dl_debug_state"
 
+/* Far more than the module takes. Comparing any number of them would take long. */
+#define LINES_MAX	4096
+
 static const char *const verbs[] = {
 	[ACTION_FUNCTION] = "function",
 	[ACTION_START] = "start",
@@ -202,6 +205,11 @@ int place_address(struct vector *lines, const struct rule *rule, struct image *i
 	return check_boundary(image, start) ?: add_event(lines, rule, image, start, NULL);
 }
 
+static int too_many(const struct image *image)
+{
+	return fail(ENOSPC, "it matches too many places in %s", image->path);
+}
+
 static int place_functions(struct vector *lines, const struct rule *rule, struct image *image)
 {
 	const char *version = wanted_version(rule, image);
@@ -211,7 +219,9 @@ static int place_functions(struct vector *lines, const struct rule *rule, struct
 	for_each_item(symbol, image_symbols(image)) {
 		if (err || !names_function(rule, symbol, version))
 			continue;
-		if (symbol->kind == SYMBOL_INDIRECT)
+		if (lines->count > LINES_MAX)
+			err = too_many(image);
+		else if (symbol->kind == SYMBOL_INDIRECT)
 			err = fail(ENOEXEC, "%s in %s is an indirect function (IFUNC), which only chooses an implementation; name the one that runs, as 'itrace report' shows it",
 				   rule->name, image->path);
 		else if (rule_is_range(rule))
@@ -253,6 +263,8 @@ static int place_markers(struct vector *lines, const struct rule *rule, struct i
 	for_each_item(marker, image_markers(image)) {
 		if (!names_marker(rule, marker))
 			continue;
+		if (lines->count > LINES_MAX)
+			return too_many(image);
 		err = add_event(lines, rule, image, marker->address,
 				marker_tail(rule, image, marker));
 		any |= !err;

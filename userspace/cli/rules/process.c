@@ -29,12 +29,12 @@ void process_destroy(struct process *process)
 	free(process->code.items);
 }
 
-/* map_files leads to the very file, though deleted or in a container, but only for root. */
+/* map_files leads to the very file, though deleted or in a container, but needs privilege. */
 static struct image *mapped_image(pid_t pid, struct code_range range, const char *path)
 {
 	char *link = text_of("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, range.start, range.end);
 	char *by_name = text_of("/proc/%d/root%s", pid, path);
-	struct image *image = image_get(geteuid() ? by_name : link, path, pid);
+	struct image *image = image_get(access(link, F_OK) ? by_name : link, path, pid);
 
 	free(link);
 	free(by_name);
