@@ -171,6 +171,8 @@ void itrace_engine_returning(struct pt_regs *regs)
 	}
 
 	/* A thread can only be parked at a step, whether or not that is recorded. */
+	if (unlikely(thread->overdrawn))
+		thread->overdrawn = itrace_output_must_wait(out);
 	if ((!stepped || thread->dropping) && !thread->overdrawn && !READ_ONCE(thread->held))
 		return;
 	if (!itrace_step_arm(&thread->step, regs, wants_values(out)) &&

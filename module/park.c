@@ -134,6 +134,9 @@ void itrace_hold(struct itrace_task *thread)
 {
 	struct kernfs_node *file = READ_ONCE(thread->writer.stream->held_file);
 
+	/* Outside the recorder's pid namespace it would not be listed, and never be released. */
+	if (!thread->writer.pid)
+		return;
 	WRITE_ONCE(thread->held, true);
 	if (file)
 		sysfs_notify_dirent(file);
