@@ -26,6 +26,7 @@ is_recording() {
 real_gzip() {
 	itrace record --engine "$1" -- gzip -c $text > traced.gz 2> errors
 	gzip -c $text | cmp - traced.gz
+	exits 1 grep children errors
 	whole
 	itrace report --by sym --json > rows
 	equal "$(jq 'map(.instructions) | add' rows)" "$(info .instructions)"

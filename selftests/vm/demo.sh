@@ -17,8 +17,8 @@ show "gunzip < /tmp/GPL-3.gz | cmp - $input && echo 'The output is intact.'"
 show "itrace info demo.itrace"
 # Debian strips gzip, so the names are those of the libraries that it calls.
 show "itrace dump demo.itrace | grep -m 1 -A 24 __libc_start_main"
+show "itrace report --by object demo.itrace"
 show "itrace report --by sym demo.itrace | head -n 12"
 
-# It is root's in the guest, and on the host it belongs to whoever started QEMU.
 printf '\nThe trace is build/share/demo.itrace. To read it on this machine:\n'
 printf '  build/userspace/itrace dump build/share/demo.itrace | less\n'
