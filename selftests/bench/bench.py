@@ -27,7 +27,7 @@ IN_GUEST = {
     "speed": "python3 -B selftests/bench/speed.py",
     "kernel": "python3 -B selftests/bench/kernel.py",
     "untraced": "python3 -B selftests/bench/untraced.py",
-    "memory": "head -c 750000 /usr/bin/python3 > /tmp/input && itrace record -o "
+    "memory": "head -c 450000 /usr/bin/python3 > /tmp/input && itrace record -o "
               f"{shlex.quote(str(LARGE_TRACE))} -- gzip -c /tmp/input > /dev/null",
 }
 

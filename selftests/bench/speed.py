@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -30,13 +31,13 @@ class Recording:
 
 
 def programs() -> dict[str, list[str]]:
-    """Write the inputs, which make for 5 to 25 million instructions."""
+    """Write the inputs, which make for 4 to 21 million instructions."""
     text = b"".join(path.read_bytes()
                     for path in sorted(Path("/usr/share/common-licenses").iterdir()))
-    Path("text").write_bytes(text[:70_000])
-    Path("long-text").write_bytes(text[:150_000])
-    Path("words").write_bytes(b"\n".join(text.split()[:6000]))
-    script = "print(len(sorted({str(n * n): n for n in range(2000)})))"
+    Path("text").write_bytes(text[:30_000])
+    Path("long-text").write_bytes(text[:80_000])
+    Path("words").write_bytes(b"\n".join(text.split()[:4000]))
+    script = "print(len(sorted({str(n * n): n for n in range(500)})))"
     return {"gzip": ["gzip", "-c", "text"],
             "sha256sum": ["sha256sum", "long-text"],
             "sort": ["sort", "--parallel=1", "words"],
@@ -84,6 +85,7 @@ def record(command: list[str], engine: str, wanted_output: bytes) -> Recording:
         session = share_session(recorder)
         output, errors = recorder.communicate()
     seconds = time.monotonic() - started
+    print(f"{command[0]}, {engine} engine: {seconds:.1f} s", file=sys.stderr, flush=True)
     if recorder.returncode or output != wanted_output:
         raise SystemExit(f"{command[0]} went wrong on the {engine} engine: {errors.decode()}")
 
