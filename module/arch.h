@@ -61,6 +61,8 @@ void itrace_step_arm_probed(struct itrace_step *step, struct pt_regs *regs,
 			    const u8 code[ITRACE_INSN_MAX], bool values);
 /* Whether such a step's copy has yet to run. */
 bool itrace_step_out_of_line(struct itrace_step *step);
+/* Whether @regs are between two iterations of an instruction that is being stepped. */
+bool itrace_step_repeats(const struct itrace_step *step, const struct pt_regs *regs);
 /* Forgets a pending step. */
 void itrace_step_cancel(struct itrace_step *step, struct pt_regs *regs);
 /* Takes every sign of stepping out of @regs. The step stays pending. */

@@ -133,7 +133,9 @@ static bool arrive(struct itrace_task *thread, struct itrace_event_site *site, c
 
 	if (out) {
 		itrace_step_cancel(&thread->step, regs);
-		act(thread, out, site, hit, regs);
+		/* A uprobe is hit again at each iteration. */
+		if (!itrace_step_repeats(&thread->step, regs))
+			act(thread, out, site, hit, regs);
 		asked = needs_lookup(thread, out, instruction_pointer(regs));
 	}
 	if (asked)

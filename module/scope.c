@@ -106,10 +106,10 @@ void itrace_scope_advance(struct itrace_scope *scope, struct itrace_output *out,
 	}
 }
 
-/* A handler's own stack may lie above the frame. */
+/* The signal stack may lie above the other one or below it. */
 bool __itrace_scope_left(const struct itrace_scope *scope, u64 sp)
 {
-	return scope->frame_on_signal_stack || !on_sig_stack(sp);
+	return !on_sig_stack(sp) || (scope->frame_on_signal_stack && sp > scope->frame);
 }
 
 void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,

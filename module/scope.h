@@ -63,7 +63,8 @@ bool __itrace_scope_left(const struct itrace_scope *scope, u64 sp);
 /* Whether a branch that left the stack pointer at @sp has left the window's function. */
 static inline bool itrace_scope_left(const struct itrace_scope *scope, u64 sp)
 {
-	return unlikely(sp > scope->frame) && __itrace_scope_left(scope, sp);
+	return unlikely(sp > scope->frame || scope->frame_on_signal_stack) &&
+	       __itrace_scope_left(scope, sp);
 }
 
 /* Records or passes over an instruction that the processor executed. */

@@ -4,6 +4,7 @@
  * signal handler may run between two. It is recognised again by its registers.
  */
 
+#include "arch.h"
 #include "regs.h"
 #include "rep.h"
 
@@ -12,14 +13,29 @@ static struct x86_rep_point point_of(const struct pt_regs *regs)
 	return (struct x86_rep_point) { .cx = regs->cx, .si = regs->si, .di = regs->di };
 }
 
+static bool continues(const struct x86_rep *rep, const struct pt_regs *regs)
+{
+	return rep->ip == regs->ip && rep->sp == regs->sp && rep->last.cx == regs->cx &&
+	       rep->last.si == regs->si && rep->last.di == regs->di;
+}
+
+bool itrace_step_repeats(const struct itrace_step *step, const struct pt_regs *regs)
+{
+	const struct x86_rep *rep;
+
+	for (rep = step->arch.reps; rep < step->arch.reps + X86_OPEN_REPS; rep++)
+		if (continues(rep, regs))
+			return true;
+	return false;
+}
+
 void x86_rep_open(struct itrace_arch_state *state, const struct pt_regs *regs)
 {
 	struct x86_rep_point now = point_of(regs);
 	struct x86_rep *rep, *unused = NULL;
 
 	for (rep = state->reps; rep < state->reps + X86_OPEN_REPS; rep++) {
-		if (rep->ip == regs->ip && rep->sp == regs->sp && rep->last.cx == now.cx &&
-		    rep->last.si == now.si && rep->last.di == now.di) {
+		if (continues(rep, regs)) {
 			state->rep = rep;
 			return;
 		}
