@@ -61,6 +61,8 @@ install: all
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/itrace' lib/include/itrace/*.h ../uapi/itrace/*.h
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' man/*.1
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' man/*.3
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/itrace/kernel/linux' ../module/include/linux/*.h
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/systemtap/tapset' systemtap/*.stp
 	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
 	sed -e '/^#/d' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(LIBS)|' lib/libitrace.pc.in \
