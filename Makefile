@@ -28,7 +28,7 @@ unexport CMD ARCH
 MAKEOVERRIDES :=
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module tools selftests install deps vm demo check check-all bench lint clean help
+.PHONY: all module probe-module tools selftests install deps vm demo check check-all bench lint clean help
 
 all: module tools
 	@cp $(MODULE_OUT)/module/itrace.ko $(BUILD)/itrace.ko
@@ -44,6 +44,13 @@ module:
 	@cp -rsf $(CURDIR)/module $(CURDIR)/uapi $(MODULE_OUT)
 	@$(MAKE) -C $(KDIR) M=$(MODULE_OUT)/module CONFIG_DEBUG_INFO_BTF_MODULES= \
 		$(KBUILD_OPTIONS) modules
+
+# For the tests of <linux/itrace.h>. It needs "module" to have been made.
+probe-module:
+	@cp -rsf $(CURDIR)/selftests/scope/probe $(MODULE_OUT)
+	@$(MAKE) -C $(KDIR) M=$(MODULE_OUT)/probe CONFIG_DEBUG_INFO_BTF_MODULES= \
+		ITRACE_INCLUDE=$(CURDIR)/module/include \
+		KBUILD_EXTRA_SYMBOLS=$(MODULE_OUT)/module/Module.symvers modules
 
 TOOL_HEADERS := stdio.h:libc6-dev Zydis/Zydis.h:libzydis-dev elfutils/libdw.h:libdw-dev \
 		zstd.h:libzstd-dev zlib.h:zlib1g-dev seccomp.h:libseccomp-dev
@@ -69,7 +76,9 @@ install: all
 	@$(MAKE) -C userspace O=$(BUILD)/userspace DESTDIR=$(abspath $(DESTDIR)) PREFIX=$(PREFIX) \
 		install
 	release=$$(/sbin/modinfo -F vermagic $(BUILD)/itrace.ko | cut -d ' ' -f 1) && \
-	install -D -m 644 $(BUILD)/itrace.ko $(DESTDIR)/lib/modules/$$release/extra/itrace.ko \
+	install -D -m 644 $(BUILD)/itrace.ko $(DESTDIR)/lib/modules/$$release/extra/itrace.ko && \
+	install -m 644 $(MODULE_OUT)/module/Module.symvers \
+		$(DESTDIR)/lib/modules/$$release/extra/itrace.symvers \
 	$(if $(DESTDIR),,&& /sbin/depmod $$release && /sbin/ldconfig)
 
 deps:

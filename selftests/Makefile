@@ -2,7 +2,7 @@
 # The guest's test programs and their workloads. The top Makefile calls this with
 # O (output), ITRACE_BUILD (libitrace's folder) and KSELFTEST (the kernel's headers for tests).
 
-SUITES := trace safety kernel
+SUITES := trace safety kernel scope
 
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
 CPPFLAGS := -D_GNU_SOURCE -MMD -MP -Ilib -I../userspace/lib/include -I../uapi -isystem $(KSELFTEST)
@@ -22,6 +22,7 @@ BARE_WORKLOADS := $(call programs,workloads/*.S)
 .PHONY: all workloads
 all: workloads $(TESTS)
 workloads: $(C_WORKLOADS) $(C_WORKLOADS:=-static) $(CXX_WORKLOADS) $(BARE_WORKLOADS)
+workloads: $(O)/workloads/libplugin.so
 
 $(O)/obj/workloads/%32.o $(O)/workloads/%32 $(O)/workloads/%32-static: BITS := -m32
 
@@ -29,6 +30,9 @@ $(O)/obj/workloads/random_program.o: CFLAGS += -Wno-missing-field-initializers
 $(O)/workloads/hazards: CFLAGS += -no-pie
 # Loading libstdc++ takes two million instructions.
 $(O)/workloads/throw: CFLAGS += -static
+$(O)/workloads/scenes: CFLAGS += -static-libstdc++ -static-libgcc -Wl,-z,now
+$(O)/obj/scope/%.o: CFLAGS += -Wno-missing-field-initializers
+$(O)/scope/%: private LDLIBS := -lelf
 
 $(O)/kernel/%: private LDLIBS := -lZydis
 
@@ -60,7 +64,11 @@ $(C_WORKLOADS:=-static): $(O)/%-static: $$(call workload_objects,$$*)
 
 $(CXX_WORKLOADS): $(O)/%: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) $(CFLAGS) -o $@ $<
+	$(CXX) $(CPPFLAGS) $(CFLAGS) -o $@ $<
+
+$(O)/workloads/libplugin.so: scope/plugin/plugin.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
 $(BARE_WORKLOADS): $(O)/%: %.S
 	@mkdir -p $(@D)

@@ -26,6 +26,7 @@ READERS = ["info", "dump", "convert -f jsonl", "report --by sym"]
 IN_GUEST = {
     "speed": "python3 -B selftests/bench/speed.py",
     "kernel": "python3 -B selftests/bench/kernel.py",
+    "window": "python3 -B selftests/bench/window.py",
     "untraced": "python3 -B selftests/bench/untraced.py",
     "memory": "head -c 450000 /usr/bin/python3 > /tmp/input && itrace record -o "
               f"{shlex.quote(str(LARGE_TRACE))} -- gzip -c /tmp/input > /dev/null",

@@ -38,6 +38,12 @@ class Kernel:
         make("module", f"KDIR={self.headers}", f"MODULE_OUT={folder}")
         return folder / "module/itrace.ko"
 
+    def build_test_modules(self) -> Path:
+        """Bring itrace.ko up to date, and the tests' module that links against it."""
+        module = self.build_module()
+        make("probe-module", f"KDIR={self.headers}", f"MODULE_OUT={module.parents[1]}")
+        return module
+
     def boot_modules(self) -> list[Path]:
         """What the initramfs must load to reach the root, in order."""
         if self.modules is None:

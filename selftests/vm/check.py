@@ -89,7 +89,7 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
 
 def guest_jobs(report: Report, kernel: cache.Kernel, programs: list[suite.Program],
                races: bool, qemu_log: bool) -> list[Job]:
-    guest = Guest(kernel, kernel.build_module())
+    guest = Guest(kernel, kernel.build_test_modules())
     jobs: list[Job] = []
     for machine in sorted({program.machine for program in programs}):
         fitted = replace(guest, cpu_options=machine[0], kernel_arguments=machine[1])

@@ -10,7 +10,7 @@ from pathlib import Path
 from common import ROOT, SELFTESTS, HarnessError
 from guest import Guest, Outcome
 
-SUITES = ["trace", "safety", "kernel"]
+SUITES = ["trace", "safety", "kernel", "scope"]
 MARKS = re.compile(r"^(?:#|/\*| \*) selftest: (.*?)(?: \*/)?$", re.MULTILINE)
 END = re.compile(rb"\n@@ exit (\d+) after (\d+)\n")
 PROGRAM_SECONDS = 420
