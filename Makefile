@@ -91,8 +91,8 @@ vm: deps
 demo: deps
 	@$(VM) --kernel $(KERNEL) selftests/vm/demo.sh
 
-CHECK = $(PYTHON) selftests/vm/check.py $(if $(filter file,$(origin KERNEL)),,--kernel $(KERNEL)) \
-	$(if $(V),--verbose) $(TEST)
+CHECK = $(PYTHON) selftests/vm/check.py $(if $(V),--verbose) $(TEST) \
+	$(if $(filter file,$(origin KERNEL)),,$(addprefix --kernel=,$(KERNEL)))
 
 check: deps
 	@$(CHECK)
@@ -115,7 +115,7 @@ help:
 	@echo 'make deps           install packages and fetch the kernels for the test guest'
 	@echo 'make demo           trace gzip in a guest and show the result'
 	@echo 'make vm             a shell in a guest [KERNEL=6.1|6.12|debug] [CMD=COMMAND]'
-	@echo 'make check          lint and test [KERNEL=NAME] [TEST=PROGRAM[:CASE]]'
+	@echo 'make check          lint and test [KERNEL=NAMES] [TEST=PROGRAM[:CASE]]'
 	@echo 'make check-all      also the long tests, the debug kernel and the fuzzers'
 	@echo 'make lint           lint alone'
 	@echo 'make bench          measure speed and memory'

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whole programs give the output that they give untraced, and a trace without a hole. */
+/*
+ * Whole programs give the output that they give untraced, and a trace without a hole.
+ *
+ * selftest: long
+ */
 #include "support/audit.h"
 #include "support/compat.h"
 #include "support/programs.h"
