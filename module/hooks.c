@@ -3,6 +3,8 @@
 
 #include <linux/binfmts.h>
 #include <linux/compat.h>
+#include <linux/fs_struct.h>
+#include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
 #include <linux/tracepoint.h>
 
@@ -13,6 +15,7 @@
 #include "engine.h"
 #include "hooks.h"
 #include "kernel.h"
+#include "park.h"
 #include "watch.h"
 
 #define SYSCALL_ARGS	6
@@ -232,6 +235,11 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 	itrace_leave(flags);
 }
 
+static bool has_own_root(void)
+{
+	return !path_equal(&current->fs->root, &init_task.fs->root);
+}
+
 static void did_exec(struct itrace_task *thread, const void *path)
 {
 	struct itrace_output *out;
@@ -245,6 +253,8 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	itrace_record_tag(out, 0);
 	if (itrace_scope_stepped(&thread->scope) && thread->scope.frame != U64_MAX)
 		itrace_scope_stop(&thread->scope, out);
+	if (itrace_setting(thread->writer.stream, ITRACE_SET_HOLD_CONTAINERS) && has_own_root())
+		itrace_hold(thread);
 }
 
 static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,

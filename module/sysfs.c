@@ -224,6 +224,7 @@ static const struct attribute_group control_files = {
 		SETTING_FILE(wait_for_start, ITRACE_SET_WAIT_FOR_START, "0", "1"),
 		SETTING_FILE(freeze, ITRACE_SET_FREEZE, "0", "1"),
 		SETTING_FILE(gs_tag, ITRACE_SET_GS_TAG, "0", "1"),
+		SETTING_FILE(hold_containers, ITRACE_SET_HOLD_CONTAINERS, "0", "1"),
 		LIMIT_FILE(skip, ITRACE_LIMIT_SKIP),
 		LIMIT_FILE(count, ITRACE_LIMIT_COUNT),
 		LIMIT_FILE(period, ITRACE_LIMIT_PERIOD),

@@ -90,6 +90,17 @@ test_container_gets_its_symbols() {
 	sees_symbol
 }
 
+# A flight recording is read only when its processes have gone.
+test_short_lived_container_gets_its_symbols() {
+	mkdir -p root/bin
+	cp "$hazards" root/bin/busybox
+	itrace record --ring 4M --mode branch -- busybox unshare -m busybox sh -c \
+		'busybox mount --bind root root && cd root && busybox pivot_root . . &&
+		 exec /bin/busybox lea'
+	itrace report --json > rows
+	matches rows '"sym": *"lea"'
+}
+
 test_container_attached_from_outside() {
 	mkdir -p root/bin
 	cp "$ITRACE_WORKLOADS/churn-static" root/bin/busybox

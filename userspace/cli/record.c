@@ -27,6 +27,7 @@ struct recording {
 	struct drain drain;
 	struct child child;
 	struct inherited inherited;
+	int held;		/* the group's file of that name */
 	int signals;		/* a signalfd */
 	double start;
 	double child_end;	/* 0 until the command ends, and once that has been said */
@@ -82,6 +83,7 @@ static void configure(struct itrace_session *session, const struct plan *plan)
 		{ "syscalls", plan->syscalls },
 		{ "buffer_size_kb", plan->buffer_size_kb },
 		{ "gs_tag", plan->gs_tag },
+		{ "hold_containers", "1" },
 		{ "freeze", plan->freeze },
 		{ "skip", plan->skip },
 		{ "count", plan->count },
@@ -141,6 +143,7 @@ static void start(struct recording *recording)
 
 	check(itrace_session_open(&recording->session));
 	configure(recording->session, plan);
+	recording->held = check(itrace_session_open_file(recording->session, "held"));
 	rules_install(&recording->rules, recording->session);
 	recording->output = output_open(plan->output);
 	if (isatty(recording->output))
@@ -222,12 +225,26 @@ static void handle_signal(struct recording *recording, const struct signalfd_sig
 	kill(child->pid, number == SIGINT && is_ignored(SIGINT) ? SIGTERM : number);
 }
 
+/* Should this die, the group goes, and that releases them too. */
+static void serve_held(struct recording *recording)
+{
+	char *pids = read_list(recording->held, "held"), *rest;
+
+	for (char *pid = strtok_r(pids, "\n", &rest); pid; pid = strtok_r(NULL, "\n", &rest)) {
+		/* A container may be gone by the time that its mappings are read. */
+		itrace_writer_add_root(recording->writer, atoi(pid));
+		rules_follow(&recording->rules, atoi(pid));
+		check(itrace_session_set(recording->session, "held", pid));
+	}
+	free(pids);
+}
+
 static void wait_for_news(struct recording *recording, int milliseconds)
 {
 	struct pollfd sources[] = {
 		{ .fd = recording->signals, .events = POLLIN },
 		{ .fd = recording->drain.wakeup, .events = POLLIN },
-		{ .fd = recording->rules.held, .events = POLLPRI },
+		{ .fd = recording->held, .events = POLLPRI },
 	};
 	struct signalfd_siginfo info;
 	eventfd_t count;
@@ -235,7 +252,7 @@ static void wait_for_news(struct recording *recording, int milliseconds)
 	if (poll(sources, ARRAY_SIZE(sources), milliseconds) <= 0)
 		return;
 	if (sources[2].revents)
-		rules_serve(&recording->rules);
+		serve_held(recording);
 	eventfd_read(recording->drain.wakeup, &count);
 	while (read(recording->signals, &info, sizeof(info)) == sizeof(info))
 		handle_signal(recording, &info);
@@ -319,6 +336,8 @@ static bool finish(struct recording *recording)
 	if (recording->plan.nth && !read_stat(recording, "instructions"))
 		say("warning: nothing was recorded, as window %s never opened", recording->plan.nth);
 	rules_finish(&recording->rules);
+	close(recording->held);
+	recording->held = -1;
 	itrace_session_close(recording->session);
 	return !error;
 }

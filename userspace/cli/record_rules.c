@@ -37,7 +37,7 @@ void rules_resolve(struct rules *rules, const struct plan *plan)
 	struct vector processes = {};
 	struct process *process;
 
-	*rules = (struct rules){ .resolver.rules = plan->rules, .held = -1 };
+	*rules = (struct rules){ .resolver.rules = plan->rules };
 	if (!plan->rules.count)
 		return;
 	if (plan->command)
@@ -148,12 +148,10 @@ void rules_install(struct rules *rules, struct itrace_session *session)
 	if (rules->resolver.waits)
 		check(itrace_session_set(session, "wait_for_start", "1"));
 	check(write_lines(rules));
-	if (rules->resolver.follows)
-		rules->held = check(itrace_session_open_file(session, "held"));
 }
 
 /* From the start, which also makes poll() wait for the next change. */
-static char *read_list(int fd, const char *name)
+char *read_list(int fd, const char *name)
 {
 	struct vector text = {};
 	char part[BUFSIZ];
@@ -201,16 +199,10 @@ void rules_attach(struct rules *rules)
 	free(pids);
 }
 
-/* Should this die, the group goes, and that releases them too. */
-void rules_serve(struct rules *rules)
+void rules_follow(struct rules *rules, pid_t pid)
 {
-	char *pids = read_list(rules->held, "held"), *rest;
-
-	for (char *pid = strtok_r(pids, "\n", &rest); pid; pid = strtok_r(NULL, "\n", &rest)) {
-		update(rules, atoi(pid));
-		check(itrace_session_set(rules->session, "held", pid));
-	}
-	free(pids);
+	if (rules->resolver.follows)
+		update(rules, pid);
 }
 
 /* As the module lists an event: up to the end of its path, in which it escapes bytes. */
@@ -266,9 +258,6 @@ void rules_finish(struct rules *rules)
 {
 	const struct rule *rule;
 
-	if (rules->held >= 0)
-		close(rules->held);
-	rules->held = -1;
 	for_each_item(rule, &rules->resolver.rules) {
 		if (!rule->optional)
 			report(rules, rule);

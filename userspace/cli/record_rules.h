@@ -10,7 +10,6 @@ struct rules {
 	struct resolver resolver;
 	struct itrace_session *session;
 	struct vector events;	/* of struct line: those that are expected to be hit */
-	int held;		/* to poll for POLLPRI, or -1 */
 };
 
 /* The steps of a recording, in order. The first two die on failure. */
@@ -18,8 +17,8 @@ void rules_resolve(struct rules *rules, const struct plan *plan);
 void rules_install(struct rules *rules, struct itrace_session *session);
 /* Once the running targets are enabled */
 void rules_attach(struct rules *rules);
-/* Looks at the processes that are held, and lets them go on. */
-void rules_serve(struct rules *rules);
+/* Looks at a process that is held, for what it has loaded. */
+void rules_follow(struct rules *rules, pid_t pid);
 /* Warns of what never resolved or never fired. */
 void rules_finish(struct rules *rules);
 
@@ -28,5 +27,7 @@ void rules_print(struct rules *rules);
 
 /* One of the group's lists, to be freed. Dies on failure. */
 char *read_group_list(struct itrace_session *session, const char *name);
+/* The same for one that is open. */
+char *read_list(int fd, const char *name);
 
 #endif
