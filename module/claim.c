@@ -108,7 +108,7 @@ static int claim_gathered(struct harvest *harvest)
 int itrace_claim_all(struct itrace_stream *stream, const struct itrace_target *target, u64 origin)
 {
 	struct harvest *harvest = kzalloc(sizeof(*harvest), GFP_KERNEL);
-	int err;
+	int err = 0;
 
 	if (!harvest)
 		return -ENOMEM;

@@ -9,7 +9,7 @@ extern const struct hazard __start_hazards[], __stop_hazards[];
 
 void claim(enum claim_kind kind, unsigned long ip, unsigned long what, unsigned long amount)
 {
-	printf(CLAIM_FORMAT, kind, ip, what, amount);
+	printf(CLAIM_FORMAT, (unsigned int)kind, ip, what, amount);
 }
 
 void on_signal(int signal, handler_fn *handler)
