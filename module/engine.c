@@ -59,9 +59,24 @@ struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrac
 /* Whether the step ran in a mapping that has yet to be looked up. */
 static bool lacks_mapping(struct itrace_task *thread, const struct itrace_output *out)
 {
-	return thread->step.nr_executed && out->mode != ITRACE_MODE_COUNT &&
-	       itrace_scope_stepped(&thread->scope) &&
-	       !itrace_space_find(itrace_task_space(thread), thread->step.ip);
+	struct itrace_space *space = itrace_task_space(thread);
+	u64 ip = thread->step.ip, layout = itrace_space_layout(space);
+	const struct itrace_mapping *mapping;
+
+	if (likely(layout == thread->known_layout && ip >= thread->known_start &&
+		   ip <= thread->known_last && space))
+		return false;
+	if (!thread->step.nr_executed || out->mode == ITRACE_MODE_COUNT ||
+	    !itrace_scope_stepped(&thread->scope))
+		return false;
+
+	mapping = itrace_space_find(space, ip);
+	if (!mapping)
+		return true;
+	thread->known_layout = layout;
+	thread->known_start = mapping->range.start;
+	thread->known_last = mapping->range.last;
+	return false;
 }
 
 void itrace_engine_note_state(struct itrace_task *thread, struct itrace_output *out)
@@ -88,7 +103,7 @@ void itrace_engine_breakpoint(struct pt_regs *regs)
 		itrace_step_disarm(&thread->step, regs);
 }
 
-bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
+__flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
 	struct itrace_output *out;
@@ -146,7 +161,7 @@ static void update_window(struct itrace_task *thread, struct itrace_output *out)
 		itrace_scope_begin(&thread->scope, out);
 }
 
-void itrace_engine_returning(struct pt_regs *regs)
+__flatten void itrace_engine_returning(struct pt_regs *regs)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
 	struct itrace_output *out;

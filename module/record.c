@@ -134,8 +134,8 @@ static void put_block(struct itrace_output *out, struct itrace_block *block, uns
 }
 
 /* Defines @block in the present span, with @size bytes of room after it. */
-static bool define(struct itrace_output *out, const struct itrace_mapping *mapping,
-		   struct itrace_block *block, size_t size)
+static noinline bool define(struct itrace_output *out, const struct itrace_mapping *mapping,
+			    struct itrace_block *block, size_t size)
 {
 	size += BLOCK_MAX(block) + (mapping ? MAP_MAX(mapping) : 0);
 
@@ -185,6 +185,17 @@ void itrace_record_partial(struct itrace_output *out, struct itrace_block *block
 	out->writer->next_ip = next_ip;
 }
 
+/* Too short to be worth a call to memcmp(). */
+static bool has_code(const struct itrace_block *block, const struct itrace_executed *insn)
+{
+	unsigned int i;
+	u8 changes = block->code_size ^ insn->size;
+
+	for (i = 0; !changes && i < insn->size; i++)
+		changes = block->code[i] ^ insn->code[i];
+	return !changes;
+}
+
 static struct itrace_block *block_of(const struct itrace_executed *insn, u64 layout)
 {
 	struct itrace_cache *cache = this_cpu_read(itrace_cache);
@@ -192,7 +203,7 @@ static struct itrace_block *block_of(const struct itrace_executed *insn, u64 lay
 	struct itrace_block *block = itrace_cache_find(cache, insn->ip, layout, variant);
 	struct itrace_draft *draft = &cache->draft;
 
-	if (block && block->code_size == insn->size && !memcmp(block->code, insn->code, insn->size))
+	if (block && has_code(block, insn))
 		return block;
 
 	draft->nr_insns = 1;
@@ -215,7 +226,11 @@ static u8 *put_access(struct itrace_output *out, u8 *pos, const struct itrace_ac
 	out->step_addr = access->addr;
 	if (!(flags & ITRACE_ACCESS_VALUE))
 		return pos;
-	memcpy(pos, access->value, access->size);
+	/* There is room for the widest value, and a constant size needs no call. */
+	if (access->size <= sizeof(u64))
+		memcpy(pos, access->value, sizeof(u64));
+	else
+		memcpy(pos, access->value, access->size);
 	return pos + access->size;
 }
 
@@ -237,8 +252,8 @@ static void put_step(struct itrace_output *out, const struct itrace_executed *in
 	out->pos = itrace_end_typed(payload, pos);
 }
 
-void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
-			const struct itrace_executed *insn)
+__flatten void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
+				  const struct itrace_executed *insn)
 {
 	bool taken = itrace_branch_taken(insn->kind, insn->ip + insn->size, insn->next_ip);
 	size_t size = STEP_MAX(insn->accesses.count);

@@ -112,8 +112,8 @@ bool __itrace_scope_left(const struct itrace_scope *scope, u64 sp)
 	return !on_sig_stack(sp) || (scope->frame_on_signal_stack && sp > scope->frame);
 }
 
-void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,
-		       struct itrace_space *space, const struct itrace_executed *insn)
+__flatten void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,
+				 struct itrace_space *space, const struct itrace_executed *insn)
 {
 	const struct itrace_ranges *ranges = itrace_output_ranges(out);
 

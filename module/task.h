@@ -76,6 +76,7 @@ struct itrace_task {
 	bool overdrawn;			/* wrote to the reserve, and may not be stepped */
 	struct itrace_buffer *awaited;
 	struct itrace_space __rcu *space;
+	u64 known_layout, known_start, known_last;	/* a mapping that was found lately */
 	struct work_struct lookup;
 	unsigned long lookup_addr, touch_addr;
 	unsigned int lookups_asked, lookups_done;

@@ -64,12 +64,13 @@ int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
 	return 0;
 }
 
-int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn, struct x86_insn *decoded)
+__flatten int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn,
+			struct x86_insn *decoded)
 {
-	u8 code[ITRACE_INSN_MAX];
+	u8 code[ITRACE_INSN_MAX + 1];	/* two whole words are quicker to read */
 	size_t size = peek(!user_mode(regs), ip, code, sizeof(code));
 
-	return x86_inspect(ip, code, size, regs, insn, decoded);
+	return x86_inspect(ip, code, min_t(size_t, size, ITRACE_INSN_MAX), regs, insn, decoded);
 }
 
 void x86_read_values(struct itrace_executed *insn, bool stores)

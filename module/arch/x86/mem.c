@@ -102,7 +102,19 @@ bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size, enum x86_r
 	return offset_in_page(addr) + size <= PAGE_SIZE || refill_page(mem, addr + size - 1, right);
 }
 
-size_t x86_mem_peek(u64 addr, void *to, size_t size)
+/* Unlike copy_from_kernel_nofault(), this makes no calls: it runs at every step. */
+static bool copy_nofault(u8 *to, const u8 *from, size_t size)
+{
+	for (; size >= sizeof(u64); size -= sizeof(u64), to += sizeof(u64), from += sizeof(u64))
+		__get_kernel_nofault(to, from, u64, fault);
+	for (; size; size--, to++, from++)
+		__get_kernel_nofault(to, from, u8, fault);
+	return true;
+fault:
+	return false;
+}
+
+__flatten size_t x86_mem_peek(u64 addr, void *to, size_t size)
 {
 	size_t done = 0;
 
@@ -118,7 +130,7 @@ size_t x86_mem_peek(u64 addr, void *to, size_t size)
 		if (addr + done < TASK_SIZE_MAX)
 			from = pfn_to_kaddr(pfn) + offset;
 		/* Secret memory and pages being freed may be missing from the direct map. */
-		if (copy_from_kernel_nofault(to + done, from, part))
+		if (!copy_nofault(to + done, from, part))
 			break;
 		done += part;
 	}

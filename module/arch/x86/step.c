@@ -62,7 +62,7 @@ static void prepare(struct itrace_step *step, struct pt_regs *regs, bool values)
 	}
 	x86_regs_load(&before, regs, x86_segments_used(&state->insn));
 	x86_accesses(&state->insn, &before, &insn->accesses);
-	if (values)
+	if (values && insn->accesses.count)
 		x86_read_values(insn, false);
 }
 
@@ -88,7 +88,7 @@ bool itrace_step_out_of_line(struct itrace_step *step)
 	return true;
 }
 
-bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
+__flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
 	struct itrace_arch_state *state = &step->arch;
 
@@ -227,7 +227,7 @@ static void complete_armed(struct itrace_step *step, struct pt_regs *regs, bool 
 		x86_rep_close(state, regs, &insn->accesses);
 		if (values)
 			x86_read_rep_values(insn);
-	} else if (values) {
+	} else if (values && insn->accesses.count) {
 		x86_read_values(insn, true);
 	}
 }

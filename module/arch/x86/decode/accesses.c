@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Works out an instruction's loads and stores from the general registers. */
 
+#include <linux/compiler.h>
 #include <linux/nospec.h>
 #include <asm/processor-flags.h>
 
@@ -180,8 +181,8 @@ unsigned int x86_segments_used(const struct x86_insn *insn)
 	return used;
 }
 
-void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
-		  struct itrace_accesses *out)
+__flatten void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
+			    struct itrace_accesses *out)
 {
 	const struct lister l = { .insn = insn, .regs = before, .out = out };
 

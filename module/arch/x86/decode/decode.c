@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parses one instruction. The bytes are untrusted. */
 
+#include <linux/compiler.h>
 #include <linux/errno.h>
 #include <linux/minmax.h>
 #include <linux/nospec.h>
@@ -489,7 +490,7 @@ static bool parse(struct parser *p)
 	return true;
 }
 
-int x86_decode(const u8 *code, unsigned int size, bool long_mode, struct x86_insn *insn)
+__flatten int x86_decode(const u8 *code, unsigned int size, bool long_mode, struct x86_insn *insn)
 {
 	struct parser p = {
 		.insn = insn,

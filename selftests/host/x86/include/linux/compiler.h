@@ -10,6 +10,7 @@
 
 #define ATTRIBUTE(...)	__attribute__((__VA_ARGS__))
 #define noinline	ATTRIBUTE(__noinline__)
+#define __flatten	ATTRIBUTE(__flatten__)
 #define __printf(a, b)	ATTRIBUTE(format(printf, a, b))
 
 #endif
