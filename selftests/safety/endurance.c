@@ -52,7 +52,8 @@ TEST(limit_on_threads)
 
 TEST(random_programs)
 {
-	for (unsigned int seed = 100; seed < 400; seed += 50)
+	/* At seed 346 QEMU garbles the flags at a fault, and kills even the untraced run. */
+	for (unsigned int seed = 40; seed < 340; seed += 50)
 		expect_random_programs_agree(seed, 50);
 }
 
