@@ -125,8 +125,8 @@ const struct company with_full_preemption = { start_preempting, stop_preempting,
 
 #define FILTER_FILE	TRACING "set_ftrace_filter"
 #define GRAPH_FILE	TRACING "set_graph_function"
-#define SOME_FUNCTIONS	"__x64_sys_* vfs_* schedule finish_task_switch* notify_die " \
-			"notifier_call_chain itrace_engine_kernel_stepped\n"
+#define SOME_FUNCTIONS	"__x64_sys_* vfs_* schedule finish_task_switch* " \
+			"*notifier_call_chain\n"
 
 static void start_ftrace(const char *tracer, const char *functions)
 {
