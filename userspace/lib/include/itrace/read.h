@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Reading a trace as a sequence of events. Part of <itrace/itrace.h>. */
+#ifndef ITRACE_READ_H
+#define ITRACE_READ_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <itrace/format.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct itrace_reader;
+
+/* Give INSN events in place of BRANCH events for a branch trace too. */
+#define ITRACE_READ_EVERY_INSN	(1 << 0)
+/* Give neither INSN nor BRANCH events. They are still counted. */
+#define ITRACE_READ_NO_INSNS	(1 << 1)
+
+struct itrace_options {
+	size_t size;		/* sizeof(struct itrace_options) */
+	uint64_t flags;		/* ITRACE_READ_* */
+	/* Told of damage, truncation and objects whose symbols cannot be had. */
+	void (*warn)(void *context, const char *message);
+	void *context;
+	/* A copy of the traced boot's /proc/kallsyms to name kernel code from, or NULL. */
+	const char *kallsyms;
+};
+
+/* What has been decoded so far, which may be up to a block ahead of the events. */
+struct itrace_counts {
+	size_t size;
+	uint64_t instructions;	/* in user mode, with those skipped */
+	uint64_t kernel_instructions;
+	uint64_t branches;	/* taken */
+	uint64_t loads;
+	uint64_t stores;
+	uint64_t syscalls;
+	uint64_t lost;		/* gaps */
+	uint64_t skipped;	/* instructions that were stepped but left out by a filter */
+	uint64_t windows;	/* that opened */
+	uint64_t markers;
+};
+
+/* One for each pair of pid and tid. Lives as long as the reader. */
+struct itrace_thread {
+	size_t size;
+	size_t index;		/* counts from 0 in order of appearance */
+	uint32_t pid;
+	uint32_t tid;
+	const char *name;	/* the latest, or "" */
+	const struct itrace_counts *counts;
+	uint64_t tag;		/* as of the current event */
+};
+
+/* A mapped file, "[vdso]", "[kernel]", "[MODULE]" or "[bpf]". Lives as long as the reader. */
+struct itrace_object {
+	size_t size;
+	size_t index;		/* counts from 0 in order of appearance */
+	const char *path;
+	const uint8_t *build_id;
+	size_t build_id_size;	/* 0 if it has none */
+};
+
+struct itrace_map {
+	size_t size;
+	uint64_t start;
+	uint64_t length;
+	uint64_t file_offset;
+	const struct itrace_object *object;	/* NULL for anonymous memory */
+};
+
+/* The part of an instruction that is the same each time it runs. */
+struct itrace_insn {
+	uint16_t size;
+	uint16_t machine;	/* EM_* */
+	uint16_t flags;		/* ITRACE_BLOCK_32BIT, ITRACE_BLOCK_KERNEL */
+	uint8_t kind;		/* enum itrace_insn_kind */
+	uint8_t length;
+	uint64_t ip;
+	uint8_t bytes[16];
+	const struct itrace_map *map;	/* NULL if unknown */
+};
+
+/* An element of an array, so it never grows. */
+struct itrace_access {
+	uint64_t address;
+	uint64_t size;
+	uint64_t value;		/* the first 8 of @bytes as a little-endian number, or 0 */
+	const uint8_t *bytes;	/* all @size bytes; NULL if the value is unknown */
+	bool store;
+};
+
+enum itrace_event_type {
+	ITRACE_EVENT_INSN = 1,
+	ITRACE_EVENT_BRANCH,
+	ITRACE_EVENT_MAP,
+	ITRACE_EVENT_COMM,
+	ITRACE_EVENT_START,
+	ITRACE_EVENT_STOP,
+	ITRACE_EVENT_EXIT,
+	ITRACE_EVENT_FORK,
+	ITRACE_EVENT_EXEC,
+	ITRACE_EVENT_SYSCALL,
+	ITRACE_EVENT_SYSRET,
+	ITRACE_EVENT_SIGNAL,
+	ITRACE_EVENT_FAULT,
+	ITRACE_EVENT_RESUME,
+	ITRACE_EVENT_SWITCH,
+	ITRACE_EVENT_LOST,
+	ITRACE_EVENT_PASSED,
+	ITRACE_EVENT_WINDOW,
+	ITRACE_EVENT_SKIPPED,
+	ITRACE_EVENT_MARKER,
+	ITRACE_EVENT_TAG,
+	ITRACE_EVENT_VALUE,
+};
+
+/* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
+#define ITRACE_LOST_MISSING	256	/* chunks are not in the input, or lack their span */
+#define ITRACE_LOST_DAMAGED	257	/* a chunk could not be decoded */
+#define ITRACE_LOST_OVERWRITTEN	258	/* on_full=overwrite reused the chunks */
+
+/* An event and what it points to last until the next one, unless said otherwise above. */
+struct itrace_event {
+	size_t size;
+	enum itrace_event_type type;
+	uint32_t cpu;
+	uint32_t pid;
+	uint32_t tid;
+	/* NULL only in a LOST event that concerns a whole CPU, where pid and tid are 0. */
+	const struct itrace_thread *thread;
+	/* CLOCK_MONOTONIC in ns. An instruction has that of the last timed record or chunk. */
+	uint64_t time;
+	/* The chunk that holds the event: when it began, and its ITRACE_CHUNK_* flags. */
+	uint64_t chunk_time;
+	uint64_t chunk_tsc;
+	uint32_t chunk_flags;
+	uint32_t machine;	/* EM_* */
+	union {
+		/* INSN, and BRANCH, which is always taken and has no accesses */
+		struct {
+			const struct itrace_insn *code;
+			const struct itrace_access *accesses;
+			size_t access_count;
+			uint64_t target;	/* if taken */
+			bool taken;
+			bool accesses_unknown;	/* it may have some that are not listed */
+		} insn;
+		/* MAP: given again in each span that runs code from it */
+		const struct itrace_map *map;
+		/* COMM: only when the name changes */
+		struct {
+			const char *name;
+		} comm;
+		/* START: both are 0 for a thread that was enabled */
+		struct {
+			uint32_t parent_pid;
+			uint32_t parent_tid;
+		} start;
+		struct {
+			int status;		/* as from wait() */
+		} exit;
+		struct {
+			uint32_t child_pid;
+			uint32_t child_tid;
+		} fork;
+		struct {
+			const char *path;
+		} exec;
+		/* SYSCALL, and SYSRET, which repeats the call's fields; nr is -1 if unseen */
+		struct {
+			int64_t nr;
+			uint64_t args[6];
+			int64_t result;		/* SYSRET only */
+			bool compat;		/* the 32-bit ABI */
+		} syscall;
+		struct {
+			int number;
+			int code;		/* si_code */
+			uint64_t handler;	/* 0 default, 1 ignored */
+		} signal;
+		struct {
+			uint64_t ip;
+			uint64_t address;
+		} fault;
+		struct {
+			uint64_t ip;
+		} resume;
+		/* SWITCH */
+		struct {
+			bool runnable;
+		} sched;
+		struct {
+			uint32_t reason;	/* ITRACE_LOST_* */
+		} lost;
+		/* PASSED: kernel code ran that is not stepped */
+		struct {
+			uint32_t reason;	/* ITRACE_PASSED_* */
+		} passed;
+		struct {
+			uint64_t number;	/* in the group */
+			bool open;
+		} window;
+		/* SKIPPED: instructions ran that ranges or counts leave out */
+		struct {
+			uint64_t count;
+		} skipped;
+		struct {
+			const char *provider;
+			const char *name;
+			uint64_t ip;
+			const uint64_t *args;	/* signed ones are sign-extended */
+			size_t arg_count;
+			uint64_t is_signed;	/* a bit for each argument */
+			uint64_t unreadable;	/* likewise */
+		} marker;
+		/* TAG: only when it changes */
+		struct {
+			uint64_t value;
+		} tag;
+		/* VALUE of a watched variable: in each window its first, then stores and changes */
+		struct {
+			const char *name;
+			uint64_t address;
+			uint64_t value;		/* sign-extended if it is signed */
+			uint32_t size;
+			bool is_signed;
+			bool stored;		/* by the instruction before */
+		} value;
+		uint64_t reserved[16];
+	};
+};
+
+/*
+ * Opens one trace made of @count files: recorded files, raw per-CPU streams in
+ * any order, concatenations of those, or "-" for standard input. @options may
+ * be NULL. Fails with -ENODATA if all are empty, -EBADMSG if one is no trace,
+ * and -EPROTONOSUPPORT if one is of a newer version.
+ */
+int itrace_open(struct itrace_reader **reader, const char *const *paths, size_t count,
+		const struct itrace_options *options);
+void itrace_close(struct itrace_reader *reader);
+
+/* Returns 1 with the next event, 0 at the end, or an error. Damage is not an error. */
+int itrace_next(struct itrace_reader *reader, const struct itrace_event **event);
+
+/* False if the trace is cut short or damaged. Final once itrace_next() has returned 0. */
+bool itrace_complete(const struct itrace_reader *reader);
+/* The sum over all threads so far; good until the next call on @reader. */
+const struct itrace_counts *itrace_totals(struct itrace_reader *reader);
+/* The threads and objects seen so far; NULL past the last. */
+const struct itrace_thread *itrace_thread_at(const struct itrace_reader *reader, size_t index);
+const struct itrace_object *itrace_object_at(const struct itrace_reader *reader, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ITRACE_READ_H */
