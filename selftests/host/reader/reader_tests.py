@@ -4,6 +4,7 @@
 import sys
 import unittest
 from collections.abc import Iterator
+from pathlib import Path
 
 from case import HERE
 
@@ -16,9 +17,12 @@ def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
             yield test
 
 
-def main() -> int:
-    tests = [test for test in flatten(unittest.defaultTestLoader.discover(str(HERE), "*_test.py"))
-             if any(word in test.id() for word in sys.argv[1:] or [""])]
+def select(folder: Path, words: list[str]) -> list[unittest.TestCase]:
+    found = unittest.defaultTestLoader.discover(str(folder), "*_test.py")
+    return [test for test in flatten(found) if any(word in test.id() for word in words or [""])]
+
+
+def run(tests: list[unittest.TestCase]) -> int:
     failed = not tests
     print(f"TAP version 13\n1..{len(tests)}")
     for number, test in enumerate(tests, 1):
@@ -32,4 +36,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run(select(HERE, sys.argv[1:])))
