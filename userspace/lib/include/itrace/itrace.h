@@ -16,6 +16,10 @@
 #include <itrace/control.h>
 #include <itrace/names.h>
 #include <itrace/read.h>
+#include <itrace/select.h>
+#include <itrace/source.h>
+#include <itrace/stack.h>
+#include <itrace/table.h>
 #include <itrace/write.h>
 
 #ifdef __cplusplus

@@ -3,6 +3,8 @@
 #ifndef ITRACE_NAMES_H
 #define ITRACE_NAMES_H
 
+#include <stdio.h>
+
 #include <itrace/read.h>
 
 #ifdef __cplusplus
@@ -33,6 +35,17 @@ struct itrace_location {
 const struct itrace_location *itrace_locate(struct itrace_reader *reader,
 					    const struct itrace_insn *insn);
 const char *itrace_disassemble(struct itrace_reader *reader, const struct itrace_insn *insn);
+
+/* A C++ or Rust name as in the source, or else @name itself. Lasts as long as the reader. */
+const char *itrace_demangle(struct itrace_reader *reader, const char *name);
+
+/*
+ * Prints a name so that it stays text on one line. Control characters, bytes that
+ * are not UTF-8 and the ASCII characters in @reserved, which may be NULL, become \xNN.
+ */
+void itrace_print_name(FILE *out, const char *name, const char *reserved);
+/* Prints a JSON string, with its quotes. Bytes that are not UTF-8 become the text \xNN. */
+void itrace_print_json(FILE *out, const char *name);
 
 /* Static strings, or NULL for an unknown number. */
 const char *itrace_event_name(enum itrace_event_type type);

@@ -19,6 +19,10 @@ struct itrace_reader;
 #define ITRACE_READ_EVERY_INSN	(1 << 0)
 /* Give neither INSN nor BRANCH events. They are still counted. */
 #define ITRACE_READ_NO_INSNS	(1 << 1)
+/* Give BLOCK events in place of both, for any trace. Much faster where counting will do. */
+#define ITRACE_READ_BLOCKS	(1 << 2)
+/* Keep each thread's call stack, and give ENTER and LEAVE events: see <itrace/stack.h>. */
+#define ITRACE_READ_STACKS	(1 << 3)
 
 struct itrace_options {
 	size_t size;		/* sizeof(struct itrace_options) */
@@ -85,6 +89,24 @@ struct itrace_insn {
 	const struct itrace_map *map;	/* NULL if unknown */
 };
 
+/*
+ * Consecutive instructions of one function, of which only the last may branch.
+ * Blocks may overlap, so add up their counts by instruction.
+ */
+struct itrace_block {
+	size_t size;
+	/*
+	 * Counts from 0 in order of appearance. The same code of an object has
+	 * the same index wherever it is loaded, so counts kept by index take
+	 * memory by the code's size. itrace_block_at() gives the block back.
+	 */
+	size_t index;
+	size_t insn_count;
+	const struct itrace_insn *const *insns;
+};
+
+struct itrace_frame;
+
 /* An element of an array, so it never grows. */
 struct itrace_access {
 	uint64_t address;
@@ -117,6 +139,9 @@ enum itrace_event_type {
 	ITRACE_EVENT_MARKER,
 	ITRACE_EVENT_TAG,
 	ITRACE_EVENT_VALUE,
+	ITRACE_EVENT_BLOCK,
+	ITRACE_EVENT_ENTER,
+	ITRACE_EVENT_LEAVE,
 };
 
 /* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
@@ -150,6 +175,19 @@ struct itrace_event {
 			bool taken;
 			bool accesses_unknown;	/* it may have some that are not listed */
 		} insn;
+		/* BLOCK: all of its instructions ran */
+		struct {
+			const struct itrace_block *code;
+			const struct itrace_access *accesses;
+			size_t access_count;
+			uint64_t target;	/* if taken */
+			bool taken;		/* by the last instruction */
+			bool accesses_unknown;
+			/* For each instruction: how many accesses it and the earlier ones made */
+			const uint8_t *access_ends;
+		} block;
+		/* ENTER and LEAVE */
+		const struct itrace_frame *frame;
 		/* MAP: given again in each span that runs code from it */
 		const struct itrace_map *map;
 		/* COMM: only when the name changes */
@@ -245,6 +283,9 @@ int itrace_open(struct itrace_reader **reader, const char *const *paths, size_t 
 		const struct itrace_options *options);
 void itrace_close(struct itrace_reader *reader);
 
+/* Replaces the options' ITRACE_READ_* flags. Only before the first event. */
+int itrace_set_flags(struct itrace_reader *reader, uint64_t flags);
+
 /* Returns 1 with the next event, 0 at the end, or an error. Damage is not an error. */
 int itrace_next(struct itrace_reader *reader, const struct itrace_event **event);
 
@@ -255,6 +296,11 @@ const struct itrace_counts *itrace_totals(struct itrace_reader *reader);
 /* The threads and objects seen so far; NULL past the last. */
 const struct itrace_thread *itrace_thread_at(const struct itrace_reader *reader, size_t index);
 const struct itrace_object *itrace_object_at(const struct itrace_reader *reader, size_t index);
+/*
+ * Likewise. The block and its instructions last as long as the reader, and may
+ * be asked about at any time. Their addresses and map are those of its first run.
+ */
+const struct itrace_block *itrace_block_at(const struct itrace_reader *reader, size_t index);
 
 #ifdef __cplusplus
 }
