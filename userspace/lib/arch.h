@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* All that the library knows of an architecture. Each has one file in arch/. */
+/* All that the library knows of an architecture. Each has its files in arch/. */
 #ifndef LIB_ARCH_H
 #define LIB_ARCH_H
 
@@ -16,6 +16,10 @@ struct arch {
 	uint32_t syscall_abi[2];
 	uint32_t irelative;	/* the relocation type */
 	bool (*disassemble)(const struct itrace_insn *insn, char *text, size_t size);
+	/* @description starts as zeroes. */
+	bool (*describe)(const struct itrace_insn *insn, struct itrace_description *description);
+	/* Returns the length as snprintf() does, or -1 for bytes that are no instruction. */
+	int (*assembly)(const struct itrace_insn *insn, const char *label, char *text, size_t size);
 	/* Of the instruction at the start of @code, or 0 if there is none */
 	size_t (*insn_length)(struct bytes code);
 	/*

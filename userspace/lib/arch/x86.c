@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
-#include <elf.h>
 #include <seccomp.h>
-#include <Zydis/Zydis.h>
 
-#include "../arch.h"
-
-struct decoded {
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
+#include "x86.h"
 
 static bool decode(struct bytes code, bool is_32bit, struct decoded *out)
 {
@@ -22,7 +15,15 @@ static bool decode(struct bytes code, bool is_32bit, struct decoded *out)
 						   out->operands));
 }
 
-static bool disassemble(const struct itrace_insn *insn, char *text, size_t size)
+bool x86_decode(const struct itrace_insn *insn, struct decoded *decoded)
+{
+	bool is_32bit = insn->machine == EM_386 || (insn->flags & ITRACE_BLOCK_32BIT);
+
+	return decode((struct bytes){ insn->bytes, insn->length }, is_32bit, decoded) &&
+	       decoded->insn.length == insn->length;
+}
+
+void x86_formatter(ZydisFormatter *formatter, ZydisFormatterStyle style)
 {
 	static const ZydisFormatterProperty turned_off[] = {
 		ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
@@ -30,18 +31,21 @@ static bool disassemble(const struct itrace_insn *insn, char *text, size_t size)
 		ZYDIS_FORMATTER_PROP_IMM_PADDING,
 		ZYDIS_FORMATTER_PROP_HEX_UPPERCASE,
 	};
-	bool is_32bit = insn->machine == EM_386 || (insn->flags & ITRACE_BLOCK_32BIT);
+
+	ZydisFormatterInit(formatter, style);
+	for (size_t i = 0; i < ARRAY_SIZE(turned_off); i++)
+		ZydisFormatterSetProperty(formatter, turned_off[i], 0);
+	ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, true);
+}
+
+static bool disassemble(const struct itrace_insn *insn, char *text, size_t size)
+{
 	ZydisFormatter formatter;
 	struct decoded decoded;
 
-	if (!decode((struct bytes){ insn->bytes, insn->length }, is_32bit, &decoded) ||
-	    decoded.insn.length != insn->length)
+	if (!x86_decode(insn, &decoded))
 		return false;
-
-	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-	for (size_t i = 0; i < ARRAY_SIZE(turned_off); i++)
-		ZydisFormatterSetProperty(&formatter, turned_off[i], 0);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, true);
+	x86_formatter(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
 	return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded.insn,
 							    decoded.operands,
 							    decoded.insn.operand_count_visible,
@@ -118,6 +122,8 @@ const struct arch arch_x86_64 = {
 	.syscall_abi = { SCMP_ARCH_X86_64, SCMP_ARCH_X86 },
 	.irelative = R_X86_64_IRELATIVE,
 	.disassemble = disassemble,
+	.describe = x86_describe,
+	.assembly = x86_assembly,
 	.insn_length = insn_length_64,
 	.plt_stub = plt_stub_64,
 };
@@ -126,6 +132,8 @@ const struct arch arch_i386 = {
 	.syscall_abi = { SCMP_ARCH_X86, SCMP_ARCH_X86 },
 	.irelative = R_386_IRELATIVE,
 	.disassemble = disassemble,
+	.describe = x86_describe,
+	.assembly = x86_assembly,
 	.insn_length = insn_length_32,
 	.plt_stub = plt_stub_32,
 };
