@@ -13,9 +13,13 @@
 #define FUNCTION_MAX		(256 * 1024)
 #define SMALLEST_PAGE		4096
 
+/* Among aliases the later role wins. A boundary only ends the symbol before it. */
+enum role { BOUNDARY, VARIABLE, FUNCTION };
+
 struct entry {
 	uint64_t address;
-	uint64_t length;	/* 0 if it only ends the function before it */
+	uint64_t length;
+	enum role role;
 	size_t order;		/* among aliases the kernel lists its favourite first */
 	const char *name;
 	const char *owner;
@@ -108,10 +112,15 @@ static int read_text(const char *path, char **text)
 	return err;
 }
 
-static bool is_function(char type, const char *name)
+static enum role role_of(char type, const struct entry *entry)
 {
+	const char *name = entry->name;
+
+	/* Per-CPU variables are listed by their small offsets. */
+	if (strchr("dDbBrR", type))
+		return !entry->owner && (int64_t)entry->address < 0 ? VARIABLE : BOUNDARY;
 	return strchr("tTwW", type) && strncmp(name, "__pfx_", 6) != 0 &&
-	       strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
+	       strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0 ? FUNCTION : BOUNDARY;
 }
 
 /* Lines are "ADDRESS TYPE NAME", then "[OWNER]" outside the core kernel. */
@@ -129,8 +138,8 @@ static int parse_entries(struct vector *entries, char *text, bool with_core)
 		entry.owner = strtok_r(NULL, " \t", &words);
 		if (!entry.address || !type || !entry.name || (!entry.owner && !with_core))
 			continue;
+		entry.role = role_of(*type, &entry);
 		entry.owner = entry.owner ?: KERNEL_OBJECT;
-		entry.length = is_function(*type, entry.name);
 		if (vector_append(entries, &entry, 1, sizeof(entry)))
 			return -ENOMEM;
 	}
@@ -141,7 +150,7 @@ static int compare_by_address(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
 
-	return compare_numbers(a->address, b->address) ?: compare_numbers(b->length, a->length) ?:
+	return compare_numbers(a->address, b->address) ?: compare_numbers(b->role, a->role) ?:
 	       compare_numbers(a->order, b->order);
 }
 
@@ -170,8 +179,8 @@ static uint64_t measure(const struct entry *entry, const struct entry *next,
 	return MIN(room, SMALLEST_PAGE - entry->address % SMALLEST_PAGE);
 }
 
-/* Leaves one entry for each function, with its length. */
-static void keep_functions(struct vector *entries, const struct vector *bpf_functions)
+/* Leaves one entry for each function and variable, with its length. */
+static void keep_symbols(struct vector *entries, const struct vector *bpf_functions)
 {
 	struct entry *all = entries->items;
 	size_t kept = 0, next;
@@ -180,9 +189,11 @@ static void keep_functions(struct vector *entries, const struct vector *bpf_func
 		next = i + 1;
 		while (next < entries->count && all[next].address == all[i].address)
 			next++;
-		if (all[i].length)
+		if (all[i].role != BOUNDARY)
 			all[i].length = measure(&all[i], next < entries->count ? &all[next] : NULL,
 						bpf_functions);
+		if (all[i].role == VARIABLE)
+			all[i].owner = KERNEL_DATA;
 		if (all[i].length)
 			all[kept++] = all[i];
 	}
@@ -220,7 +231,7 @@ static int encode(struct vector *out, const char *path, bool with_core,
 		err = fail(EACCES, "%s gives no addresses, so kernel code gets no names; read it as root, with sysctl kernel.kptr_restrict at 0 or 1",
 			   path);
 	vector_sort(&entries, sizeof(struct entry), compare_by_address);
-	keep_functions(&entries, bpf_functions);
+	keep_symbols(&entries, bpf_functions);
 	vector_sort(&entries, sizeof(struct entry), compare_by_owner);
 	err = err ?: encode_owners(out, &entries);
 	free(entries.items);

@@ -7,6 +7,8 @@
 
 /* The object of all kernel code that no module or BPF program owns */
 #define KERNEL_OBJECT	"[kernel]"
+/* The owner of the core kernel's variables in a KERNEL section */
+#define KERNEL_DATA	"[kernel data]"
 
 /* Both append to the bytes @out. */
 int kallsyms_encode_file(struct vector *out, const char *path);

@@ -18,6 +18,7 @@ struct snapshot {
 };
 
 static const struct bytes core_name = { (const uint8_t *)KERNEL_OBJECT, sizeof(KERNEL_OBJECT) - 1 };
+static const struct bytes data_name = { (const uint8_t *)KERNEL_DATA, sizeof(KERNEL_DATA) - 1 };
 
 static int parse_snapshot(struct kernel *kernel, struct snapshot *snapshot)
 {
@@ -81,6 +82,8 @@ static bool find_core(struct kernel *kernel)
 		const struct owner *owners = snapshots[i].owners.items;
 
 		for (size_t k = 0; k < snapshots[i].owners.count; k++) {
+			if (bytes_equal(owners[k].name, data_name))
+				kernel->data = &owners[k];
 			if (!bytes_equal(owners[k].name, core_name))
 				continue;
 			if (kernel->core && !bytes_equal(owners[k].encoded, kernel->core->encoded))
@@ -127,6 +130,14 @@ void kernel_destroy(struct kernel *kernel)
 	free(snapshots);
 	kernel->snapshots = (struct vector){};
 	kernel->core = NULL;
+	kernel->data = NULL;
+}
+
+const struct symtab *kernel_data(const struct kernel *kernel)
+{
+	static const struct symtab none;
+
+	return kernel->data ? &kernel->data->symtab : &none;
 }
 
 struct match {
@@ -141,7 +152,7 @@ static struct match find_in(const struct snapshot *snapshot, uint64_t ip)
 	for (size_t i = 0; i < snapshot->owners.count; i++) {
 		const struct itrace_symbol *symbol = symtab_find(&owners[i].symtab, ip);
 
-		if (symbol)
+		if (symbol && !bytes_equal(owners[i].name, data_name))
 			return (struct match){ owners[i].name, symbol };
 	}
 	return (struct match){};

@@ -9,12 +9,15 @@ struct kernel {
 	struct objects *objects;
 	struct vector snapshots;	/* in order of time */
 	const struct owner *core;
+	const struct owner *data;
 	const char *problem;		/* why there are no names; cleared once it is told */
 };
 
 /* From the file @kallsyms if that is not NULL, and else from the trace. */
 int kernel_init(struct kernel *kernel, struct objects *objects, const char *kallsyms);
 void kernel_destroy(struct kernel *kernel);
+/* The core kernel's variables; empty if there are none. */
+const struct symtab *kernel_data(const struct kernel *kernel);
 /* Returns whether the answer holds at any other time too. */
 bool kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time,
 		   struct itrace_location *location);

@@ -12,6 +12,7 @@ struct object {
 	bool loaded;
 	struct vector encoded;	/* holds the symbols' names */
 	struct symtab symtab;
+	struct symtab data;	/* variables, and segments with their size in memory */
 };
 
 struct map {
@@ -68,6 +69,7 @@ static void free_object(void *entry)
 	struct object *object = entry;
 
 	symtab_destroy(&object->symtab);
+	symtab_destroy(&object->data);
 	free(object->encoded.items);
 	free(object->path);
 	free(object);
@@ -168,7 +170,14 @@ static int load_symbols(struct objects *objects, struct object *object)
 	if (!object->embedded)
 		table = cursor_over((struct bytes){ encoded->items, encoded->count });
 	err = symtab_parse(&object->symtab, &table);
+	if (!err && table.at != table.end)
+		err = symtab_parse(&object->data, &table);
 	return !err && table.bad ? fail(EBADMSG, "their table in the trace is damaged") : err;
+}
+
+const struct symtab *objects_data(struct objects *objects, const struct itrace_object *object)
+{
+	return &object_at(objects, object->index)->data;
 }
 
 void objects_locate(struct objects *objects, const struct itrace_map *map, uint64_t ip,

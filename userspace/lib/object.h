@@ -21,6 +21,8 @@ const struct itrace_map *objects_get_map(struct objects *objects, const struct m
 /* An object that is no file. NULL if out of memory. */
 const struct itrace_object *objects_get_named(struct objects *objects, struct bytes name);
 const struct itrace_object *objects_at(const struct objects *objects, size_t index);
+/* Empty until objects_locate() has met the object. */
+const struct symtab *objects_data(struct objects *objects, const struct itrace_object *object);
 void objects_locate(struct objects *objects, const struct itrace_map *map, uint64_t ip,
 		    struct itrace_location *location);
 

@@ -31,7 +31,10 @@ const struct itrace_symbol *symtab_find(const struct symtab *symtab, uint64_t ad
 /* Appends one symbol. @end is where the previous one ended, at first 0. */
 int symtab_put_symbol(struct vector *out, uint64_t *end, uint64_t address, uint64_t length,
 		      const char *name, size_t name_length, const char *suffix);
-/* Appends the table of @elf to the bytes @out. @debug is its separate debug file, or NULL. */
+/*
+ * Appends two tables of @elf to the bytes @out: of its functions, and of its
+ * variables. @debug is its separate debug file, or NULL.
+ */
 int symtab_encode_elf(struct vector *out, Elf *elf, Elf *debug);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-/* Chooses one name for each function of an ELF file, and for each stub that calls one. */
+/* Chooses one name for each function, stub and variable of an ELF file. */
 #include <gelf.h>
 
 #include "arch.h"
@@ -39,17 +39,24 @@ static uint32_t rank(const GElf_Sym *symbol, const char *name)
 	       MIN(strspn(name, "_"), 3) << 1 | (binding == STB_WEAK);
 }
 
-static int add_symbol(struct vector *candidates, Elf *elf, const GElf_Shdr *table,
-		      const GElf_Sym *symbol)
+static bool is_wanted(const GElf_Sym *symbol, const GElf_Shdr *section, bool data)
 {
 	unsigned int type = GELF_ST_TYPE(symbol->st_info);
+
+	if (section->sh_flags & SHF_EXECINSTR)
+		return !data && (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+	return data && section->sh_flags & SHF_ALLOC && type == STT_OBJECT && symbol->st_size;
+}
+
+static int add_symbol(struct vector *candidates, Elf *elf, const GElf_Shdr *table,
+		      const GElf_Sym *symbol, bool data)
+{
 	struct candidate candidate = { .address = symbol->st_value, .size = symbol->st_size };
 	GElf_Shdr section;
 
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-	    symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE ||
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE ||
 	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR) ||
+	    !is_wanted(symbol, &section, data) ||
 	    symbol->st_value - section.sh_addr >= section.sh_size)
 		return 0;
 	candidate.name = elf_strptr(elf, table->sh_link, symbol->st_name);
@@ -66,7 +73,7 @@ static int add_symbol(struct vector *candidates, Elf *elf, const GElf_Shdr *tabl
 	return vector_append(candidates, &candidate, 1, sizeof(candidate));
 }
 
-static int add_symbols(struct vector *candidates, Elf *elf, GElf_Word type)
+static int add_symbols(struct vector *candidates, Elf *elf, GElf_Word type, bool variables)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
@@ -75,7 +82,7 @@ static int add_symbols(struct vector *candidates, Elf *elf, GElf_Word type)
 	int err = 0;
 
 	for (int i = 0; data && !err && gelf_getsym(data, i, &symbol); i++)
-		err = add_symbol(candidates, elf, &header, &symbol);
+		err = add_symbol(candidates, elf, &header, &symbol, variables);
 	return err;
 }
 
@@ -231,7 +238,7 @@ static void choose(struct vector *candidates)
 	}
 }
 
-static int encode_segments(struct vector *out, Elf *elf)
+static int encode_segments(struct vector *out, Elf *elf, bool in_memory)
 {
 	struct vector encoded = {};
 	size_t total, count = 0;
@@ -246,7 +253,8 @@ static int encode_segments(struct vector *out, Elf *elf)
 			continue;
 		count++;
 		err = put_number(&encoded, header.p_offset) ?:
-		      put_number(&encoded, header.p_filesz) ?: put_number(&encoded, header.p_vaddr);
+		      put_number(&encoded, in_memory ? header.p_memsz : header.p_filesz) ?:
+		      put_number(&encoded, header.p_vaddr);
 	}
 	err = err ?: put_number(out, count) ?: vector_append(out, encoded.items, encoded.count, 1);
 	free(encoded.items);
@@ -265,23 +273,31 @@ static int encode_symbols(struct vector *out, const struct vector *candidates)
 	return err;
 }
 
-int symtab_encode_elf(struct vector *out, Elf *elf, Elf *debug)
+static int encode_table(struct vector *out, Elf *elf, Elf *debug, bool data)
 {
 	struct vector candidates = {};
-	size_t before = out->count;
-	int err = add_symbols(&candidates, elf, SHT_SYMTAB);
+	int err = add_symbols(&candidates, elf, SHT_SYMTAB, data);
 
 	if (!err && !candidates.count)
-		err = add_symbols(&candidates, debug, SHT_SYMTAB);
-	err = err ?: add_symbols(&candidates, elf, SHT_DYNSYM);
+		err = add_symbols(&candidates, debug, SHT_SYMTAB, data);
+	err = err ?: add_symbols(&candidates, elf, SHT_DYNSYM, data);
 	vector_sort(&candidates, sizeof(struct candidate), compare_candidates);
-	err = err ?: add_stubs(&candidates, elf);
+	if (!err && !data)
+		err = add_stubs(&candidates, elf);
 	vector_sort(&candidates, sizeof(struct candidate), compare_candidates);
 	choose(&candidates);
 
-	err = err ?: encode_segments(out, elf) ?: encode_symbols(out, &candidates);
+	err = err ?: encode_segments(out, elf, data) ?: encode_symbols(out, &candidates);
+	free(candidates.items);
+	return err;
+}
+
+int symtab_encode_elf(struct vector *out, Elf *elf, Elf *debug)
+{
+	size_t before = out->count;
+	int err = encode_table(out, elf, debug, false) ?: encode_table(out, elf, debug, true);
+
 	if (err)
 		out->count = before;
-	free(candidates.items);
 	return err;
 }
