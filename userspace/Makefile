@@ -13,7 +13,7 @@ WERROR ?= -Werror
 
 VERSION := 0.1.0
 SONAME := libitrace.so.1
-LIBS := -lZydis -ldw -lelf -lzstd -lz -lseccomp -pthread
+LIBS := -liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp -pthread
 
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DITRACE_VERSION='"$(VERSION)"' \
 	      -Ilib/include -I../uapi -pthread -fPIC -fno-semantic-interposition \
@@ -49,10 +49,10 @@ $(O)/$(SONAME): $(LIB_OBJECTS) lib/libitrace.map
 $(O)/libitrace.so: $(O)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
-# Recording shares the library's internal ELF code. libiberty demangles C++ names.
+# Recording shares the library's internal ELF code. Plug-ins call the command's own copy of the rest.
 $(O)/itrace: $(CLI_OBJECTS) $(LIB_OBJECTS)
 	@echo '  LD      $(@F)'
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -liberty $(LIBS)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--export-dynamic-symbol='itrace_*' -o $@ $^ $(LIBS)
 
 install: all
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/itrace

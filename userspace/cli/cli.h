@@ -28,6 +28,9 @@ struct command {
 extern const struct command command_record, command_dump, command_info, command_convert,
 			    command_report, command_sdt;
 
+/* The status that die() exits with */
+extern int failure_status;
+
 /* Messages go to standard error, with control characters escaped. */
 void say(const char *format, ...) __printf(1, 2);
 _Noreturn void die(const char *format, ...) __printf(1, 2);
@@ -45,7 +48,17 @@ void raise_file_limit(void);
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
 /* The options of every command that reads a trace */
-enum { OPTION_KALLSYMS = 256, OPTION_OWN };
+enum {
+	OPTION_KALLSYMS = 256,
+	OPTION_SELECT_PID,
+	OPTION_SELECT_TID,
+	OPTION_SELECT_OBJECT,
+	OPTION_SELECT_WINDOW,
+	OPTION_SELECT_SKIP,
+	OPTION_SELECT_COUNT,
+	OPTION_OWN
+};
+
 #define READING_OPTIONS \
 	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS }, { "help", no_argument, NULL, 'h' }
 #define READING_HELP \
@@ -54,13 +67,35 @@ enum { OPTION_KALLSYMS = 256, OPTION_OWN };
 	"FILE is a recorded file, raw per-CPU files in any order, or - for standard input.\n" \
 	"The default is " DEFAULT_FILE ".\n"
 
-/* Opens the files that are left after the options, or dies. */
+/* Those of the commands that can read a part of it. Their help goes before READING_HELP. */
+#define SELECTING_OPTIONS \
+	{ "pid", required_argument, NULL, OPTION_SELECT_PID }, \
+	{ "tid", required_argument, NULL, OPTION_SELECT_TID }, \
+	{ "object", required_argument, NULL, OPTION_SELECT_OBJECT }, \
+	{ "window", required_argument, NULL, OPTION_SELECT_WINDOW }, \
+	{ "skip", required_argument, NULL, OPTION_SELECT_SKIP }, \
+	{ "count", required_argument, NULL, OPTION_SELECT_COUNT }
+#define SELECTING_HELP \
+	"      --pid PID,...     only these processes\n" \
+	"      --tid TID,...     only these threads\n" \
+	"      --object PATH     only instructions of this program or library\n" \
+	"      --window N[-M]    only these windows of the recording\n" \
+	"      --skip N          leave out the first N of the instructions that remain\n" \
+	"      --count N         and stop after N more\n"
+
+/* For next_option(): returns whether it is one of those above. */
+bool take_reading_option(int option, char *value);
+
+/* These apply those options, or die. open_trace() takes the files that follow the options. */
+struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_t flags);
 struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags);
+/* After reading to the end. Dies if the options selected nothing. */
+void close_trace(struct itrace_reader *reader);
 
-struct format;
+struct itrace_format;
 
-/* Converts the files that are left after the options. @path and @object may be NULL. */
-int convert(int argc, char **argv, const struct format *format, const char *path,
-	    const char *object);
+/* Converts the files that follow the options. @path is NULL for standard output. */
+int convert(int argc, char **argv, const struct itrace_format *format, const char *path,
+	    const char *const *options, size_t option_count);
 
 #endif

@@ -4,56 +4,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../formats/format.h"
 #include "cli.h"
 #include "output.h"
+#include "plugins.h"
 
 static const char help[] =
 	"Usage: itrace convert -f FORMAT [OPTION...] [FILE...]\n"
 	"Write a trace in another format.\n"
 	"\n"
-	"  -f, --format FORMAT   one of those that --list shows\n"
+	"  -f, --format FORMAT   one of those that --list shows, or the path of a plug-in\n"
+	"  -O, --option N[=V]    set one of the format's options\n"
 	"  -o, --output OUT      default: standard output; OUT is replaced only on success\n"
-	"      --object PATH     only instructions of this program or library\n"
-	"      --list            list the formats\n"
+	"      --list            list the formats, or with -f that format's options\n"
+	SELECTING_HELP
 	READING_HELP
 	"\n"
 	"Example:\n"
-	"  itrace convert -f jsonl | jq -r 'select(.type == \"syscall\") | .name'\n";
-
-static const struct format *const formats[] = { &format_text, &format_jsonl };
-
-struct object_filter {
-	const char *name;
-	char *real_path;	/* NULL if it is not on this machine */
-	const struct itrace_object *last;
-	bool last_matched;
-	bool any_matched;
-};
-
-static bool object_matches(const struct object_filter *filter, const char *path)
-{
-	return !strcmp(path, filter->name) || !strcmp(basename(path), filter->name) ||
-	       (filter->real_path && !strcmp(path, filter->real_path));
-}
-
-static bool passes(struct object_filter *filter, struct itrace_reader *reader,
-		   const struct itrace_event *event)
-{
-	const struct itrace_object *object;
-
-	if (event->type != ITRACE_EVENT_INSN && event->type != ITRACE_EVENT_BRANCH)
-		return true;
-	/* The map alone says it, without a warning about each other object's symbols. */
-	object = event->insn.code->map ? event->insn.code->map->object :
-					 itrace_locate(reader, event->insn.code)->object;
-	if (object != filter->last) {
-		filter->last = object;
-		filter->last_matched = object && object_matches(filter, object->path);
-		filter->any_matched |= filter->last_matched;
-	}
-	return filter->last_matched;
-}
+	"  itrace convert -f folded | flamegraph.pl > flames.svg\n";
 
 static void refuse_to_replace_input(int argc, char **argv, const char *path)
 {
@@ -78,95 +45,70 @@ static _Noreturn void write_failed(const char *path)
 	die("cannot write to %s: %m", path ?: "standard output");
 }
 
-static void check_format(const struct format *format, const char *problem)
+int convert(int argc, char **argv, const struct itrace_format *format, const char *path,
+	    const char *const *options, size_t option_count)
 {
-	if (problem)
-		die("cannot convert to %s: %s", format->name, problem);
-}
-
-int convert(int argc, char **argv, const struct format *format, const char *path,
-	    const char *object)
-{
-	static char buffer[256 * 1024];
-	struct object_filter filter = { .name = object };
-	struct conversion conversion = { .object = object };
-	const struct itrace_event *event;
+	struct itrace_reader *reader;
+	FILE *out;
+	int err;
 
 	if (path)
 		refuse_to_replace_input(argc, argv, path);
-	if (object)
-		filter.real_path = realpath(object, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	conversion.reader = open_trace(argc, argv, format->read_flags);
-	conversion.out = need(fdopen(output_open(path ?: "-"), "w"));
-	if (!isatty(fileno(conversion.out)))
-		setvbuf(conversion.out, buffer, _IOFBF, sizeof(buffer));
+	reader = open_trace(argc, argv, 0);
+	out = need(fdopen(output_open(path ?: "-"), "w"));
+	/* The library has a buffer of its own. */
+	setbuf(out, NULL);
 
-	check_format(format, format->begin ? format->begin(&conversion) : NULL);
-	while (check(itrace_next(conversion.reader, &event))) {
-		if (object && !passes(&filter, conversion.reader, event))
-			continue;
-		check_format(format, format->event(&conversion, event));
-		if (ferror_unlocked(conversion.out))
-			write_failed(path);
-	}
-	if (object && !filter.any_matched)
-		die("the trace has no code from %s; 'itrace info' lists its objects", object);
-	check_format(format, format->end ? format->end(&conversion) : NULL);
-	if (ferror(conversion.out) || fclose(conversion.out))
+	err = itrace_convert(reader, format, options, option_count, out);
+	errno = -err;
+	if (ferror(out) || (!err && fclose(out)))
 		write_failed(path);
+	check(err);
 	output_commit();
-
-	itrace_close(conversion.reader);
-	free(filter.real_path);
+	itrace_close(reader);
 	return EXIT_SUCCESS;
-}
-
-static const struct format *find_format(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (!strcasecmp(formats[i]->name, name))
-			return formats[i];
-	}
-	usage_error("unknown format '%s'; 'itrace convert --list' shows the formats", name);
 }
 
 static int run(int argc, char **argv)
 {
-	enum { OPTION_OBJECT = OPTION_OWN, OPTION_LIST };
 	static const struct option options[] = {
 		{ "format", required_argument, NULL, 'f' },
+		{ "option", required_argument, NULL, 'O' },
 		{ "output", required_argument, NULL, 'o' },
-		{ "object", required_argument, NULL, OPTION_OBJECT },
-		{ "list", no_argument, NULL, OPTION_LIST },
+		{ "list", no_argument, NULL, OPTION_OWN },
+		SELECTING_OPTIONS,
 		READING_OPTIONS,
 		{}
 	};
-	const char *path = NULL, *object = NULL;
-	const struct format *format = NULL;
+	const char **settings = need(calloc(argc, sizeof(*settings)));
+	const struct itrace_format *format = NULL;
+	size_t setting_count = 0;
+	const char *path = NULL;
+	bool list = false;
 	int option;
 
-	while ((option = next_option(argc, argv, ":hf:o:", options)) != -1) {
-		switch (option) {
-		case 'f':
+	while ((option = next_option(argc, argv, ":hf:o:O:", options)) != -1) {
+		if (option == 'f')
 			format = find_format(optarg);
-			break;
-		case 'o':
+		else if (option == 'O')
+			settings[setting_count++] = optarg;
+		else if (option == 'o')
 			path = optarg;
-			break;
-		case OPTION_OBJECT:
-			object = optarg;
-			break;
-		default:
-			for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-				printf("%-8s %s\n", formats[i]->name, formats[i]->summary);
-			return EXIT_SUCCESS;
-		}
+		else
+			list = true;
 	}
-	if (format)
-		return convert(argc, argv, format, path, object);
-	usage_error("name a format with -f; 'itrace convert --list' shows the formats");
+	if (list && format)
+		describe_format(format);
+	else if (list)
+		list_formats();
+	else if (format)
+		convert(argc, argv, format, path, settings, setting_count);
+	else
+		usage_error("name a format with -f; 'itrace convert --list' shows the formats");
+	free(settings);
+	return EXIT_SUCCESS;
 }
 
 const struct command command_convert = { "convert", "write a trace in another format", help, run };

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../formats/format.h"
+#include "../formats/builtin.h"
 #include "cli.h"
 
 static const char help[] =
 	"Usage: itrace dump [OPTION...] [FILE...]\n"
 	"Print a trace: symbol, disassembly and accesses of each instruction, and each event.\n"
 	"\n"
-	"      --object PATH     only instructions of this program or library\n"
+	SELECTING_HELP
 	READING_HELP
 	"\n"
 	"Example:\n"
@@ -15,15 +15,13 @@ static const char help[] =
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "object", required_argument, NULL, OPTION_OWN },
+		SELECTING_OPTIONS,
 		READING_OPTIONS,
 		{}
 	};
-	const char *object = NULL;
 
-	while (next_option(argc, argv, ":h", options) != -1)
-		object = optarg;
-	return convert(argc, argv, &format_text, NULL, object);
+	next_option(argc, argv, ":h", options);
+	return convert(argc, argv, &format_text, NULL, NULL, 0);
 }
 
 const struct command command_dump = { "dump", "print a trace as text", help, run };

@@ -14,7 +14,7 @@ static const struct command *const commands[] = {
 };
 
 static const struct command *command;
-static const char *kallsyms;
+int failure_status = EXIT_FAILURE;
 
 static __printf(1, 0) void vsay(const char *format, va_list args)
 {
@@ -44,7 +44,7 @@ void die(const char *format, ...)
 	va_start(args, format);
 	vsay(format, args);
 	va_end(args);
-	exit(EXIT_FAILURE);
+	exit(failure_status);
 }
 
 void usage_error(const char *format, ...)
@@ -107,11 +107,9 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 			if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
 				usage_error("unknown option -%c", optopt);
 			usage_error("unknown or misused option %s", argv[optind - 1]);
-		case OPTION_KALLSYMS:
-			kallsyms = optarg;
-			break;
 		default:
-			return option;
+			if (!take_reading_option(option, optarg))
+				return option;
 		}
 	}
 }
@@ -124,33 +122,6 @@ void raise_file_limit(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-}
-
-static void warn(void *context, const char *message)
-{
-	say("warning: %s", message);
-}
-
-struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags)
-{
-	static const char *const default_paths[] = { DEFAULT_FILE };
-	struct itrace_options options = {
-		.size = sizeof(options),
-		.flags = flags,
-		.warn = warn,
-		.kallsyms = kallsyms,
-	};
-	struct itrace_reader *reader;
-
-	raise_file_limit();
-	if (optind < argc)
-		check(itrace_open(&reader, (const char *const *)argv + optind, argc - optind,
-				  &options));
-	else if (access(DEFAULT_FILE, F_OK))
-		die(DEFAULT_FILE ": %m; name a trace, or make one with 'itrace record'");
-	else
-		check(itrace_open(&reader, default_paths, 1, &options));
-	return reader;
 }
 
 static void print_help(FILE *out)

@@ -3,8 +3,13 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "format.h"
+#include "builtin.h"
 #include "print.h"
+
+struct jsonl {
+	bool demangle;
+	bool lines;
+};
 
 static inline void put_key(FILE *out, const char *key)
 {
@@ -55,14 +60,23 @@ static void put_bytes(FILE *out, const char *key, const uint8_t *bytes, size_t s
 	print(out, "\"");
 }
 
-static void put_place(struct conversion *conversion, const struct itrace_insn *insn)
+static void put_place(struct itrace_conversion *conversion, const struct itrace_insn *insn)
 {
 	const struct itrace_location *location = itrace_locate(conversion->reader, insn);
+	const struct jsonl *jsonl = conversion->state;
+	const struct itrace_line *line;
 	FILE *out = conversion->out;
 
 	put_bool(out, "kernel", insn->flags & ITRACE_BLOCK_KERNEL);
 	put_name(out, "sym", location->symbol ? location->symbol->name : NULL);
 	put_name(out, "object", location->object ? location->object->path : NULL);
+	if (jsonl->demangle && location->symbol)
+		put_name(out, "function", itrace_demangle(conversion->reader, location->symbol->name));
+	line = jsonl->lines ? itrace_line_of(conversion->reader, insn) : NULL;
+	if (line) {
+		put_name(out, "file", line->file);
+		put_unsigned(out, "line", line->number);
+	}
 }
 
 static void put_accesses(FILE *out, const struct itrace_event *event)
@@ -221,7 +235,16 @@ static void put_details(FILE *out, const struct itrace_event *event)
 	put_unsigned(out, "time", event->time);
 }
 
-static const char *jsonl_event(struct conversion *conversion, const struct itrace_event *event)
+static int jsonl_begin(struct itrace_conversion *conversion)
+{
+	struct jsonl *jsonl = conversion->state;
+
+	jsonl->demangle = itrace_option(conversion, "demangle");
+	jsonl->lines = itrace_option(conversion, "lines");
+	return 0;
+}
+
+static int jsonl_event(struct itrace_conversion *conversion, const struct itrace_event *event)
 {
 	FILE *out = conversion->out;
 
@@ -246,11 +269,21 @@ static const char *jsonl_event(struct conversion *conversion, const struct itrac
 		put_details(out, event);
 	}
 	print(out, "}\n");
-	return NULL;
+	return 0;
 }
 
-const struct format format_jsonl = {
+static const struct itrace_format_option options[] = {
+	{ "demangle", NULL, NULL, "add \"function\", which is \"sym\" as in the source" },
+	{ "lines", NULL, NULL, "add \"file\" and \"line\"" },
+	{}
+};
+
+const struct itrace_format format_jsonl = {
+	.version = ITRACE_PLUGIN_VERSION,
 	.name = "jsonl",
 	.summary = "a JSON object for each event, one a line",
+	.options = options,
+	.state_size = sizeof(struct jsonl),
+	.begin = jsonl_begin,
 	.event = jsonl_event,
 };

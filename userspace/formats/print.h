@@ -24,9 +24,14 @@ void print_bytes(FILE *out, const uint8_t *bytes, size_t size);
 /* A known value, as one little-endian number with 0x */
 void print_value(FILE *out, const struct itrace_access *access);
 
-/* For names from a trace: control characters and bytes that are not UTF-8 become \xNN. */
-void print_name(FILE *out, const char *name);
-/* A JSON string, with its quotes. Bytes that are not UTF-8 become the text \xNN. */
-void print_json(FILE *out, const char *name);
+static inline void print_name(FILE *out, const char *name)
+{
+	itrace_print_name(out, name, NULL);
+}
+
+static inline void print_json(FILE *out, const char *name)
+{
+	itrace_print_json(out, name);
+}
 
 #endif

@@ -3,15 +3,21 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "format.h"
+#include "builtin.h"
 #include "print.h"
+#include "text.h"
 
 #define ERRNO_MAX	4095
 
-static void print_place(struct conversion *conversion, const struct itrace_insn *insn)
+struct text {
+	bool demangle;
+};
+
+static void print_place(FILE *out, struct itrace_reader *reader, const struct itrace_insn *insn,
+			bool demangle)
 {
-	const struct itrace_location *location = itrace_locate(conversion->reader, insn);
-	FILE *out = conversion->out;
+	const struct itrace_location *location = itrace_locate(reader, insn);
+	const char *name;
 
 	print_hex(out, insn->ip);
 	print(out, "  ");
@@ -19,19 +25,17 @@ static void print_place(struct conversion *conversion, const struct itrace_insn 
 		print(out, "[unknown]");
 		return;
 	}
-	print_name(out, location->symbol ? location->symbol->name :
-					   basename(location->object->path));
+	name = location->symbol ? location->symbol->name : basename(location->object->path);
+	print_name(out, demangle && location->symbol ? itrace_demangle(reader, name) : name);
 	print(out, "+");
 	print_hex(out, location->offset);
 }
 
-static void print_insn(struct conversion *conversion, const struct itrace_event *event)
+static void print_insn(FILE *out, struct itrace_reader *reader, const struct itrace_event *event)
 {
 	const struct itrace_insn *insn = event->insn.code;
-	const char *text = itrace_disassemble(conversion->reader, insn);
-	FILE *out = conversion->out;
+	const char *text = itrace_disassemble(reader, insn);
 
-	print_place(conversion, insn);
 	print(out, "  ");
 	if (text) {
 		print(out, text);
@@ -223,27 +227,51 @@ static void print_details(FILE *out, const struct itrace_event *event)
 	}
 }
 
-static const char *text_event(struct conversion *conversion, const struct itrace_event *event)
+void text_print_event(FILE *out, struct itrace_reader *reader, const struct itrace_event *event,
+		      bool demangle)
 {
-	FILE *out = conversion->out;
-
 	print_decimal(out, event->pid);
 	print(out, "/");
 	print_decimal(out, event->tid);
 	print(out, "  ");
 	if (event->type == ITRACE_EVENT_INSN || event->type == ITRACE_EVENT_BRANCH) {
-		print_insn(conversion, event);
+		print_place(out, reader, event->insn.code, demangle);
+		print_insn(out, reader, event);
 	} else {
 		print(out, "-- ");
 		print(out, itrace_event_name(event->type));
 		print_details(out, event);
 	}
 	print(out, "\n");
-	return NULL;
 }
 
-const struct format format_text = {
+static int text_begin(struct itrace_conversion *conversion)
+{
+	struct text *text = conversion->state;
+
+	text->demangle = !itrace_option(conversion, "mangled");
+	return 0;
+}
+
+static int text_event(struct itrace_conversion *conversion, const struct itrace_event *event)
+{
+	const struct text *text = conversion->state;
+
+	text_print_event(conversion->out, conversion->reader, event, text->demangle);
+	return 0;
+}
+
+static const struct itrace_format_option options[] = {
+	{ "mangled", NULL, NULL, "leave C++ and Rust names as the linker has them" },
+	{}
+};
+
+const struct itrace_format format_text = {
+	.version = ITRACE_PLUGIN_VERSION,
 	.name = "text",
 	.summary = "a line for each event with symbol, disassembly and accesses, as from dump",
+	.options = options,
+	.state_size = sizeof(struct text),
+	.begin = text_begin,
 	.event = text_event,
 };

@@ -121,6 +121,12 @@ static void free_block(void *entry)
 
 	for (unsigned int i = 0; i < block->insn_count; i++)
 		free(block->insns[i].text);
+	while (block->pieces) {
+		struct piece *piece = block->pieces;
+
+		block->pieces = piece->next;
+		free(piece);
+	}
 	free(block);
 }
 

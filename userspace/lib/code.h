@@ -11,8 +11,21 @@ struct insn {
 	uint8_t store_end;	/* how many of those are stores */
 	bool located;
 	bool disassembled;
+	bool line_sought;
 	char *text;
+	const struct itrace_line *line;
 	struct itrace_location location;
+};
+
+/* A stretch of a block's instructions that lies in one function */
+struct piece {
+	struct itrace_block public;
+	struct piece *next;
+	struct known_block *known;
+	uint8_t first;
+	uint8_t limit;		/* where it was asked to end, at the latest */
+	uint8_t access_ends[ITRACE_BLOCK_INSNS];	/* if its sites are recorded */
+	const struct itrace_insn *insns[];
 };
 
 struct block {
@@ -20,6 +33,7 @@ struct block {
 	unsigned int insn_count;
 	unsigned int site_count;
 	const uint32_t *sites;	/* size << 1 | is_store */
+	struct piece *pieces;	/* those that were asked for */
 	struct insn insns[];
 };
 

@@ -8,7 +8,7 @@ bool itrace_image_of(struct itrace_reader *reader, const struct itrace_insn *ins
 {
 	const struct itrace_location *location = itrace_locate(reader, insn);
 	uint64_t low = UINT64_MAX, high = 0;
-	const struct segment *segments;
+	const struct itrace_segment *segments;
 	const struct symtab *data;
 
 	if (!insn->map || !insn->map->object || !location->address)
@@ -17,7 +17,7 @@ bool itrace_image_of(struct itrace_reader *reader, const struct itrace_insn *ins
 	segments = data->segments.items;
 	for (size_t i = 0; i < data->segments.count; i++) {
 		low = MIN(low, segments[i].address);
-		high = MAX(high, segments[i].address + segments[i].size);
+		high = MAX(high, segments[i].address + segments[i].length);
 	}
 	image->bias = insn->ip - location->address;
 	image->start = low + image->bias;

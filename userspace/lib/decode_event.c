@@ -38,7 +38,7 @@ static int decode_map(struct itrace_reader *reader, struct cursor *record)
 	map_record_parse(record, &map);
 	if (record->bad)
 		return 0;
-	reader->event.map = objects_get_map(&reader->objects, &map);
+	reader->event.map = objects_get_map(&reader->objects, &map, reader->chunk.pid);
 	if (!reader->event.map)
 		return out_of_memory();
 	return span_define_map(reader->span, map.slot, reader->event.map) ?:

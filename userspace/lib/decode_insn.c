@@ -6,7 +6,7 @@
 
 /* Sets @block and @state; leaves @block NULL if the id is damaged. */
 static inline int find_block(struct itrace_reader *reader, struct cursor *cursor, uint64_t id,
-			     const struct block **block, uint64_t **state)
+			     struct block **block, uint64_t **state)
 {
 	struct span *span = reader->span;
 	struct slot *slot;
@@ -70,8 +70,8 @@ static inline void get_sites(struct itrace_reader *reader, struct cursor *cursor
 	*cursor = data;
 }
 
-/* Counts the first @count instructions of @block, and queues those that are wanted. */
-static inline void commit_run(struct itrace_reader *reader, const struct block *block,
+/* Counts the first @count instructions of @block, and makes them the run. */
+static inline void commit_run(struct itrace_reader *reader, struct block *block,
 			      unsigned int count, unsigned int stores)
 {
 	struct itrace_counts *counts = &reader->strand->thread->counts;
@@ -85,23 +85,14 @@ static inline void commit_run(struct itrace_reader *reader, const struct block *
 	counts->loads += run->access_count - stores;
 	counts->stores += stores;
 
-	if (reader->flags & ITRACE_READ_NO_INSNS)
-		return;
-	run->next = block->insns;
-	run->end = block->insns + count;
-	run->next_access = 0;
-	run->type = ITRACE_EVENT_INSN;
-	if (reader->chunk.flags & ITRACE_CHUNK_ACCESSES)
-		return;
-	run->accesses_unknown = true;
-	if (!(reader->flags & ITRACE_READ_EVERY_INSN)) {
-		run->next = run->end - run->taken;
-		run->type = ITRACE_EVENT_BRANCH;
-	}
+	run->block = block;
+	run->count = count;
+	run->done = 0;
+	run->accesses_unknown |= !(reader->chunk.flags & ITRACE_CHUNK_ACCESSES);
 }
 
 static inline void run_block(struct itrace_reader *reader, struct cursor *cursor,
-			     const struct block *block, unsigned int count, uint64_t *state)
+			     struct block *block, unsigned int count, uint64_t *state)
 {
 	const struct insn *last = &block->insns[count - 1];
 	struct run *run = &reader->run;
@@ -117,7 +108,7 @@ static inline void run_block(struct itrace_reader *reader, struct cursor *cursor
 int decode_run(struct itrace_reader *reader, enum itrace_form form, uint64_t id)
 {
 	struct cursor *cursor = &reader->records;
-	const struct block *block;
+	struct block *block;
 	uint64_t *state;
 	int err = find_block(reader, cursor, id, &block, &state);
 
@@ -133,7 +124,7 @@ int decode_run(struct itrace_reader *reader, enum itrace_form form, uint64_t id)
 
 int decode_partial(struct itrace_reader *reader, struct cursor *record)
 {
-	const struct block *block;
+	struct block *block;
 	unsigned int count;
 	uint64_t *state;
 	int err = find_block(reader, record, get_number(record), &block, &state);
@@ -150,7 +141,7 @@ int decode_partial(struct itrace_reader *reader, struct cursor *record)
 int decode_step(struct itrace_reader *reader, struct cursor *record)
 {
 	struct run *run = &reader->run;
-	const struct block *block;
+	struct block *block;
 	unsigned int stores = 0;
 	uint64_t *state, flags;
 	int err = find_block(reader, record, get_number(record), &block, &state);

@@ -18,6 +18,7 @@ static int decode_window(struct itrace_reader *reader, struct cursor *record)
 
 	event->window.open = get_number(record);
 	event->window.number = get_number(record);
+	reader->strand->window = event->window.open ? event->window.number : 0;
 	if (event->window.open && !record->bad) {
 		reader->strand->thread->counts.windows++;
 		reader->strand->value_epoch++;

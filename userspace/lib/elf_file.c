@@ -10,10 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "elf_file.h"
+#include "debug_file.h"
 #include "symtab.h"
 
-#define DEBUG_DIRECTORY	"/usr/lib/debug/.build-id"
 #define VDSO_PATH	"[vdso]"
 #define VDSO_MAX	MIB
 #define NATIVE_HEADER	ElfW(Ehdr)
@@ -29,7 +28,7 @@ static int open_path_only(int root, const char *path)
 }
 
 /* Opening a FIFO or a device can hang or act, so the file is looked at before it is opened. */
-static int open_regular(int root, const char *path, struct stat *status)
+int open_regular(int root, const char *path, struct stat *status)
 {
 	int handle = open_path_only(root, path);
 	char again[32];
@@ -86,7 +85,7 @@ Elf_Data *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_
 	return NULL;
 }
 
-static bool has_build_id(Elf *elf, struct bytes wanted)
+bool elf_has_build_id(Elf *elf, struct bytes wanted)
 {
 	const void *id;
 
@@ -99,7 +98,7 @@ static int check_identity(const struct elf_file *file, const struct identity *id
 	const struct timespec *mtime = &file->status.st_mtim;
 
 	if (identity->build_id.size) {
-		if (!has_build_id(file->elf, identity->build_id))
+		if (!elf_has_build_id(file->elf, identity->build_id))
 			return fail(ESTALE, "it has changed since the trace: its build id differs");
 	} else if ((uint64_t)file->status.st_size != identity->file_size ||
 		   (uint64_t)mtime->tv_sec * 1000000000 + mtime->tv_nsec != identity->mtime) {
@@ -108,29 +107,30 @@ static int check_identity(const struct elf_file *file, const struct identity *id
 	return 0;
 }
 
-bool elf_file_open_debug(struct elf_file *debug, int root, struct bytes build_id)
+int elf_file_open_as(struct elf_file *file, int root, const char *path,
+		     const struct identity *identity)
 {
-	char hex[2 * ITRACE_BUILD_ID_MAX + 1], path[sizeof(DEBUG_DIRECTORY) + sizeof(hex) + 8];
+	int err = elf_file_open(file, root, path) ?: check_identity(file, identity);
 
-	if (build_id.size < 2)
-		return false;
-	for (size_t i = 0; i < build_id.size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", build_id.data[i]);
-	snprintf(path, sizeof(path), DEBUG_DIRECTORY "/%.2s/%s.debug", hex, hex + 2);
-	if (!elf_file_open(debug, root, path) && !has_build_id(debug->elf, build_id))
-		elf_file_close(debug);
-	return debug->elf;
+	if (err)
+		elf_file_close(file);
+	return err;
 }
 
 static int encode(struct vector *out, Elf *elf, const struct identity *identity, int root)
 {
+	char *path = strndup((const char *)identity->path.data, identity->path.size);
 	struct elf_file debug = { .fd = -1 };
 	int err;
 
-	if (!elf_file_open_debug(&debug, root, identity->build_id) && root != OWN_ROOT)
-		elf_file_open_debug(&debug, OWN_ROOT, identity->build_id);
+	if (!path)
+		return out_of_memory();
+	free(debug_file_open(&debug, root, elf, path, identity->build_id));
+	if (!debug.elf && root != OWN_ROOT)
+		free(debug_file_open(&debug, OWN_ROOT, elf, path, identity->build_id));
 	err = symtab_encode_elf(out, elf, debug.elf);
 	elf_file_close(&debug);
+	free(path);
 	return err;
 }
 
@@ -138,7 +138,7 @@ static int encode_file(struct vector *out, const struct identity *identity, int 
 		       const char *path, int debug_root)
 {
 	struct elf_file file = { .fd = -1 };
-	int err = elf_file_open(&file, root, path) ?: check_identity(&file, identity) ?:
+	int err = elf_file_open_as(&file, root, path, identity) ?:
 		  encode(out, file.elf, identity, debug_root);
 
 	elf_file_close(&file);
@@ -185,7 +185,7 @@ int elf_symbols_in_memory(struct vector *out, const struct identity *identity, u
 
 		elf_version(EV_CURRENT);
 		elf = elf_memory(image, size);
-		err = elf && has_build_id(elf, identity->build_id) ?
+		err = elf && elf_has_build_id(elf, identity->build_id) ?
 		      encode(out, elf, identity, OWN_ROOT) : fail(ESTALE, "it is not this kernel's");
 		elf_end(elf);
 	}

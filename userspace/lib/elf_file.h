@@ -22,13 +22,18 @@ struct elf_file {
 	struct stat status;
 };
 
+/* Returns a descriptor for reading, but only of a regular file that is not empty. */
+int open_regular(int root, const char *path, struct stat *status);
 /* Refuses whatever is not a regular ELF file, without blocking. */
 int elf_file_open(struct elf_file *file, int root, const char *path);
-bool elf_file_open_debug(struct elf_file *debug, int root, struct bytes build_id);
+/* Opens it only if it is the file that @identity describes. */
+int elf_file_open_as(struct elf_file *file, int root, const char *path,
+		     const struct identity *identity);
 void elf_file_close(struct elf_file *file);
 /* Steps @section on to the next of @type that has data, and returns the data. */
 Elf_Data *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_Word type);
 
+bool elf_has_build_id(Elf *elf, struct bytes wanted);
 bool identity_is_vdso(const struct identity *identity);
 
 /* From the identity's path under @root, or our own vdso. */

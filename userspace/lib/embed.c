@@ -7,6 +7,7 @@
 
 #include "elf_file.h"
 #include "embed.h"
+#include "jit.h"
 
 /* A later process may lead to a file that an earlier one, now gone, did not. */
 #define ATTEMPTS_MAX	16
@@ -17,11 +18,20 @@ struct wanted_object {
 	bool done;
 };
 
+/* What it takes to find a process's perf map file once the process has gone */
+struct wanted_jit {
+	uint32_t pid;
+	uint32_t own_pid;	/* in its innermost pid namespace */
+	uid_t user;
+	int root;		/* one of the embedder's, or OWN_ROOT */
+};
+
 void embedder_destroy(struct embedder *embedder)
 {
 	for (unsigned int i = 0; i < embedder->root_count; i++)
 		close(embedder->roots[i].fd);
 	table_clear(&embedder->objects, free);
+	itrace_table_clear(&embedder->jits);
 }
 
 static int open_root(uint32_t pid)
@@ -32,27 +42,32 @@ static int open_root(uint32_t pid)
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* Keeps @fd or closes it. */
-static void remember_root(struct embedder *embedder, int fd)
+/* Keeps @fd or closes it. Returns the kept descriptor of that directory, or else OWN_ROOT. */
+static int remember_root(struct embedder *embedder, int fd)
 {
 	unsigned int count = embedder->root_count;
 	struct stat status;
 	bool keep;
 
 	if (fd < 0)
-		return;
-	keep = count < EMBED_ROOTS_MAX && !fstat(fd, &status);
-	for (unsigned int i = 0; keep && i < count; i++)
-		keep = embedder->roots[i].device != status.st_dev ||
-		       embedder->roots[i].inode != status.st_ino;
-	if (!keep) {
+		return OWN_ROOT;
+	keep = !fstat(fd, &status);
+	for (unsigned int i = 0; keep && i < count; i++) {
+		if (embedder->roots[i].device == status.st_dev &&
+		    embedder->roots[i].inode == status.st_ino) {
+			close(fd);
+			return embedder->roots[i].fd;
+		}
+	}
+	if (!keep || count == EMBED_ROOTS_MAX) {
 		close(fd);
-		return;
+		return OWN_ROOT;
 	}
 	embedder->roots[count].fd = fd;
 	embedder->roots[count].device = status.st_dev;
 	embedder->roots[count].inode = status.st_ino;
 	embedder->root_count++;
+	return fd;
 }
 
 void embedder_add_root(struct embedder *embedder, uint32_t pid)
@@ -84,6 +99,54 @@ static bool find_symbols(const struct embedder *embedder, uint32_t pid, int root
 	return false;
 }
 
+static void read_status(struct wanted_jit *jit)
+{
+	char path[32], *line = NULL;
+	size_t capacity = 0;
+	FILE *status;
+
+	snprintf(path, sizeof(path), "/proc/%u/status", jit->pid);
+	status = fopen(path, "re");
+	if (!status)
+		return;
+	while (getline(&line, &capacity, status) > 0) {
+		/* The last of the ids: that for files, and that in the innermost namespace */
+		const char *last = strrchr(line, '\t');
+
+		if (last && !strncmp(line, "Uid:", strlen("Uid:")))
+			jit->user = strtoul(last, NULL, 10);
+		if (last && !strncmp(line, "NStgid:", strlen("NStgid:")))
+			jit->own_pid = strtoul(last, NULL, 10);
+	}
+	free(line);
+	fclose(status);
+}
+
+static void want_jit(struct embedder *embedder, uint32_t pid)
+{
+	struct wanted_jit *jit = itrace_table_get(&embedder->jits, &pid, sizeof(pid), sizeof(*jit));
+
+	if (!jit || jit->own_pid)
+		return;
+	jit->own_pid = pid;
+	jit->user = ANY_USER;
+	jit->root = remember_root(embedder, open_root(pid));
+	read_status(jit);
+}
+
+bool embedder_jit(struct embedder *embedder, size_t index, uint32_t *pid, struct vector *out)
+{
+	const struct wanted_jit *jit;
+
+	if (index >= embedder->jits.count)
+		return false;
+	jit = embedder->jits.entries[index];
+	*pid = jit->pid;
+	if (jit_symbols(out, jit->root, jit->own_pid, jit->user))
+		out->count = 0;
+	return true;
+}
+
 bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_record *map,
 		      struct vector *out)
 {
@@ -92,6 +155,8 @@ bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_
 	struct vector table = {};
 	int root;
 
+	if (identity_may_be_jit(&map->identity))
+		want_jit(embedder, pid);
 	if (!map->identity.path.size)
 		return false;
 	object = table_get(&embedder->objects, identity.data, identity.size, sizeof(*object));

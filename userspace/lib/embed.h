@@ -10,6 +10,7 @@
 /* The caller serializes all use. */
 struct embedder {
 	struct table objects;
+	struct itrace_table jits;	/* by pid */
 	unsigned int root_count;
 	struct {
 		int fd;
@@ -26,5 +27,10 @@ void embedder_add_root(struct embedder *embedder, uint32_t pid);
  */
 bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_record *map,
 		      struct vector *out);
+/*
+ * Puts the contents of a JIT section in @out for the @index'th process that ran code of no
+ * file, or nothing if it has no perf map file. Returns false past the last process.
+ */
+bool embedder_jit(struct embedder *embedder, size_t index, uint32_t *pid, struct vector *out);
 
 #endif

@@ -158,6 +158,7 @@ static int add_section(struct scan *scan, uint64_t offset, uint64_t end,
 	if (section->index != scan->next_section)
 		log_damage(scan->input->log, "%s: a part is missing before byte %" PRIu64,
 			   scan->file->name, offset);
+	scan->input->has_recording = true;
 	scan->in_recording = section->type != SECTION_END;
 	scan->next_section = section->index + 1;
 
@@ -169,6 +170,8 @@ static int add_section(struct scan *scan, uint64_t offset, uint64_t end,
 		return vector_append(&scan->input->symbols, &extent, 1, sizeof(extent));
 	if (section->type == SECTION_KERNEL)
 		return vector_append(&scan->input->kernels, &extent, 1, sizeof(extent));
+	if (section->type == SECTION_JIT)
+		return vector_append(&scan->input->jits, &extent, 1, sizeof(extent));
 	return 0;
 }
 

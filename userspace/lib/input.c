@@ -186,5 +186,6 @@ void input_close(struct input *input)
 	free(input->chunks.items);
 	free(input->symbols.items);
 	free(input->kernels.items);
+	free(input->jits.items);
 	ZSTD_freeDCtx(input->zstd);
 }

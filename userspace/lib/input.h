@@ -31,6 +31,8 @@ struct input {
 	struct vector chunks;	/* of struct extent */
 	struct vector symbols;	/* likewise */
 	struct vector kernels;	/* likewise */
+	struct vector jits;	/* likewise, with the pid for a time */
+	bool has_recording;	/* not only raw streams */
 	ZSTD_DCtx *zstd;
 };
 

@@ -45,6 +45,9 @@ const char *itrace_event_name(enum itrace_event_type type)
 		[ITRACE_EVENT_MARKER] = "marker",
 		[ITRACE_EVENT_TAG] = "tag",
 		[ITRACE_EVENT_VALUE] = "value",
+		[ITRACE_EVENT_BLOCK] = "block",
+		[ITRACE_EVENT_ENTER] = "enter",
+		[ITRACE_EVENT_LEAVE] = "leave",
 	};
 
 	return (size_t)type < ARRAY_SIZE(names) ? names[type] : NULL;

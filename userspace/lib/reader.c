@@ -2,25 +2,18 @@
 /* The reader's public face: from chunks to records to events. */
 #include <inttypes.h>
 
-#include "arch.h"
 #include "reader.h"
 
-#define KNOWN_FLAGS	(ITRACE_READ_EVERY_INSN | ITRACE_READ_NO_INSNS)
+#define REFINING_FLAGS	(ITRACE_READ_BLOCKS | ITRACE_READ_STACKS)
+#define KNOWN_FLAGS	(ITRACE_READ_EVERY_INSN | ITRACE_READ_NO_INSNS | REFINING_FLAGS)
 
-/* A caller may be older or newer than the library. */
-static int copy_options(struct itrace_options *ours, const struct itrace_options *theirs)
+int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 {
-	if (!theirs)
-		return 0;
-	if (theirs->size < offsetof(struct itrace_options, context) + sizeof(theirs->context))
-		return fail(EINVAL, "the options' size is not set");
-	memcpy(ours, theirs, MIN(sizeof(*ours), theirs->size));
-	for (size_t i = sizeof(*ours); i < theirs->size; i++) {
-		if (((const uint8_t *)theirs)[i])
-			return fail(EOPNOTSUPP, "an option needs a newer libitrace");
-	}
-	if (ours->flags & ~(uint64_t)KNOWN_FLAGS)
+	if (flags & ~(uint64_t)KNOWN_FLAGS)
 		return fail(EOPNOTSUPP, "a flag needs a newer libitrace");
+	if (reader->started)
+		return fail(EBUSY, "flags cannot change once reading has begun");
+	reader->flags = flags;
 	return 0;
 }
 
@@ -29,7 +22,8 @@ int itrace_open(struct itrace_reader **result, const char *const *paths, size_t 
 {
 	struct itrace_options known = {};
 	struct itrace_reader *reader;
-	int err = copy_options(&known, options);
+	int err = options ? copy_sized(&known, sizeof(known), options,
+				       offsetof(struct itrace_options, kallsyms)) : 0;
 
 	*result = NULL;
 	if (err)
@@ -38,10 +32,10 @@ int itrace_open(struct itrace_reader **result, const char *const *paths, size_t 
 	if (!reader)
 		return out_of_memory();
 	reader->event.size = sizeof(reader->event);
-	reader->flags = known.flags;
 	reader->log = (struct log){ .warn = known.warn, .context = known.context };
 
-	err = input_open(&reader->input, paths, count, &reader->log) ?:
+	err = itrace_set_flags(reader, known.flags) ?:
+	      input_open(&reader->input, paths, count, &reader->log) ?:
 	      objects_init(&reader->objects, &reader->input) ?:
 	      kernel_init(&reader->kernel, &reader->objects, known.kallsyms);
 	if (err) {
@@ -57,6 +51,11 @@ void itrace_close(struct itrace_reader *reader)
 {
 	if (!reader)
 		return;
+	selector_destroy(&reader->selector);
+	stacks_destroy(&reader->stacks);
+	catalog_destroy(&reader->catalog);
+	sources_destroy(&reader->sources);
+	demangled_destroy(&reader->demangled);
 	merge_destroy(&reader->merge);
 	spans_destroy(&reader->spans);
 	threads_destroy(&reader->threads);
@@ -176,7 +175,7 @@ static inline int emit_insn(struct itrace_reader *reader)
 	struct run *run = &reader->run;
 	const struct insn *insn = run->next++;
 	unsigned int access_end = run->has_sites ? insn->site_end : run->access_count;
-	bool taken = run->taken && run->next == run->end;
+	bool taken = insn == run->branch;
 
 	event->type = run->type;
 	event->insn.code = &insn->public;
@@ -189,18 +188,19 @@ static inline int emit_insn(struct itrace_reader *reader)
 	return 1;
 }
 
-/* Apart from itrace_next(), so that the common case there needs no stack frame. */
-static __attribute__((noinline)) int decode_next(struct itrace_reader *reader)
+int decode_item(struct itrace_reader *reader)
 {
-	int result = reader->error;
+	int result = 0;
 
 	if (!reader->event.thread)
 		set_event_thread(reader);
+	reader->run.count = 0;
+	reader->run.done = 0;
 	while (!result) {
-		if (reader->run.next != reader->run.end)
-			return emit_insn(reader);
 		if (reader->records.at != reader->records.end) {
 			result = decode_record(reader);
+			if (reader->run.count)
+				return DECODED_RUN;
 			continue;
 		}
 		result = merge_next(&reader->merge, &reader->chunk, &reader->records);
@@ -208,6 +208,27 @@ static __attribute__((noinline)) int decode_next(struct itrace_reader *reader)
 			return finish_strands(reader);
 		if (result > 0)
 			result = enter_chunk(reader);
+	}
+	return result;
+}
+
+/* Apart from itrace_next(), so that the common case there needs no stack frame. */
+static __attribute__((noinline)) int decode_next(struct itrace_reader *reader)
+{
+	int result = reader->error;
+
+	if (!reader->started)
+		reader->refined = (reader->flags & REFINING_FLAGS) || reader->selector.active;
+	reader->started = true;
+	while (!result || result == DECODED_RUN) {
+		if (reader->run.next != reader->run.end)
+			return emit_insn(reader);
+		result = reader->refined ? refine_next(reader) : decode_item(reader);
+		if (!result)
+			return 0;
+		if (result == DECODED_RUN && !reader->refined &&
+		    !(reader->flags & ITRACE_READ_NO_INSNS))
+			queue_insns(reader, 0, reader->run.count);
 	}
 	reader->error = MIN(result, 0);
 	return result;
@@ -258,35 +279,4 @@ const struct itrace_counts *itrace_totals(struct itrace_reader *reader)
 		sum->markers += counts->markers;
 	}
 	return sum;
-}
-
-const struct itrace_location *itrace_locate(struct itrace_reader *reader,
-					    const struct itrace_insn *public)
-{
-	struct insn *insn = (struct insn *)public;
-
-	if (insn->located)
-		return &insn->location;
-	insn->located = true;
-	if (public->flags & ITRACE_BLOCK_KERNEL)
-		insn->located = kernel_locate(&reader->kernel, public->ip, reader->event.time,
-					      &insn->location);
-	else
-		objects_locate(&reader->objects, public->map, public->ip, &insn->location);
-	return &insn->location;
-}
-
-const char *itrace_disassemble(struct itrace_reader *reader, const struct itrace_insn *public)
-{
-	struct insn *insn = (struct insn *)public;
-
-	if (!insn->disassembled) {
-		const struct arch *arch = arch_of(public->machine);
-		char text[256];
-
-		insn->disassembled = true;
-		if (arch && arch->disassemble(public, text, sizeof(text)))
-			insn->text = strdup(text);
-	}
-	return insn->text;
 }

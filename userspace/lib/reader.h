@@ -3,15 +3,24 @@
 #ifndef LIB_READER_H
 #define LIB_READER_H
 
+#include "catalog.h"
 #include "kernel.h"
 #include "merge.h"
+#include "select.h"
+#include "source.h"
 #include "span.h"
+#include "stack.h"
 #include "thread.h"
 
-/* Instructions that are decoded and wait to be given out one by one. */
+/* Instructions that are decoded and wait to be given out. */
 struct run {
+	struct block *block;
+	unsigned int count;	/* of its instructions that ran */
+	unsigned int done;	/* of those, the ones that were queued or passed over */
+	/* The queue of INSN or BRANCH events */
 	const struct insn *next;
 	const struct insn *end;
+	const struct insn *branch;	/* the last that ran, if it was taken */
 	unsigned int next_access;
 	bool has_sites;		/* else all of @accesses belong to its only instruction */
 	unsigned int access_count;
@@ -23,11 +32,28 @@ struct run {
 	uint64_t values[ITRACE_BLOCK_SITES];	/* little-endian, for the accesses' bytes */
 };
 
+/* Instructions of the run that are to be given once their stack's events have been */
+struct part {
+	const struct piece *piece;	/* NULL without blocks or stacks */
+	unsigned int first;
+	unsigned int count;
+};
+
 struct itrace_reader {
 	struct itrace_event event;
 	struct run run;
 	uint64_t flags;
 	int error;
+	bool started;
+
+	/* With blocks, stacks or a selection, runs and events go through refine.c. */
+	bool refined;
+	bool ended;
+	struct part part;
+	uint8_t access_ends[ITRACE_BLOCK_INSNS];
+	struct selector selector;
+	struct catalog catalog;
+	struct stacks stacks;
 
 	/* The current chunk */
 	struct chunk chunk;
@@ -46,6 +72,8 @@ struct itrace_reader {
 	struct threads threads;
 	struct objects objects;
 	struct kernel kernel;
+	struct sources sources;
+	struct table demangled;
 	size_t strands_finished;
 	uint64_t cpu_gaps;
 	struct itrace_counts totals;
@@ -63,6 +91,32 @@ int decode_event(struct itrace_reader *reader, uint64_t type, struct cursor *rec
 /* WINDOW to VALUE, from just after the time */
 int decode_scope(struct itrace_reader *reader, uint64_t type, struct cursor *record);
 
+/* decode_item() has filled in the run and not the event. */
+#define DECODED_RUN	2
+
+/* Returns 1 with an event, DECODED_RUN, 0 at the end, or an error. */
+int decode_item(struct itrace_reader *reader);
+/* As itrace_next(), but returns DECODED_RUN once it has queued instructions. */
+int refine_next(struct itrace_reader *reader);
+
+/* Queues the events that are wanted of @count instructions of the run. */
+static inline void queue_insns(struct itrace_reader *reader, unsigned int first, unsigned int count)
+{
+	struct run *run = &reader->run;
+	const struct insn *insns = run->block->insns;
+
+	run->next = insns + first;
+	run->end = run->next + count;
+	run->branch = run->taken ? &insns[run->count - 1] : NULL;
+	run->next_access = first && run->has_sites ? insns[first - 1].site_end : 0;
+	run->type = ITRACE_EVENT_INSN;
+	if (!(reader->chunk.flags & ITRACE_CHUNK_ACCESSES) &&
+	    !(reader->flags & ITRACE_READ_EVERY_INSN)) {
+		run->next = run->end - (run->branch == run->end - 1);
+		run->type = ITRACE_EVENT_BRANCH;
+	}
+}
+
 /* Reads a string, which lasts until the next. NULL if out of memory. */
 char *get_text(struct itrace_reader *reader, struct cursor *record);
 
@@ -72,6 +126,8 @@ static inline int emit(struct itrace_reader *reader, const struct cursor *record
 	reader->event.type = type;
 	return !record->bad;
 }
+
+void demangled_destroy(struct table *demangled);
 
 /* Makes the event a LOST of @strand, or of the CPU if that is NULL. Returns 1. */
 int emit_lost(struct itrace_reader *reader, struct strand *strand, uint32_t reason);

@@ -16,6 +16,7 @@ enum section_type {
 	SECTION_SYMBOLS,
 	SECTION_END,
 	SECTION_KERNEL,
+	SECTION_JIT,
 };
 
 struct section {
@@ -25,7 +26,7 @@ struct section {
 	uint32_t stored_size;	/* of the zstd frame after the header */
 	uint32_t size;		/* of what that frame holds */
 	uint32_t cpu;		/* of a CHUNKS section */
-	uint64_t time;		/* of its first chunk, or of a KERNEL section's symbols */
+	uint64_t time;		/* of its first chunk, or of a KERNEL's symbols; a JIT's pid */
 };
 
 void section_encode(const struct section *section, uint8_t header[SECTION_HEADER_SIZE]);

@@ -4,12 +4,14 @@
 static int parse_segments(struct symtab *symtab, struct cursor *cursor)
 {
 	for (uint64_t left = get_at_most(cursor, UINT16_MAX); left && !cursor->bad; left--) {
-		struct segment *segment = vector_extend(&symtab->segments, 1, sizeof(*segment));
+		struct itrace_segment *segment;
 
+		segment = vector_extend(&symtab->segments, 1, sizeof(*segment));
 		if (!segment)
 			return out_of_memory();
-		segment->offset = get_number(cursor);
-		segment->size = get_number(cursor);
+		segment->size = sizeof(*segment);
+		segment->file_offset = get_number(cursor);
+		segment->length = get_number(cursor);
 		segment->address = get_number(cursor);
 	}
 	return 0;
@@ -59,11 +61,11 @@ void symtab_destroy(struct symtab *symtab)
 
 bool symtab_address(const struct symtab *symtab, uint64_t file_offset, uint64_t *address)
 {
-	const struct segment *segments = symtab->segments.items;
+	const struct itrace_segment *segments = symtab->segments.items;
 
 	for (size_t i = 0; i < symtab->segments.count; i++) {
-		if (file_offset - segments[i].offset < segments[i].size) {
-			*address = file_offset - segments[i].offset + segments[i].address;
+		if (file_offset - segments[i].file_offset < segments[i].length) {
+			*address = file_offset - segments[i].file_offset + segments[i].address;
 			return true;
 		}
 	}
@@ -84,4 +86,20 @@ const struct itrace_symbol *symtab_find(const struct symtab *symtab, uint64_t ad
 		return NULL;
 	return bsearch(&address, symtab->symbols.items, symtab->symbols.count,
 		       sizeof(struct itrace_symbol), compare_with_symbol);
+}
+
+const struct itrace_symbol *symtab_after(const struct symtab *symtab, uint64_t address)
+{
+	const struct itrace_symbol *symbols = symtab->symbols.items;
+	size_t low = 0, high = symtab->symbols.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < symtab->symbols.count ? &symbols[low] : NULL;
 }

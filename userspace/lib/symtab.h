@@ -7,18 +7,12 @@
 
 #include "stream.h"
 
-struct segment {
-	uint64_t offset;
-	uint64_t size;
-	uint64_t address;
-};
-
 /*
  * The one form of a table is that of a SYMBOLS section. ELF files are turned
  * into it, so symbols from the trace and from the disk cannot differ.
  */
 struct symtab {
-	struct vector segments;
+	struct vector segments;	/* of struct itrace_segment */
 	struct vector symbols;	/* of struct itrace_symbol, in order and not overlapping */
 };
 
@@ -27,6 +21,7 @@ int symtab_parse(struct symtab *symtab, struct cursor *cursor);
 void symtab_destroy(struct symtab *symtab);
 bool symtab_address(const struct symtab *symtab, uint64_t file_offset, uint64_t *address);
 const struct itrace_symbol *symtab_find(const struct symtab *symtab, uint64_t address);
+const struct itrace_symbol *symtab_after(const struct symtab *symtab, uint64_t address);
 
 /* Appends one symbol. @end is where the previous one ended, at first 0. */
 int symtab_put_symbol(struct vector *out, uint64_t *end, uint64_t address, uint64_t length,

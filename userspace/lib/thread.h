@@ -35,6 +35,7 @@ struct strand {
 	int64_t syscall_nr;
 	uint64_t syscall_args[6];
 	uint64_t tag;
+	uint64_t window;	/* the number of the open one, or 0 */
 	struct table values;	/* of watched variables, by name */
 	uint64_t value_epoch;	/* values from earlier ones are worth an event again */
 };

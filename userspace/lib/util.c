@@ -17,17 +17,36 @@ const char *itrace_error(void)
 	return last_error;
 }
 
+/* The arguments may quote the last error. */
+static __printf(2, 0) void format_error(int error, const char *format, va_list args)
+{
+	char message[MESSAGE_MAX];
+
+	errno = error;
+	vsnprintf(message, sizeof(message), format, args);
+	strcpy(last_error, message);
+}
+
 void set_error(int error, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	errno = error;
-	vsnprintf(last_error, sizeof(last_error), format, args);
+	format_error(error, format, args);
 	va_end(args);
 }
 
-static __printf(2, 0) void log_message(struct log *log, const char *format, va_list args)
+int itrace_fail(int error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	format_error(error, format, args);
+	va_end(args);
+	return error > 0 ? -error : -EIO;
+}
+
+void log_message(struct log *log, const char *format, va_list args)
 {
 	char message[MESSAGE_MAX];
 
@@ -146,6 +165,20 @@ void table_clear(struct table *table, void (*release)(void *entry))
 {
 	tdestroy(table->root, release);
 	table->root = NULL;
+}
+
+int copy_sized(void *ours, size_t our_size, const void *theirs, size_t least_size)
+{
+	size_t their_size = *(const size_t *)theirs;
+
+	if (their_size < least_size)
+		return fail(EINVAL, "the options' size is not set");
+	memcpy(ours, theirs, MIN(our_size, their_size));
+	for (size_t i = our_size; i < their_size; i++) {
+		if (((const uint8_t *)theirs)[i])
+			return fail(EOPNOTSUPP, "an option needs a newer libitrace");
+	}
+	return 0;
 }
 
 int read_at(int fd, void *data, size_t size, uint64_t offset)

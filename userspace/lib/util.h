@@ -4,12 +4,13 @@
 #define LIB_UTIL_H
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/types.h>
 
-#include <itrace/itrace.h>
+#include <itrace/plugin.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define MIB			((size_t)1 << 20)
@@ -33,6 +34,7 @@ struct log {
 	unsigned long damages;
 };
 
+void log_message(struct log *log, const char *format, va_list args) __printf(2, 0);
 void log_warning(struct log *log, const char *format, ...) __printf(2, 3);
 void log_damage(struct log *log, const char *format, ...) __printf(2, 3);
 
@@ -80,6 +82,9 @@ void *table_get(struct table *table, const void *key, size_t key_size, size_t si
 void table_remove(struct table *table, void *entry);
 /* @release must free() the entry. */
 void table_clear(struct table *table, void (*release)(void *entry));
+
+/* Takes in a structure that begins with its size, from a caller older or newer than we are. */
+int copy_sized(void *ours, size_t our_size, const void *theirs, size_t least_size);
 
 /* Both return 0 or -errno, and leave itrace_error() alone. A short read is -ENODATA. */
 int read_at(int fd, void *data, size_t size, uint64_t offset);

@@ -149,6 +149,22 @@ static int embed_map(struct itrace_writer *writer, uint32_t pid, struct cursor *
 	return err;
 }
 
+/* Last of all, since a JIT compiler adds to its file for as long as it runs. */
+static int embed_jits(struct itrace_writer *writer)
+{
+	struct vector symbols = {};
+	uint32_t pid;
+	int err = 0;
+
+	for (size_t i = 0; !err && embedder_jit(&writer->embedder, i, &pid, &symbols); i++) {
+		if (symbols.count)
+			err = write_symbols(writer, SECTION_JIT, pid, &symbols);
+		symbols.count = 0;
+	}
+	free(symbols.items);
+	return err;
+}
+
 /* Maps come before a chunk's first instruction, so the bulk of it is never looked at. */
 static int embed_maps(struct itrace_writer *writer, uint32_t pid, struct cursor records)
 {
@@ -342,6 +358,7 @@ int itrace_writer_close(struct itrace_writer *writer, bool complete)
 		packer_destroy(&lane->packer);
 		free(lane->data);
 	}
+	err = err ?: embed_jits(writer);
 	if (!err && complete)
 		err = write_marker(writer, SECTION_END);
 	embedder_destroy(&writer->embedder);

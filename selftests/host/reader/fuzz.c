@@ -9,7 +9,8 @@
 #include <zstd.h>
 
 #include "../../../userspace/analysis/tally.h"
-#include "../../../userspace/formats/format.h"
+#include "../../../userspace/formats/builtin.h"
+#include "../../../userspace/formats/text.h"
 #include "../../../userspace/lib/section.h"
 
 enum way { AS_IS, AS_SECTIONS, THROUGH_WRITER, WAYS };
@@ -58,7 +59,7 @@ static void read_trace(struct itrace_reader *reader, bool every_insn)
 {
 	static const char *const names[] = { "sym", "object", "tid", "tag", "syscall", "var:v" };
 	struct key keys[TALLY_KEYS_MAX];
-	struct conversion conversion = { .reader = reader };
+	FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = check_output });
 	const struct itrace_counts *totals;
 	const struct itrace_event *event;
 	uint64_t insns = 0, gaps = 0;
@@ -68,13 +69,11 @@ static void read_trace(struct itrace_reader *reader, bool every_insn)
 	for (count = 0; count < ARRAY_SIZE(names); count++)
 		key_parse(&keys[count], names[count]);
 	tally = tally_create(reader, keys, count);
-	conversion.out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = check_output });
 
 	while (itrace_next(reader, &event) > 0) {
 		insns += event->type == ITRACE_EVENT_INSN;
 		gaps += event->type == ITRACE_EVENT_LOST;
-		format_text.event(&conversion, event);
-		format_jsonl.event(&conversion, event);
+		text_print_event(out, reader, event, true);
 		tally_add(tally, event);
 	}
 	totals = itrace_totals(reader);
@@ -84,7 +83,7 @@ static void read_trace(struct itrace_reader *reader, bool every_insn)
 
 	tally_finish(tally, &count);
 	tally_destroy(tally);
-	fclose(conversion.out);
+	fclose(out);
 }
 
 static void ignore_warning(void *context, const char *message)

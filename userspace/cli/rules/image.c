@@ -5,8 +5,8 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "../../lib/debug_file.h"
 #include "image.h"
 
 struct known_file {
@@ -90,45 +90,13 @@ struct image *image_get(const char *source, const char *path, pid_t pid)
 	return known->image;
 }
 
-static uint32_t checksum(int fd)
-{
-	uint8_t data[BUFSIZ];
-	uint32_t sum = 0;
-	ssize_t size;
-
-	for (off_t at = 0; (size = pread(fd, data, sizeof(data), at)) > 0; at += size)
-		sum = crc32(sum, data, size);
-	return sum;
-}
-
-/* The places that gdb searches for a .gnu_debuglink */
-static void follow_debuglink(struct image *image, int root)
-{
-	static const char *const places[][2] = {
-		{ "", "" }, { "", ".debug/" }, { "/usr/lib/debug", "" },
-	};
-	int folder_length = basename(image->path) - image->path;
-	GElf_Word sum;
-	const char *name = dwelf_elf_gnu_debuglink(image->file.elf, &sum);
-
-	for (size_t i = 0; name && !image->debug.elf && i < ARRAY_SIZE(places); i++) {
-		char *path = text_of("%s%.*s%s%s", places[i][0], folder_length, image->path,
-				     places[i][1], name);
-
-		if (!elf_file_open(&image->debug, root, path) && checksum(image->debug.fd) != sum)
-			elf_file_close(&image->debug);
-		free(path);
-	}
-}
-
 static void seek_debug_file(struct image *image, int root)
 {
 	const void *id = NULL;
 	ssize_t size = dwelf_elf_gnu_build_id(image->file.elf, &id);
 
-	if (size <= 0 || size > ITRACE_BUILD_ID_MAX ||
-	    !elf_file_open_debug(&image->debug, root, (struct bytes){ id, size }))
-		follow_debuglink(image, root);
+	free(debug_file_open(&image->debug, root, image->file.elf, image->path,
+			     (struct bytes){ id, MAX(size, 0) }));
 }
 
 Elf *image_debug(struct image *image)

@@ -22,6 +22,8 @@ extern "C" {
 #define ITRACE_NEEDS_VALUES	(1 << 1)	/* one with the data loaded and stored */
 /* --object. Without it, the first program that runs is selected. */
 #define ITRACE_NEEDS_OBJECT	(1 << 2)
+/* With that: other objects' instructions are given too. */
+#define ITRACE_NEEDS_ALL_CODE	(1 << 3)
 
 /* Set with -O NAME=VALUE, or with -O NAME if it is a switch. */
 struct itrace_format_option {

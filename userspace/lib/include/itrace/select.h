@@ -18,7 +18,7 @@ struct itrace_selection {
 	const uint32_t *tids;
 	size_t tid_count;
 	const char *object;	/* a path, or a file's name */
-	/* By number, from 1. What a thread runs before any window opens is in none. */
+	/* By the numbers of the WINDOW events that open them. Without a last, the first alone. */
 	uint64_t first_window;
 	uint64_t last_window;
 	/* Of the instructions that pass the tests above, in the order of reading */
@@ -39,7 +39,7 @@ int itrace_select(struct itrace_reader *reader, const struct itrace_selection *s
 /* At the end: fails with -ENOENT, naming the test, if a selection left no instruction. */
 int itrace_check_selection(const struct itrace_reader *reader);
 
-/* Reads a count as people type it: 1000000, 1,000,000, 1_000_000, 1M, 2.5k or 0x10. */
+/* Reads a count as people type it: 1000000, 1,000,000, 1e6, 1M or 2.5k. */
 int itrace_parse_count(const char *text, uint64_t *count);
 
 #ifdef __cplusplus

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The formats that are part of the command. Like plug-ins, they use only the public headers. */
+#ifndef FORMATS_BUILTIN_H
+#define FORMATS_BUILTIN_H
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <itrace/plugin.h>
+
+extern const struct itrace_format format_text;
+extern const struct itrace_format format_jsonl;
+extern const struct itrace_format format_callgrind;
+extern const struct itrace_format format_folded;
+extern const struct itrace_format format_chrome;
+
+/* Ends with NULL. */
+extern const struct itrace_format *const builtin_formats[];
+
+#endif
