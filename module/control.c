@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/slab.h>
-#include <linux/sort.h>
-
 #include "cgroup.h"
 #include "claim.h"
 #include "client.h"
@@ -114,6 +111,13 @@ static bool has_origin(struct itrace_task *thread, void *origin)
 	return thread->origin == *(u64 *)origin;
 }
 
+static bool undo_claim(struct itrace_task *thread, void *origin)
+{
+	return has_origin(thread, origin) ||
+	       (thread->widened_by == *(u64 *)origin && thread->added_reasons &&
+		lose_reason(thread, thread->added_reasons));
+}
+
 int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 {
 	u64 origin;
@@ -125,7 +129,7 @@ int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 	err = itrace_claim_check(stream, targets) ?: start(stream, targets, origin);
 	if (err) {
 		itrace_cgroups_undo(origin);
-		stop_if(stream, has_origin, &origin);
+		stop_if(stream, undo_claim, &origin);
 	} else {
 		itrace_engine_sync();
 		itrace_sites_refresh();
@@ -224,49 +228,6 @@ int itrace_resize(struct itrace_stream *stream, unsigned int size_kb)
 	err = itrace_channel_resize(stream->channel, size_kb);
 	itrace_control_unlock();
 	return err;
-}
-
-struct pid_list {
-	bool only_held;
-	unsigned int count;
-	pid_t pids[ITRACE_TASKS_MAX];
-};
-
-static bool add_pid(struct itrace_task *thread, void *data)
-{
-	pid_t pid = task_tgid_vnr(thread->task);
-	struct pid_list *list = data;
-
-	if (pid && (!list->only_held || READ_ONCE(thread->held)))
-		list->pids[list->count++] = pid;
-	return false;
-}
-
-static int compare_pids(const void *a, const void *b)
-{
-	return *(const pid_t *)a - *(const pid_t *)b;
-}
-
-char *itrace_list_pids(struct itrace_stream *stream, bool held)
-{
-	struct pid_list *list = kvzalloc(sizeof(*list), GFP_KERNEL);
-	size_t size, used = 0;
-	unsigned int i;
-	char *text;
-
-	if (!list)
-		return NULL;
-	list->only_held = held;
-	itrace_tasks_visit(stream, add_pid, list, NULL);
-	sort(list->pids, list->count, sizeof(pid_t), compare_pids, NULL);
-
-	size = list->count * strlen("2147483647\n") + 1;
-	text = kvzalloc(size, GFP_KERNEL);
-	for (i = 0; text && i < list->count; i++)
-		if (!i || list->pids[i] != list->pids[i - 1])
-			used += scnprintf(text + used, size - used, "%d\n", list->pids[i]);
-	kvfree(list);
-	return text;
 }
 
 static bool in_current_process(struct itrace_task *thread, void *unused)

@@ -23,9 +23,6 @@ struct itrace_client *itrace_add_client(struct itrace_stream *stream);
 int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value);
 int itrace_resize(struct itrace_stream *stream, unsigned int size_kb);
 
-/* The traced pids, or the @held ones, a line each. Free with kvfree(). */
-char *itrace_list_pids(struct itrace_stream *stream, bool held);
-
 extern const struct itrace_channel_ops itrace_control_channel_ops;
 
 #endif /* ITRACE_CONTROL_H */

@@ -2,6 +2,7 @@
 
 #include <linux/sched/task_stack.h>
 #include <linux/smp.h>
+#include <linux/timex.h>
 
 #include "engine.h"
 #include "kernel.h"
@@ -10,6 +11,16 @@
 
 DEFINE_PER_CPU(struct itrace_task *, itrace_running);
 
+void itrace_engine_count_time(struct itrace_task *thread)
+{
+	struct itrace_counters *counters = thread->writer.counters;
+	u64 now = get_cycles();
+
+	if (!itrace_task_dormant(thread))
+		counters->own[ITRACE_COUNT_TSC] += now - counters->on_cpu_since;
+	counters->on_cpu_since = now;
+}
+
 void itrace_engine_switch(struct itrace_task *thread)
 {
 	struct itrace_task *old = __this_cpu_read(itrace_running);
@@ -17,8 +28,11 @@ void itrace_engine_switch(struct itrace_task *thread)
 	if (old) {
 		itrace_step_disarm(&old->step, task_pt_regs(current));
 		itrace_kernel_leave_cpu(old);
+		itrace_engine_count_time(old);
 		itrace_output_flush(this_cpu_ptr(old->writer.stream->outputs));
 	}
+	if (thread)
+		thread->writer.counters->on_cpu_since = get_cycles();
 	if (!old != !thread)
 		itrace_arch_watch_returns(thread);
 	__this_cpu_write(itrace_running, thread);
@@ -206,6 +220,7 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);
 	}
+	itrace_ledger_end(&thread->writer.stream->ledger, thread->writer.counters);
 	itrace_channel_drop_target(thread->writer.stream->channel);
 	itrace_task_put(thread);
 }
@@ -217,6 +232,8 @@ void itrace_engine_sync_local(void *unused)
 
 	if (thread != __this_cpu_read(itrace_running))
 		itrace_engine_switch(thread);
+	else if (thread)
+		itrace_engine_count_time(thread);
 	itrace_leave(flags);
 }
 

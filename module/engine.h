@@ -19,6 +19,9 @@ DECLARE_PER_CPU(struct itrace_task *, itrace_running);
 /* Makes @thread, or NULL, this CPU's, in place of the current task. */
 void itrace_engine_switch(struct itrace_task *thread);
 
+/* Brings the current thread's time on the CPU up to date. */
+void itrace_engine_count_time(struct itrace_task *thread);
+
 /* Finishes and records the current thread's step. Returns NULL if the thread is dormant. */
 struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrace_entry entry);
 
@@ -32,7 +35,7 @@ void itrace_engine_freeze(struct itrace_stream *stream);
 void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type type,
 			  const u64 *numbers, unsigned int count);
 
-/* Has this CPU look up its task in the table afresh. */
+/* Has this CPU look up its task in the table afresh, and count its time. */
 void itrace_engine_sync_local(void *unused);
 /* Has every CPU do so, and waits for that. Sleeps. */
 void itrace_engine_sync(void);

@@ -12,6 +12,7 @@
 
 #include "cache.h"
 #include "cgroup.h"
+#include "count.h"
 #include "engine.h"
 #include "hooks.h"
 #include "kernel.h"
@@ -48,9 +49,10 @@ static struct itrace_output *record_syscall(struct itrace_task *thread)
 	if (!thread->step.pending)
 		return NULL;
 	out = itrace_engine_enter(thread, ITRACE_ENTRY_SYSCALL);
+	if (thread->scope.counted)
+		itrace_count(out, ITRACE_COUNT_SYSCALLS, 1, thread->scope.recorded);
 	if (!thread->scope.recorded)
 		return NULL;
-	out->stats[ITRACE_STAT_SYSCALLS]++;
 
 	numbers[0] = itrace_zigzag(syscall_get_nr(current, regs));
 	numbers[1] = in_compat_syscall();
@@ -111,6 +113,8 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 	if (likely(!thread && !coming))
 		return;
 	flags = itrace_enter();
+	if (thread && !itrace_task_dormant(thread))
+		thread->writer.counters->own[ITRACE_COUNT_SWITCHES]++;
 	/* Without a chunk, it has recorded nothing since it last left a CPU. */
 	if (thread && this_cpu_ptr(thread->writer.stream->outputs)->chunk) {
 		u64 runnable = preempt || prev_state == TASK_RUNNING;

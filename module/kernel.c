@@ -6,6 +6,7 @@
 #include <linux/security.h>
 #include <linux/trace_recursion.h>
 
+#include "count.h"
 #include "engine.h"
 #include "kernel.h"
 
@@ -194,8 +195,10 @@ static void record_kernel_step(struct itrace_task *thread, struct itrace_output 
 	thread->kernel.passed = 0;
 	if (outcome.passed)
 		record_passed(out, outcome.passed);
-	if (outcome.completed)
+	if (outcome.completed) {
+		itrace_count_step(out, &step->executed[0], true);
 		itrace_record_step(out, NULL, &step->executed[0]);
+	}
 }
 
 /* Returns false at an instruction that cannot be stepped. */

@@ -7,6 +7,7 @@
 #include "control.h"
 #include "group.h"
 #include "session.h"
+#include "snapshot.h"
 #include "sysfs.h"
 
 static struct itrace_group *root;
@@ -36,6 +37,7 @@ static int __init itrace_init(void)
 
 exit_groups:
 	itrace_groups_exit();
+	itrace_snapshots_exit();
 exit_control:
 	itrace_control_exit();
 	return err;
@@ -46,6 +48,7 @@ static void __exit itrace_exit(void)
 	debugfs_remove(session_file);
 	sysfs_remove_group(&root->kobj, &itrace_root_files);
 	itrace_groups_exit();
+	itrace_snapshots_exit();
 	itrace_control_exit();
 }
 

@@ -130,16 +130,20 @@ void itrace_park_for_lookup(struct itrace_task *thread)
 	sleep_unless(thread, looked_up(thread));
 }
 
-void itrace_hold(struct itrace_task *thread)
+void itrace_announce_held(struct itrace_stream *stream)
 {
-	struct kernfs_node *file = READ_ONCE(thread->writer.stream->held_file);
+	struct kernfs_node *file = READ_ONCE(stream->held_file);
 
-	/* Outside the recorder's pid namespace it would not be listed, and never be released. */
-	if (!thread->writer.pid)
-		return;
-	WRITE_ONCE(thread->held, true);
 	if (file)
 		sysfs_notify_dirent(file);
+}
+
+void itrace_hold(struct itrace_task *thread)
+{
+	if (!itrace_can_hold(thread))
+		return;
+	WRITE_ONCE(thread->held, true);
+	itrace_announce_held(thread->writer.stream);
 }
 
 void itrace_park_while_held(struct itrace_task *thread)
@@ -149,20 +153,26 @@ void itrace_park_while_held(struct itrace_task *thread)
 	sleep_unless(thread, !READ_ONCE(thread->held));
 }
 
-static bool release_if_of(struct itrace_task *thread, void *data)
-{
-	pid_t pid = *(pid_t *)data;
+struct release {
+	pid_t id;
+	enum pid_type type;
+};
 
+static bool release_if_named(struct itrace_task *thread, void *data)
+{
+	const struct release *release = data;
+
+	if (release->id && __task_pid_nr_ns(thread->task, release->type, NULL) != release->id)
+		return false;
 	/* The exchange is a barrier. Pairs with itrace_park_while_held(). */
-	if ((!pid || task_tgid_vnr(thread->task) == pid) && xchg(&thread->held, false) &&
-	    READ_ONCE(thread->parked))
+	if (xchg(&thread->held, false) && READ_ONCE(thread->parked))
 		wake_up_process(thread->task);
 	return false;
 }
 
-void itrace_release_held(struct itrace_stream *stream, pid_t pid)
+void itrace_release_held(struct itrace_stream *stream, pid_t id, enum pid_type type)
 {
-	itrace_tasks_search(stream, release_if_of, &pid);
+	itrace_tasks_search(stream, release_if_named, &(struct release) { id, type });
 }
 
 void itrace_await_room(struct itrace_task *thread, struct itrace_output *out)

@@ -18,10 +18,18 @@ void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out)
 void itrace_park_for_lookup(struct itrace_task *thread);
 void itrace_park_while_held(struct itrace_task *thread);
 
+/* Outside the recorder's pid namespace it would not be listed, and never be released. */
+static inline bool itrace_can_hold(const struct itrace_task *thread)
+{
+	return thread->writer.pid;
+}
+
+/* Wakes those that poll "held". Not from the scheduler. */
+void itrace_announce_held(struct itrace_stream *stream);
 /* For the current thread, interrupts off: parks it at its next step, and tells "held". */
 void itrace_hold(struct itrace_task *thread);
-/* Releases the held threads of process @pid, or all if that is 0. Sleepable context. */
-void itrace_release_held(struct itrace_stream *stream, pid_t pid);
+/* Releases the held threads of a process, or one thread, or all if @id is 0. Sleepable context. */
+void itrace_release_held(struct itrace_stream *stream, pid_t id, enum pid_type type);
 
 /* For the current thread, interrupts off: it is running again, for whatever reason. */
 static inline void itrace_unpark(struct itrace_task *thread)

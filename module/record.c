@@ -33,6 +33,8 @@ void itrace_record_gap(struct itrace_output *out, enum itrace_lost_reason reason
 {
 	if (out->mode != ITRACE_MODE_COUNT || out->writer->sequence)
 		itrace_output_gap(out, reason);
+	else if (reason != ITRACE_LOST_PAUSED)
+		out->stats[ITRACE_STAT_LOST]++;
 }
 
 void itrace_record_skipped(struct itrace_output *out)
@@ -76,6 +78,7 @@ void itrace_record_name(struct itrace_output *out)
 	if (!memcmp(writer->name, writer->task->comm, sizeof(writer->name)))
 		return;
 	memcpy(writer->name, writer->task->comm, sizeof(writer->name));
+	memcpy(writer->counters->name, writer->name, sizeof(writer->name));
 	writer->named_span = 0;
 	itrace_output_flush(out);
 }
@@ -171,9 +174,6 @@ void itrace_record_partial(struct itrace_output *out, struct itrace_block *block
 
 	for (i = 0; i < nr_insns; i++)
 		nr_sites += block->insns[i].nr_sites;
-	for (i = 0; i < nr_sites; i++)
-		out->stats[block->sites[i].store ? ITRACE_STAT_STORES : ITRACE_STAT_LOADS]++;
-	out->stats[ITRACE_STAT_INSTRUCTIONS] += nr_insns;
 	if (!nr_insns || out->mode == ITRACE_MODE_COUNT)
 		return;
 
@@ -259,14 +259,7 @@ __flatten void itrace_record_step(struct itrace_output *out, struct itrace_space
 	size_t size = STEP_MAX(insn->accesses.count);
 	struct itrace_writer *writer = out->writer;
 	struct itrace_block *block;
-	unsigned int i;
 
-	out->stats[insn->flags & ITRACE_BLOCK_KERNEL ? ITRACE_STAT_KERNEL_INSTRUCTIONS :
-						       ITRACE_STAT_INSTRUCTIONS]++;
-	out->stats[ITRACE_STAT_BRANCHES] += taken;
-	for (i = 0; i < insn->accesses.count; i++)
-		out->stats[insn->accesses.list[i].flags & ITRACE_ACCESS_STORE ?
-			   ITRACE_STAT_STORES : ITRACE_STAT_LOADS]++;
 	if (out->mode == ITRACE_MODE_COUNT) {
 		itrace_record_gap(out, ITRACE_LOST_PAUSED);
 		return;

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Counts and records what a thread does. In count mode only the first half of
- * that happens. Interrupts are off throughout.
- */
+/* Records what a thread does, unless in count mode. Interrupts are off throughout. */
 #ifndef ITRACE_RECORD_H
 #define ITRACE_RECORD_H
 
@@ -58,20 +55,15 @@ static inline void itrace_record_run(struct itrace_output *out, struct itrace_bl
 {
 	bool taken = itrace_branch_taken(block->last_kind, block->ip + block->code_size, next_ip);
 
-	out->stats[ITRACE_STAT_INSTRUCTIONS] += block->nr_insns;
-	out->stats[ITRACE_STAT_BRANCHES] += taken;
-	out->stats[ITRACE_STAT_LOADS] += block->nr_sites - block->nr_stores;
-	out->stats[ITRACE_STAT_STORES] += block->nr_stores;
 	if (out->mode == ITRACE_MODE_COUNT)
 		return;
 	out->pos = itrace_put_run(out->pos, block, taken, next_ip, data, out->flags);
 	out->writer->next_ip = next_ip;
 }
 
-/* Counts instructions that ran and are not to be recorded. */
+/* Takes note of instructions that ran and are not to be recorded. */
 static inline void itrace_record_skip(struct itrace_output *out, unsigned int count)
 {
-	out->stats[ITRACE_STAT_INSTRUCTIONS] += count;
 	if (!count || out->mode == ITRACE_MODE_COUNT)
 		return;
 	out->writer->skipped += count;

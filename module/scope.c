@@ -2,6 +2,7 @@
 
 #include <linux/sched/signal.h>
 
+#include "count.h"
 #include "scope.h"
 #include "watch.h"
 
@@ -117,6 +118,7 @@ __flatten void itrace_scope_step(struct itrace_scope *scope, struct itrace_outpu
 {
 	const struct itrace_ranges *ranges = itrace_output_ranges(out);
 
+	scope->counted = scope->window == ITRACE_WINDOW_OPEN;
 	scope->recorded = false;
 	if (!itrace_scope_stepped(scope))
 		return;
@@ -126,10 +128,13 @@ __flatten void itrace_scope_step(struct itrace_scope *scope, struct itrace_outpu
 	scope->recorded = itrace_scope_stretch(scope).record &&
 			  (!ranges || itrace_ranges_admit(ranges, itrace_space_find(space, insn->ip),
 							  insn->ip, NULL));
-	if (scope->recorded)
-		itrace_record_step(out, space, insn);
-	else if (scope->window == ITRACE_WINDOW_OPEN)
-		itrace_record_skip(out, 1);
+	if (scope->counted) {
+		itrace_count_step(out, insn, scope->recorded);
+		if (scope->recorded)
+			itrace_record_step(out, space, insn);
+		else
+			itrace_record_skip(out, 1);
+	}
 	itrace_watch_stores(scope, out, &insn->accesses);
 
 	itrace_scope_advance(scope, out, 1);

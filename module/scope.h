@@ -26,7 +26,7 @@ struct itrace_scope {
 	u64 skip, count, period;
 	u64 frame;		/* the stack pointer at a function's entry, or U64_MAX */
 	bool frame_on_signal_stack;
-	bool recorded;		/* the latest instruction was */
+	bool counted, recorded;	/* the latest instruction was */
 
 	/* Addresses are written by others, under the table's lock; 0 is none. */
 	u64 watch_addrs[ITRACE_WATCHES_MAX];

@@ -33,6 +33,7 @@ int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
 	stream->outputs = alloc_percpu(struct itrace_output);
 	if (!stream->outputs)
 		return -ENOMEM;
+	itrace_ledger_init(&stream->ledger);
 	stream->id = get_random_u32();
 	stream->settings[ITRACE_SET_VALUES] = true;
 	stream->settings[ITRACE_SET_INHERIT] = true;
@@ -50,10 +51,11 @@ int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
 void itrace_stream_destroy(struct itrace_stream *stream)
 {
 	itrace_channel_destroy(stream->channel);
+	itrace_ledger_destroy(&stream->ledger);
 	free_percpu(stream->outputs);
 }
 
-u64 itrace_stream_stat(struct itrace_stream *stream, enum itrace_stat stat)
+u64 itrace_stream_stat(struct itrace_stream *stream, unsigned int stat)
 {
 	unsigned int cpu;
 	u64 sum = 0;

@@ -11,6 +11,7 @@
 #include <linux/sched.h>
 
 #include "channel.h"
+#include "counters.h"
 #include "encode.h"
 #include "filter.h"
 
@@ -30,6 +31,7 @@ enum itrace_setting {
 	ITRACE_SET_FREEZE,
 	ITRACE_SET_GS_TAG,
 	ITRACE_SET_HOLD_CONTAINERS,
+	ITRACE_SET_HOLD_NEW,
 	ITRACE_NR_SETTINGS
 };
 
@@ -51,15 +53,10 @@ struct itrace_watch {
 	u64 addr;	/* in a process that has been given no other */
 };
 
+/* A group's counters: first those that its threads have too, up to their system calls. */
 enum itrace_stat {
-	ITRACE_STAT_INSTRUCTIONS,
-	ITRACE_STAT_KERNEL_INSTRUCTIONS,
-	ITRACE_STAT_INTERPRETED,
+	ITRACE_STAT_INTERPRETED = ITRACE_COUNT_SYSCALLS + 1,
 	ITRACE_STAT_TRAPS,
-	ITRACE_STAT_BRANCHES,
-	ITRACE_STAT_LOADS,
-	ITRACE_STAT_STORES,
-	ITRACE_STAT_SYSCALLS,
 	ITRACE_STAT_BYTES,
 	ITRACE_STAT_LOST,
 	ITRACE_STAT_WAITS,
@@ -81,6 +78,7 @@ struct itrace_stream {
 	struct itrace_watch watches[ITRACE_WATCHES_MAX];
 
 	atomic_t membership;	/* changes when breakpoints may have to move */
+	struct itrace_ledger ledger;
 	struct kernfs_node *held_file;
 	atomic64_t windows;
 	u32 id;
@@ -94,6 +92,7 @@ struct itrace_stream {
 struct itrace_writer {
 	struct itrace_stream *stream;
 	struct task_struct *task;
+	struct itrace_counters *counters;
 	u32 thread, sequence;
 	u32 pid, tid, parent_pid, parent_tid;
 	u64 next_ip;		/* where the reader takes the thread to be */
@@ -134,7 +133,7 @@ int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
 		       const struct itrace_channel_ops *ops);
 void itrace_stream_destroy(struct itrace_stream *stream);
 
-u64 itrace_stream_stat(struct itrace_stream *stream, enum itrace_stat stat);
+u64 itrace_stream_stat(struct itrace_stream *stream, unsigned int stat);
 
 static inline unsigned int itrace_setting(const struct itrace_stream *stream,
 					  enum itrace_setting setting)

@@ -6,8 +6,10 @@
 
 #include "control.h"
 #include "group.h"
+#include "listing.h"
 #include "park.h"
 #include "rules.h"
+#include "snapshot.h"
 #include "sysfs.h"
 
 struct group_file {
@@ -99,24 +101,18 @@ static ssize_t read_list(struct file *filp, struct kobject *kobj, struct bin_att
 			 char *buf, loff_t offset, size_t count)
 {
 	const struct list_file *file = container_of(attr, struct list_file, attr);
-	char *text = file->list(stream_of(kobj), file->file.index);
-	ssize_t size;
+	ssize_t size = offset ? itrace_snapshot_read(filp, NULL, buf, offset, count) : -ESTALE;
+	char *text;
 
-	if (!text)
-		return -ENOMEM;
-	size = memory_read_from_buffer(buf, count, &offset, text, strlen(text));
-	kvfree(text);
-	return size;
+	if (size != -ESTALE)
+		return size;
+	text = file->list(stream_of(kobj), file->file.index);
+	return text ? itrace_snapshot_read(filp, text, buf, offset, count) : -ENOMEM;
 }
 
 #define LIST_FILE(name, mode, lister, writer, which) \
 	(&((struct list_file) { .attr = __BIN_ATTR(name, mode, read_list, write_list, 0), \
 				.file = { .write = writer, .index = which }, .list = lister }).attr)
-
-static char *list_pids(struct itrace_stream *stream, unsigned int held)
-{
-	return itrace_list_pids(stream, held);
-}
 
 static int write_held(struct itrace_stream *stream, const struct group_file *file, char *text)
 {
@@ -124,7 +120,8 @@ static int write_held(struct itrace_stream *stream, const struct group_file *fil
 
 	if (strcasecmp(text, "all") && (kstrtoint(text, 10, &pid) || pid <= 0))
 		return -EINVAL;
-	itrace_release_held(stream, pid);
+	itrace_release_held(stream, pid,
+			    file->index == ITRACE_LIST_HELD_THREADS ? PIDTYPE_PID : PIDTYPE_TGID);
 	return 0;
 }
 
@@ -203,8 +200,11 @@ static int write_syscalls(struct itrace_stream *stream, const struct group_file 
 
 static const struct attribute_group control_files = {
 	.bin_attrs = (struct bin_attribute *[]) {
-		LIST_FILE(enable, 0600, list_pids, write_enable, false),
-		LIST_FILE(held, 0600, list_pids, write_held, true),
+		LIST_FILE(enable, 0600, itrace_list_threads, write_enable, ITRACE_LIST_PIDS),
+		LIST_FILE(held, 0600, itrace_list_threads, write_held, ITRACE_LIST_HELD_PIDS),
+		LIST_FILE(held_threads, 0600, itrace_list_threads, write_held,
+			  ITRACE_LIST_HELD_THREADS),
+		LIST_FILE(counters, 0400, itrace_list_counters, NULL, 0),
 		LIST_FILE(ranges, 0600, list_rules, write_rule, ITRACE_RULES_RANGES),
 		LIST_FILE(events, 0600, list_rules, write_rule, ITRACE_RULES_EVENTS),
 		LIST_FILE(watches, 0600, list_rules, write_rule, ITRACE_RULES_WATCHES),
@@ -225,6 +225,7 @@ static const struct attribute_group control_files = {
 		SETTING_FILE(freeze, ITRACE_SET_FREEZE, "0", "1"),
 		SETTING_FILE(gs_tag, ITRACE_SET_GS_TAG, "0", "1"),
 		SETTING_FILE(hold_containers, ITRACE_SET_HOLD_CONTAINERS, "0", "1"),
+		SETTING_FILE(hold_new, ITRACE_SET_HOLD_NEW, "0", "1"),
 		LIMIT_FILE(skip, ITRACE_LIMIT_SKIP),
 		LIMIT_FILE(count, ITRACE_LIMIT_COUNT),
 		LIMIT_FILE(period, ITRACE_LIMIT_PERIOD),
@@ -244,14 +245,14 @@ static ssize_t show_stat(struct kobject *kobj, struct kobj_attribute *attr, char
 static const struct attribute_group stat_files = {
 	.name = "stats",
 	.attrs = (struct attribute *[]) {
-		STAT_FILE(instructions, ITRACE_STAT_INSTRUCTIONS),
-		STAT_FILE(kernel_instructions, ITRACE_STAT_KERNEL_INSTRUCTIONS),
+		STAT_FILE(instructions, ITRACE_COUNT_INSTRUCTIONS),
+		STAT_FILE(kernel_instructions, ITRACE_COUNT_KERNEL_INSTRUCTIONS),
 		STAT_FILE(interpreted, ITRACE_STAT_INTERPRETED),
 		STAT_FILE(traps, ITRACE_STAT_TRAPS),
-		STAT_FILE(branches, ITRACE_STAT_BRANCHES),
-		STAT_FILE(loads, ITRACE_STAT_LOADS),
-		STAT_FILE(stores, ITRACE_STAT_STORES),
-		STAT_FILE(syscalls, ITRACE_STAT_SYSCALLS),
+		STAT_FILE(branches, ITRACE_COUNT_BRANCHES),
+		STAT_FILE(loads, ITRACE_COUNT_LOADS),
+		STAT_FILE(stores, ITRACE_COUNT_STORES),
+		STAT_FILE(syscalls, ITRACE_COUNT_SYSCALLS),
 		STAT_FILE(bytes, ITRACE_STAT_BYTES),
 		STAT_FILE(lost, ITRACE_STAT_LOST),
 		STAT_FILE(waits, ITRACE_STAT_WAITS),

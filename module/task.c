@@ -92,6 +92,8 @@ static void identify(struct itrace_task *thread)
 {
 	thread->writer.pid = task_tgid_nr_ns(thread->task, thread->pid_ns);
 	thread->writer.tid = task_pid_nr_ns(thread->task, thread->pid_ns);
+	WRITE_ONCE(thread->writer.counters->pid, thread->writer.pid);
+	WRITE_ONCE(thread->writer.counters->tid, thread->writer.tid);
 }
 
 static void place_watches(struct itrace_task *thread, const struct itrace_task *parent)
@@ -125,7 +127,11 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 		writer->thread = atomic_inc_return(&claim->stream->threads);
 	} while (!writer->thread);
 	memcpy(writer->name, task->comm, sizeof(writer->name));
+	memcpy(writer->counters->name, writer->name, sizeof(writer->name));
 	identify(thread);
+	thread->held &= itrace_can_hold(thread);
+	itrace_ledger_add(&claim->stream->ledger, writer->counters,
+			  claim->parent ? claim->parent->writer.counters : NULL);
 	place_watches(thread, claim->parent);
 	if (claim->parent) {
 		writer->parent_pid = claim->parent->writer.pid;
@@ -161,6 +167,10 @@ static int admit(struct task_struct *task, const struct itrace_claim *claim)
 	if (task->flags & PF_EXITING || (claim->parent && hlist_unhashed(&claim->parent->hash)))
 		return -ESRCH;
 	if (known && known->writer.stream == claim->stream) {
+		if (known->widened_by != claim->origin)
+			known->added_reasons = 0;
+		known->added_reasons |= claim->reasons & ~known->reasons;
+		known->widened_by = claim->origin;
 		WRITE_ONCE(known->reasons, known->reasons | claim->reasons);
 		return 0;
 	}
@@ -172,18 +182,26 @@ static int admit(struct task_struct *task, const struct itrace_claim *claim)
 int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, gfp_t gfp)
 {
 	struct itrace_task *thread = kzalloc(sizeof(*thread), gfp);
+	struct itrace_counters *counters = kzalloc(sizeof(*counters), gfp);
+	bool hold = itrace_setting(claim->stream, ITRACE_SET_HOLD_NEW);
+	int result = -ENOMEM;
 	unsigned long flags;
-	int result;
 
-	if (!thread)
-		return -ENOMEM;
-	raw_spin_lock_irqsave(&table_lock, flags);
-	result = admit(task, claim);
-	if (result > 0)
-		insert(thread, task, claim);
-	raw_spin_unlock_irqrestore(&table_lock, flags);
-	if (result <= 0)
+	if (thread && counters) {
+		thread->writer.counters = counters;
+		thread->held = hold;
+		raw_spin_lock_irqsave(&table_lock, flags);
+		result = admit(task, claim);
+		if (result > 0)
+			insert(thread, task, claim);
+		raw_spin_unlock_irqrestore(&table_lock, flags);
+	}
+	if (result <= 0) {
+		kfree(counters);
 		kfree(thread);
+	} else if (hold) {
+		itrace_announce_held(claim->stream);
+	}
 	return result;
 }
 

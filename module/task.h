@@ -61,6 +61,8 @@ struct itrace_task {
 	struct pid_namespace *pid_ns;
 	unsigned int reasons;		/* changed under the table's lock */
 	u64 origin;			/* the write to "enable" that it goes back to */
+	u64 widened_by;			/* the latest that claimed it again */
+	unsigned int added_reasons;	/* by that one, should it fail */
 	refcount_t refs;
 	struct rcu_work release;
 

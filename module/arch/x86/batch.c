@@ -13,6 +13,7 @@
 
 #include "arch.h"
 #include "cache.h"
+#include "count.h"
 #include "inspect.h"
 #include "interp/interp.h"
 #include "mem.h"
@@ -98,11 +99,14 @@ static __always_inline void account(struct batch *batch, struct itrace_block *bl
 {
 	struct x86_cpu *cpu = &batch->cpu;
 
+	if (!record && batch->scope->window != ITRACE_WINDOW_OPEN)
+		return;
+	itrace_count_block(batch->out, block, done, cpu->regs.ip, record);
 	if (likely(record && done == block->nr_insns))
 		itrace_record_run(batch->out, block, cpu->data, cpu->regs.ip);
 	else if (record)
 		itrace_record_partial(batch->out, block, done, cpu->data, cpu->regs.ip);
-	else if (batch->scope->window == ITRACE_WINDOW_OPEN)
+	else
 		itrace_record_skip(batch->out, done);
 }
 
@@ -159,7 +163,7 @@ void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
 			   struct itrace_output *out, struct itrace_space *space,
 			   struct itrace_scope *scope)
 {
-	u64 counted = out->stats[ITRACE_STAT_INSTRUCTIONS];
+	u64 counted = out->stats[ITRACE_COUNT_INSTRUCTIONS];
 	struct batch *batch = this_cpu_ptr(&batches);
 	struct itrace_arch_state *state = &step->arch;
 	struct x86_cpu *cpu = &batch->cpu;
@@ -189,5 +193,5 @@ void itrace_arch_interpret(struct itrace_step *step, struct pt_regs *regs,
 	}
 	pagefault_enable();
 
-	out->stats[ITRACE_STAT_INTERPRETED] += out->stats[ITRACE_STAT_INSTRUCTIONS] - counted;
+	out->stats[ITRACE_STAT_INTERPRETED] += out->stats[ITRACE_COUNT_INSTRUCTIONS] - counted;
 }
