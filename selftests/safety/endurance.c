@@ -4,6 +4,9 @@
  *
  * selftest: long race
  */
+#include <sys/param.h>
+#include <sys/syscall.h>
+
 #include "support/audit.h"
 #include "support/crowd.h"
 #include "support/puppet.h"
@@ -13,7 +16,8 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 1800
 
-#define MAX_THREADS 4096
+#define MAX_THREADS	4096
+#define MAX_ENDED	16384
 
 ENGINE_FIXTURE(endurance);
 
@@ -48,6 +52,42 @@ TEST(limit_on_threads)
 	EXPECT_TRUE(audit_sound(&audit));
 	EXPECT_EQ(1, audit.totals.lost);
 	EXPECT_EQ(0, audit.work);
+}
+
+/* Each thread runs five instructions, and is awaited. */
+static long make_brief_threads(long count)
+{
+	asm volatile("1: mov %[clone], %%eax; syscall; test %%eax, %%eax; jz 2f\n"
+		     "dec %0; jnz 1b; jmp 3f\n"
+		     "2: mov %[exit], %%eax; xor %%edi, %%edi; syscall; 3:"
+		     : "+r" (count)
+		     : [clone] "i" (SYS_clone), [exit] "i" (SYS_exit), "S" (0L),
+		       "D" ((long)(CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK))
+		     : "rax", "rcx", "r11");
+	return 0;
+}
+
+TEST(threads_past_the_limit_stay_in_the_totals)
+{
+	const int count = MAX_ENDED + 100, instructions = ITRACE_COUNTER_INSTRUCTIONS;
+	const struct itrace_thread_counters *whole, *maker;
+	struct puppet *puppet = puppet_fork(NULL);
+	struct group *group = group_open("fast");
+	struct itrace_counters *counters;
+
+	group_set(group, "mode", "count");
+	group_set(group, "enable", format("%d", puppet->pid));
+	for (int made = 0; made < count; made += 1024)
+		puppet_do(puppet, make_brief_threads, MIN(1024, count - made));
+	group_set(group, "disable", "all");
+	ASSERT_TRUE(eventually(!itrace_counters_read(&counters, group->name) &&
+			       !itrace_counters_at(counters, MAX_ENDED)));
+	whole = itrace_counters_at(counters, 0);
+	maker = itrace_counters_at(counters, 1);
+	ASSERT_EQ(puppet->tid, maker->tid);
+	EXPECT_GT(whole->own[instructions], 0);
+	EXPECT_EQ(maker->own[instructions] + 5 * count, maker->total[instructions]);
+	EXPECT_EQ(maker->total[instructions], whole->total[instructions]);
 }
 
 TEST(random_programs)

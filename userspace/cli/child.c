@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <grp.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +14,40 @@
 /* As in the shell */
 #define EXIT_CANNOT_RUN	126
 #define EXIT_NOT_FOUND	127
+
+static bool is_ignored(int number)
+{
+	struct sigaction action;
+
+	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+/*
+ * Blocking changes no disposition, so the command inherits the user's. SIGINT
+ * arrives even though a script's "&" has it ignored, while nohup is respected.
+ */
+int take_signals(struct inherited *inherited)
+{
+	struct sigaction reapable = { .sa_handler = SIG_DFL };
+	sigset_t set;
+	int signals;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+	if (!is_ignored(SIGHUP))
+		sigaddset(&set, SIGHUP);
+	signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (signals < 0)
+		die("cannot make a signalfd: %m");
+	/* These become errors of the write. */
+	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &set, &inherited->mask);
+	sigaction(SIGCHLD, &reapable, &inherited->child_action);
+	return signals;
+}
 
 static int become(const struct passwd *user)
 {
@@ -64,7 +100,13 @@ void child_fork(struct child *child, char **argv, const struct passwd *user,
 	_exit(status);
 }
 
-bool child_release(struct child *child)
+static void child_reap(struct child *child, bool block)
+{
+	if (child->pid && !child->ended)
+		child->ended = waitpid(child->pid, &child->status, block ? 0 : WNOHANG) > 0;
+}
+
+void child_start(struct child *child)
 {
 	char byte = 0;
 	/* A successful exec closes the channel; a failure answers. */
@@ -72,13 +114,48 @@ bool child_release(struct child *child)
 		       !TEMP_FAILURE_RETRY(read(child->channel, &byte, 1));
 
 	close(child->channel);
-	return running;
+	if (!running) {
+		child_reap(child, true);
+		child_imitate(child);
+	}
 }
 
-void child_reap(struct child *child, bool block)
+bool child_serve_signals(struct child *child, int signals)
 {
-	if (child->pid && !child->ended)
-		child->ended = waitpid(child->pid, &child->status, block ? 0 : WNOHANG) > 0;
+	struct signalfd_siginfo info;
+	bool told_to_stop = false;
+
+	while (read(signals, &info, sizeof(info)) == sizeof(info)) {
+		int number = info.ssi_signo;
+
+		if (number == SIGCHLD) {
+			child_reap(child, false);
+			continue;
+		}
+		told_to_stop = true;
+		/* A terminal has told the command itself. */
+		if (child->pid && info.ssi_code != SI_KERNEL)
+			child->owed = number == SIGINT && is_ignored(SIGINT) ? SIGTERM : number;
+	}
+	return told_to_stop;
+}
+
+void child_pass_signal(struct child *child)
+{
+	if (child->owed && !child->ended)
+		kill(child->pid, child->owed);
+	child->owed = 0;
+}
+
+void child_await(struct child *child, int signals)
+{
+	struct pollfd news = { .fd = signals, .events = POLLIN };
+
+	while (child->pid && !child->ended) {
+		poll(&news, 1, -1);
+		child_serve_signals(child, signals);
+		child_pass_signal(child);
+	}
 }
 
 void child_imitate(const struct child *child)

@@ -56,6 +56,8 @@ static char *copy(const struct drain_thread *thread, void *data)
 			return NULL;
 		if (size < 0)
 			return need(asprintf(&message, "cannot read a buffer: %m") < 0 ? NULL : message);
+		if (!writer)
+			continue;
 		if (itrace_writer_write(writer, thread->buffer, data, size))
 			return need(strdup(itrace_error()));
 		if (!flush_time)

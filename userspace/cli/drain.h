@@ -9,7 +9,7 @@
 #include <itrace/itrace.h>
 
 struct drain {
-	struct itrace_writer *writer;
+	struct itrace_writer *writer;	/* NULL only waits for the end */
 	int wakeup;		/* an eventfd, raised when a thread ends */
 	atomic_uint running;
 	unsigned int count;

@@ -10,7 +10,7 @@
 
 static const struct command *const commands[] = {
 	&command_record, &command_dump, &command_info, &command_report, &command_convert,
-	&command_sdt,
+	&command_stat, &command_sdt,
 };
 
 static const struct command *command;

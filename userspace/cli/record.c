@@ -1,371 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <sys/param.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "child.h"
-#include "cli.h"
-#include "drain.h"
-#include "output.h"
-#include "record_rules.h"
+#include "recording.h"
 
-#define TICK_SECONDS	0.25
-/* Short recordings end before anything is said. */
-#define QUIET_SECONDS	1.0
-#define CLEAR_LINE	"\r\033[K"
+static const char help[] =
+	"Usage: itrace record [OPTION...] -- CMD [ARG...]\n"
+	"       itrace record [OPTION...] -p PID[,PID...]\n"
+	"Record what a command, or running processes, execute. Needs root and the itrace module.\n"
+	"\n"
+	"  -o, --output FILE       default: " DEFAULT_FILE "; - is standard output\n"
+	PLAN_TARGET_HELP
+	"      --mode step|branch  every instruction with its accesses (default), or taken branches\n"
+	"      --engine fast|trap  interpret (default), or have the processor step\n"
+	"      --no-values         record addresses and sizes, but not the data\n"
+	"      --no-inherit        do not follow child processes\n"
+	"  -k, --kernel            follow system calls into the kernel; the trace can then hold\n"
+	"                          other users' secrets\n"
+	"      --syscalls LIST     follow only these, by name or number; implies --kernel\n"
+	"      --buffer-size SIZE  for each CPU, as 512K or 64M (default: 8M)\n"
+	"      --on-full wait|drop|overwrite\n"
+	"                          what a task does when its buffer is full (default: wait)\n"
+	"\n"
+	"What to trace. Those that name something can be repeated, and take NAME@OBJECT:\n"
+	"      --function NAME     from each entry of NAME to its return, callees included\n"
+	"      --start EVENT       from sym:NAME, sdt:PROVIDER:NAME, addr:0x... or app\n"
+	"      --stop EVENT        up to, but not including, such an event\n"
+	"      --range WHAT        record only START-END, a function or an object\n"
+	"      --exclude WHAT      record all but that\n"
+	"      --skip N            leave out the first N instructions of each window\n"
+	"      --count N           then record N instructions\n"
+	"      --period N          and do that again every N instructions\n"
+	"      --nth N             only the Nth window\n"
+	"      --ring SIZE         keep the last SIZE bytes of each CPU, and save them at a --stop\n"
+	"                          event, a fatal signal or the end\n"
+	"      --sdt PROVIDER:NAME record these markers with their arguments; globs work\n"
+	"      --watch VAR,...     record the values of these global variables\n"
+	"      --gs-tag            take each thread's GS base as its tag\n"
+	"      --dry-run           print the places that the names stand for, and run nothing\n"
+	"\n"
+	"Recording ends when every target has ended, followed children included, or at\n"
+	"--duration, Ctrl-C or SIGTERM. The exit status is that of CMD.\n"
+	"\n"
+	"Examples:\n"
+	"  itrace record -- gzip -k notes.txt\n"
+	"  itrace record -p \"$(pidof nginx)\" --mode branch --duration 2\n"
+	"  itrace record --function deflate@libz --nth 3 -- ./server\n"
+	"  itrace record --start sdt:python:gc__start --stop sdt:python:gc__done -p 1234\n"
+	"  itrace record --ring 64M --watch state -- ./crashes\n";
 
-struct recording {
-	struct plan plan;
-	struct itrace_session *session;
-	struct itrace_writer *writer;
-	int output;
-	struct rules rules;
-	struct drain drain;
-	struct child child;
-	struct inherited inherited;
-	int held;		/* the group's file of that name */
-	int signals;		/* a signalfd */
-	double start;
-	double child_end;	/* 0 until the command ends, and once that has been said */
-	double kernel_due;	/* when to look for new modules; 0 for never */
-	double kernel_interval;
-	bool draining;
-	bool had_members;	/* an empty cgroup has not ended */
-	bool stopped;
-	bool progress_shown;
+static const struct option options[] = {
+	PLAN_OPTIONS,
+	{ "output", required_argument, NULL, 'o' },
+	{ "mode", required_argument, NULL, OPTION_MODE },
+	{ "no-values", no_argument, NULL, OPTION_NO_VALUES },
+	{ "buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE },
+	{ "on-full", required_argument, NULL, OPTION_ON_FULL },
+	{ "range", required_argument, NULL, OPTION_RULE + ACTION_INCLUDE },
+	{ "exclude", required_argument, NULL, OPTION_RULE + ACTION_EXCLUDE },
+	{ "sdt", required_argument, NULL, OPTION_RULE + ACTION_MARKER },
+	{ "watch", required_argument, NULL, OPTION_RULE + ACTION_WATCH },
+	{ "skip", required_argument, NULL, OPTION_SKIP },
+	{ "count", required_argument, NULL, OPTION_COUNT },
+	{ "period", required_argument, NULL, OPTION_PERIOD },
+	{ "ring", required_argument, NULL, OPTION_RING },
+	{ "gs-tag", no_argument, NULL, OPTION_GS_TAG },
+	{ "dry-run", no_argument, NULL, OPTION_DRY_RUN },
+	{}
 };
 
-static bool is_ignored(int number)
+static void summarize(void *context, struct itrace_session *session)
 {
-	struct sigaction action;
+	const struct plan *plan = context;
+	uint64_t instructions;
 
-	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
-}
-
-/*
- * Blocking changes no disposition, so the command inherits the user's. SIGINT
- * arrives even though a script's "&" has it ignored, while nohup is respected.
- */
-static void take_signals(struct recording *recording)
-{
-	struct sigaction reapable = { .sa_handler = SIG_DFL };
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGCHLD);
-	if (!is_ignored(SIGHUP))
-		sigaddset(&set, SIGHUP);
-	recording->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (recording->signals < 0)
-		die("cannot make a signalfd: %m");
-	/* These become errors of the write. */
-	sigaddset(&set, SIGPIPE);
-	sigaddset(&set, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &set, &recording->inherited.mask);
-	sigaction(SIGCHLD, &reapable, &recording->inherited.child_action);
-}
-
-static void configure(struct itrace_session *session, const struct plan *plan)
-{
-	const char *const settings[][2] = {
-		{ "mode", plan->mode },
-		{ "engine", plan->engine },
-		{ "on_full", plan->on_full },
-		{ "values", plan->values },
-		{ "inherit", plan->inherit },
-		{ "kernel", plan->kernel },
-		{ "syscalls", plan->syscalls },
-		{ "buffer_size_kb", plan->buffer_size_kb },
-		{ "gs_tag", plan->gs_tag },
-		{ "hold_containers", "1" },
-		{ "freeze", plan->freeze },
-		{ "skip", plan->skip },
-		{ "count", plan->count },
-		{ "period", plan->period },
-		{ "nth", plan->nth },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		if (settings[i][1])
-			check(itrace_session_set(session, settings[i][0], settings[i][1]));
-	}
-}
-
-/* One at a time, so that an error names its target. Dying releases the earlier ones. */
-static void enable_targets(struct recording *recording)
-{
-	const struct plan *plan = &recording->plan;
-	char text[32];
-
-	for (size_t i = 0; i < plan->target_count; i++) {
-		if (plan->targets[i].pid) {
-			itrace_writer_add_root(recording->writer, plan->targets[i].pid);
-			recording->had_members = true;
-		}
-		check(itrace_session_enable(recording->session, plan->targets[i].text));
-	}
-	rules_attach(&recording->rules);
-	if (plan->command) {
-		recording->had_members = true;
-		snprintf(text, sizeof(text), "exec:%d", recording->child.pid);
-		check(itrace_session_enable(recording->session, text));
-	}
-}
-
-/* Each copy of the symbols is large, so a machine that keeps loading code is asked ever less. */
-static void store_kernel_symbols(struct recording *recording)
-{
-	int result = itrace_writer_add_kernel(recording->writer);
-
-	if (result < 0)
-		say("warning: %s", itrace_error());
-	if (result > 0)
-		recording->kernel_interval = MAX(2 * recording->kernel_interval, TICK_SECONDS);
-	recording->kernel_due = result < 0 ? 0 : seconds_now() + recording->kernel_interval;
-}
-
-static void start_draining(struct recording *recording)
-{
-	drain_start(&recording->drain);
-	recording->draining = true;
-}
-
-/* Until the last step, a failure leaves an earlier trace of the same name alone. */
-static void start(struct recording *recording)
-{
-	const struct plan *plan = &recording->plan;
-
-	check(itrace_session_open(&recording->session));
-	configure(recording->session, plan);
-	recording->held = check(itrace_session_open_file(recording->session, "held"));
-	rules_install(&recording->rules, recording->session);
-	recording->output = output_open(plan->output);
-	if (isatty(recording->output))
-		die("a trace is not for a terminal; redirect it, or give -o a file");
-	take_signals(recording);
-	if (plan->command)
-		child_fork(&recording->child, plan->command, plan->user, &recording->inherited,
-			   recording->session);
-
-	/* After the fork, so that the command keeps its own limit */
-	raise_file_limit();
-	check(itrace_writer_open(&recording->writer, recording->output,
-				 itrace_session_buffers(recording->session)));
-	if (plan->kernel)
-		store_kernel_symbols(recording);
-	drain_open(&recording->drain, recording->session, recording->writer);
-	enable_targets(recording);
-	recording->start = seconds_now();
-	if (!plan->freeze)
-		start_draining(recording);
-
-	if (plan->command && !child_release(&recording->child)) {
-		child_reap(&recording->child, true);
-		child_imitate(&recording->child);
-	}
-	output_commit();
-}
-
-static void stop(struct recording *recording)
-{
-	if (!recording->stopped)
-		check(itrace_session_disable(recording->session, "all"));
-	recording->stopped = true;
-}
-
-static void clear_progress(struct recording *recording)
-{
-	if (recording->progress_shown)
-		fputs(CLEAR_LINE, stderr);
-	fflush(stderr);
-	recording->progress_shown = false;
-}
-
-static uint64_t read_stat(struct recording *recording, const char *name)
-{
-	uint64_t value = 0;
-
-	itrace_session_stat(recording->session, name, &value);
-	return value;
-}
-
-static void show_progress(struct recording *recording, double elapsed)
-{
-	/* A job in the background must not write over the prompt. */
-	if (elapsed < QUIET_SECONDS || tcgetpgrp(STDERR_FILENO) != getpgrp())
-		return;
-	fprintf(stderr, CLEAR_LINE "itrace: %.1f million instructions, %.1f MB, %.0f s\r",
-		read_stat(recording, "instructions") / 1e6,
-		itrace_writer_size(recording->writer) / 1e6, elapsed);
-	fflush(stderr);
-	recording->progress_shown = true;
-}
-
-static void handle_signal(struct recording *recording, const struct signalfd_siginfo *info)
-{
-	struct child *child = &recording->child;
-	int number = info->ssi_signo;
-
-	if (number == SIGCHLD) {
-		child_reap(child, false);
-		if (child->ended && !recording->plan.target_count)
-			recording->child_end = seconds_now();
-		return;
-	}
-	stop(recording);
-	/* A terminal has told the command itself. */
-	if (!child->pid || child->ended || info->ssi_code == SI_KERNEL)
-		return;
-	kill(child->pid, number == SIGINT && is_ignored(SIGINT) ? SIGTERM : number);
-}
-
-/* Should this die, the group goes, and that releases them too. */
-static void serve_held(struct recording *recording)
-{
-	char *pids = read_list(recording->held, "held"), *rest;
-
-	for (char *pid = strtok_r(pids, "\n", &rest); pid; pid = strtok_r(NULL, "\n", &rest)) {
-		/* A container may be gone by the time that its mappings are read. */
-		itrace_writer_add_root(recording->writer, atoi(pid));
-		rules_follow(&recording->rules, atoi(pid));
-		check(itrace_session_set(recording->session, "held", pid));
-	}
-	free(pids);
-}
-
-static void wait_for_news(struct recording *recording, int milliseconds)
-{
-	struct pollfd sources[] = {
-		{ .fd = recording->signals, .events = POLLIN },
-		{ .fd = recording->drain.wakeup, .events = POLLIN },
-		{ .fd = recording->held, .events = POLLPRI },
-	};
-	struct signalfd_siginfo info;
-	eventfd_t count;
-
-	if (poll(sources, ARRAY_SIZE(sources), milliseconds) <= 0)
-		return;
-	if (sources[2].revents)
-		serve_held(recording);
-	eventfd_read(recording->drain.wakeup, &count);
-	while (read(recording->signals, &info, sizeof(info)) == sizeof(info))
-		handle_signal(recording, &info);
-}
-
-static bool has_members(struct recording *recording)
-{
-	char *pids = read_group_list(recording->session, "enable");
-	bool any = *pids;
-
-	free(pids);
-	return any;
-}
-
-/* Reading would consume a flight recording, so the buffers cannot be asked for its end. */
-static bool ring_has_ended(struct recording *recording)
-{
-	bool empty = !has_members(recording);
-
-	recording->had_members |= !empty;
-	return recording->stopped || (empty && recording->had_members);
-}
-
-static void supervise(struct recording *recording)
-{
-	double duration = recording->plan.duration;
-
-	while (recording->drain.running || !recording->draining) {
-		double now = seconds_now(), elapsed = now - recording->start;
-		double pause = TICK_SECONDS;
-
-		if (recording->drain.error || (duration && elapsed >= duration))
-			stop(recording);
-		else if (duration)
-			pause = MIN(pause, duration - elapsed);
-
-		if (!recording->draining && ring_has_ended(recording)) {
-			stop(recording);
-			start_draining(recording);
-		}
-		if (recording->child_end && now - recording->child_end > QUIET_SECONDS &&
-		    has_members(recording)) {
-			clear_progress(recording);
-			say("%s has ended, but its children are still being recorded; Ctrl-C stops that",
-			    recording->child.name);
-			recording->child_end = 0;
-		}
-		if (recording->kernel_due && now >= recording->kernel_due && !recording->stopped)
-			store_kernel_symbols(recording);
-		show_progress(recording, elapsed);
-		wait_for_news(recording, pause * 1000 + 1);
-	}
-	stop(recording);
-	clear_progress(recording);
-}
-
-/* Returns whether the file is whole. */
-static bool finish(struct recording *recording)
-{
-	const char *output = recording->plan.output;
-	uint64_t gaps = read_stat(recording, "lost");
-	const char *error;
-
-	drain_finish(&recording->drain);
-	error = recording->drain.error;
-	if (recording->kernel_due && !error)
-		store_kernel_symbols(recording);
-	if (itrace_writer_close(recording->writer, !error) && !error)
-		error = itrace_error();
-	if (close(recording->output) && !error)
-		error = strerror(errno);
-
-	if (error)
-		say("%s: %s; tracing has stopped, and what was written before can be read", output,
-		    error);
-	else if (isatty(STDERR_FILENO))
-		say("recorded %" PRIu64 " instructions in %s", read_stat(recording, "instructions"),
-		    output);
-	if (gaps)
-		say("warning: the trace has gaps (%" PRIu64 "); 'itrace dump' marks them as lost", gaps);
-	if (recording->plan.nth && !read_stat(recording, "instructions"))
-		say("warning: nothing was recorded, as window %s never opened", recording->plan.nth);
-	rules_finish(&recording->rules);
-	close(recording->held);
-	recording->held = -1;
-	itrace_session_close(recording->session);
-	return !error;
+	if (isatty(STDERR_FILENO) && !itrace_session_stat(session, "instructions", &instructions))
+		say("recorded %" PRIu64 " instructions in %s", instructions, plan->output);
 }
 
 static int run(int argc, char **argv)
 {
-	static struct recording recording;
-	struct child *child = &recording.child;
-	bool whole;
+	struct plan plan = { .output = DEFAULT_FILE };
+	int option;
 
-	plan_parse(&recording.plan, argc, argv);
-	rules_resolve(&recording.rules, &recording.plan);
-	if (recording.plan.dry_run) {
-		rules_print(&recording.rules);
-		return EXIT_SUCCESS;
-	}
-	start(&recording);
-	supervise(&recording);
-	whole = finish(&recording);
-
-	/* It runs on untraced, and keeps its terminal. */
-	while (child->pid && !child->ended)
-		wait_for_news(&recording, -1);
-	if (whole && child->pid)
-		child_imitate(child);
-	return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+	while ((option = next_option(argc, argv, PLAN_LETTERS "o:", options)) != -1)
+		plan_take(&plan, option, argc, argv);
+	plan_finish(&plan, argc, argv);
+	return recording_run(&plan, &(struct observer){ .conclude = summarize, .context = &plan });
 }
 
 const struct command command_record = {
-	"record", "record a command or running processes", record_help, run,
+	"record", "record a command or running processes", help, run,
 };

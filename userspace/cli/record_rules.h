@@ -3,7 +3,7 @@
 #ifndef CLI_RECORD_RULES_H
 #define CLI_RECORD_RULES_H
 
-#include "record.h"
+#include "plan.h"
 #include "rules/resolve.h"
 
 struct rules {

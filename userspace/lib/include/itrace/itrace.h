@@ -14,6 +14,7 @@
 #define ITRACE_ITRACE_H
 
 #include <itrace/control.h>
+#include <itrace/counters.h>
 #include <itrace/data.h>
 #include <itrace/describe.h>
 #include <itrace/names.h>

@@ -3,113 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "cli.h"
-#include "record.h"
-#include "rules/rule.h"
-
-const char record_help[] =
-	"Usage: itrace record [OPTION...] -- CMD [ARG...]\n"
-	"       itrace record [OPTION...] -p PID[,PID...]\n"
-	"Record what a command, or running processes, execute. Needs root and the itrace module.\n"
-	"\n"
-	"  -o, --output FILE       default: " DEFAULT_FILE "; - is standard output\n"
-	"  -p, --pid PID,...       all threads of these processes\n"
-	"  -t, --tid TID,...       these threads alone\n"
-	"      --pgid PGID,...     the present members of these process groups\n"
-	"      --cgroup PATH       the present and future members of a cgroup\n"
-	"  -d, --duration SECONDS  stop after this long\n"
-	"  -u, --user NAME         run CMD as this user\n"
-	"      --mode step|branch  every instruction with its accesses (default), or taken branches\n"
-	"      --engine fast|trap  interpret (default), or have the processor step\n"
-	"      --no-values         record addresses and sizes, but not the data\n"
-	"      --no-inherit        do not follow child processes\n"
-	"  -k, --kernel            follow system calls into the kernel; the trace can then hold\n"
-	"                          other users' secrets\n"
-	"      --syscalls LIST     follow only these, by name or number; implies --kernel\n"
-	"      --buffer-size SIZE  for each CPU, as 512K or 64M (default: 8M)\n"
-	"      --on-full wait|drop|overwrite\n"
-	"                          what a task does when its buffer is full (default: wait)\n"
-	"\n"
-	"What to trace. Those that name something can be repeated, and take NAME@OBJECT:\n"
-	"      --function NAME     from each entry of NAME to its return, callees included\n"
-	"      --start EVENT       from sym:NAME, sdt:PROVIDER:NAME, addr:0x... or app\n"
-	"      --stop EVENT        up to, but not including, such an event\n"
-	"      --range WHAT        record only START-END, a function or an object\n"
-	"      --exclude WHAT      record all but that\n"
-	"      --skip N            leave out the first N instructions of each window\n"
-	"      --count N           then record N instructions\n"
-	"      --period N          and do that again every N instructions\n"
-	"      --nth N             only the Nth window\n"
-	"      --ring SIZE         keep the last SIZE bytes of each CPU, and save them at a --stop\n"
-	"                          event, a fatal signal or the end\n"
-	"      --sdt PROVIDER:NAME record these markers with their arguments; globs work\n"
-	"      --watch VAR,...     record the values of these global variables\n"
-	"      --gs-tag            take each thread's GS base as its tag\n"
-	"      --dry-run           print the places that the names stand for, and run nothing\n"
-	"\n"
-	"Recording ends when every target has ended, followed children included, or at\n"
-	"--duration, Ctrl-C or SIGTERM. The exit status is that of CMD.\n"
-	"\n"
-	"Examples:\n"
-	"  itrace record -- gzip -k notes.txt\n"
-	"  itrace record -p \"$(pidof nginx)\" --mode branch --duration 2\n"
-	"  itrace record --function deflate@libz --nth 3 -- ./server\n"
-	"  itrace record --start sdt:python:gc__start --stop sdt:python:gc__done -p 1234\n"
-	"  itrace record --ring 64M --watch state -- ./crashes\n";
-
-enum {
-	OPTION_PGID = OPTION_OWN,
-	OPTION_CGROUP,
-	OPTION_MODE,
-	OPTION_ENGINE,
-	OPTION_NO_VALUES,
-	OPTION_NO_INHERIT,
-	OPTION_SYSCALLS,
-	OPTION_BUFFER_SIZE,
-	OPTION_ON_FULL,
-	OPTION_SKIP,
-	OPTION_COUNT,
-	OPTION_PERIOD,
-	OPTION_NTH,
-	OPTION_RING,
-	OPTION_GS_TAG,
-	OPTION_DRY_RUN,
-	OPTION_RULE,		/* plus an enum action */
-};
-
-static const struct option options[] = {
-	{ "output", required_argument, NULL, 'o' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "tid", required_argument, NULL, 't' },
-	{ "pgid", required_argument, NULL, OPTION_PGID },
-	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
-	{ "duration", required_argument, NULL, 'd' },
-	{ "user", required_argument, NULL, 'u' },
-	{ "mode", required_argument, NULL, OPTION_MODE },
-	{ "engine", required_argument, NULL, OPTION_ENGINE },
-	{ "no-values", no_argument, NULL, OPTION_NO_VALUES },
-	{ "no-inherit", no_argument, NULL, OPTION_NO_INHERIT },
-	{ "kernel", no_argument, NULL, 'k' },
-	{ "syscalls", required_argument, NULL, OPTION_SYSCALLS },
-	{ "buffer-size", required_argument, NULL, OPTION_BUFFER_SIZE },
-	{ "on-full", required_argument, NULL, OPTION_ON_FULL },
-	{ "function", required_argument, NULL, OPTION_RULE + ACTION_FUNCTION },
-	{ "start", required_argument, NULL, OPTION_RULE + ACTION_START },
-	{ "stop", required_argument, NULL, OPTION_RULE + ACTION_STOP },
-	{ "range", required_argument, NULL, OPTION_RULE + ACTION_INCLUDE },
-	{ "exclude", required_argument, NULL, OPTION_RULE + ACTION_EXCLUDE },
-	{ "sdt", required_argument, NULL, OPTION_RULE + ACTION_MARKER },
-	{ "watch", required_argument, NULL, OPTION_RULE + ACTION_WATCH },
-	{ "skip", required_argument, NULL, OPTION_SKIP },
-	{ "count", required_argument, NULL, OPTION_COUNT },
-	{ "period", required_argument, NULL, OPTION_PERIOD },
-	{ "nth", required_argument, NULL, OPTION_NTH },
-	{ "ring", required_argument, NULL, OPTION_RING },
-	{ "gs-tag", no_argument, NULL, OPTION_GS_TAG },
-	{ "dry-run", no_argument, NULL, OPTION_DRY_RUN },
-	{ "help", no_argument, NULL, 'h' },
-	{}
-};
+#include "plan.h"
 
 static void add_target(struct plan *plan, char *text, pid_t pid)
 {
@@ -214,8 +108,7 @@ static char *parse_size_kb(const char *option, const char *text)
 	return text_of("%llu", ((unsigned long long)bytes + 1023) / 1024);
 }
 
-/* As 5000, 5,000, 5e3 or 5k */
-static char *parse_count(const char *option, const char *text, unsigned int least)
+char *parse_count(const char *option, const char *text, unsigned int least)
 {
 	static const char units[] = "KMG";
 	char *digits = text_of("%s", text), *end = digits;
@@ -337,25 +230,24 @@ static bool is_number(const char *text)
 	return *text && !text[strspn(text, "0123456789" SEPARATORS)];
 }
 
-void plan_parse(struct plan *plan, int argc, char **argv)
+void plan_take(struct plan *plan, int option, int argc, char **argv)
 {
-	int option;
-
-	*plan = (struct plan){ .output = DEFAULT_FILE };
-	while ((option = next_option(argc, argv, "+:ho:p:t:d:u:k", options)) != -1) {
+	take_option(plan, option);
+	/* As in -p $(pidof nginx) */
+	while ((option == 'p' || option == 't' || option == OPTION_PGID) && optind < argc &&
+	       is_number(argv[optind])) {
+		optarg = argv[optind++];
 		take_option(plan, option);
-		/* As in -p $(pidof nginx) */
-		while ((option == 'p' || option == 't' || option == OPTION_PGID) && optind < argc &&
-		       is_number(argv[optind])) {
-			optarg = argv[optind++];
-			take_option(plan, option);
-		}
 	}
+}
+
+void plan_finish(struct plan *plan, int argc, char **argv)
+{
 	if (optind < argc)
 		plan->command = argv + optind;
 
 	if (!plan->command && !plan->target_count)
-		usage_error("nothing to record: give a command after --, or -p PID");
+		usage_error("nothing to %s: give a command after --, or -p PID", argv[0]);
 	if (plan->freeze && plan->on_full && strcasecmp(plan->on_full, "overwrite") != 0)
 		usage_error("--ring overwrites, so it cannot go with --on-full %s", plan->on_full);
 	plan->on_full = plan->on_full ?: plan->freeze ? "overwrite" : "wait";
@@ -365,6 +257,6 @@ void plan_parse(struct plan *plan, int argc, char **argv)
 		usage_error("--period cannot be shorter than --count");
 	if (!plan->command && plan->user)
 		usage_error("--user needs a command to run");
-	if (plan->command && !strcmp(plan->output, "-"))
+	if (plan->command && plan->output && !strcmp(plan->output, "-"))
 		usage_error("the trace cannot share standard output with a command; give -o a file or a FIFO");
 }

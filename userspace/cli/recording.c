@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "child.h"
+#include "cli.h"
+#include "drain.h"
+#include "output.h"
+#include "record_rules.h"
+#include "recording.h"
+
+#define TICK_SECONDS	0.25
+/* Short recordings end before anything is said. */
+#define QUIET_SECONDS	1.0
+#define CLEAR_LINE	"\r\033[K"
+
+struct recording {
+	struct plan plan;
+	const struct observer *observer;
+	struct itrace_session *session;
+	struct itrace_writer *writer;
+	int output;
+	struct rules rules;
+	struct drain drain;
+	struct child child;
+	struct inherited inherited;
+	int held;		/* the group's file of that name */
+	int signals;		/* a signalfd */
+	double start;
+	double child_end;	/* 0 until the command ends, and once that has been said */
+	double kernel_due;	/* when to look for new modules; 0 for never */
+	double kernel_interval;
+	bool draining;
+	bool had_members;	/* an empty cgroup has not ended */
+	bool stopped;
+	bool progress_shown;
+};
+
+static void configure(struct itrace_session *session, const struct plan *plan)
+{
+	const char *const settings[][2] = {
+		{ "mode", plan->mode },
+		{ "engine", plan->engine },
+		{ "on_full", plan->on_full },
+		{ "values", plan->values },
+		{ "inherit", plan->inherit },
+		{ "kernel", plan->kernel },
+		{ "syscalls", plan->syscalls },
+		{ "buffer_size_kb", plan->buffer_size_kb },
+		{ "gs_tag", plan->gs_tag },
+		{ "hold_containers", plan->output ? "1" : NULL },
+		{ "wait_for_start", plan->wait_for_start },
+		{ "freeze", plan->freeze },
+		{ "skip", plan->skip },
+		{ "count", plan->count },
+		{ "period", plan->period },
+		{ "nth", plan->nth },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (settings[i][1])
+			check(itrace_session_set(session, settings[i][0], settings[i][1]));
+	}
+}
+
+static void remember_root(struct recording *recording, pid_t pid)
+{
+	if (recording->writer)
+		itrace_writer_add_root(recording->writer, pid);
+}
+
+/* One at a time, so that an error names its target. Dying releases the earlier ones. */
+static void enable_targets(struct recording *recording)
+{
+	const struct plan *plan = &recording->plan;
+	char text[32];
+
+	for (size_t i = 0; i < plan->target_count; i++) {
+		if (plan->targets[i].pid) {
+			remember_root(recording, plan->targets[i].pid);
+			recording->had_members = true;
+		}
+		check(itrace_session_enable(recording->session, plan->targets[i].text));
+	}
+	rules_attach(&recording->rules);
+	if (plan->command) {
+		recording->had_members = true;
+		snprintf(text, sizeof(text), "exec:%d", recording->child.pid);
+		check(itrace_session_enable(recording->session, text));
+	}
+}
+
+/* Each copy of the symbols is large, so a machine that keeps loading code is asked ever less. */
+static void store_kernel_symbols(struct recording *recording)
+{
+	int result = itrace_writer_add_kernel(recording->writer);
+
+	if (result < 0)
+		say("warning: %s", itrace_error());
+	if (result > 0)
+		recording->kernel_interval = MAX(2 * recording->kernel_interval, TICK_SECONDS);
+	recording->kernel_due = result < 0 ? 0 : seconds_now() + recording->kernel_interval;
+}
+
+static void welcome_threads(struct recording *recording)
+{
+	char *lines = read_group_list(recording->session, "held_threads"), *rest;
+	const struct observer *observer = recording->observer;
+
+	for (char *tid = strtok_r(lines, " ", &rest); tid; tid = strtok_r(NULL, " ", &rest)) {
+		uint64_t number = strtoull(strtok_r(NULL, "\n", &rest), NULL, 10);
+
+		observer->new_thread(observer->context, recording->session, atoi(tid), number,
+				     atoi(tid) == recording->child.pid && !recording->child.ended);
+		check(itrace_session_set(recording->session, "held_threads", tid));
+	}
+	free(lines);
+}
+
+static void start_draining(struct recording *recording)
+{
+	drain_start(&recording->drain);
+	recording->draining = true;
+}
+
+/* Until the last step, a failure leaves an earlier trace of the same name alone. */
+static void start(struct recording *recording)
+{
+	const struct plan *plan = &recording->plan;
+
+	check(itrace_session_open(&recording->session));
+	configure(recording->session, plan);
+	if (recording->observer->new_thread)
+		check(itrace_session_set(recording->session, "hold_new", "1"));
+	recording->held = check(itrace_session_open_file(recording->session, "held"));
+	rules_install(&recording->rules, recording->session);
+	recording->output = plan->output ? output_open(plan->output) : -1;
+	if (isatty(recording->output))
+		die("a trace is not for a terminal; redirect it, or give -o a file");
+	recording->signals = take_signals(&recording->inherited);
+	if (plan->command)
+		child_fork(&recording->child, plan->command, plan->user, &recording->inherited,
+			   recording->session);
+
+	/* After the fork, so that the command keeps its own limit */
+	raise_file_limit();
+	if (plan->output)
+		check(itrace_writer_open(&recording->writer, recording->output,
+					 itrace_session_buffers(recording->session)));
+	if (plan->output && plan->kernel)
+		store_kernel_symbols(recording);
+	drain_open(&recording->drain, recording->session, recording->writer);
+	enable_targets(recording);
+	if (recording->observer->new_thread)
+		welcome_threads(recording);
+	recording->start = seconds_now();
+	if (!plan->freeze)
+		start_draining(recording);
+
+	if (plan->command)
+		child_start(&recording->child);
+	if (plan->output)
+		output_commit();
+}
+
+static void stop(struct recording *recording)
+{
+	if (!recording->stopped)
+		check(itrace_session_disable(recording->session, "all"));
+	recording->stopped = true;
+}
+
+static void clear_progress(struct recording *recording)
+{
+	if (recording->progress_shown)
+		fputs(CLEAR_LINE, stderr);
+	fflush(stderr);
+	recording->progress_shown = false;
+}
+
+static uint64_t read_stat(struct recording *recording, const char *name)
+{
+	uint64_t value = 0;
+
+	itrace_session_stat(recording->session, name, &value);
+	return value;
+}
+
+static void show_progress(struct recording *recording, double elapsed)
+{
+	/* A job in the background must not write over the prompt. */
+	if (elapsed < QUIET_SECONDS || recording->observer->new_thread ||
+	    tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+	fprintf(stderr, CLEAR_LINE "itrace: %.1f million instructions, ",
+		read_stat(recording, "instructions") / 1e6);
+	if (recording->writer)
+		fprintf(stderr, "%.1f MB, ", itrace_writer_size(recording->writer) / 1e6);
+	fprintf(stderr, "%.0f s\r", elapsed);
+	fflush(stderr);
+	recording->progress_shown = true;
+}
+
+/* Should this die, the group goes, and that releases them too. */
+static void serve_held(struct recording *recording)
+{
+	char *pids = read_list(recording->held, "held"), *rest;
+
+	if (recording->observer->new_thread) {
+		/* Releasing a whole process would let go a thread that is newer than the list. */
+		*pids = '\0';
+		welcome_threads(recording);
+	}
+	for (char *pid = strtok_r(pids, "\n", &rest); pid; pid = strtok_r(NULL, "\n", &rest)) {
+		/* A container may be gone by the time that its mappings are read. */
+		remember_root(recording, atoi(pid));
+		rules_follow(&recording->rules, atoi(pid));
+		check(itrace_session_set(recording->session, "held", pid));
+	}
+	free(pids);
+}
+
+static void wait_for_news(struct recording *recording, int milliseconds)
+{
+	struct pollfd sources[] = {
+		{ .fd = recording->signals, .events = POLLIN },
+		{ .fd = recording->drain.wakeup, .events = POLLIN },
+		{ .fd = recording->held, .events = POLLPRI },
+	};
+	bool had_ended = recording->child.ended;
+	eventfd_t count;
+
+	if (poll(sources, ARRAY_SIZE(sources), milliseconds) <= 0)
+		return;
+	if (sources[2].revents)
+		serve_held(recording);
+	eventfd_read(recording->drain.wakeup, &count);
+	if (child_serve_signals(&recording->child, recording->signals)) {
+		stop(recording);
+		child_pass_signal(&recording->child);
+	}
+	if (recording->child.ended && !had_ended && !recording->plan.target_count)
+		recording->child_end = seconds_now();
+}
+
+static bool has_members(struct recording *recording)
+{
+	char *pids = read_group_list(recording->session, "enable");
+	bool any = *pids;
+
+	free(pids);
+	return any;
+}
+
+/* Reading would consume a flight recording, so the buffers cannot be asked for its end. */
+static bool ring_has_ended(struct recording *recording)
+{
+	bool empty = !has_members(recording);
+
+	recording->had_members |= !empty;
+	return recording->stopped || (empty && recording->had_members);
+}
+
+static void supervise(struct recording *recording)
+{
+	double duration = recording->plan.duration;
+
+	while (recording->drain.running || !recording->draining) {
+		double now = seconds_now(), elapsed = now - recording->start;
+		double pause = TICK_SECONDS;
+
+		if (recording->drain.error || (duration && elapsed >= duration))
+			stop(recording);
+		else if (duration)
+			pause = MIN(pause, duration - elapsed);
+
+		if (!recording->draining && ring_has_ended(recording)) {
+			stop(recording);
+			start_draining(recording);
+		}
+		if (recording->child_end && now - recording->child_end > QUIET_SECONDS &&
+		    has_members(recording)) {
+			clear_progress(recording);
+			say("%s has ended, but its children are still being recorded; Ctrl-C stops that",
+			    recording->child.name);
+			recording->child_end = 0;
+		}
+		if (recording->kernel_due && now >= recording->kernel_due && !recording->stopped)
+			store_kernel_symbols(recording);
+		show_progress(recording, elapsed);
+		wait_for_news(recording, pause * 1000 + 1);
+	}
+	stop(recording);
+	clear_progress(recording);
+}
+
+/* Returns whether the file is whole. */
+static bool close_file(struct recording *recording)
+{
+	const char *error = recording->drain.error;
+
+	if (recording->kernel_due && !error)
+		store_kernel_symbols(recording);
+	if (itrace_writer_close(recording->writer, !error) && !error)
+		error = itrace_error();
+	if (close(recording->output) && !error)
+		error = strerror(errno);
+	if (error)
+		say("%s: %s; tracing has stopped, and what was written before can be read",
+		    recording->plan.output, error);
+	return !error;
+}
+
+static void warn_of_omissions(struct recording *recording)
+{
+	uint64_t gaps = read_stat(recording, "lost");
+
+	if (gaps && recording->writer)
+		say("warning: the trace has gaps (%" PRIu64 "); 'itrace dump' marks them as lost", gaps);
+	if (recording->plan.nth && !read_stat(recording, "instructions"))
+		say("warning: nothing was recorded, as window %s never opened", recording->plan.nth);
+	rules_finish(&recording->rules);
+}
+
+int recording_run(const struct plan *plan, const struct observer *observer)
+{
+	static struct recording recording;
+	bool whole;
+
+	recording.plan = *plan;
+	recording.observer = observer;
+	rules_resolve(&recording.rules, &recording.plan);
+	if (plan->dry_run) {
+		rules_print(&recording.rules);
+		return EXIT_SUCCESS;
+	}
+	start(&recording);
+	supervise(&recording);
+	drain_finish(&recording.drain);
+	whole = !recording.writer || close_file(&recording);
+	if (whole)
+		observer->conclude(observer->context, recording.session);
+	warn_of_omissions(&recording);
+	close(recording.held);
+	itrace_session_close(recording.session);
+
+	child_await(&recording.child, recording.signals);
+	if (whole && plan->command)
+		child_imitate(&recording.child);
+	return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+}
