@@ -4,8 +4,17 @@
 const struct itrace_format *const builtin_formats[] = {
 	&format_text,
 	&format_jsonl,
+	&format_perf,
 	&format_callgrind,
-	&format_folded,
+	&format_bolt,
+	&format_llvm_profgen,
+	&format_mca,
 	&format_chrome,
+	&format_folded,
+	&format_lcov,
+	&format_drcov,
+	&format_champsim,
+	&format_dinero,
+	&format_bbv,
 	NULL
 };

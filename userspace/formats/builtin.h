@@ -10,9 +10,18 @@
 
 extern const struct itrace_format format_text;
 extern const struct itrace_format format_jsonl;
+extern const struct itrace_format format_perf;
 extern const struct itrace_format format_callgrind;
-extern const struct itrace_format format_folded;
+extern const struct itrace_format format_bolt;
+extern const struct itrace_format format_llvm_profgen;
+extern const struct itrace_format format_mca;
 extern const struct itrace_format format_chrome;
+extern const struct itrace_format format_folded;
+extern const struct itrace_format format_lcov;
+extern const struct itrace_format format_drcov;
+extern const struct itrace_format format_champsim;
+extern const struct itrace_format format_dinero;
+extern const struct itrace_format format_bbv;
 
 /* Ends with NULL. */
 extern const struct itrace_format *const builtin_formats[];

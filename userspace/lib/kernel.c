@@ -133,6 +133,11 @@ void kernel_destroy(struct kernel *kernel)
 	kernel->data = NULL;
 }
 
+const struct symtab *kernel_core(const struct kernel *kernel)
+{
+	return kernel->core ? &kernel->core->symtab : NULL;
+}
+
 const struct symtab *kernel_data(const struct kernel *kernel)
 {
 	static const struct symtab none;

@@ -18,6 +18,8 @@ int kernel_init(struct kernel *kernel, struct objects *objects, const char *kall
 void kernel_destroy(struct kernel *kernel);
 /* The core kernel's variables; empty if there are none. */
 const struct symtab *kernel_data(const struct kernel *kernel);
+/* The functions of the core kernel, or NULL if they are unknown */
+const struct symtab *kernel_core(const struct kernel *kernel);
 /* Returns whether the answer holds at any other time too. */
 bool kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time,
 		   struct itrace_location *location);

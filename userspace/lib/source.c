@@ -2,6 +2,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "kallsyms.h"
 #include "debug_file.h"
 #include "reader.h"
 
@@ -113,7 +114,9 @@ const char *itrace_object_debug_file(struct itrace_reader *reader,
 const struct itrace_symbol *itrace_object_symbol(struct itrace_reader *reader,
 						 const struct itrace_object *object, size_t index)
 {
-	const struct vector *all = &objects_symtab(&reader->objects, object)->symbols;
+	const struct symtab *core = strcmp(object->path, KERNEL_OBJECT) ? NULL :
+				    kernel_core(&reader->kernel);
+	const struct vector *all = &(core ?: objects_symtab(&reader->objects, object))->symbols;
 
 	return index < all->count ? (const struct itrace_symbol *)all->items + index : NULL;
 }

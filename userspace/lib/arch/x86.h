@@ -28,11 +28,4 @@ static inline bool x86_is_direct(const struct decoded *decoded)
 	       decoded->operands[0].imm.is_relative;
 }
 
-static inline bool x86_is_gather_or_scatter(const struct decoded *decoded)
-{
-	return decoded->insn.meta.category == ZYDIS_CATEGORY_AVX2GATHER ||
-	       decoded->insn.meta.category == ZYDIS_CATEGORY_GATHER ||
-	       decoded->insn.meta.category == ZYDIS_CATEGORY_SCATTER;
-}
-
 #endif

@@ -32,9 +32,12 @@ static bool format(struct decoded *decoded, char *text)
 	ZydisFormatter formatter;
 
 	x86_formatter(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
-	/* LLVM gives gathers the whole vector's size, and spells rounding its own way. */
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE,
-				  !x86_is_gather_or_scatter(decoded));
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, true);
+	/* LLVM and Zydis differ on the size of a gather and on how rounding is spelt. */
+	for (size_t i = 0; i < decoded->insn.operand_count_visible; i++)
+		if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    decoded->operands[i].mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+			decoded->operands[i].size = 0;
 	decoded->insn.avx.rounding.mode = ZYDIS_ROUNDING_MODE_INVALID;
 	decoded->insn.avx.has_sae = false;
 	decoded->insn.attributes &= ~IDLE_PREFIXES;

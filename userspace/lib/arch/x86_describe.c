@@ -123,11 +123,13 @@ static enum itrace_category category_by_operands(const struct decoded *decoded)
 		is_vector |= operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 			     register_number(operand->reg.value) >= FIRST_VECTOR;
 	}
-	/* Scalar forms end in ss, sd, sh or si. A broadcast reads one number, but writes many. */
-	if (is_float && name[strlen(name) - 2] == 's' &&
+	if (!is_float && !is_vector)
+		return ITRACE_CATEGORY_INTEGER;
+	/* Scalar forms end in ss, sd, sh or si, as do a few on packed integers, and broadcasts. */
+	if (name[strlen(name) - 2] == 's' && name[name[0] == 'v'] != 'p' &&
 	    decoded->insn.meta.category != ZYDIS_CATEGORY_BROADCAST)
 		return ITRACE_CATEGORY_FLOAT;
-	return is_vector ? ITRACE_CATEGORY_VECTOR : ITRACE_CATEGORY_INTEGER;
+	return ITRACE_CATEGORY_VECTOR;
 }
 
 static enum itrace_category category_of(const struct decoded *decoded)

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ChampSim's input: 64 bytes for each instruction. */
+#include <endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "builtin.h"
+#include "one_thread.h"
+
+enum {
+	CHAMPSIM_SP = 6,
+	CHAMPSIM_FLAGS = 25,
+	CHAMPSIM_IP = 26,
+	CHAMPSIM_UNWRITTEN,	/* stands in where a branch must read some register */
+	CHAMPSIM_OTHERS = 32,
+};
+
+struct registers {
+	uint8_t written[2];
+	uint8_t read[4];
+};
+
+struct record {
+	uint64_t ip;
+	uint8_t is_branch;
+	uint8_t taken;
+	struct registers registers;
+	uint64_t stores[2];
+	uint64_t loads[4];
+};
+
+_Static_assert(sizeof(struct record) == 64, "ChampSim's input_instr");
+
+/* ChampSim tells the kinds of branch apart by their registers alone. */
+static const struct {
+	struct registers registers;
+	bool reads_others;
+} branches[] = {
+	[ITRACE_INSN_JUMP] = { { { CHAMPSIM_IP }, { CHAMPSIM_IP } }, false },
+	[ITRACE_INSN_JUMP_CONDITIONAL] = { { { CHAMPSIM_IP }, { CHAMPSIM_IP, CHAMPSIM_FLAGS } }, true },
+	[ITRACE_INSN_JUMP_INDIRECT] = { { { CHAMPSIM_IP }, { CHAMPSIM_UNWRITTEN } }, true },
+	[ITRACE_INSN_CALL] = { { { CHAMPSIM_IP, CHAMPSIM_SP }, { CHAMPSIM_IP, CHAMPSIM_SP } }, false },
+	[ITRACE_INSN_CALL_INDIRECT] = {
+		{ { CHAMPSIM_IP, CHAMPSIM_SP }, { CHAMPSIM_IP, CHAMPSIM_SP, CHAMPSIM_UNWRITTEN } },
+		true
+	},
+	[ITRACE_INSN_RETURN] = { { { CHAMPSIM_IP, CHAMPSIM_SP }, { CHAMPSIM_SP } }, false },
+};
+
+struct champsim {
+	struct one_thread one;
+	struct itrace_array blocks;	/* for each, an array of struct registers */
+};
+
+static bool is_branch(const struct itrace_insn *insn)
+{
+	return insn->kind >= ITRACE_INSN_JUMP && insn->kind <= ITRACE_INSN_RETURN;
+}
+
+/* Fills the free slots. Never with the instruction pointer, which would make a branch. */
+static void add_registers(uint8_t *slots, size_t room, const struct itrace_registers *set,
+			  uint8_t lowest)
+{
+	size_t used = 0;
+
+	while (used < room && slots[used] && slots[used] != CHAMPSIM_UNWRITTEN)
+		used++;
+	for (size_t i = 0; i < set->count && used < room; i++) {
+		uint8_t number = set->numbers[i];
+
+		if (number < lowest)
+			continue;
+		if (number == ITRACE_REGISTER_SP)
+			slots[used++] = CHAMPSIM_SP;
+		else if (number == ITRACE_REGISTER_FLAGS)
+			slots[used++] = CHAMPSIM_FLAGS;
+		else
+			slots[used++] = CHAMPSIM_OTHERS + number;
+	}
+}
+
+static struct registers registers_of(const struct itrace_insn *insn)
+{
+	struct itrace_description what = { .size = sizeof(what) };
+	struct registers registers = {};
+
+	if (is_branch(insn))
+		registers = branches[insn->kind].registers;
+	if (itrace_describe(insn, &what))
+		return registers;
+	if (!is_branch(insn)) {
+		add_registers(registers.written, sizeof(registers.written), &what.written,
+			      ITRACE_REGISTER_SP);
+		add_registers(registers.read, sizeof(registers.read), &what.read, ITRACE_REGISTER_SP);
+	} else if (branches[insn->kind].reads_others) {
+		add_registers(registers.read, sizeof(registers.read), &what.read,
+			      ITRACE_REGISTER_OTHERS);
+	}
+	return registers;
+}
+
+static const struct registers *block_registers(struct champsim *champsim,
+					       const struct itrace_block *block)
+{
+	struct registers **slot = itrace_array_at(&champsim->blocks, block->index, sizeof(*slot));
+
+	if (!slot)
+		return NULL;
+	if (!*slot) {
+		*slot = calloc(block->insn_count, sizeof(**slot));
+		for (size_t i = 0; *slot && i < block->insn_count; i++)
+			(*slot)[i] = registers_of(block->insns[i]);
+	}
+	return *slot;
+}
+
+static void add_accesses(struct record *record, const struct itrace_access *accesses, size_t first,
+			 size_t end)
+{
+	size_t loads = 0, stores = 0;
+
+	for (size_t i = first; i < end; i++) {
+		if (accesses[i].store && stores < sizeof(record->stores) / sizeof(uint64_t))
+			record->stores[stores++] = htole64(accesses[i].address);
+		if (!accesses[i].store && loads < sizeof(record->loads) / sizeof(uint64_t))
+			record->loads[loads++] = htole64(accesses[i].address);
+	}
+}
+
+static int champsim_event(struct itrace_conversion *conversion, const struct itrace_event *event)
+{
+	struct champsim *champsim = conversion->state;
+	const struct registers *registers;
+	const struct itrace_block *block;
+
+	if (!is_own_block(conversion->reader, &champsim->one, event))
+		return 0;
+	block = event->block.code;
+	registers = block_registers(champsim, block);
+	if (!registers)
+		return -ENOMEM;
+	for (size_t i = 0; i < block->insn_count; i++) {
+		struct record record = {
+			.ip = htole64(block->insns[i]->ip),
+			.is_branch = is_branch(block->insns[i]),
+			.taken = event->block.taken && i == block->insn_count - 1,
+			.registers = registers[i],
+		};
+
+		if (event->block.access_count)
+			add_accesses(&record, event->block.accesses,
+				     i ? event->block.access_ends[i - 1] : 0,
+				     event->block.access_ends[i]);
+		fwrite_unlocked(&record, sizeof(record), 1, conversion->out);
+	}
+	return 0;
+}
+
+static void champsim_release(struct itrace_conversion *conversion)
+{
+	struct champsim *champsim = conversion->state;
+	struct registers **blocks = champsim->blocks.items;
+
+	for (size_t i = 0; i < champsim->blocks.count; i++)
+		free(blocks[i]);
+	free(blocks);
+}
+
+const struct itrace_format format_champsim = {
+	.version = ITRACE_PLUGIN_VERSION,
+	.needs = ITRACE_NEEDS_ACCESSES,
+	.name = "champsim",
+	.summary = "one thread's instructions, registers and addresses, for ChampSim",
+	.read_flags = ITRACE_READ_BLOCKS,
+	.state_size = sizeof(struct champsim),
+	.event = champsim_event,
+	.release = champsim_release,
+};
