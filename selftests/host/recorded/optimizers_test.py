@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The bolt and llvm-profgen formats, taken all the way to an optimized program."""
+
+import re
+import subprocess
+import zlib
+
+from consumer import SQUEEZE, SQUEEZED, TEXT, ConsumerCase
+from counted import BRANCHES, COUNTED, STEPS
+from recording import SOURCES, Program, record
+
+# By its name in PATH, perf2bolt-19, it takes itself for llvm-bolt.
+PERF2BOLT = "/usr/lib/llvm-19/bin/perf2bolt"
+CLANG = "clang -O2 -g -fdebug-info-for-profiling"
+WEIGHTS = {kind: Program(f"weights-{kind}", f"{CLANG} -{kind} weights.c")
+           for kind in ("pie", "no-pie")}
+WEIGHED = {kind: record(program.name, program, "1000", "--mode branch")
+           for kind, program in WEIGHTS.items()}
+
+
+class Bolt(ConsumerCase):
+    def aggregate(self, program: Program) -> str:
+        log = self.tool(PERF2BOLT, program.path, "--pa", "-p", "out.bolt", "-o", "fdata")
+        self.assertRegex(log, r"traces mismatching disassembled function contents: 0\b")
+        return (self.folder / "fdata").read_text()
+
+    def test_edge_counts(self) -> None:
+        self.assertEqual(self.convert("bolt", STEPS.trace).read_text(),
+                         self.convert("bolt", BRANCHES.trace).read_text())
+        self.convert("bolt", WEIGHED["pie"].trace)
+        edges = re.findall(r"^\d (\S+) \w+ 1 (\S+) (\w+) 0 (\d+)$", self.aggregate(WEIGHTS["pie"]),
+                           re.M)
+        calls = {(source, target): int(count) for source, target, offset, count in edges
+                 if offset == "0"}
+        for call, count in {("main", "choose"): 1000, ("choose", "rare"): 100,
+                            ("choose", "common"): 900, ("[unknown]", "finish"): 7}.items():
+            self.assertEqual(calls[call], count)
+
+    def test_rewrite_real_program(self) -> None:
+        self.convert("bolt", SQUEEZED.trace)
+        self.aggregate(SQUEEZE)
+        log = self.tool("llvm-bolt-19", SQUEEZE.path, "-o", "bolted", "-data", "fdata",
+                        "-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
+                        "-dyno-stats")
+        self.assertNotRegex(log + self.warnings, "invalid|stale")
+        before, after = map(int, re.findall(r"(\d+) : taken branches", log))
+        self.assertLess(after, 0.8 * before)
+        for text in (TEXT.read_bytes(), COUNTED.path.read_bytes()):
+            packed = subprocess.check_output(self.folder / "bolted", input=text)
+            self.assertEqual(zlib.decompress(packed), text)
+
+    def test_other_object(self) -> None:
+        own = self.convert("bolt", SQUEEZED.trace).read_text()
+        self.assertEqual(self.convert("bolt", SQUEEZED.trace, "--object", "squeeze").read_text(),
+                         own)
+        ranges = re.findall(r"^[Ff] (\w+) \w+ (\d+)$", self.convert(
+            "bolt", WEIGHED["pie"].trace, "--object", "libc.so.6").read_text(), re.M)
+        symbols = self.tool("nm", "-D", "/usr/lib/x86_64-linux-gnu/libc.so.6")
+        self.assertIn((re.findall(r"^0*(\w+) T printf@", symbols, re.M)[0], "7"), ranges)
+
+
+class Profgen(ConsumerCase):
+    def test_branch_weights(self) -> None:
+        for kind, program in WEIGHTS.items():
+            raw = self.convert("llvm-profgen", WEIGHED[kind].trace)
+            self.tool("llvm-profgen-14", f"--binary={program.path}", "--format=text",
+                      f"--unsymbolized-profile={raw}", "--output=profile")
+            heads = dict(re.findall(r"^(\w+):\d+:(\d+)$", (self.folder / "profile").read_text(),
+                                    re.M))
+            for name, calls in {"choose": 1000, "rare": 100, "common": 900, "finish": 7}.items():
+                self.assertEqual(int(heads[name]), calls)
+
+            code = self.tool(*CLANG.split(), "-fprofile-sample-use=profile", "-S", "-emit-llvm",
+                             "-o", "-", SOURCES / "weights.c")
+            node = re.findall(r"define [^\n]*@choose.*? br i1 [^\n]*!prof (!\d+)", code, re.S)[0]
+            # LLVM adds 1 to each weight.
+            self.assertIn(f'{node} = !{{!"branch_weights", i32 101, i32 901}}', code)
