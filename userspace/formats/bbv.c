@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SimPoint's basic block vectors: for each interval, the instructions that ran in each block. */
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "builtin.h"

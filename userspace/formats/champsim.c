@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ChampSim's input: 64 bytes for each instruction. */
 #include <endian.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "builtin.h"
 #include "one_thread.h"
 
+/* ChampSim's numbers for registers */
 enum {
-	CHAMPSIM_SP = 6,
-	CHAMPSIM_FLAGS = 25,
-	CHAMPSIM_IP = 26,
-	CHAMPSIM_UNWRITTEN,	/* stands in where a branch must read some register */
-	CHAMPSIM_OTHERS = 32,
+	SP = 6,
+	FLAGS = 25,
+	IP = 26,
+	UNWRITTEN,	/* stands in where a branch must read some register */
+	OTHERS = 32,
 };
 
 struct registers {
@@ -33,19 +31,13 @@ struct record {
 _Static_assert(sizeof(struct record) == 64, "ChampSim's input_instr");
 
 /* ChampSim tells the kinds of branch apart by their registers alone. */
-static const struct {
-	struct registers registers;
-	bool reads_others;
-} branches[] = {
-	[ITRACE_INSN_JUMP] = { { { CHAMPSIM_IP }, { CHAMPSIM_IP } }, false },
-	[ITRACE_INSN_JUMP_CONDITIONAL] = { { { CHAMPSIM_IP }, { CHAMPSIM_IP, CHAMPSIM_FLAGS } }, true },
-	[ITRACE_INSN_JUMP_INDIRECT] = { { { CHAMPSIM_IP }, { CHAMPSIM_UNWRITTEN } }, true },
-	[ITRACE_INSN_CALL] = { { { CHAMPSIM_IP, CHAMPSIM_SP }, { CHAMPSIM_IP, CHAMPSIM_SP } }, false },
-	[ITRACE_INSN_CALL_INDIRECT] = {
-		{ { CHAMPSIM_IP, CHAMPSIM_SP }, { CHAMPSIM_IP, CHAMPSIM_SP, CHAMPSIM_UNWRITTEN } },
-		true
-	},
-	[ITRACE_INSN_RETURN] = { { { CHAMPSIM_IP, CHAMPSIM_SP }, { CHAMPSIM_SP } }, false },
+static const struct registers branches[] = {
+	[ITRACE_INSN_JUMP] =		 { { IP },	{ IP } },
+	[ITRACE_INSN_JUMP_CONDITIONAL] = { { IP },	{ IP, FLAGS } },
+	[ITRACE_INSN_JUMP_INDIRECT] =	 { { IP },	{ UNWRITTEN } },
+	[ITRACE_INSN_CALL] =		 { { IP, SP },	{ IP, SP } },
+	[ITRACE_INSN_CALL_INDIRECT] =	 { { IP, SP },	{ IP, SP, UNWRITTEN } },
+	[ITRACE_INSN_RETURN] =		 { { IP, SP },	{ SP } },
 };
 
 struct champsim {
@@ -64,7 +56,7 @@ static void add_registers(uint8_t *slots, size_t room, const struct itrace_regis
 {
 	size_t used = 0;
 
-	while (used < room && slots[used] && slots[used] != CHAMPSIM_UNWRITTEN)
+	while (used < room && slots[used] && slots[used] != UNWRITTEN)
 		used++;
 	for (size_t i = 0; i < set->count && used < room; i++) {
 		uint8_t number = set->numbers[i];
@@ -72,11 +64,11 @@ static void add_registers(uint8_t *slots, size_t room, const struct itrace_regis
 		if (number < lowest)
 			continue;
 		if (number == ITRACE_REGISTER_SP)
-			slots[used++] = CHAMPSIM_SP;
+			slots[used++] = SP;
 		else if (number == ITRACE_REGISTER_FLAGS)
-			slots[used++] = CHAMPSIM_FLAGS;
+			slots[used++] = FLAGS;
 		else
-			slots[used++] = CHAMPSIM_OTHERS + number;
+			slots[used++] = OTHERS + number;
 	}
 }
 
@@ -86,14 +78,15 @@ static struct registers registers_of(const struct itrace_insn *insn)
 	struct registers registers = {};
 
 	if (is_branch(insn))
-		registers = branches[insn->kind].registers;
+		registers = branches[insn->kind];
 	if (itrace_describe(insn, &what))
 		return registers;
 	if (!is_branch(insn)) {
 		add_registers(registers.written, sizeof(registers.written), &what.written,
 			      ITRACE_REGISTER_SP);
-		add_registers(registers.read, sizeof(registers.read), &what.read, ITRACE_REGISTER_SP);
-	} else if (branches[insn->kind].reads_others) {
+		add_registers(registers.read, sizeof(registers.read), &what.read,
+			      ITRACE_REGISTER_SP);
+	} else {
 		add_registers(registers.read, sizeof(registers.read), &what.read,
 			      ITRACE_REGISTER_OTHERS);
 	}

@@ -2,7 +2,6 @@
 /* DynamoRIO's coverage log, version 2: a table of modules in text, and one of blocks in binary. */
 #include <endian.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "block_counts.h"
 #include "builtin.h"
@@ -43,7 +42,8 @@ static void measure(struct itrace_reader *reader, struct module *module)
 
 static int add_block(struct itrace_conversion *conversion, const struct itrace_block *block)
 {
-	const struct itrace_insn *first = block->insns[0], *last = block->insns[block->insn_count - 1];
+	const struct itrace_insn *first = block->insns[0];
+	const struct itrace_insn *last = block->insns[block->insn_count - 1];
 	const struct itrace_location *location = itrace_locate(conversion->reader, first);
 	struct drcov *drcov = conversion->state;
 	struct covered covered;
@@ -82,8 +82,8 @@ static void print_tables(FILE *out, const struct drcov *drcov)
 	for (size_t i = 0; i < drcov->modules.count; i++) {
 		const struct module *module = drcov->modules.entries[i];
 
-		fprintf(out, "%zu, 0x%016" PRIx64 ", 0x%016" PRIx64 ", 0x%016x, ", i, module->loaded,
-			module->loaded + module->size, 0);
+		fprintf(out, "%zu, 0x%016" PRIx64 ", 0x%016" PRIx64 ", 0x%016x, ", i,
+			module->loaded, module->loaded + module->size, 0);
 		itrace_print_name(out, module->object->path, ",");
 		putc('\n', out);
 	}
@@ -105,7 +105,7 @@ static int drcov_end(struct itrace_conversion *conversion)
 		return error;
 	if (drcov->left_out)
 		itrace_warn(conversion->reader,
-			    "drcov leaves out %zu blocks that are the kernel's, or of no known file",
+			    "drcov leaves out %zu blocks of the kernel or of no known file",
 			    drcov->left_out);
 	print_tables(conversion->out, drcov);
 	return 0;

@@ -48,9 +48,9 @@ static int learn(struct itrace_reader *reader, const struct itrace_block *block,
 	const char *suffix = first->symbol ? strrchr(first->symbol->name, '@') : NULL;
 
 	if (!first->address)
-		return itrace_fail(ENODATA, "the addresses that the object was linked at are unknown");
+		return itrace_fail(ENODATA, "the object's addresses as linked are unknown");
 	facts->first = first->address;
-	facts->last = first->address + block->insns[block->insn_count - 1]->ip - block->insns[0]->ip;
+	facts->last = itrace_locate(reader, block->insns[block->insn_count - 1])->address;
 	facts->symbol = first->symbol;
 	facts->is_entry = first->symbol && !first->offset;
 	facts->is_stub = suffix && !strcmp(suffix, "@plt");
@@ -118,7 +118,7 @@ int edges_event(struct itrace_conversion *conversion, const struct itrace_event 
 		return -ENOMEM;
 	if (!facts->first)
 		error = learn(conversion->reader, block, facts);
-	facts->is_stub |= block->insns[0]->ip == walker->binder_ip;
+	facts->is_stub |= walker->binder_ip && block->insns[0]->ip == walker->binder_ip;
 
 	expected = block->insns[0]->ip == walker->next_ip;
 	if (!error &&
@@ -129,7 +129,8 @@ int edges_event(struct itrace_conversion *conversion, const struct itrace_event 
 	walker->run.to = facts->last;
 	/* What a stub jumps to is entered as from outside. */
 	walker->next_ip = facts->is_stub ? 0 : last->ip + last->length;
-	walker->binder_ip = facts->is_stub && last->kind == ITRACE_INSN_JUMP ? event->block.target : 0;
+	walker->binder_ip = facts->is_stub && last->kind == ITRACE_INSN_JUMP ?
+			    event->block.target : 0;
 	walker->returned = false;
 	if (event->block.taken && !facts->is_stub)
 		return follow_branch(conversion, walker, last, facts->last, event->block.target);

@@ -192,7 +192,8 @@ static int lcov_end(struct itrace_conversion *conversion)
 	if (error)
 		return error;
 	sort_table(&lcov->copies, compare_copies);
-	print_files(conversion->out, (const struct copy **)lcov->copies.entries, lcov->copies.count);
+	print_files(conversion->out, (const struct copy **)lcov->copies.entries,
+		    lcov->copies.count);
 	return 0;
 }
 

@@ -119,7 +119,8 @@ static int close_path(struct loop_paths *paths, struct trail *trail,
 
 		if (position == steps[i].length)
 			continue;
-		error = count_path(paths, frame->function, steps + i, steps + trail->count, position);
+		error = count_path(paths, frame->function, steps + i, steps + trail->count,
+				   position);
 		steps[i].length = position;
 		steps[i].jump = 0;
 		trail->count = i + (position > 0);

@@ -59,8 +59,10 @@ static void print_path(struct itrace_conversion *conversion, const struct loop_p
 		bool known = !itrace_assembly(insn, label, text, sizeof(text));
 
 		if (!known)
-			itrace_warn(reader, "path %zu lacks an instruction: %s", rank, itrace_error());
-		fprintf(out, "\t%-48s# %#" PRIx64 "\n", known ? text : "", address_of(reader, insn));
+			itrace_warn(reader, "path %zu lacks an instruction: %s", rank,
+				    itrace_error());
+		fprintf(out, "\t%-48s# %#" PRIx64 "\n", known ? text : "",
+			address_of(reader, insn));
 	}
 	fputs("# LLVM-MCA-END\n\n", out);
 }

@@ -19,7 +19,8 @@ static inline bool is_own_block(struct itrace_reader *reader, struct one_thread 
 	if (!one->thread)
 		one->thread = event->thread;
 	if (event->thread != one->thread && !one->warned) {
-		itrace_warn(reader, "this format holds one thread, here %u; --tid %u gives the next",
+		itrace_warn(reader,
+			    "this format holds one thread, here %u; --tid %u gives the next",
 			    one->thread->tid, event->tid);
 		one->warned = true;
 	}

@@ -54,7 +54,8 @@ static int perf_begin(struct itrace_conversion *conversion)
 	if (perf->period)
 		perf->data.sample_type |= PERF_SAMPLE_TIME;
 	if (perf->accesses)
-		perf->data.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+		perf->data.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT |
+					  PERF_SAMPLE_DATA_SRC;
 	perf_data_begin(&perf->data);
 	return itrace_set_flags(conversion->reader,
 				ITRACE_READ_BLOCKS | (chains ? ITRACE_READ_STACKS : 0));
@@ -109,8 +110,8 @@ static void write_held(struct itrace_conversion *conversion)
 		}
 		block = itrace_block_at(conversion->reader, held->what);
 		for (size_t k = 0; k < block->insn_count; k++)
-			write_sample(perf, held, held->ip + block->insns[k]->ip - block->insns[0]->ip,
-				     0);
+			write_sample(perf, held,
+				     held->ip + block->insns[k]->ip - block->insns[0]->ip, 0);
 	}
 	itrace_table_clear(&perf->held);
 }
@@ -160,7 +161,8 @@ static int add_samples(struct itrace_conversion *conversion, struct thread_state
 	int error = 0;
 
 	if (perf->data.sample_type & PERF_SAMPLE_CALLCHAIN) {
-		key.path = itrace_path_of(conversion->reader, itrace_stack(conversion->reader), true);
+		key.path = itrace_path_of(conversion->reader, itrace_stack(conversion->reader),
+					  true);
 		if (!key.path)
 			return -ENOMEM;
 	}
@@ -201,7 +203,7 @@ static int add_block(struct itrace_conversion *conversion, struct thread_state *
 	int error = 0;
 
 	if (perf->accesses && !(event->chunk_flags & ITRACE_CHUNK_ACCESSES))
-		return itrace_fail(ENODATA, "perf's option mem needs loads and stores, which a branch trace lacks; record with --mode step");
+		return itrace_fail(ENODATA, "the option mem needs loads and stores, which a branch trace lacks; record with --mode step");
 	if (first->flags & ITRACE_BLOCK_KERNEL) {
 		error = perf_maps_add_kernel(&perf->maps, &perf->data, conversion->reader, first);
 	} else if (first->map && first->map != state->map) {

@@ -105,7 +105,7 @@ void perf_data_begin(struct perf_data *data)
 		fwrite(pipe_start, sizeof(pipe_start), 1, data->out);
 		put_record(data->out, PERF_RECORD_HEADER_ATTR, 0, &attr, ATTR_SIZE, NULL);
 	}
-	/* perf blames kptr_restrict unless the kernel has a map, so it gets a byte to begin with. */
+	/* perf blames kptr_restrict unless the kernel has a map, so it gets a byte for a start. */
 	perf_data_kernel_map(data, UINT64_MAX - 1, 1);
 }
 

@@ -18,7 +18,8 @@ static inline const void *entry_at(const void *argument)
 	return *(void *const *)argument;
 }
 
-static inline void sort_table(struct itrace_table *table, int (*compare)(const void *, const void *))
+static inline void sort_table(struct itrace_table *table,
+			      int (*compare)(const void *, const void *))
 {
 	if (table->count)
 		qsort(table->entries, table->count, sizeof(*table->entries), compare);

@@ -38,7 +38,13 @@ class ConsumerCase(Case):
                               check=False, **options)
         self.warnings = done.stderr.decode(errors="replace")
         self.assertEqual(done.returncode, 0, self.warnings)
-        return done.stdout.decode()
+        return bytes(done.stdout).decode()
+
+    def runs(self, trace: Path, *options: str) -> list[tuple[int, int, int]]:
+        """From the bolt format: first and last address, and count"""
+        text = self.convert("bolt", trace, *options).read_text()
+        return [(int(first, 16), int(last, 16), int(count))
+                for first, last, count in re.findall(r"^[Ff] (\w+) (\w+) (\d+)$", text, re.M)]
 
     def disassemble(self, program: Program) -> list[Instruction]:
         listing = self.tool("objdump", "-d", "--insn-width=15", program.path)

@@ -5,12 +5,14 @@ import re
 import struct
 from pathlib import Path
 
-from consumer import SQUEEZED, ConsumerCase
+from consumer import SQUEEZE, SQUEEZED, ConsumerCase
 from counted import BRANCHES, COUNTED, LINES, STEPS
 from recording import SOURCES, Program, record
 
 COVERAGE = Program("coverage", "gcc -g -static coverage.c")
 COVERED = record("coverage", COVERAGE, options="--mode branch")
+WANDER = Program("wander", "gcc -g -nostdlib -static -Wl,-z,noexecstack wander.S")
+SPUN = record("wander", WANDER)
 
 
 def read_drcov(path: Path) -> dict[str, tuple[range, list[range]]]:
@@ -62,8 +64,14 @@ class Lcov(ConsumerCase):
         self.assertEqual({number: lines[number] for number in wanted}, wanted)
         self.assertEqual(functions, {"main": 1, "add": 20, "never": 0})
 
+    def test_loop_at_entry_is_no_call(self) -> None:
+        lines, functions, _ = self.shown(SPUN.trace, "wander.S")
+        self.assertEqual(functions, {"_start": 1, "spin_50": 2, "spin": 2})
+        self.assertEqual(list(lines.values())[-3:], [100, 100, 2])
+
     def test_without_lines(self) -> None:
-        self.refused("squeeze", "convert", "-f", "lcov", SQUEEZED.trace)
+        self.refused(f"no source lines for {SQUEEZE.path}", "convert", "-f", "lcov",
+                     SQUEEZED.trace)
 
 
 class Drcov(ConsumerCase):

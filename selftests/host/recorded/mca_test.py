@@ -58,10 +58,8 @@ class Mca(ConsumerCase):
 
         # The paths account for most of what ran, and for nothing that did not.
         ran: Counter[int] = Counter()
-        for first, last, count in re.findall(r"^[Ff] (\w+) (\w+) (\d+)$", self.convert(
-                "bolt", SQUEEZED.trace).read_text(), re.M):
-            ran.update(dict.fromkeys(code.keys() & range(int(first, 16), int(last, 16) + 1),
-                                     int(count)))
+        for first, last, count in self.runs(SQUEEZED.trace):
+            ran.update({at: count for at in range(first, last + 1) if at in code})
         self.assertLessEqual(claimed, ran)
         self.assertGreater(claimed.total(), 0.7 * ran.total())
 

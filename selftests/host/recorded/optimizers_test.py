@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """The bolt and llvm-profgen formats, taken all the way to an optimized program."""
 
+import json
 import re
 import subprocess
 import zlib
+from bisect import bisect
 
 from consumer import SQUEEZE, SQUEEZED, TEXT, ConsumerCase
 from counted import BRANCHES, COUNTED, STEPS
+from perf_test import TAGGED, TAGS
 from recording import SOURCES, Program, record
 
 # By its name in PATH, perf2bolt-19, it takes itself for llvm-bolt.
@@ -49,14 +52,24 @@ class Bolt(ConsumerCase):
             packed = subprocess.check_output(self.folder / "bolted", input=text)
             self.assertEqual(zlib.decompress(packed), text)
 
+    def test_runs_of_threads_and_children(self) -> None:
+        """Each instruction that ran is in one run."""
+        addresses = [insn.address for insn in self.disassemble(TAGGED)]
+        runs = self.runs(TAGS.trace)
+        rows = json.loads(self.itrace("report", "--json", TAGS.trace).stdout)
+        self.assertEqual(sum(count * (bisect(addresses, last) - bisect(addresses, first) + 1)
+                             for first, last, count in runs),
+                         sum(row["instructions"] for row in rows
+                             if not row["sym"].endswith(("@plt", "register_tm_clones"))))
+
     def test_other_object(self) -> None:
         own = self.convert("bolt", SQUEEZED.trace).read_text()
         self.assertEqual(self.convert("bolt", SQUEEZED.trace, "--object", "squeeze").read_text(),
                          own)
-        ranges = re.findall(r"^[Ff] (\w+) \w+ (\d+)$", self.convert(
-            "bolt", WEIGHED["pie"].trace, "--object", "libc.so.6").read_text(), re.M)
+        runs = self.runs(WEIGHED["pie"].trace, "--object", "libc.so.6")
         symbols = self.tool("nm", "-D", "/usr/lib/x86_64-linux-gnu/libc.so.6")
-        self.assertIn((re.findall(r"^0*(\w+) T printf@", symbols, re.M)[0], "7"), ranges)
+        printf = int(re.findall(r"^(\w+) T printf@", symbols, re.M)[0], 16)
+        self.assertEqual([count for first, _, count in runs if first == printf], [7])
 
 
 class Profgen(ConsumerCase):

@@ -13,6 +13,7 @@ from recording import Program, Recording, record
 
 TAGGED = Program("tagged", f"gcc -O1 -static -pthread -I{HERE.parents[2]}/uapi tagged.c")
 TAGS = record("tagged", TAGGED, options="--mode branch")
+SHELL = record("perf-shell", Path("/usr/bin/dash"), "-c '/usr/bin/true; :'", "--mode branch")
 KERNEL = Recording("perf-kernel", "itrace record --mode branch --syscalls wait4 -- tagged\n"
                    "cat /proc/kallsyms > kallsyms", (TAGGED,))
 
@@ -117,6 +118,19 @@ class Perf(ConsumerCase):
         stacks = self.stacks(self.convert("perf", KERNEL.trace, "-O", "call-graph"))
         self.assertRegex(next(stack for stack in stacks if stack.endswith(";do_wait")),
                          r";main;.*wait4;.*;kernel_wait4;do_wait$")
+
+    def test_programs_of_a_shell(self) -> None:
+        counts = self.periods(self.convert("perf", SHELL.trace), "comm,dso")
+        rows = json.loads(self.itrace("report", "--json", "--by", "pid,object", SHELL.trace).stdout)
+        child = next(row["pid"] for row in rows if row["object"] == "/usr/bin/true")
+        wanted = {Path(row["object"]).name: row["instructions"] for row in rows
+                  if row["pid"] == child}
+        # The child runs the shell's libraries before its exec, and its own after it.
+        self.assertEqual(counts["true true"], wanted["true"])
+        self.assertEqual(counts.total(), sum(row["instructions"] for row in rows))
+        self.assertEqual(set(counts), {f"{name} {dso}" for name, program in
+                                       [("dash", "dash"), ("true", "true")]
+                                       for dso in (program, "libc.so.6", "ld-linux-x86-64.so.2")})
 
     def test_real_program(self) -> None:
         counts = self.periods(self.convert("perf", SQUEEZED.trace), "sym")

@@ -84,7 +84,8 @@ static struct plt_stub plt_stub(struct bytes code, uint64_t address, size_t entr
 				uint64_t got, bool is_32bit)
 {
 	/* Stubs without lazy binding are a jump and a two-byte nop; the others take 16 bytes. */
-	bool is_short = entry_size == 8 || (code.size >= 8 && !memcmp(code.data + 6, "\x66\x90", 2));
+	bool is_short = entry_size == 8 ||
+			(code.size >= 8 && !memcmp(code.data + 6, "\x66\x90", 2));
 
 	return (struct plt_stub){
 		.size = is_short ? 8 : 16,
