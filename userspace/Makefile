@@ -11,6 +11,8 @@ OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 
+# The command finds it from its own place.
+PLUGINDIR := $(abspath $(BINDIR)/../lib/itrace)
 VERSION := 0.1.0
 SONAME := libitrace.so.1
 LIBS := -liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp -pthread
@@ -63,9 +65,11 @@ install: all
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man3' man/*.3
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/itrace/kernel/linux' ../module/include/linux/*.h
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/systemtap/tapset' systemtap/*.stp
-	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/itrace/examples' examples/*.c
+	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig' '$(DESTDIR)$(PLUGINDIR)'
 	sed -e '/^#/d' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
-		-e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(LIBS)|' lib/libitrace.pc.in \
+		-e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(LIBS)|' \
+		-e 's|@PLUGINDIR@|$(PLUGINDIR)|' lib/libitrace.pc.in \
 		> '$(DESTDIR)$(LIBDIR)/pkgconfig/libitrace.pc'
 
 -include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

@@ -184,17 +184,9 @@ static const struct itrace_line *first_line(struct itrace_reader *reader,
 	return function->object ? itrace_line_at(reader, function->object, function->address) : NULL;
 }
 
-/* @fields are the names of those for the object, the file and the function. */
-static void write_function(struct itrace_conversion *conversion, const char *const fields[3],
-			   const struct itrace_function *function)
+static const char *object_of(const struct itrace_function *function)
 {
-	struct callgrind *state = conversion->state;
-
-	write_label(conversion, fields[0], &state->objects,
-		    function->object ? function->object->path : file_of(NULL));
-	write_label(conversion, fields[1], &state->files,
-		    file_of(first_line(conversion->reader, function)));
-	write_label(conversion, fields[2], &state->functions, function->name);
+	return function->object ? function->object->path : file_of(NULL);
 }
 
 /* Makes @function and the file of @line the current ones. */
@@ -205,9 +197,11 @@ static void move_to(struct itrace_conversion *conversion, const struct itrace_fu
 
 	if (function != state->function) {
 		print(conversion->out, "\n");
-		write_function(conversion, (const char *[]){ "ob", "fl", "fn" }, function);
 		state->function = function;
 		state->file = file_of(first_line(conversion->reader, function));
+		write_label(conversion, "ob", &state->objects, object_of(function));
+		write_label(conversion, "fl", &state->files, state->file);
+		write_label(conversion, "fn", &state->functions, function->name);
 	}
 	if (line && line->file != state->file) {
 		state->file = line->file;
@@ -256,15 +250,23 @@ static void write_block(struct itrace_conversion *conversion, const struct itrac
 static void write_call(struct itrace_conversion *conversion, const struct call *call)
 {
 	struct itrace_reader *reader = conversion->reader;
+	const struct itrace_function *callee = call->key.callee;
 	const struct itrace_insn *site = call->key.site;
 	const struct itrace_line *line = site ? itrace_line_of(reader, site) : NULL;
+	const struct itrace_line *entry = first_line(reader, callee);
+	struct callgrind *state = conversion->state;
 	FILE *out = conversion->out;
 
 	move_to(conversion, call->key.caller, line);
-	write_function(conversion, (const char *[]){ "cob", "cfi", "cfn" }, call->key.callee);
+	if (callee->object != call->key.caller->object)
+		write_label(conversion, "cob", &state->objects, object_of(callee));
+	/* callgrind_annotate shortens the other paths but not this one, and sees two files. */
+	if (file_of(entry) != state->file)
+		write_label(conversion, "cfi", &state->files, file_of(entry));
+	write_label(conversion, "cfn", &state->functions, callee->name);
 	/* After a count of 0, readers take the next line for the caller's own cost. */
 	fprintf(out, "calls=%" PRIu64 " ", call->count ?: 1);
-	write_position(out, call->key.callee->address, first_line(reader, call->key.callee));
+	write_position(out, callee->address, entry);
 	print(out, "\n");
 	write_position(out, site ? address_of(reader, site) : call->key.caller->address, line);
 	write_costs(conversion, call->costs);

@@ -242,6 +242,11 @@ static int leave_stub(struct arrival *at, struct frame *stub)
 	return replace_stub(at, stub);
 }
 
+static bool is_dynamic_linker(const struct frame *frame)
+{
+	return frame->public.kind == ITRACE_FRAME_TAIL && frame->caller && frame->caller->binding;
+}
+
 static int follow_jump(struct arrival *at, bool indirect)
 {
 	struct frame *top = at->stack->top, *landing;
@@ -250,7 +255,7 @@ static int follow_jump(struct arrival *at, bool indirect)
 		return 0;
 	if (top->function->role == ROLE_STUB)
 		return leave_stub(at, top);
-	if (indirect && top->public.kind == ITRACE_FRAME_TAIL && top->caller->binding)
+	if (indirect && is_dynamic_linker(top))
 		return replace_stub(at, top->caller);
 
 	landing = indirect && may_be_long_jump(at) ? find_landing(at) : NULL;
@@ -304,6 +309,7 @@ static int return_to(struct arrival *at, struct frame *caller)
 static int follow_return(struct arrival *at)
 {
 	struct frame *top = at->stack->top, *frame, *base;
+	struct itrace_frame start;
 
 	if (top->hidden)
 		return replace(at, top, true, top->hidden - 1);
@@ -311,6 +317,9 @@ static int follow_return(struct arrival *at)
 	if (frame)
 		return return_to(at, frame);
 
+	/* With no register to spare, it goes to the function that it has found by a return. */
+	if (is_dynamic_linker(top))
+		return replace_stub(at, top->caller);
 	base = chain_base(at);
 	if (base->public.kind == ITRACE_FRAME_SIGNAL)
 		return replace(at, base, false, 0);
@@ -322,10 +331,16 @@ static int follow_return(struct arrival *at)
 		return follow_jump(at, false);
 	}
 	frame = find_landing(at);
-	if (!frame)
-		return start_anew(at);
-	unwind_to(at, frame);
-	return 0;
+	if (frame) {
+		unwind_to(at, frame);
+		return 0;
+	}
+	/* Another stack, as of a coroutine. It goes under the function that switched to it. */
+	start = base->public;
+	start.kind = ITRACE_FRAME_FOUND;
+	start.resumed = true;
+	pop(at, base);
+	return push_as(at, &start);
 }
 
 /* Takes off what the last branch has ended, though its target is not in the trace. */
@@ -370,10 +385,14 @@ static int find_place(struct arrival *at)
 	if (branched && (at->block->is_entry || !at->block->owner))
 		return make_entry(at) ?: push(at, ITRACE_FRAME_FOUND, false);
 	frame = belongs(at, at->stack->top) ? at->stack->top : find_landing(at);
-	if (!frame)
-		return start_anew(at);
-	unwind_to(at, frame);
-	return 0;
+	if (frame) {
+		unwind_to(at, frame);
+		return 0;
+	}
+	/* The library that was left out may have switched stacks. */
+	if (at->stack->top->function->role == ROLE_STUB)
+		return push(at, ITRACE_FRAME_FOUND, true);
+	return start_anew(at);
 }
 
 static int follow_transfer(struct arrival *at)
