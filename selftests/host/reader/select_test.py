@@ -25,11 +25,10 @@ class Select(Case):
 
             # Blocks are cut at the same places, with the right accesses.
             profile = self.itrace("convert", "-f", "callgrind", *options).stdout.decode()
-            costs = re.findall(r"(?<!\n)(calls=.*)?\n(0x\w+) 0 (\d+) (\d+) (\d+)", profile)
             got: dict[str, list[int]] = {}
-            for call, ip, *numbers in costs:
-                if not call:
-                    got[ip] = [int(n) + old for n, old in zip(numbers, got.get(ip, [0, 0, 0]))]
+            for ip, *numbers in re.findall(r"^(0x\w+) 0 (\d+) (\d+) (\d+)$",
+                                           re.sub(r"\ncalls=.*\n.*", "", profile), re.M):
+                got[ip] = [int(n) + old for n, old in zip(numbers, got.get(ip, [0, 0, 0]))]
             for event in wanted:
                 ops = [access["op"] for access in event["mem"]]
                 got[event["ip"]] = [n - less for n, less in

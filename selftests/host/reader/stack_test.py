@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Call stacks through what a recording cannot be made to hold at will, and their memory."""
 
-import os
 import random
-import subprocess
+import resource
 
 import encoder as e
-from case import BUILD, Case
+from case import Case
 
 JUMP, INDIRECT_JUMP, CALL, RETURN = 1, 3, 4, 6
 APP = e.identity(b"/app")
@@ -45,8 +44,8 @@ class Stack(Case):
         return done.stdout.decode().splitlines()
 
     def test_gap_forgets_the_stack_unless_it_is_a_child_s(self) -> None:
-        for reason, wanted in (1, ["main 2", "main;left 1", "left 1"]), (3, ["main 2",
-                                                                             "main;left 2"]):
+        for reason, wanted in ((1, ["main 2", "main;left 1", "left 1"]),
+                               (3, ["main 2", "main;left 2"])):
             go = Flow().go
             self.assertEqual(self.folded(
                 go(MAIN, CALL, LEFT) + go(LEFT, JUMP, LEFT + 9) + e.event(e.LOST, reason) +
@@ -67,26 +66,21 @@ class Stack(Case):
         self.assertEqual(self.folded(e.block(0, LEFT - 2, [e.Insn()] * 5, 1) + e.run(0)),
                          ["main 2", "main;left 3"])
 
-    def peak_kb(self, name: str, trace: bytes) -> int:
-        with subprocess.Popen([BUILD / "itrace", "convert", "-f", name, *self.files(trace)],
-                              stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        self.assertEqual(status, 0)
-        return usage.ru_maxrss
-
     def test_memory_does_not_follow_the_length(self) -> None:
         """Calls that never return, tail calls that never end, and handlers that never finish"""
         go = Flow().go
 
         def lap() -> bytes:
-            return (go(LEFT, INDIRECT_JUMP, RIGHT) + go(RIGHT, JUMP, LEFT) + go(LEFT, CALL, LEFT))
+            return go(LEFT, INDIRECT_JUMP, RIGHT) + go(RIGHT, JUMP, LEFT) + go(LEFT, CALL, LEFT)
+
+        def little_memory() -> None:
+            resource.setrlimit(resource.RLIMIT_DATA, (8 << 20, 8 << 20))
 
         first, calls = lap(), lap() * 5000
         signals = (e.event(e.SIGNAL, 10, 0, LEFT) + lap()) * 3000
+        paths = self.files(recording(first, *[calls] * 50, *[signals] * 50))
         for name in "callgrind", "chrome":
-            short, long = (self.peak_kb(name, recording(first, *[calls] * n, *[signals] * n))
-                           for n in (1, 60))
-            self.assertLess(long - short, 4096, name)
+            self.itrace("convert", "-f", name, "-o", "/dev/null", *paths, preexec_fn=little_memory)
 
     def test_too_many_different_stacks(self) -> None:
         """Random calls, with a gap after every twelve"""
