@@ -108,7 +108,8 @@ static int add_functions(struct itrace_conversion *conversion)
 		const struct place *place;
 		struct copy *copy;
 
-		if (!line)
+		/* The compiler moves a function's unlikely code to NAME.cold. */
+		if (!line || strstr(symbol->name, ".cold"))
 			continue;
 		place = place_at(conversion->state, symbol->address);
 		copy = copy_of(conversion->state, line, symbol);
