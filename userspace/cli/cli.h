@@ -46,6 +46,8 @@ void raise_file_limit(void);
 
 /* getopt_long() that deals with -h, --help and mistakes itself. @letters must hold ":h". */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
+/* An option's value, as 5000, 5,000, 5e3 or 5k */
+uint64_t count_of(const char *option, const char *text, unsigned int lowest);
 
 /* The options of every command that reads a trace */
 enum {

@@ -110,29 +110,7 @@ static char *parse_size_kb(const char *option, const char *text)
 
 char *parse_count(const char *option, const char *text, unsigned int least)
 {
-	static const char units[] = "KMG";
-	char *digits = text_of("%s", text), *end = digits;
-	long double number;
-	const char *unit;
-
-	for (const char *letter = text; *letter; letter++) {
-		if (!strchr("_" SEPARATORS, *letter))
-			*end++ = *letter;
-	}
-	*end = '\0';
-	number = strtold(digits, &end);
-	unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	for (const char *step = units; unit && step <= unit; step++)
-		number *= 1000;
-	/* A fraction with a unit need not come out exact. */
-	if (unit)
-		number += 0.5;
-	if (end == digits || end[!!unit] || !(number >= least && number < 0x1p64L) ||
-	    (!unit && number != (unsigned long long)number))
-		usage_error("%s takes a whole number from %u, such as 5000 or 2M, not '%s'", option,
-			    least, text);
-	free(digits);
-	return text_of("%llu", (unsigned long long)number);
+	return text_of("%llu", (unsigned long long)count_of(option, text, least));
 }
 
 static const struct passwd *find_user(const char *name)

@@ -8,13 +8,13 @@
 static const char *kallsyms;
 static struct itrace_selection selection = { .size = sizeof(selection) };
 
-static uint64_t parse_count(const char *option, const char *text, uint64_t lowest)
+uint64_t count_of(const char *option, const char *text, unsigned int lowest)
 {
 	uint64_t count;
 
 	if (itrace_parse_count(text, &count) || count < lowest)
 		usage_error("%s takes a whole number from %u, such as 5000 or 2M, not '%s'", option,
-			    (unsigned int)lowest, text);
+			    lowest, text);
 	return count;
 }
 
@@ -43,10 +43,10 @@ static void set_windows(char *text)
 
 	if (dash)
 		*dash = '\0';
-	selection.first_window = parse_count("--window", text, 1);
+	selection.first_window = count_of("--window", text, 1);
 	selection.last_window = selection.first_window;
 	if (dash)
-		selection.last_window = dash[1] ? parse_count("--window", dash + 1, 1) : UINT64_MAX;
+		selection.last_window = dash[1] ? count_of("--window", dash + 1, 1) : UINT64_MAX;
 	if (selection.last_window < selection.first_window)
 		usage_error("--window takes the lower number first");
 }
@@ -70,10 +70,10 @@ bool take_reading_option(int option, char *value)
 		set_windows(value);
 		return true;
 	case OPTION_SELECT_SKIP:
-		selection.skip = parse_count("--skip", value, 0);
+		selection.skip = count_of("--skip", value, 0);
 		return true;
 	case OPTION_SELECT_COUNT:
-		selection.count = parse_count("--count", value, 1);
+		selection.count = count_of("--count", value, 1);
 		return true;
 	default:
 		return false;

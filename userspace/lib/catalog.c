@@ -109,7 +109,7 @@ enum role symbol_role(const struct itrace_symbol *symbol)
 {
 	const char *name = symbol->name;
 
-	if (!strcmp(strchrnul(name, '@'), "@plt"))
+	if (!strcmp(strchrnul(name, '@'), "@plt") || strstr(name, "_indirect_thunk"))
 		return ROLE_STUB;
 	if (strstr(name, "setjmp"))
 		return ROLE_SETJMP;

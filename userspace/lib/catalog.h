@@ -13,7 +13,7 @@
 /* Functions that the names give away as doing something to the stack */
 enum role {
 	ROLE_NONE,
-	ROLE_STUB,		/* of a procedure linkage table */
+	ROLE_STUB,		/* of a procedure linkage table, or a retpoline */
 	ROLE_SETJMP,
 	ROLE_UNWINDER,		/* longjmp, or a part of throwing an exception */
 };

@@ -389,8 +389,8 @@ static int find_place(struct arrival *at)
 		unwind_to(at, frame);
 		return 0;
 	}
-	/* The library that was left out may have switched stacks. */
-	if (at->stack->top->function->role == ROLE_STUB)
+	/* A context switch ends inside a callee, and a library that is left out may switch too. */
+	if (at->stack->in_kernel || at->stack->top->function->role == ROLE_STUB)
 		return push(at, ITRACE_FRAME_FOUND, true);
 	return start_anew(at);
 }

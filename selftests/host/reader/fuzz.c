@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The first byte chooses how the rest reaches the library. Checksums would stop
- * nearly every mutation of a recorded file, so one way builds the sections here.
+ * The first byte chooses how the rest reaches the library, and what is done with it.
+ * Checksums would stop nearly every mutation of a recorded file, so one way builds
+ * the sections here.
  */
 #include <assert.h>
 #include <sys/mman.h>
@@ -86,6 +87,63 @@ static void read_trace(struct itrace_reader *reader, bool every_insn)
 	fclose(out);
 }
 
+/* ENTER and LEAVE events must nest, and agree with the stack at every instruction. */
+static void check_stacks(struct itrace_reader *reader)
+{
+	struct itrace_array tops = {};
+	const struct itrace_event *event;
+
+	itrace_set_flags(reader, ITRACE_READ_BLOCKS | ITRACE_READ_STACKS);
+	while (itrace_next(reader, &event) > 0) {
+		const struct itrace_frame **top;
+
+		if (!event->thread)
+			continue;
+		top = itrace_array_at(&tops, event->thread->index, sizeof(void *));
+		if (event->type == ITRACE_EVENT_ENTER) {
+			assert(event->frame->caller == *top);
+			*top = event->frame;
+		} else if (event->type == ITRACE_EVENT_LEAVE) {
+			assert(event->frame == *top);
+			*top = event->frame->caller;
+		} else if (event->type == ITRACE_EVENT_BLOCK) {
+			assert(*top && *top == itrace_stack(reader));
+		}
+	}
+	for (size_t i = 0; i < tops.count && itrace_complete(reader); i++)
+		assert(!((void **)tops.items)[i]);
+	free(tops.items);
+}
+
+/* One access can stand for any number of lines, so the disk is small. */
+static void convert(struct itrace_reader *reader, const struct itrace_format *format)
+{
+	static char disk[MIB];
+	FILE *out = fmemopen(disk, sizeof(disk), "w");
+
+	itrace_convert(reader, format, NULL, 0, out);
+	fclose(out);
+}
+
+/* @job counts the plain reading, the check of stacks, and then the formats. */
+static void use_trace(struct itrace_reader *reader, unsigned int job, bool variant)
+{
+	struct itrace_selection stretch = { .size = sizeof(stretch), .skip = 3, .count = 50 };
+	size_t formats = 0;
+
+	while (builtin_formats[formats])
+		formats++;
+	job %= 2 + formats;
+	if (job && variant)
+		itrace_select(reader, &stretch);
+	if (!job)
+		read_trace(reader, variant);
+	else if (job == 1)
+		check_stacks(reader);
+	else
+		convert(reader, builtin_formats[job - 2]);
+}
+
 static void ignore_warning(void *context, const char *message)
 {
 }
@@ -112,7 +170,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	options.flags = data[0] / WAYS % 2 ? ITRACE_READ_EVERY_INSN : 0;
 	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
-		read_trace(reader, options.flags);
+		use_trace(reader, data[0] / WAYS / 2, options.flags);
 		itrace_close(reader);
 	}
 	close(fd);

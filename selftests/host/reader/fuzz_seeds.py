@@ -8,10 +8,29 @@ from pathlib import Path
 import encoder as e
 from case import HERE
 from model import Model
+from stack_test import (CALL, INDIRECT_JUMP, JUMP, LEFT, MAIN, MAP, RETURN, RIGHT, SYMBOLS, THUNK,
+                        Flow)
+
+# In steps of which the first byte goes from one job to the next, and how many there are
+JOB, JOBS = 6, 16
 
 
 def parts(*contents: tuple[int, bytes]) -> bytes:
     return b"".join(struct.pack("<BH", kind, len(data)) + data for kind, data in contents)
+
+
+def calls() -> bytes:
+    """Something of all that moves a call stack, with a child that inherits it"""
+    go = Flow().go
+    sigreturn = e.event(e.SYSCALL, 2 * 15, 0, 0, 0, 0, 0, 0, 0)
+    parent = (MAP + go(MAIN, CALL, THUNK) + go(THUNK, INDIRECT_JUMP, LEFT) + go(LEFT, JUMP, LEFT) +
+              go(LEFT + 1, CALL, RIGHT) + e.event(e.SIGNAL, 10, 0, 0x800) +
+              go(0x800, RETURN, 0x900) + sigreturn + e.event(e.FORK, 8, 8) +
+              go(RIGHT, INDIRECT_JUMP, MAIN + 1) + go(MAIN + 1, RETURN, 0x2000) +
+              go(0x2000, CALL, 0x2010) + e.visits([0x9000], flags=e.IS_KERNEL, first_id=8))
+    child = e.event(e.START, 7, 7) + go(RIGHT, INDIRECT_JUMP, LEFT + 2)
+    return parts((e.SYMBOLS, SYMBOLS), (e.CHUNKS, bytes(e.Chunk(parent)) + bytes(
+        e.Chunk(child, pid=8, tid=8, thread=2, time=2, span_index=1))))
 
 
 def seeds() -> list[bytes]:
@@ -29,6 +48,8 @@ def seeds() -> list[bytes]:
                      (e.END, b""))
     return ([bytes([way]) + data for way in (0, 2, 3) for data in [*raw, named]] +
             [b"\1" + parts((e.CHUNKS, data)) for data in raw] + [b"\4" + sections] +
+            [bytes([JOB * job + 1]) + data for job in range(1, JOBS)
+             for data in (calls(), sections, parts((e.CHUNKS, raw[3])))] +
             [b"\0" + path.read_bytes() for path in (HERE / "fixtures").glob("*.itrace")])
 
 

@@ -14,7 +14,8 @@ class Select(Case):
     def test_threads_and_stretches(self) -> None:
         for seed in range(8):
             model, choice = Model(seed), random.Random(seed)
-            tid, skip, count = choice.choice([100, 101]), choice.randrange(40), choice.randint(1, 99)
+            tid = choice.choice([100, 101])
+            skip, count = choice.randrange(40), choice.randint(1, 99)
             options = ["--pid", "102", "--tid", f"9, {tid}", f"--skip={skip}", f"--count={count}",
                        *map(str, self.files(*model.streams()))]
             wanted = [event for event in model.expected() if event["type"] == "insn" and
@@ -33,7 +34,7 @@ class Select(Case):
                 ops = [access["op"] for access in event["mem"]]
                 got[event["ip"]] = [n - less for n, less in
                                     zip(got[event["ip"]], (1, ops.count("r"), ops.count("w")))]
-            self.assertEqual(set(map(tuple, got.values())), {(0, 0, 0)})
+            self.assertEqual({n for costs in got.values() for n in costs}, {0})
 
     def test_stretch_of_a_branch_trace(self) -> None:
         loop = e.block(0, 0x10, [e.Insn()] * 3 + [e.Insn(kind=1)]) + 5 * e.run(0, 2)
@@ -56,7 +57,7 @@ class Select(Case):
                           if event["ph"] == "B"], ["0x4"])
 
     def test_nothing_selected_or_a_mistake(self) -> None:
-        convert = "convert", "-f", "text", *self.files(e.whole_thread(e.visits([1, 2])))
+        convert = ["convert", "-f", "text", str(self.files(e.whole_thread(e.visits([1, 2])))[0])]
         for message, *options in (["such a thread", "--pid", "8"], ["such a window", "--window=1"],
                                   ["skipping 2000 of 2 ", "--skip", "2k"]):
             self.refused(message, *convert, *options)

@@ -50,9 +50,9 @@ class Source(Case):
         plain = "shop::total(std::vector<int> const&)"
         self.assertEqual([(event["sym"], event["function"]) for event in self.insns(trace)],
                          [(MANGLED, plain)])
-        for options, name in ([], plain), (["-O", "mangled"], MANGLED):
-            self.assertIn(f"  {name}+0x0  ", self.itrace("convert", "-f", "text", *options,
-                                                         *self.files(trace)).stdout.decode())
+        for option, name in ("--", plain), ("-Omangled", MANGLED):
+            done = self.itrace("convert", "-f", "text", option, *self.files(trace))
+            self.assertIn(f"  {name}+0x0  ", done.stdout.decode())
 
     def test_name_that_doubles_at_each_step(self) -> None:
         digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"

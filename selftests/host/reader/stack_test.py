@@ -12,7 +12,7 @@ APP = e.identity(b"/app")
 MAP = e.mapping(1, 0, 0x1000, 0, APP)
 MAIN, LEFT, RIGHT, THUNK = 0x100, 0x200, 0x300, 0x400
 FUNCTIONS = range(MAIN, 0x1000, 0x100)
-NAMES = [b"main", b"left", b"right", b"thunk"] + [b"f"] * len(FUNCTIONS)
+NAMES = [b"main", b"left", b"right", b"__x86_indirect_thunk_rax"] + [b"f"] * len(FUNCTIONS)
 SYMBOLS = APP + e.symbol_table([(address, 0x100, name) for address, name in zip(FUNCTIONS, NAMES)],
                                ((0, 0x1000, 0),))
 
@@ -20,15 +20,16 @@ SYMBOLS = APP + e.symbol_table([(address, 0x100, name) for address, name in zip(
 class Flow:
     """One-byte instructions that each go somewhere"""
 
-    def __init__(self) -> None:
+    def __init__(self, flags: int = 0) -> None:
+        self.flags = flags
         self.targets: dict[tuple[int, int], tuple[int, int]] = {}
 
     def go(self, address: int, kind: int, target: int) -> bytes:
         known = (address, kind) in self.targets
         number, old = self.targets.get((address, kind), (len(self.targets), address + 1))
         self.targets[address, kind] = number, target
-        return ((b"" if known else e.block(number, address, [e.Insn(kind=kind)], 1)) +
-                e.run(number, 3) + e.signed(target - old))
+        block = b"" if known else e.block(number, address, [e.Insn(kind=kind)], 1, self.flags)
+        return block + e.run(number, 3) + e.signed(target - old)
 
 
 def recording(*chunks: bytes) -> bytes:
@@ -52,11 +53,20 @@ class Stack(Case):
                 go(LEFT + 9, RETURN, MAIN + 1) + go(MAIN + 1, JUMP, 0)), wanted)
 
     def test_retpoline_is_a_call_of_its_target(self) -> None:
-        go = Flow().go
+        go, thunk = Flow().go, NAMES[3].decode()
         self.assertEqual(self.folded(
             go(MAIN, CALL, THUNK) + go(THUNK, CALL, THUNK + 9) + go(THUNK + 9, RETURN, LEFT) +
             go(LEFT, RETURN, MAIN + 1) + go(MAIN + 1, JUMP, 0)),
-            ["main 2", "main;thunk 1", "main;thunk;thunk 1", "main;thunk;left 1"])
+            ["main 2", f"main;{thunk} 1", f"main;{thunk};{thunk} 1", "main;left 1"])
+
+    def test_context_switch_ends_inside_a_callee(self) -> None:
+        listing = self.folder / "kallsyms"
+        listing.write_text("100 T call\n200 T schedule\n300 T finish\n400 T _etext\n")
+        go = Flow(e.IS_KERNEL).go
+        trace = recording(go(MAIN, CALL, LEFT) + go(LEFT, CALL, THUNK) + e.event(e.PASSED, 3) +
+                          go(RIGHT + 9, RETURN, LEFT + 9) + go(LEFT + 9, RETURN, MAIN + 1))
+        done = self.itrace("convert", "-f", "folded", "--kallsyms", listing, *self.files(trace))
+        self.assertEqual(done.stdout, b"call 1\ncall;schedule 2\ncall;schedule;finish 1\n")
 
     def test_call_of_the_next_instruction(self) -> None:
         go = Flow().go

@@ -15,7 +15,8 @@ COLD_CALL = BY_FUNCTION["cold"] // 11
 INCLUSIVE = {"_start": TOTAL, "hot": BY_FUNCTION["hot"] + 10 * COLD_CALL, "cold": 11 * COLD_CALL}
 
 MIXED = Program("mixed", "gcc -O2 -g mixed.c")
-MIXED_RUNS = [record("mixed-steps", MIXED), record("mixed-branches", MIXED, options="--mode branch")]
+MIXED_RUNS = [record("mixed-steps", MIXED),
+              record("mixed-branches", MIXED, options="--mode branch")]
 
 
 def annotate(profile: Path, *options: str) -> str:

@@ -59,8 +59,8 @@ class Plugin(Case):
         self.assertEqual(done.stdout.decode().split(), rows)
         (self.folder / "calls.so").rename(Path(self.pkg_config("--variable=plugindir"), "calls.so"))
         installed = self.prefix / "bin/itrace"
-        self.assertEqual(output_of(installed, "convert", "-f", "calls", STEPS.trace).decode().split(),
-                         rows)
+        table = output_of(installed, "convert", "-f", "calls", STEPS.trace)
+        self.assertEqual(table.decode().split(), rows)
         self.assertRegex(output_of(installed, "convert", "--list").decode(), r"\ncalls +calls, ")
 
     def test_refusals(self) -> None:

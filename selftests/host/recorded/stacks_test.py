@@ -21,7 +21,7 @@ WHOLE = [record("stacks-steps", PLAIN), record("stacks-branches", PLAIN, options
          record("stacks-hardened", HARDENED, options=BRANCH), record("stacks-32", COMPAT)]
 NAMELESS = [record("stacks-stripped-steps", STRIPPED),
             record("stacks-stripped-branches", STRIPPED, options=BRANCH)]
-KERNEL = record("stacks-kernel", PLAIN, options="--syscalls getppid,kill,rt_sigreturn")
+KERNEL = record("stacks-kernel", PLAIN, options="--syscalls getppid,kill,rt_sigreturn,wait4")
 FILTERED = record("stacks-filtered", PLAIN, options=f"--range {PLAIN.path}")
 LATE = record("stacks-late", PLAIN, options="--start sym:tail_end --no-inherit")
 TRAPPED = record("stacks-trapped", PLAIN, options="--engine trap --function descend")
@@ -116,9 +116,10 @@ class Stacks(Case):
         stacks = self.folded(KERNEL)
         self.one_like(stacks, r";library_calls;getppid;.*sys_getppid;__task_pid_nr_ns")
         self.one_like(stacks, r";signals;kill;__restore_rt;.*sys_rt_sigreturn")
-        kernel = self.folded(KERNEL, "--object", "[kernel]")
-        for stack in kernel:
-            self.assertRegex(stack, r";main;scenes;.*(getppid|kill|__restore_rt);")
+        # The callers outlast the context switch in wait(), and any preemption.
+        for stack in self.folded(KERNEL, "--object", "[kernel]"):
+            self.assertRegex(stack, r";main;scenes;.*(getppid|kill|__restore_rt|wait4);"
+                             r"(syscall_trace_enter|do_syscall_64)")
 
     def test_start_in_the_middle_of_a_stack(self) -> None:
         wanted = {stack.removeprefix("main;"): count for stack, count in PROBES.items()
