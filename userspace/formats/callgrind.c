@@ -114,8 +114,9 @@ static int follow_frame(struct callgrind *state, struct thread_cost *thread,
 			const struct itrace_event *event)
 {
 	const struct itrace_frame *frame = event->frame;
-	uint16_t *active = itrace_array_at(&thread->active, frame->function->index, sizeof(*active));
+	uint16_t *active;
 
+	active = itrace_array_at(&thread->active, frame->function->index, sizeof(*active));
 	if (!active)
 		return -ENOMEM;
 	if (event->type == ITRACE_EVENT_ENTER) {
@@ -181,7 +182,9 @@ static const char *file_of(const struct itrace_line *line)
 static const struct itrace_line *first_line(struct itrace_reader *reader,
 					    const struct itrace_function *function)
 {
-	return function->object ? itrace_line_at(reader, function->object, function->address) : NULL;
+	if (!function->object)
+		return NULL;
+	return itrace_line_at(reader, function->object, function->address);
 }
 
 static const char *object_of(const struct itrace_function *function)
@@ -237,11 +240,13 @@ static uint64_t address_of(struct itrace_reader *reader, const struct itrace_ins
 static void write_block(struct itrace_conversion *conversion, const struct itrace_block *block,
 			const struct block_cost *cost)
 {
+	struct itrace_reader *reader = conversion->reader;
+
 	for (size_t i = 0; i < block->insn_count; i++) {
-		const struct itrace_line *line = itrace_line_of(conversion->reader, block->insns[i]);
+		const struct itrace_line *line = itrace_line_of(reader, block->insns[i]);
 
 		move_to(conversion, cost->function, line);
-		write_position(conversion->out, address_of(conversion->reader, block->insns[i]), line);
+		write_position(conversion->out, address_of(reader, block->insns[i]), line);
 		write_costs(conversion, (uint64_t[]){ cost->runs, cost->accesses[i][false],
 						      cost->accesses[i][true] });
 	}

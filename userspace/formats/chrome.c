@@ -133,7 +133,8 @@ static void write_instant(struct itrace_conversion *conversion, const struct itr
 		break;
 	case ITRACE_EVENT_LOST:
 		begin_instant(conversion, event, time, NULL);
-		fprintf(out, "\"reason\":\"%s\"", itrace_lost_name(event->lost.reason) ?: "unknown");
+		fprintf(out, "\"reason\":\"%s\"",
+			itrace_lost_name(event->lost.reason) ?: "unknown");
 		break;
 	default:
 		return;
@@ -197,14 +198,14 @@ static void chrome_release(struct itrace_conversion *conversion)
 }
 
 static const struct itrace_format_option options[] = {
-	{ "min", "N", "1", "leave out calls of fewer instructions, to make a long trace fit a viewer" },
+	{ "min", "N", "1", "leave out calls of fewer instructions, so that a viewer copes" },
 	{}
 };
 
 const struct itrace_format format_chrome = {
 	.version = ITRACE_PLUGIN_VERSION,
 	.name = "chrome",
-	.summary = "a timeline of calls for Perfetto and speedscope; a microsecond is an instruction",
+	.summary = "a timeline of calls in instructions, for Perfetto and speedscope",
 	.options = options,
 	.read_flags = ITRACE_READ_BLOCKS | ITRACE_READ_STACKS,
 	.state_size = sizeof(struct chrome),

@@ -71,7 +71,8 @@ static void put_place(struct itrace_conversion *conversion, const struct itrace_
 	put_name(out, "sym", location->symbol ? location->symbol->name : NULL);
 	put_name(out, "object", location->object ? location->object->path : NULL);
 	if (jsonl->demangle && location->symbol)
-		put_name(out, "function", itrace_demangle(conversion->reader, location->symbol->name));
+		put_name(out, "function",
+			 itrace_demangle(conversion->reader, location->symbol->name));
 	line = jsonl->lines ? itrace_line_of(conversion->reader, insn) : NULL;
 	if (line) {
 		put_name(out, "file", line->file);

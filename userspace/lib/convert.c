@@ -168,10 +168,10 @@ static int convert_events(struct conversion *conversion)
 
 	while (!conversion->write_error && (result = itrace_next(reader, &event)) > 0) {
 		public->object = reader->selector.object;
-		result = has_needs && has_insns(event) ? check_needs(format, event->chunk_flags) : 0;
-		if (result) {
+		if (has_needs && has_insns(event) && check_needs(format, event->chunk_flags)) {
+			/* A header alone would pass for an empty result. */
 			conversion->discarding = true;
-			return result;
+			return -ENODATA;
 		}
 		result = format->event(public, event);
 		if (result < 0)

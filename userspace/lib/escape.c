@@ -50,7 +50,8 @@ static void print_escaped(FILE *out, const char *name, const char *reserved, boo
 		uint32_t code;
 		size_t length = decode_utf8(text, &code);
 
-		if (!length || (is_control(code) && !json) || (reserved && strchr(reserved, *text))) {
+		if (!length || (is_control(code) && !json) ||
+		    (reserved && strchr(reserved, *text))) {
 			length = 1;
 			fprintf(out, json ? "\\\\x%02x" : "\\x%02x", *text);
 		} else if (is_control(code)) {

@@ -95,7 +95,7 @@ static inline int take_part(struct itrace_reader *reader)
 	bool given = !reader->selector.active ||
 		     selector_takes_insns(reader, &run->block->insns[part.first], &part.count);
 
-	if (reader->flags & (given ? ITRACE_READ_BLOCKS | ITRACE_READ_STACKS : ITRACE_READ_STACKS)) {
+	if (reader->flags & ITRACE_READ_STACKS || (given && reader->flags & ITRACE_READ_BLOCKS)) {
 		part.piece = catalog_piece(reader, run->block, part.first, part.first + part.count);
 		if (!part.piece)
 			return out_of_memory();

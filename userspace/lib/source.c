@@ -142,7 +142,8 @@ static bool index_units(struct source *source, Elf *elf)
 		ptrdiff_t next = 0;
 		Dwarf_Addr base;
 
-		while ((next = dwarf_ranges(&range.unit, next, &base, &range.start, &range.end)) > 0) {
+		while ((next = dwarf_ranges(&range.unit, next, &base, &range.start,
+					    &range.end)) > 0) {
 			if (range.start > DISCARDED_MAX && range.start < range.end)
 				vector_append(&source->ranges, &range, 1, sizeof(range));
 		}
@@ -195,7 +196,9 @@ static const struct itrace_line *get_line(struct sources *sources, Dwarf_Die *un
 	if (!name || dwarf_lineno(row, &number) || number <= 0)
 		return NULL;
 	key = (struct line_key){ get_file(sources, unit, name), number };
-	line = key.file ? itrace_table_get(&sources->lines, &key, sizeof(key), sizeof(*line)) : NULL;
+	if (!key.file)
+		return NULL;
+	line = itrace_table_get(&sources->lines, &key, sizeof(key), sizeof(*line));
 	if (line && !line->public.size)
 		line->public = (struct itrace_line){
 			.size = sizeof(line->public),

@@ -83,11 +83,12 @@ static int follow_fork(struct stacks *stacks, const struct stack *parent, uint32
 	return heir->stack ? inherit(stacks, heir->stack, parent) : out_of_memory();
 }
 
-static int follow_start(struct stacks *stacks, struct stack *stack, const struct itrace_event *event)
+static void follow_start(struct stacks *stacks, struct stack *stack,
+			 const struct itrace_event *event)
 {
 	stack_reset(stacks, stack);
 	if (!event->start.parent_pid || event->start.parent_pid == event->pid)
-		return 0;
+		return;
 	for (size_t age = 1; age <= HEIRS_MAX; age++) {
 		struct heir *heir = &stacks->heirs[(stacks->next_heir - age) % HEIRS_MAX];
 
@@ -96,10 +97,9 @@ static int follow_start(struct stacks *stacks, struct stack *stack, const struct
 			stack->thread = event->thread;
 			free(heir->stack);
 			heir->stack = NULL;
-			break;
+			return;
 		}
 	}
-	return 0;
 }
 
 int stacks_follow_event(struct itrace_reader *reader)
@@ -128,7 +128,8 @@ int stacks_follow_event(struct itrace_reader *reader)
 			return follow_fork(stacks, stack, event->fork.child_tid);
 		break;
 	case ITRACE_EVENT_START:
-		return follow_start(stacks, stack, event);
+		follow_start(stacks, stack, event);
+		break;
 	case ITRACE_EVENT_LOST:
 		if (event->lost.reason != ITRACE_LOST_CHILD)
 			stack_reset(stacks, stack);

@@ -105,13 +105,13 @@ static FUNCTION void crash(void)
 
 static FUNCTION void signals(void)
 {
+	struct sigaction on_other_stack = { .sa_handler = first_handler, .sa_flags = SA_ONSTACK };
 	/* It lies above the frames that its handler interrupts. */
 	char other_stack[STACK_SIZE];
 	sigset_t both;
 
 	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = first_handler, .sa_flags = SA_ONSTACK },
-		  NULL);
+	sigaction(SIGUSR1, &on_other_stack, NULL);
 	signal(SIGUSR2, second_handler);
 	signal(SIGSEGV, escaping_handler);
 	kill(getpid(), SIGUSR1);
