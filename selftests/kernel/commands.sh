@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The itrace command on a kernel trace. vm/qemu_log.py reads one after its guest has gone.
+# selftest: on=6.1,6.12
 . selftests/lib/tap.sh
 
 test_dump_and_report_name_calls() {

@@ -36,6 +36,8 @@ static char *trace_pipe(const char *setting, const char *value)
 	struct group *group = kernel_group(CALLS(SYS_read, SYS_write));
 
 	group_set(group, setting, value);
+	/* Lockdep takes too long, with interrupts off, over locks that it has not seen together. */
+	write_and_read();
 	return subject_run(group, write_and_read);
 }
 
@@ -272,10 +274,11 @@ TEST(bytes_follow_a_static_key)
 		calls += event->type == ITRACE_EVENT_SYSCALL && event->syscall.nr == SYS_kill;
 		if (event->type != ITRACE_EVENT_INSN || !in_kernel(event))
 			continue;
+		/* The scheduler's tracepoints are patched as well, and the call may sleep. */
 		if (!is_in_memory(event->insn.code)) {
 			EXPECT_EQ(1, calls);
-			EXPECT_FALSE(event->insn.taken);
-			patched = event->insn.code->ip;
+			if (!event->insn.taken && strstr(symbol_at(event->insn.code->ip), "send_signal"))
+				patched = event->insn.code->ip;
 		}
 		jumps += calls == 2 && event->insn.code->ip == patched && event->insn.taken;
 	}

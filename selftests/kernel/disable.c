@@ -24,6 +24,8 @@ FIXTURE_VARIANT_ADD(mid_call, full) { "full" };
 /* The default group, since an open session would keep the module loaded. */
 FIXTURE_SETUP(mid_call)
 {
+	if (!has_preemption(variant->preemption))
+		SKIP(return, "this kernel always preempts");
 	self->preemption = set_preemption(variant->preemption);
 	self->group = group_at(NULL);
 	group_set(self->group, "kernel", "1");
@@ -34,7 +36,8 @@ FIXTURE_SETUP(mid_call)
 
 FIXTURE_TEARDOWN(mid_call)
 {
-	set_preemption(self->preemption);
+	if (self->preemption)
+		set_preemption(self->preemption);
 	if (access(SYSFS_ROOT, F_OK))
 		check_equal(process_run(ARGV("insmod", getenv("ITRACE_MODULE")))->status, 0);
 }

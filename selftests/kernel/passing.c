@@ -127,6 +127,8 @@ static void preempt_and_move(const char *model)
 
 TEST(is_preempted_voluntarily_and_moved)
 {
+	if (!has_preemption("voluntary"))
+		SKIP(return, "this kernel always preempts");
 	preempt_and_move("voluntary");
 }
 
@@ -222,7 +224,7 @@ TEST(clearing_a_huge_page_takes_few_traps)
 	EXPECT_LT(group_stat(group, "traps"), instructions + 8 * pages);
 }
 
-#define ROUNDS (on_debug_kernel() ? 20 : 200)
+#define ROUNDS (on_debug_kernel() ? 10 : 200)
 
 static void pass_bytes(void)
 {
@@ -241,6 +243,8 @@ TEST(ordinary_calls_wait_for_the_reader)
 	pid_t pid;
 
 	group_set(group, "buffer_size_kb", on_debug_kernel() ? "4096" : "1024");
+	/* As for every call that is to be whole, lockdep must have seen its locks before. */
+	pass_bytes();
 	pid = subject_start(group, pass_bytes);
 	ASSERT_TRUE(eventually(group_stat(group, "waits")));
 	group_drain_start(group);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whole programs with all their calls followed. stress.c has the longer runs. */
-/* selftest: long race */
+/* selftest: long on=6.1,6.12 */
 #include "support/company.h"
 #include "support/scenario.h"
 #include "support/subject.h"

@@ -93,16 +93,25 @@ static void copy_buffer(const char *from, const char *to)
 			err(1, "%s", to);
 	if (got < 0)
 		err(1, "%s", from);
+	close(in);
+	close(out);
+}
+
+static glob_t find_buffers(const struct group *group)
+{
+	glob_t buffers;
+
+	if (glob(format("%s/cpu[0-9]*", group->debugfs), 0, NULL, &buffers))
+		errx(1, "%s has no buffers", group->debugfs);
+	return buffers;
 }
 
 /* Each buffer needs a reader of its own, since a read waits. */
 static void copy_buffers(const struct group *group, const char *prefix)
 {
+	glob_t buffers = find_buffers(group);
 	pid_t *readers = NULL;
-	glob_t buffers;
 
-	if (glob(format("%s/cpu[0-9]*", group->debugfs), 0, NULL, &buffers))
-		errx(1, "%s has no buffers", group->debugfs);
 	for (size_t i = 0; i < buffers.gl_pathc; i++) {
 		readers = grow(readers, i, sizeof(*readers));
 		readers[i] = fork_child();
@@ -140,6 +149,17 @@ char *group_drain(struct group *group)
 {
 	group_drain_start(group);
 	return group_drain_finish(group);
+}
+
+char *group_drain_ended(struct group *group)
+{
+	glob_t buffers = find_buffers(group);
+	char *prefix = scratch("cpu");
+
+	for (size_t i = 0; i < buffers.gl_pathc; i++)
+		copy_buffer(buffers.gl_pathv[i], format("%s%zu", prefix, i));
+	group->drained = format("%s*", prefix);
+	return group->drained;
 }
 
 struct process *group_run(struct group *group, char *const argv[])

@@ -38,6 +38,8 @@ void group_drain_start(struct group *group);
 char *group_drain_finish(struct group *group);
 /* Both steps. */
 char *group_drain(struct group *group);
+/* The same without a new process, for a group that has no target left. */
+char *group_drain_ended(struct group *group);
 
 /* Traces @argv from its exec to its end, and leaves the trace in group->drained. */
 struct process *group_run(struct group *group, char *const argv[]);

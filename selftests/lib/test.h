@@ -19,7 +19,7 @@
 
 /* The harness's 30 seconds are too few for a debug kernel under emulation. */
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 180
+#define TEST_TIMEOUT_DEFAULT 900
 
 /* Runs each test of @fixture twice, with variant->engine "fast" and then "trap". */
 #define ENGINE_VARIANTS(fixture)					\

@@ -23,9 +23,9 @@ char *scratch(const char *name);
 /* CLOCK_MONOTONIC. */
 double seconds_now(void);
 
-/* True as soon as @condition is; false if it has not been for a minute. */
+/* True as soon as @condition is; false if it has not been for three minutes. */
 #define eventually(condition) ({					\
-	double deadline_ = seconds_now() + 60;				\
+	double deadline_ = seconds_now() + 180;				\
 	int met_;							\
 									\
 	while (!(met_ = !!(condition)) && seconds_now() < deadline_)	\

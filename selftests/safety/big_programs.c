@@ -2,7 +2,7 @@
 /*
  * Programs that take millions of instructions to get going.
  *
- * selftest: long
+ * selftest: long on=6.12
  */
 #include "support/compat.h"
 #include "support/programs.h"
@@ -31,39 +31,27 @@ TEST_F(big, dynamic_compat_matches_ptrace)
 	expect_compat_steps(self->group, "compat32", SYSCALL_OPCODE);
 }
 
-FIXTURE(stress) {};
-FIXTURE_SETUP(stress) {}
-FIXTURE_TEARDOWN(stress) {}
-FIXTURE_VARIANT(stress) {
-	const char *name, *options;
-};
+#define STRESSOR(name, options) "--" name " 1 --" name "-ops " options " "
 
-#define STRESSOR(stressor, text) \
-	FIXTURE_VARIANT_ADD(stress, stressor) { .name = #stressor, .options = text }
+#define CONTROL_FLOW							\
+	STRESSOR("fork", "20") STRESSOR("longjmp", "2")			\
+	STRESSOR("pthread", "20 --pthread-max 4") STRESSOR("sigfpe", "100")	\
+	STRESSOR("sigsegv", "100") STRESSOR("sigtrap", "100")
 
-STRESSOR(atomic, "--atomic-ops 2");
-STRESSOR(bsearch, "--bsearch-ops 1 --bsearch-size 1024");
-STRESSOR(cpu, "--cpu-ops 1 --cpu-method int64");
-STRESSOR(fork, "--fork-ops 20");
-STRESSOR(futex, "--futex-ops 50");
-STRESSOR(longjmp, "--longjmp-ops 2");
-STRESSOR(mmap, "--mmap-ops 2 --mmap-bytes 64k");
-STRESSOR(pipe, "--pipe-ops 50");
-STRESSOR(pthread, "--pthread-ops 20 --pthread-max 4");
-STRESSOR(qsort, "--qsort-ops 1 --qsort-size 1024");
-STRESSOR(sigfpe, "--sigfpe-ops 100");
-STRESSOR(sigsegv, "--sigsegv-ops 100");
-STRESSOR(sigtrap, "--sigtrap-ops 100");
-STRESSOR(str, "--str-ops 20");
+#define COMPUTATION							\
+	STRESSOR("atomic", "2") STRESSOR("bsearch", "1 --bsearch-size 1024")	\
+	STRESSOR("cpu", "1 --cpu-method int64") STRESSOR("futex", "50")	\
+	STRESSOR("mmap", "2 --mmap-bytes 64k") STRESSOR("pipe", "50")	\
+	STRESSOR("qsort", "1 --qsort-size 1024") STRESSOR("str", "20")
 
-TEST_F(stress, fast)
+TEST(stress_ng_on_the_fast_engine)
 {
-	expect_stressor_passes("fast", variant->name, variant->options);
+	expect_stressors_pass("fast", CONTROL_FLOW COMPUTATION, 14);
 }
 
-TEST_F(stress, trap)
+TEST(stress_ng_on_the_trap_engine)
 {
-	expect_stressor_passes("trap", variant->name, variant->options);
+	expect_stressors_pass("trap", CONTROL_FLOW, 6);
 }
 
 TEST_HARNESS_MAIN

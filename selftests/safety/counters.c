@@ -122,6 +122,25 @@ TEST(counts_grow_while_running_and_past_32_bits)
 	EXPECT_TRUE(eventually(counters_of(group, puppet)->own[ITRACE_COUNTER_TSC] > UINT32_MAX));
 }
 
+TEST_F(counted, new_threads_can_be_held)
+{
+	struct puppet *parent = start_counting(self->group);
+	struct puppet *child = puppet_fork(NULL);
+	uint64_t before;
+
+	group_set(self->group, "hold_new", "1");
+	group_set(self->group, "enable", format("%d", child->pid));
+	EXPECT_STREQ(format("%d 2", child->tid), group_get(self->group, "held_threads"));
+	puppet_start(child, work, 1000);
+	puppet_do(parent, work, 1000);
+	before = INSTRUCTIONS(at_rest(self->group, child)->own);
+	EXPECT_LT(before, 10);
+	group_set(self->group, "held_threads", format("%d", child->tid));
+	puppet_finish(child);
+	EXPECT_STREQ("", group_get(self->group, "held_threads"));
+	EXPECT_GT(INSTRUCTIONS(at_rest(self->group, child)->own), 1000 * WORK_ROUND_INSNS);
+}
+
 static long take_name(long name)
 {
 	return prctl(PR_SET_NAME, name);

@@ -2,7 +2,7 @@
 /*
  * Many tasks, much contention and many random programs.
  *
- * selftest: long race
+ * selftest: long on=6.12
  */
 #include <sys/param.h>
 #include <sys/syscall.h>

@@ -2,7 +2,7 @@
 /*
  * 1,000 enable and disable cycles with 50 module reloads.
  *
- * selftest: long race
+ * selftest: long on=debug
  */
 #include "support/storm.h"
 #include "test.h"

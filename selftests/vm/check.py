@@ -12,15 +12,18 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import cache
+import passed
 import suite
 import tap
 from common import BUILD, HERE, ROOT, TOOLS, make, run_main
 from guest import Guest
 
-Job = Callable[[], None]
-HOST_SUITES = ["x86", "reader"]
+Job = Callable[[], object]
+HOST_SUITES = ["recorded", "x86", "reader"]
+FUZZED = {"x86": ["module/arch/x86", "module/block.*"], "reader": ["userspace", ":!userspace/man"]}
 QEMU_LOG = "qemu_log"  # the test that drives a guest from outside
 LOGS = BUILD / "logs"
 
@@ -28,8 +31,9 @@ LOGS = BUILD / "logs"
 class Report:
     """Prints a line for each program as it ends, and its output if it failed."""
 
-    def __init__(self, verbose: bool) -> None:
+    def __init__(self, verbose: bool, resumes: bool) -> None:
         self.verbose = verbose
+        self.resumes = resumes
         self.total = tap.Tally()
         self.lock = threading.Lock()
 
@@ -39,9 +43,20 @@ class Report:
             (LOGS / f"{name.replace('/', '-').replace(' ', '-')}.log").write_text(output)
             if tally.failed or self.verbose:
                 print(output.rstrip())
-            print(f"{'FAIL' if tally.failed else 'ok':4}  {name:40} {tally.passed:4} of "
-                  f"{tally.passed + len(tally.failed) + len(tally.skipped):<4} {seconds:4.0f} s",
-                  flush=True)
+            self.show(name, tally, f"{seconds:4.0f} s")
+
+    def show(self, name: str, tally: tap.Tally, time_taken: str) -> None:
+        print(f"{'FAIL' if tally.failed else 'ok':4}  {name:40} {tally.passed:4} of "
+              f"{tally.passed + len(tally.failed) + len(tally.skipped):<4} {time_taken}",
+              flush=True)
+
+    def passed_before(self, name: str, place: Path) -> bool:
+        tally = passed.recall(place) if self.resumes else None
+        if tally:
+            with self.lock:
+                self.total.add(tally)
+                self.show(name, tally, "earlier")
+        return tally is not None
 
     def summarize(self) -> int:
         print()
@@ -53,13 +68,15 @@ class Report:
         return 1 if self.total.failed else 0
 
 
-def run_on_host(report: Report, name: str, command: list[str], prints_tap: bool = True) -> None:
+def run_on_host(report: Report, name: str, command: list[str],
+                prints_tap: bool = True) -> tap.Tally:
     started = time.monotonic()
     done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, text=True, errors="replace", check=False)
     results = done.stdout if prints_tap else f"1..1\n{'not ' if done.returncode else ''}ok 1 run"
-    report.add(name, tap.judge(name, results, done.returncode), done.stdout,
-               time.monotonic() - started)
+    tally = tap.judge(name, results, done.returncode)
+    report.add(name, tally, done.stdout, time.monotonic() - started)
+    return tally
 
 
 def host_make(name: str, *arguments: str) -> list[str]:
@@ -67,17 +84,32 @@ def host_make(name: str, *arguments: str) -> list[str]:
             f"ITRACE_BUILD={TOOLS}", *arguments]
 
 
+def fuzz(report: Report, target: str, seconds: int) -> None:
+    name = f"fuzz {target}"
+    place = passed.key(f"{name} {seconds}", [*FUZZED[target], "uapi", f"selftests/host/{target}",
+                                             ":!*.py"])
+    if not report.passed_before(name, place):
+        command = host_make(target, "fuzz", f"FUZZ_SECONDS={seconds}")
+        passed.keep(place, run_on_host(report, name, command, prints_tap=False))
+
+
 def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) -> None:
     """If a program brings the guest down, the rest get a new one."""
     label = guest.kernel.name + (" parallel" if guest.parallel else "")
-    waiting = list(programs)
+    places = {program: passed.key(f"{label} {guest.kernel.image.resolve()} {program.arguments}",
+                                  program.sources(guest)) for program in programs}
+    waiting = [program for program in programs
+               if not report.passed_before(f"{label} {program.name}", places[program])]
+    tallies: dict[suite.Program, tap.Tally] = {}
 
     def finished(run: suite.Run) -> None:
         waiting.remove(run.program)
         name = f"{label} {run.program.name}"
-        report.add(name, tap.judge(name, run.output, run.status), run.output, run.seconds)
+        tallies[run.program] = tap.judge(name, run.output, run.status)
+        report.add(name, tallies[run.program], run.output, run.seconds)
 
     while waiting:
+        tallies.clear()
         if guest.parallel:
             outcome = suite.boot_past_qemu_bug(guest, waiting[0], finished)
         else:
@@ -85,17 +117,29 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
         if outcome.failure:
             report.add(f"{label} kernel", tap.Tally(failed=[f"{label}: {outcome.failure}"]),
                        outcome.log, 0)
+        else:
+            for program, tally in tallies.items():
+                passed.keep(places[program], tally)
+
+
+def boots(programs: list[suite.Program], many: bool) -> list[list[suite.Program]]:
+    """A guest's verdict comes at its end, so a long run is cut into many, the longest first."""
+    groups: dict[tuple[object, ...], list[suite.Program]] = {}
+    for program in sorted(programs, key=lambda program: "long" not in program.marks):
+        part = program.name if "long" in program.marks else program.source.parent.name
+        groups.setdefault((program.machine, part if many else ""), []).append(program)
+    return list(groups.values())
 
 
 def guest_jobs(report: Report, kernel: cache.Kernel, programs: list[suite.Program],
-               races: bool, qemu_log: bool) -> list[Job]:
+               everything: bool, qemu_log: bool) -> list[Job]:
     guest = Guest(kernel, kernel.build_test_modules())
     jobs: list[Job] = []
-    for machine in sorted({program.machine for program in programs}):
-        fitted = replace(guest, cpu_options=machine[0], kernel_arguments=machine[1])
-        chosen = [program for program in programs if program.machine == machine]
+    for chosen in boots(programs, many=everything):
+        fitted = replace(guest, cpu_options=chosen[0].cpu_options,
+                         kernel_arguments=chosen[0].kernel_arguments)
         jobs.append(partial(run_in_guest, report, fitted, chosen))
-        if races:
+        if everything and kernel.name != "debug":
             jobs.append(partial(run_in_guest, report, replace(fitted, parallel=True),
                                 [program for program in chosen if "race" in program.marks]))
     if qemu_log:
@@ -118,7 +162,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_arguments()
-    report = Report(options.verbose)
+    report = Report(options.verbose, resumes=options.all)
     if options.tests:
         programs = [program for wanted in options.tests if wanted != QEMU_LOG
                     for program in suite.select(wanted)]
@@ -129,20 +173,21 @@ def main() -> int:
     make("selftests")
 
     jobs: list[Job] = []
-    for name in options.kernel or (cache.KERNELS if options.all else cache.META_PACKAGES):
-        jobs += guest_jobs(report, cache.kernel(name), programs, races=options.all,
+    for name in options.kernel or (cache.KERNELS[::-1] if options.all else cache.META_PACKAGES):
+        jobs += guest_jobs(report, cache.kernel(name),
+                           [each for each in programs if options.tests or each.runs_on(name)],
+                           everything=options.all,
                            qemu_log=QEMU_LOG in options.tests if options.tests else options.all)
     if not options.tests:
+        if options.all:
+            jobs += [partial(fuzz, report, target, options.fuzz_seconds) for target in FUZZED]
         jobs.append(partial(run_on_host, report, "lint", [str(HERE / "lint.sh")]))
+        for name in HOST_SUITES:
+            goal = "check-all" if options.all and name == "recorded" else "check"
+            jobs.append(partial(run_on_host, report, f"host {name}", host_make(name, goal)))
         jobs.append(partial(run_on_host, report, "host harness",
                             [sys.executable, "-B", str(HERE / "test_harness.py")]))
-        for name in HOST_SUITES:
-            jobs.append(partial(run_on_host, report, f"host {name}", host_make(name, "check")))
     run_jobs(jobs)
-    if options.all and not options.tests:
-        fuzz = ["fuzz", f"FUZZ_SECONDS={options.fuzz_seconds}"]
-        run_jobs([partial(run_on_host, report, f"fuzz {name}", host_make(name, *fuzz), False)
-                  for name in HOST_SUITES])
     return report.summarize()
 
 

@@ -42,6 +42,15 @@ class Program:
         """Programs that agree in this share a guest."""
         return self.cpu_options, self.kernel_arguments
 
+    def runs_on(self, kernel: str) -> bool:
+        return all(kernel in mark[3:].split(",") for mark in self.marks if mark.startswith("on="))
+
+    def sources(self, guest: Guest) -> list[str]:
+        """What its result depends on. On the debug kernel it is the module that is under test."""
+        tools = [] if guest.kernel.name == "debug" else ["userspace", ":!userspace/man"]
+        return ["module", "uapi", "selftests/lib", "selftests/workloads", str(self.source),
+                f"{self.source.parent}/*/*", *tools]
+
     def seconds(self, guest: Guest) -> int:
         slow = "long" in self.marks or guest.kernel.name == "debug"
         return LONG_PROGRAM_SECONDS if slow else PROGRAM_SECONDS

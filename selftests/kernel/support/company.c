@@ -56,9 +56,12 @@ static void start_kprobes(void)
 
 static uint64_t stop_kprobes(void)
 {
-	/* Removing an event empties the buffer. */
-	uint64_t events = events_in_ftrace();
+	char *profile = read_file(TRACING "kprobe_profile", NULL);
+	uint64_t events = 0;
 
+	/* A line has a probe's name, its hits and its misses. */
+	for (char *line = strtok(profile, "\n"); line; line = strtok(NULL, "\n"))
+		events += atol(strchr(line + strspn(line, " "), ' '));
 	set_tracing("events/beside/enable", "0");
 	set_tracing("kprobe_events", "");
 	check(!write_file("/proc/sys/debug/kprobes-optimization", "1"));
@@ -108,20 +111,6 @@ static uint64_t stop_perf(void)
 }
 
 const struct company with_perf = { start_perf, stop_perf, PERF_FILE };
-
-static const char *usual_preemption;
-
-static void start_preempting(void)
-{
-	usual_preemption = set_preemption("full");
-}
-
-static uint64_t stop_preempting(void)
-{
-	return !strcmp(set_preemption(usual_preemption), "full");
-}
-
-const struct company with_full_preemption = { start_preempting, stop_preempting, PREEMPT_FILE };
 
 #define FILTER_FILE	TRACING "set_ftrace_filter"
 #define GRAPH_FILE	TRACING "set_graph_function"

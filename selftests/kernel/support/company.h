@@ -16,7 +16,6 @@ struct company {
 extern const struct company with_kprobes;
 /* Sampling with call chains, and a tracepoint that the module uses too. */
 extern const struct company with_perf;
-extern const struct company with_full_preemption;
 /* ftrace on the system calls, the scheduler and the path of the step exception. */
 extern const struct company with_function_tracer, with_graph_tracer;
 /* ftrace on every function, which makes a call some tens of times longer. */

@@ -32,8 +32,9 @@ static struct flow conclude(struct group *group, const char *what)
 {
 	struct flow flow = flow_check_whole(group->drained);
 
-	printf("# %s: %zu calls, %lu kernel instructions\n", what, flow.call_count,
-	       flow.all.instructions);
+	printf("# %s: %zu calls, %lu kernel instructions, markers %#x\n", what, flow.call_count,
+	       flow.all.instructions, flow.all.passed);
+	fflush(stdout);
 	check_equal(group_stat(group, "kernel_instructions"), flow.all.instructions);
 	group_close(group);
 	check_success(shell(format("rm %s", group->drained)));
@@ -46,6 +47,8 @@ struct flow follow_uses(const char *uses)
 	char **argv = split(format("calls %s", uses));
 
 	argv[0] = workload("calls-static");
+	/* Lockdep takes too long, with interrupts off, over locks that it has not seen together. */
+	check_success(process_run(argv));
 	check_success(group_run(group, argv));
 	return conclude(group, uses);
 }
@@ -102,5 +105,5 @@ void follow_everything(void)
 
 	check_equal(flow.all.cpus, 3);
 	check(follow_pipeline().all.instructions);
-	check_equal(follow_stressors("syscall get futex pipe mmap sigq", 300000).all.cpus, 3);
+	check_equal(follow_stressors("get open futex pipe mmap sigq", 300000).all.cpus, 3);
 }

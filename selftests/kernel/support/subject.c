@@ -87,10 +87,20 @@ bool asleep_in(pid_t pid, long nr)
 	return !strncmp(read_file(format("/proc/%d/syscall", pid), NULL), wanted, strlen(wanted));
 }
 
+bool has_preemption(const char *model)
+{
+	/* The debug kernel cannot switch, and is built for full preemption. */
+	return !access(PREEMPT_FILE, F_OK) || (on_debug_kernel() && !strcmp(model, "full"));
+}
+
 const char *set_preemption(const char *model)
 {
-	char *before = strchr(read_file(PREEMPT_FILE, NULL), '(') + 1;
+	char *before;
 
+	check(has_preemption(model));
+	if (access(PREEMPT_FILE, F_OK))
+		return model;
+	before = strchr(read_file(PREEMPT_FILE, NULL), '(') + 1;
 	check(!write_file(PREEMPT_FILE, model));
 	return strtok(before, ")");
 }

@@ -33,6 +33,7 @@ bool asleep_in(pid_t pid, long nr);
 
 #define PREEMPT_FILE "/sys/kernel/debug/sched/preempt"
 
+bool has_preemption(const char *model);
 /* What preempt= does at boot. Returns the model that it replaces. */
 const char *set_preemption(const char *model);
 /* There a call runs many times more instructions, and each step is slower too. */

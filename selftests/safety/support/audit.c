@@ -190,5 +190,5 @@ struct audit audit_files(const char *pattern)
 struct audit audit_group(struct group *group)
 {
 	group_set(group, "disable", "all");
-	return audit_files(group->drainer ? group_drain_finish(group) : group_drain(group));
+	return audit_files(group->drainer ? group_drain_finish(group) : group_drain_ended(group));
 }

@@ -7,7 +7,7 @@
 
 /* @argv succeeds and prints the same untraced and traced, and its trace is exact. */
 struct audit run_as_untraced(struct group *group, char *const argv[]);
-/* The stressor passes --verify in a worker process that was traced. */
-void expect_stressor_passes(const char *engine, const char *stressor, const char *options);
+/* Runs the @count stressors that these options name, together and with --verify. */
+void expect_stressors_pass(const char *engine, const char *stressors, unsigned int count);
 
 #endif

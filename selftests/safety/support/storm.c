@@ -14,6 +14,7 @@
 #define RELOAD_EVERY	20
 #define HOTPLUG_EVERY	10
 #define KILL_EVERY	7
+#define ALONE_UNTIL	4	/* of the cycles after a reload */
 #define KINDS		(sizeof(kinds) / sizeof(*kinds))
 
 #define pick(...) ({							\
@@ -34,7 +35,7 @@ static int start_workloads(void)
 	for (size_t i = 0; i < KINDS; i++) {
 		workloads[i] = fork_child();
 		if (!workloads[i]) {
-			check(!setpgid(0, workloads[0]) && nice(5) == 5);
+			check(!setpgid(0, workloads[0]) && nice(15) == 15);
 			dup2(input[0], STDIN_FILENO);
 			dup2(ready[1], STDOUT_FILENO);
 			execl(workload("churn-static"), "churn", kinds[i], NULL);
@@ -92,6 +93,20 @@ static void kill_a_reader(const struct group *group)
 	check_equal(wait_child(reader), SIGKILL);
 }
 
+/* From here to the next reload the hooks stay on, as when another user is tracing too. */
+static void start_other_group(void)
+{
+	static pid_t sleeper;
+
+	sleeper = sleeper ?: fork_child();
+	if (!sleeper)
+		for (closefrom(3);;)
+			pause();
+	group_set(group_at(NULL), "new_group", "other");
+	group_set(group_at("other"), "buffer_size_kb", "64");
+	group_set(group_at("other"), "enable", format("%d", sleeper));
+}
+
 static void run_cycle(unsigned int cycle)
 {
 	const char *on_full = pick("wait", "wait", "drop", "overwrite");
@@ -101,6 +116,8 @@ static void run_cycle(unsigned int cycle)
 	char *targets = pick_targets();
 	struct audit audit;
 
+	if (cycle % RELOAD_EVERY == ALONE_UNTIL + 1)
+		start_other_group();
 	group_set(group, "engine", pick("fast", "trap"));
 	group_set(group, "mode", pick("step", "step", "branch", "count"));
 	group_set(group, "values", pick("0", "1"));
@@ -127,7 +144,7 @@ static void run_cycle(unsigned int cycle)
 		group_set(group, "disable", targets);
 	group_set(group, "disable", "all");
 	check(!*group_get(group, "enable"));
-	group_drain(group);
+	group_drain_ended(group);
 	if (killing)
 		return;
 	audit = audit_files(group->drained);

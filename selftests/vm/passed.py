@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What "make check-all" has seen pass, so that a run which was cut short can go on."""
+
+import hashlib
+import json
+import subprocess
+from dataclasses import asdict
+from pathlib import Path
+
+from common import CACHE, ROOT
+from tap import Tally
+
+FOLDER = CACHE / "passed"
+
+
+def key(name: str, sources: list[str]) -> Path:
+    """Where the result of a run is kept for as long as these files and folders stay the same."""
+    listed = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others",
+                                      "--exclude-standard", "--", *sources], cwd=ROOT, text=True)
+    digest = hashlib.sha256(name.encode())
+    for path in sorted(set(listed.split("\0"))):
+        if (ROOT / path).is_file():
+            digest.update(path.encode() + hashlib.sha256((ROOT / path).read_bytes()).digest())
+    return FOLDER / digest.hexdigest()
+
+
+def recall(place: Path) -> Tally | None:
+    return Tally(**json.loads(place.read_text())) if place.exists() else None
+
+
+def keep(place: Path, tally: Tally) -> None:
+    if not tally.failed:
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        place.write_text(json.dumps(asdict(tally)))
