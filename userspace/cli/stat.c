@@ -182,7 +182,7 @@ static int run(int argc, char **argv)
 		take_option(&request, option, argc, argv);
 	if (request.table.column_count) {
 		if (plan->kernel || plan->engine || plan->period || plan->nth || plan->rules.count)
-			usage_error("-e counts a run that is not stepped, so it cannot go with an engine, windows, --kernel or --sample");
+			usage_error("-e steps nothing, so it cannot go with an engine, windows, --kernel or --sample");
 		/* The module only follows the family: no window ever opens. */
 		plan->wait_for_start = "1";
 		observer.new_thread = count_events_of;
