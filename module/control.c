@@ -98,6 +98,9 @@ static int start(struct itrace_stream *stream, struct itrace_targets *targets, u
 	struct itrace_target *target;
 	int err = prepare(stream);
 
+	/* A thread that awaits its exec may now wake up, and must not be charged for the wait. */
+	if (!err && itrace_task_count())
+		itrace_engine_sync();
 	itrace_for_each_target(target, targets)
 		if (!err && target->cgroup)
 			err = itrace_cgroups_add(stream, target->cgroup, origin);

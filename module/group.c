@@ -33,7 +33,8 @@ static void shut_down(struct itrace_stream *stream)
 	/* The events go first, as disabling would only refresh each of them. */
 	itrace_rules_clear_all(stream);
 	itrace_disable_all(stream);
-	sysfs_put(stream->held_file);
+	sysfs_put(stream->held_files[0]);
+	sysfs_put(stream->held_files[1]);
 	itrace_stream_destroy(stream);
 }
 
@@ -60,7 +61,8 @@ static struct itrace_group *create(const char *name, struct kobject *folder, str
 	err = sysfs_create_groups(&group->kobj, group_files);
 	if (err)
 		goto stop;
-	WRITE_ONCE(group->stream.held_file, sysfs_get_dirent(group->kobj.sd, "held"));
+	WRITE_ONCE(group->stream.held_files[0], sysfs_get_dirent(group->kobj.sd, "held"));
+	WRITE_ONCE(group->stream.held_files[1], sysfs_get_dirent(group->kobj.sd, "held_threads"));
 	return group;
 
 stop:

@@ -132,10 +132,14 @@ void itrace_park_for_lookup(struct itrace_task *thread)
 
 void itrace_announce_held(struct itrace_stream *stream)
 {
-	struct kernfs_node *file = READ_ONCE(stream->held_file);
+	unsigned int i;
 
-	if (file)
-		sysfs_notify_dirent(file);
+	for (i = 0; i < ARRAY_SIZE(stream->held_files); i++) {
+		struct kernfs_node *file = READ_ONCE(stream->held_files[i]);
+
+		if (file)
+			sysfs_notify_dirent(file);
+	}
 }
 
 void itrace_hold(struct itrace_task *thread)

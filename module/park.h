@@ -24,7 +24,7 @@ static inline bool itrace_can_hold(const struct itrace_task *thread)
 	return thread->writer.pid;
 }
 
-/* Wakes those that poll "held". Not from the scheduler. */
+/* Wakes those that poll "held" or "held_threads". Not from the scheduler. */
 void itrace_announce_held(struct itrace_stream *stream);
 /* For the current thread, interrupts off: parks it at its next step, and tells "held". */
 void itrace_hold(struct itrace_task *thread);

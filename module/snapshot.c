@@ -39,12 +39,6 @@ static struct snapshot *own_or_oldest(const struct file *file)
 	return oldest;
 }
 
-static void discard(struct snapshot *snapshot)
-{
-	kvfree(snapshot->text);
-	*snapshot = (struct snapshot) {};
-}
-
 ssize_t itrace_snapshot_read(const struct file *file, char *text, char *buf, loff_t offset,
 			     size_t count)
 {
@@ -54,14 +48,18 @@ ssize_t itrace_snapshot_read(const struct file *file, char *text, char *buf, lof
 	mutex_lock(&snapshots_lock);
 	snapshot = own_or_oldest(file);
 	if (text) {
-		discard(snapshot);
+		kvfree(snapshot->text);
 		*snapshot = (struct snapshot) { file, file_inode(file), text, strlen(text) };
 	}
-	if (belongs_to(snapshot, file)) {
+	if (belongs_to(snapshot, file) && offset >= snapshot->size) {
+		/* Only the length is kept, so that the end stays the end. */
+		kvfree(snapshot->text);
+		snapshot->text = NULL;
+		snapshot->last_read = 0;
+		size = 0;
+	} else if (belongs_to(snapshot, file) && snapshot->text) {
 		snapshot->last_read = ++nr_reads;
 		size = memory_read_from_buffer(buf, count, &offset, snapshot->text, snapshot->size);
-		if (size <= 0)
-			discard(snapshot);
 	}
 	mutex_unlock(&snapshots_lock);
 	return size;
@@ -72,5 +70,5 @@ void itrace_snapshots_exit(void)
 	unsigned int i;
 
 	for (i = 0; i < SNAPSHOTS; i++)
-		discard(&snapshots[i]);
+		kvfree(snapshots[i].text);
 }

@@ -79,7 +79,7 @@ struct itrace_stream {
 
 	atomic_t membership;	/* changes when breakpoints may have to move */
 	struct itrace_ledger ledger;
-	struct kernfs_node *held_file;
+	struct kernfs_node *held_files[2];
 	atomic64_t windows;
 	u32 id;
 	atomic_t threads;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each thread's counters, read through libitrace while it runs. */
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <x86intrin.h>
 
@@ -126,10 +128,14 @@ TEST_F(counted, new_threads_can_be_held)
 {
 	struct puppet *parent = start_counting(self->group);
 	struct puppet *child = puppet_fork(NULL);
+	struct pollfd news = { open(format("%s/held_threads", self->group->sysfs), O_RDONLY), POLLPRI };
 	uint64_t before;
 
 	group_set(self->group, "hold_new", "1");
+	ASSERT_EQ(0, read(news.fd, &before, 1));
+	EXPECT_EQ(0, poll(&news, 1, 0));
 	group_set(self->group, "enable", format("%d", child->pid));
+	EXPECT_EQ(1, poll(&news, 1, 60000));
 	EXPECT_STREQ(format("%d 2", child->tid), group_get(self->group, "held_threads"));
 	puppet_start(child, work, 1000);
 	puppet_do(parent, work, 1000);
@@ -167,6 +173,8 @@ TEST(a_long_list_is_of_one_moment)
 	struct itrace_counters *counters;
 	uint64_t sum = 0;
 	size_t count = 1;
+	char block[1000];
+	int file;
 
 	for (int i = 0; i < 100; i++)
 		last = puppet_thread(first);
@@ -177,6 +185,12 @@ TEST(a_long_list_is_of_one_moment)
 		sum += thread->own[ITRACE_COUNTER_TSC];
 	EXPECT_EQ(102, count);
 	EXPECT_EQ(sum, itrace_counters_at(counters, 0)->total[ITRACE_COUNTER_TSC]);
+
+	file = open(format("%s/counters", group->sysfs), O_RDONLY);
+	while (read(file, block, sizeof(block)) > 0)
+		;
+	puppet_thread(first);
+	EXPECT_EQ(0, read(file, block, sizeof(block)));
 }
 
 TEST_HARNESS_MAIN
