@@ -1,55 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Adds up a trace's costs in rows, one for each combination of some keys' values. */
+/* Adds up a trace's costs, by row and by instruction. */
 #ifndef ANALYSIS_TALLY_H
 #define ANALYSIS_TALLY_H
 
-#include <itrace/itrace.h>
+#include "cache.h"
+#include "predictor.h"
+#include "scope.h"
+#include "spaces.h"
+#include "timing.h"
 
-#include "variables.h"
-
-#define TALLY_KEYS_MAX	8
-#define VARIABLE_KEY	"var:"
-
-enum value_kind { VALUE_NAME, VALUE_UNSIGNED, VALUE_SIGNED, VALUE_UNKNOWN };
-
-struct key_value {
-	enum value_kind kind;
-	union {
-		uint64_t number;
-		const char *name;	/* lasts as long as the reader and the tally */
-	};
+struct tally_plan {
+	struct key keys[KEYS_MAX];
+	size_t key_count;	/* at least 1 */
+	bool inclusive;		/* not with a key BY_ACCESS */
+	bool timed;
+	bool modelled;
+	struct geometry geometries[CACHE_LEVELS];
+	struct scope scope;
 };
 
-struct tally;
+struct tally {
+	struct tally_plan plan;
+	struct rows rows;
+	struct sites sites;
+	struct costs total;
+	struct timing timing;
+	uint64_t with_accesses;		/* instructions of a step trace */
+	uint64_t accesses_unknown;	/* those of them that may have more than are listed */
 
-struct key {
-	const char *name;
-	const char *variable;	/* of var:NAME */
-	bool counts_calls;	/* its rows are system calls */
-	struct key_value (*value)(struct tally *tally, const struct key *key,
-				  const struct itrace_event *event);
+	/* The rest is the tally's own. */
+	unsigned int traits;
+	bool by_data;
+	bool follows_variables;
+	struct itrace_array threads;
+	struct site nowhere;
+	const struct values *context;	/* NULL if it may have changed */
+	bool in_kernel;
+	struct vector callers;		/* rows of the calls on the stack, outermost first */
+	bool callers_known;
+	bool entered;
+	struct itrace_table data_names;
+	const char *no_data;
+	struct spaces spaces;
+	struct dweller *dweller;
+	struct cache caches[CACHE_LEVELS];
+	struct predictor predictor;
 };
 
-/* Returns whether @text, which must last, names a key. */
-bool key_parse(struct key *key, const char *text);
+/* The KEY_* traits of all its keys */
+unsigned int tally_plan_traits(const struct tally_plan *plan);
+/* The ITRACE_READ_* flags that the reader needs */
+uint64_t tally_plan_flags(const struct tally_plan *plan);
 
-struct row {
-	struct key_value values[TALLY_KEYS_MAX];
-	uint64_t instructions;	/* in user and kernel mode */
-	uint64_t kernel_instructions;
-	uint64_t loads;
-	uint64_t stores;
-	uint64_t calls;
-};
-
-/* The reader needs ITRACE_READ_EVERY_INSN. Returns NULL if out of memory. */
-struct tally *tally_create(struct itrace_reader *reader, const struct key *keys, size_t count);
+struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan *plan);
+/* Takes in any event. Returns its instructions' sites if it is a BLOCK that was counted. */
+struct site *const *tally_add(struct tally *tally, const struct itrace_event *event);
+/* After the last event */
+void tally_finish(struct tally *tally);
 void tally_destroy(struct tally *tally);
-/* Returns false if out of memory. */
-bool tally_add(struct tally *tally, const struct itrace_event *event);
-/* The variables that the trace has mentioned, if a key is one of them. */
-struct variable *tally_variables(const struct tally *tally);
-/* After the last event: the rows, with the most instructions first. */
-struct row *const *tally_finish(struct tally *tally, size_t *count);
 
 #endif

@@ -26,10 +26,12 @@ struct command {
 };
 
 extern const struct command command_record, command_dump, command_info, command_convert,
-			    command_report, command_stat, command_sdt;
+			    command_report, command_diff, command_stat, command_sdt;
 
 /* The status that die() exits with */
 extern int failure_status;
+/* For a trace that is read more than once: keeps back the reader's warnings. */
+extern bool warnings_muted;
 
 /* Messages go to standard error, with control characters escaped. */
 void say(const char *format, ...) __printf(1, 2);
@@ -93,6 +95,9 @@ struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_
 struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags);
 /* After reading to the end. Dies if the options selected nothing. */
 void close_trace(struct itrace_reader *reader);
+
+/* Dies if the output @path is one of the files that follow the options. */
+void refuse_to_replace_input(int argc, char **argv, const char *path);
 
 struct itrace_format;
 

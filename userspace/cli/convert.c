@@ -22,7 +22,7 @@ static const char help[] =
 	"Example:\n"
 	"  itrace convert -f folded | flamegraph.pl > flames.svg\n";
 
-static void refuse_to_replace_input(int argc, char **argv, const char *path)
+void refuse_to_replace_input(int argc, char **argv, const char *path)
 {
 	struct stat output, input;
 

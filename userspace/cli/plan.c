@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "plan.h"
+#include "size.h"
 
 static void add_target(struct plan *plan, char *text, pid_t pid)
 {
@@ -94,18 +95,7 @@ static double parse_duration(const char *text)
 
 static char *parse_size_kb(const char *option, const char *text)
 {
-	static const char units[] = "KMG";
-	char *end;
-	double bytes = strtod(text, &end);
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-
-	if (unit) {
-		bytes *= 1024 << (10 * (unit - units));
-		end += 1 + (end[1] == 'i');
-	}
-	if (!(bytes >= 1 && bytes < 1e18) || (*end && strcasecmp(end, "B") != 0))
-		usage_error("%s takes a size such as 512K or 64M, not '%s'", option, text);
-	return text_of("%llu", ((unsigned long long)bytes + 1023) / 1024);
+	return text_of("%llu", ((unsigned long long)parse_size(option, text) + 1023) / 1024);
 }
 
 char *parse_count(const char *option, const char *text, unsigned int least)

@@ -1,203 +1,281 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <sys/param.h>
+#include <unistd.h>
 
-#include "../analysis/tally.h"
-#include "../formats/print.h"
-#include "cli.h"
-
-/* One long name should not push every row's later keys off the screen. */
-#define COLUMN_MAX	40
+#include "output.h"
+#include "report.h"
 
 static const char help[] =
 	"Usage: itrace report [OPTION...] [FILE...]\n"
-	"Count instructions, loads and stores by function, or by other keys.\n"
+	"Count instructions, loads and stores by function or by other keys, and model their cost.\n"
 	"\n"
-	"      --by KEY[,KEY...] sym (the default), object, pid, tid, tag, syscall, var:NAME\n"
-	"      --json            as a JSON array of rows\n"
+	"      --by KEY[,KEY...] sym (the default), function, line, file, object, pid, tid, comm,\n"
+	"                        tag, syscall, var:NAME, data, class, mnemonic\n"
+	"      --inclusive       add the cost with callees\n"
+	"      --time            add elapsed time, which includes the tracer's cost\n"
+	"      --cache           add the misses of modelled caches and a modelled branch predictor\n"
+	"      --I1, --D1, --LL SIZE,WAYS,LINE\n"
+	"                        a cache to model, as 32K,8,64 (default: this machine's)\n"
+	"\n"
+	"In place of the table:\n"
+	"      --mix             the instruction mix; the same as --by class\n"
+	"      --annotate        the hottest functions' source and disassembly, with counts\n"
+	"      --loops           the hottest loops, with trip counts, strides and branch bias\n"
+	"      --html            one page with a flame graph, hot functions and annotated source\n"
+	"\n"
+	"      --json            the table or the loops as a JSON array\n"
+	"      --sort COLUMN     such as stores or ll_misses\n"
+	"      --top N           only the first N rows, functions or loops\n"
+	"      --source-dir DIR  look for source files under DIR first\n"
+	"      --no-demangle     show the table's C++ names as they are linked\n"
+	"  -o, --output OUT      default: standard output; OUT is replaced only on success\n"
+	SCOPING_HELP
+	SELECTING_HELP
 	READING_HELP
 	"\n"
-	"Example:\n"
-	"  itrace report --by object,sym | head\n";
+	"Examples:\n"
+	"  itrace report --by object,sym --top 10\n"
+	"  itrace report --cache --by line,data\n"
+	"  itrace report --time --by syscall\n"
+	"  itrace report --annotate --sym deflate\n"
+	"  itrace report --html -o report.html\n";
 
-struct report {
-	struct key keys[TALLY_KEYS_MAX];
-	size_t key_count;
-	bool has_calls;
-	struct row *const *rows;
-	size_t row_count;
+enum {
+	OPTION_BY = OPTION_AFTER_SCOPING,
+	OPTION_INCLUSIVE,
+	OPTION_TIME,
+	OPTION_CACHE,
+	OPTION_I1,		/* in the order of enum cache_level */
+	OPTION_D1,
+	OPTION_LL,
+	OPTION_MIX,
+	OPTION_ANNOTATE,	/* in the order of enum view */
+	OPTION_LOOPS,
+	OPTION_HTML,
+	OPTION_JSON,
+	OPTION_SORT,
+	OPTION_TOP,
+	OPTION_SOURCE_DIR,
+	OPTION_MANGLED,
 };
 
-static void add_key(struct report *report, const char *name)
-{
-	struct key key;
+static const struct option options[] = {
+	{ "by", required_argument, NULL, OPTION_BY },
+	{ "inclusive", no_argument, NULL, OPTION_INCLUSIVE },
+	{ "time", no_argument, NULL, OPTION_TIME },
+	{ "cache", no_argument, NULL, OPTION_CACHE },
+	{ "I1", required_argument, NULL, OPTION_I1 },
+	{ "D1", required_argument, NULL, OPTION_D1 },
+	{ "LL", required_argument, NULL, OPTION_LL },
+	{ "mix", no_argument, NULL, OPTION_MIX },
+	{ "annotate", no_argument, NULL, OPTION_ANNOTATE },
+	{ "loops", no_argument, NULL, OPTION_LOOPS },
+	{ "html", no_argument, NULL, OPTION_HTML },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "sort", required_argument, NULL, OPTION_SORT },
+	{ "top", required_argument, NULL, OPTION_TOP },
+	{ "source-dir", required_argument, NULL, OPTION_SOURCE_DIR },
+	{ "no-demangle", no_argument, NULL, OPTION_MANGLED },
+	{ "output", required_argument, NULL, 'o' },
+	SCOPING_OPTIONS,
+	SELECTING_OPTIONS,
+	READING_OPTIONS,
+	{}
+};
 
-	if (!key_parse(&key, name))
-		usage_error("unknown key '%s'; the keys are sym, object, pid, tid, tag, syscall and var:NAME",
-			    name);
-	for (size_t i = 0; i < report->key_count; i++) {
-		if (!strcmp(report->keys[i].name, key.name))
-			return;
+static void take_option(struct report *report, int option)
+{
+	static const char *const cache_options[] = { "--I1", "--D1", "--LL" };
+	struct tally_plan *plan = &report->plan;
+	enum view view;
+
+	switch (option) {
+	case OPTION_BY:
+		add_keys(plan, optarg);
+		break;
+	case OPTION_INCLUSIVE:
+		plan->inclusive = true;
+		break;
+	case OPTION_TIME:
+		plan->timed = true;
+		break;
+	case OPTION_I1 ... OPTION_LL:
+		parse_geometry(&plan->geometries[option - OPTION_I1],
+			       cache_options[option - OPTION_I1], optarg);
+		plan->modelled = true;
+		break;
+	case OPTION_CACHE:
+		plan->modelled = true;
+		break;
+	case OPTION_MIX:
+		add_key(plan, "class");
+		break;
+	case OPTION_ANNOTATE ... OPTION_HTML:
+		view = VIEW_ANNOTATE + option - OPTION_ANNOTATE;
+		if (report->view != VIEW_ROWS && report->view != view)
+			usage_error("choose one of --annotate, --loops and --html");
+		report->view = view;
+		break;
+	case OPTION_JSON:
+		report->json = true;
+		break;
+	case OPTION_SORT:
+		report->sort = parse_cost(optarg);
+		break;
+	case OPTION_TOP:
+		if (itrace_parse_count(optarg, &report->top) || !report->top)
+			usage_error("--top takes a positive number, not '%s'", optarg);
+		break;
+	case OPTION_SOURCE_DIR:
+		if (access(optarg, X_OK))
+			die("--source-dir %s: %m", optarg);
+		*push(&report->sources.folders, const char *) = optarg;
+		break;
+	case OPTION_MANGLED:
+		report->mangled = true;
+		break;
+	default:
+		take_scoping_option(&plan->scope, option);
 	}
-	if (report->key_count == TALLY_KEYS_MAX)
-		usage_error("--by takes up to %d keys", TALLY_KEYS_MAX);
-	report->keys[report->key_count++] = key;
-	report->has_calls |= key.counts_calls;
 }
 
-static _Noreturn void not_watched(const char *name, const struct variable *watched)
+static bool has_data_key(const struct tally_plan *plan)
 {
-	char names[2048] = "";
-	size_t size = 0;
-
-	if (!watched)
-		die("%s was not watched, nor was any other variable; record with --watch %s", name,
-		    name);
-	for (; watched && size < sizeof(names); watched = watched->next)
-		size += snprintf(names + size, sizeof(names) - size, "%s%s", size ? ", " : "",
-				 watched->name);
-	die("%s was not watched; the trace has %s", name, names);
-}
-
-static void check_variables(const struct report *report, struct variable *watched)
-{
-	for (size_t k = 0; k < report->key_count; k++) {
-		const char *name = report->keys[k].variable;
-
-		if (name && !variables_find(watched, name))
-			not_watched(name, watched);
+	for (size_t i = 0; i < plan->key_count; i++) {
+		if (plan->keys[i].basis == BY_ACCESS)
+			return true;
 	}
+	return false;
 }
 
-static void print_key_value(struct key_value value, bool json)
+static void complete_plan(struct report *report)
 {
-	if (value.kind == VALUE_UNKNOWN)
-		print(stdout, json ? "null" : "?");
-	else if (value.kind != VALUE_NAME)
-		print_integer(stdout, value.number, value.kind == VALUE_SIGNED);
-	else if (json)
-		print_json(stdout, value.name);
+	bool is_listing = report->view == VIEW_ANNOTATE || report->view == VIEW_LOOPS;
+	struct tally_plan *plan = &report->plan;
+
+	if (is_listing && (plan->key_count || plan->inclusive || plan->timed))
+		usage_error("--by, --mix, --inclusive and --time are for the table, not for %s",
+			    report->view == VIEW_LOOPS ? "--loops" : "--annotate");
+	if (report->json && (report->view == VIEW_ANNOTATE || report->view == VIEW_HTML))
+		usage_error("--json is for the table and --loops; --by line gives lines' costs");
+	if (plan->inclusive && has_data_key(plan))
+		usage_error("data has no callees, so --inclusive does not go with --by data");
+	plan->inclusive |= report->view == VIEW_HTML && !has_data_key(plan);
+	if (!plan->key_count && report->view == VIEW_HTML) {
+		add_key(plan, "object");
+		add_key(plan, "function");
+	}
+	if (!plan->key_count)
+		add_key(plan, "sym");
+	if (report->sort != COSTS && !cost_is_counted(report, report->sort))
+		usage_error("this report has no %s to sort by", cost_name(report->sort));
+	if (plan->modelled)
+		complete_geometries(report);
+}
+
+static void choose_sort(struct report *report)
+{
+	if (report->sort != COSTS)
+		return;
+	if (report->plan.modelled)
+		report->sort = report->tally->with_accesses ? COST_D1_MISSES : COST_I1_MISSES;
+	else if (report->plan.timed && report->view == VIEW_ROWS)
+		report->sort = COST_TIME;
 	else
-		print_name(stdout, value.name);
+		report->sort = has_data_key(&report->plan) ? COST_LOADS : COST_INSTRUCTIONS;
 }
 
-static void print_rows_json(const struct report *report)
+static void read_trace(struct report *report)
 {
-	printf("[");
-	for (size_t i = 0; i < report->row_count; i++) {
-		const struct row *row = report->rows[i];
+	struct itrace_reader *reader = report->reader;
+	const struct itrace_event *event;
 
-		printf("%s\n{", i ? "," : "");
-		for (size_t k = 0; k < report->key_count; k++) {
-			print_json(stdout, report->keys[k].name);
-			printf(":");
-			print_key_value(row->values[k], true);
-			printf(",");
-		}
-		if (report->has_calls)
-			printf("\"calls\":%" PRIu64 ",", row->calls);
-		printf("\"instructions\":%" PRIu64 ",\"kernel_instructions\":%" PRIu64
-		       ",\"loads\":%" PRIu64 ",\"stores\":%" PRIu64 "}",
-		       row->instructions, row->kernel_instructions, row->loads, row->stores);
+	while (check(itrace_next(reader, &event))) {
+		struct site *const *sites = tally_add(report->tally, event);
+
+		if (report->view == VIEW_LOOPS)
+			flow_add(&report->flow, event, sites);
+		if (report->view == VIEW_HTML && sites)
+			count_for_flame_graph(report, event);
 	}
-	printf("\n]\n");
+	check(itrace_check_selection(reader));
+	tally_finish(report->tally);
+	check_names(report->tally);
 }
 
-static int value_width(struct key_value value)
+static void print_report(struct report *report)
 {
-	if (value.kind == VALUE_NAME)
-		return strnlen(value.name, COLUMN_MAX);
-	/* "?" is as wide as the 0 of an unknown value. */
-	return snprintf(NULL, 0, value.kind == VALUE_SIGNED ? "%" PRId64 : "%" PRIu64, value.number);
+	char **notes = report->notes.items;
+
+	if (report->view == VIEW_HTML) {
+		print_html(report);
+		return;
+	}
+	for (size_t i = 0; i < report->notes.count; i++)
+		fprintf(report->json ? stderr : stdout, "# %s\n", notes[i]);
+	if (report->view == VIEW_ANNOTATE)
+		print_annotated(report);
+	else if (report->view == VIEW_LOOPS)
+		print_loops(report);
+	else
+		print_rows(report);
 }
 
-static void print_values(const struct report *report, const struct key_value *values,
-			 const int *widths)
+static void free_texts(struct vector *texts)
 {
-	for (size_t k = 0; k < report->key_count; k++) {
-		printf("%*s", k ? 2 + widths[k - 1] - value_width(values[k - 1]) : 2, "");
-		print_key_value(values[k], false);
-	}
-	printf("\n");
+	for (size_t i = 0; i < texts->count; i++)
+		free(((char **)texts->items)[i]);
+	free(texts->items);
 }
 
-static void print_rows_text(const struct report *report)
+static void report_clear(struct report *report)
 {
-	struct key_value titles[TALLY_KEYS_MAX] = {};
-	int widths[TALLY_KEYS_MAX] = {};
-	uint64_t total = 0;
-
-	for (size_t k = 0; k < report->key_count; k++) {
-		titles[k].name = report->keys[k].name;
-		widths[k] = value_width(titles[k]);
-		for (size_t i = 0; i < report->row_count; i++)
-			widths[k] = MAX(widths[k], value_width(report->rows[i]->values[k]));
-	}
-	for (size_t i = 0; i < report->row_count; i++)
-		total += report->rows[i]->instructions;
-
-	printf("%13s %7s %12s %12s", "instructions", "share", "loads", "stores");
-	if (report->has_calls)
-		printf(" %9s", "calls");
-	print_values(report, titles, widths);
-	for (size_t i = 0; i < report->row_count; i++) {
-		const struct row *row = report->rows[i];
-
-		printf("%13" PRIu64 " %6.2f%% %12" PRIu64 " %12" PRIu64, row->instructions,
-		       100.0 * row->instructions / MAX(total, 1), row->loads, row->stores);
-		if (report->has_calls)
-			printf(" %9" PRIu64, row->calls);
-		print_values(report, row->values, widths);
-	}
+	free_texts(&report->notes);
+	free_texts(&report->warnings);
+	free(report->by_path.items);
+	flow_clear(&report->flow);
+	sources_clear(&report->sources);
+	tally_destroy(report->tally);
+	scope_clear(&report->plan.scope);
+	itrace_close(report->reader);
 }
 
 static int run(int argc, char **argv)
 {
-	enum { OPTION_BY = OPTION_OWN, OPTION_JSON };
-	static const struct option options[] = {
-		{ "by", required_argument, NULL, OPTION_BY },
-		{ "json", no_argument, NULL, OPTION_JSON },
-		READING_OPTIONS,
-		{}
-	};
-	const struct itrace_event *event;
-	struct itrace_reader *reader;
-	struct report report = {};
-	struct tally *tally;
-	bool json = false;
-	uint64_t gaps;
+	struct report report = { .sort = COSTS };
+	const char *path = NULL;
+	uint64_t flags;
 	int option;
 
-	while ((option = next_option(argc, argv, ":h", options)) != -1) {
-		if (option == OPTION_JSON) {
-			json = true;
-			continue;
-		}
-		for (char *name = strtok(optarg, SEPARATORS); name; name = strtok(NULL, SEPARATORS))
-			add_key(&report, name);
+	while ((option = next_option(argc, argv, ":ho:", options)) != -1) {
+		if (option == 'o')
+			path = optarg;
+		else
+			take_option(&report, option);
 	}
-	if (!report.key_count)
-		add_key(&report, "sym");
-
-	reader = open_trace(argc, argv, ITRACE_READ_EVERY_INSN);
-	tally = need(tally_create(reader, report.keys, report.key_count));
-	while (check(itrace_next(reader, &event))) {
-		if (!tally_add(tally, event))
-			die("out of memory");
+	complete_plan(&report);
+	flags = tally_plan_flags(&report.plan);
+	if (report.view == VIEW_ANNOTATE || report.view == VIEW_HTML)
+		flags |= ITRACE_READ_STACKS;
+	report.reader = open_trace(argc, argv, flags);
+	if (path) {
+		refuse_to_replace_input(argc, argv, path);
+		if (dup2(output_open(path), STDOUT_FILENO) < 0)
+			die("cannot write to %s: %m", path);
 	}
-	check_variables(&report, tally_variables(tally));
-	gaps = itrace_totals(reader)->lost;
-	if (gaps)
-		say("warning: the counts leave out what ran in the trace's gaps (%" PRIu64 ")", gaps);
 
-	report.rows = tally_finish(tally, &report.row_count);
-	if (json)
-		print_rows_json(&report);
-	else
-		print_rows_text(&report);
-	tally_destroy(tally);
-	itrace_close(reader);
+	report.tally = tally_create(report.reader, &report.plan);
+	read_trace(&report);
+	choose_sort(&report);
+	choose_columns(&report);
+	collect_notes(&report);
+	print_report(&report);
+	if (path && (fflush(stdout) || ferror(stdout)))
+		die("cannot write to %s: %m", path);
+	output_commit();
+	report_clear(&report);
 	return EXIT_SUCCESS;
 }
 
-const struct command command_report = { "report", "count instructions by function", help, run };
+const struct command command_report = {
+	"report", "show where the instructions, misses and time went", help, run
+};

@@ -5,10 +5,12 @@
  * the sections here.
  */
 #include <assert.h>
+#include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
+#include "../../../userspace/analysis/loops.h"
 #include "../../../userspace/analysis/tally.h"
 #include "../../../userspace/formats/builtin.h"
 #include "../../../userspace/formats/text.h"
@@ -58,32 +60,20 @@ static ssize_t check_output(void *cookie, const char *text, size_t size)
 
 static void read_trace(struct itrace_reader *reader, bool every_insn)
 {
-	static const char *const names[] = { "sym", "object", "tid", "tag", "syscall", "var:v" };
-	struct key keys[TALLY_KEYS_MAX];
 	FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = check_output });
 	const struct itrace_counts *totals;
 	const struct itrace_event *event;
 	uint64_t insns = 0, gaps = 0;
-	struct tally *tally;
-	size_t count;
-
-	for (count = 0; count < ARRAY_SIZE(names); count++)
-		key_parse(&keys[count], names[count]);
-	tally = tally_create(reader, keys, count);
 
 	while (itrace_next(reader, &event) > 0) {
 		insns += event->type == ITRACE_EVENT_INSN;
 		gaps += event->type == ITRACE_EVENT_LOST;
 		text_print_event(out, reader, event, true);
-		tally_add(tally, event);
 	}
 	totals = itrace_totals(reader);
 	assert(gaps == totals->lost);
 	assert(!every_insn ||
 	       insns == totals->instructions - totals->skipped + totals->kernel_instructions);
-
-	tally_finish(tally, &count);
-	tally_destroy(tally);
 	fclose(out);
 }
 
@@ -144,6 +134,61 @@ static void use_trace(struct itrace_reader *reader, unsigned int job, bool varia
 		convert(reader, builtin_formats[job - 2]);
 }
 
+void *need(void *memory)
+{
+	if (!memory)
+		abort();
+	return memory;
+}
+
+char *text_of(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int size;
+
+	va_start(args, format);
+	size = vasprintf(&text, format, args);
+	va_end(args);
+	return need(size < 0 ? NULL : text);
+}
+
+static void analyse_trace(struct itrace_reader *reader, bool by_data)
+{
+	static const char *const names[] = {
+		"sym", "function", "line", "class", "tid", "tag", "syscall", "var:v", "data"
+	};
+	struct tally_plan plan = {
+		.inclusive = !by_data,
+		.timed = true,
+		.modelled = true,
+		.geometries = { { 256, 2, 32 }, { 768, 2, 128 }, { 4096, 4, 64 } },
+	};
+	const struct itrace_event *event;
+	struct flow flow = {};
+	struct tally *tally;
+	struct vector loops;
+
+	for (; plan.key_count < ARRAY_SIZE(names) - !by_data; plan.key_count++)
+		key_parse(&plan.keys[plan.key_count], names[plan.key_count]);
+	itrace_set_flags(reader, tally_plan_flags(&plan));
+	tally = tally_create(reader, &plan);
+	while (itrace_next(reader, &event) > 0)
+		flow_add(&flow, event, tally_add(tally, event));
+	tally_finish(tally);
+	rows_sort(&tally->rows, COST_INSTRUCTIONS, plan.inclusive);
+	for (size_t i = 0; plan.inclusive && i < tally->rows.all.count; i++) {
+		const struct row *row = row_at(&tally->rows, i);
+
+		assert(row->self.of[COST_INSTRUCTIONS] <= row->inclusive.of[COST_INSTRUCTIONS]);
+		assert(row->inclusive.of[COST_INSTRUCTIONS] <= tally->total.of[COST_INSTRUCTIONS]);
+	}
+	loops = loops_find(&tally->sites, &flow, COST_INSTRUCTIONS);
+	loops_clear(&loops);
+	flow_clear(&flow);
+	tally_destroy(tally);
+}
+
 static void ignore_warning(void *context, const char *message)
 {
 }
@@ -171,6 +216,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	options.flags = data[0] / WAYS % 2 ? ITRACE_READ_EVERY_INSN : 0;
 	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
 		use_trace(reader, data[0] / WAYS / 2, options.flags);
+		itrace_close(reader);
+	}
+	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
+		analyse_trace(reader, options.flags);
 		itrace_close(reader);
 	}
 	close(fd);

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An analysis is of no use in part, so it ends the program when memory runs out. */
+#ifndef ANALYSIS_NEED_H
+#define ANALYSIS_NEED_H
+
+#include "../lib/util.h"
+
+/* The program defines both. One returns @memory unless it is NULL; one is asprintf(). */
+void *need(void *memory);
+char *text_of(const char *format, ...) __printf(1, 2);
+
+#define new_items(type, count)		((type *)need(calloc((count) ?: 1, sizeof(type))))
+#define push(vector, type)		((type *)need(vector_extend(vector, 1, sizeof(type))))
+#define item_at(array, index, type)	((type *)need(itrace_array_at(array, index, sizeof(type))))
+#define entry_for(table, key, type) \
+	((type *)need(itrace_table_get(table, key, sizeof(*(key)), sizeof(type))))
+
+static inline double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * part / whole : 0;
+}
+
+#endif
