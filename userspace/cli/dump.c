@@ -1,27 +1,297 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "../analysis/sought.h"
 #include "../formats/builtin.h"
-#include "cli.h"
+#include "../formats/print.h"
+#include "../formats/text.h"
+#include "backtrace.h"
+#include "scoping.h"
+
+#define LAST_MAX	100000
 
 static const char help[] =
 	"Usage: itrace dump [OPTION...] [FILE...]\n"
 	"Print a trace: symbol, disassembly and accesses of each instruction, and each event.\n"
 	"\n"
+	"      --who-wrote WHAT  the last store to an address or variable, with its stack\n"
+	"      --address RANGE   only instructions that access ADDR, ADDR+LENGTH or START-END\n"
+	"      --var NAME        only those that access this global or static variable\n"
+	"      --loads, --stores only those that do so by a load, or by a store\n"
+	"      --last[=N]        only the last one, or the last N\n"
+	"      --stack           each with its source line and call stack\n"
+	"      --no-demangle     show C++ names as they are linked\n"
+	SCOPING_HELP
 	SELECTING_HELP
 	READING_HELP
 	"\n"
-	"Example:\n"
-	"  itrace dump raw.itrace | less\n";
+	"Examples:\n"
+	"  itrace dump raw.itrace | less\n"
+	"  itrace dump --who-wrote 0x404040\n"
+	"  itrace dump --var state --stores --stack\n"
+	"  itrace dump --tid 187 --stack --last\n";
+
+enum {
+	OPTION_WHO_WROTE = OPTION_AFTER_SCOPING,
+	OPTION_ADDRESS,
+	OPTION_VAR,
+	OPTION_LOADS,
+	OPTION_STORES,
+	OPTION_LAST,
+	OPTION_STACK,
+	OPTION_MANGLED,
+};
+
+static const struct option options[] = {
+	{ "who-wrote", required_argument, NULL, OPTION_WHO_WROTE },
+	{ "address", required_argument, NULL, OPTION_ADDRESS },
+	{ "var", required_argument, NULL, OPTION_VAR },
+	{ "loads", no_argument, NULL, OPTION_LOADS },
+	{ "stores", no_argument, NULL, OPTION_STORES },
+	{ "last", optional_argument, NULL, OPTION_LAST },
+	{ "stack", no_argument, NULL, OPTION_STACK },
+	{ "no-demangle", no_argument, NULL, OPTION_MANGLED },
+	SCOPING_OPTIONS,
+	SELECTING_OPTIONS,
+	READING_OPTIONS,
+	{}
+};
+
+/* An instruction that may turn out to be among the last */
+struct kept {
+	char *text;
+	size_t capacity;
+	struct backtrace *backtrace;
+};
+
+/* When a thread made its latest match */
+struct moment {
+	const struct itrace_thread *thread;
+	uint32_t cpu;
+	uint64_t after;
+	uint64_t before;	/* its next time stamp, or 0 */
+};
+
+/* A format has no way to be handed it. */
+static struct dump {
+	struct scope scope;
+	struct sought sought;
+	uint64_t last;
+	bool stack;
+	bool mangled;
+
+	uint64_t matches;
+	struct kept *kept;
+	FILE *line;
+	char *line_text;
+	size_t line_size;
+	struct moment latest;
+	struct moment rival;	/* of another thread */
+} dump;
+
+static int begin(struct itrace_conversion *conversion)
+{
+	if (dump.last) {
+		dump.kept = new_items(struct kept, dump.last);
+		dump.line = need(open_memstream(&dump.line_text, &dump.line_size));
+	}
+	return 0;
+}
+
+static void keep(struct itrace_reader *reader, const struct itrace_event *event)
+{
+	struct kept *kept = &dump.kept[dump.matches % dump.last];
+
+	rewind(dump.line);
+	text_print_event(dump.line, reader, event, !dump.mangled);
+	if (putc('\0', dump.line) < 0 || fflush(dump.line))
+		need(NULL);
+	if (kept->capacity < dump.line_size) {
+		kept->capacity = dump.line_size;
+		kept->text = need(realloc(kept->text, kept->capacity));
+	}
+	memcpy(kept->text, dump.line_text, dump.line_size);
+	if (dump.stack) {
+		kept->backtrace = kept->backtrace ?: new_items(struct backtrace, 1);
+		backtrace_take(kept->backtrace, reader, event->insn.code);
+	}
+	if (dump.latest.thread != event->thread)
+		dump.rival = dump.latest;
+	dump.latest = (struct moment){ event->thread, event->cpu, event->time, 0 };
+}
+
+static void follow_time(struct moment *moment, const struct itrace_event *event)
+{
+	if (moment->thread == event->thread && !moment->before && event->time > moment->after)
+		moment->before = event->time;
+}
+
+static bool is_shown_event(struct itrace_reader *reader, const struct itrace_event *event)
+{
+	if (event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE || dump.last)
+		return false;
+	/* A gap may hide what is sought. */
+	return event->type == ITRACE_EVENT_LOST ||
+	       (!sought_is_set(&dump.sought) && scope_holds(&dump.scope, reader));
+}
+
+static int take_event(struct itrace_conversion *conversion, const struct itrace_event *event)
+{
+	struct itrace_reader *reader = conversion->reader;
+	bool is_sought = !sought_is_set(&dump.sought) || sought_add(&dump.sought, reader, event);
+	struct backtrace backtrace;
+
+	follow_time(&dump.latest, event);
+	follow_time(&dump.rival, event);
+	if (event->type != ITRACE_EVENT_INSN && event->type != ITRACE_EVENT_BRANCH) {
+		if (is_shown_event(reader, event))
+			text_print_event(conversion->out, reader, event, !dump.mangled);
+		return 0;
+	}
+	if (!scope_holds(&dump.scope, reader) || !is_sought)
+		return 0;
+	if (dump.last)
+		keep(reader, event);
+	else
+		text_print_event(conversion->out, reader, event, !dump.mangled);
+	if (dump.stack && !dump.last) {
+		backtrace_take(&backtrace, reader, event->insn.code);
+		backtrace_print(&backtrace, reader, conversion->out);
+	}
+	dump.matches++;
+	return 0;
+}
+
+static void warn_of_doubts(struct itrace_reader *reader)
+{
+	const struct moment *rival = &dump.rival;
+
+	if (itrace_totals(reader)->lost)
+		itrace_warn(reader, "the trace has gaps, which may hide later ones");
+	if (rival->thread && rival->cpu != dump.latest.cpu &&
+	    (!rival->before || rival->before > dump.latest.after))
+		itrace_warn(reader, "thread %u/%u has a match at about the same time on another CPU, which may be later; --tid %u shows it",
+			    rival->thread->pid, rival->thread->tid, rival->thread->tid);
+}
+
+static int end(struct itrace_conversion *conversion)
+{
+	struct itrace_reader *reader = conversion->reader;
+	const char *unknown = sought_unknown_name(&dump.sought, reader);
+
+	check_scope(&dump.scope);
+	if (unknown)
+		return itrace_fail(ENOENT, "no object that ran has a variable named %s; if it is stripped, give an address",
+				   unknown);
+	if (!dump.matches && sought_is_set(&dump.sought))
+		return itrace_fail(ENOENT, "the trace has no such %s%s",
+				   dump.sought.loads == dump.sought.stores ? "access" :
+				   dump.sought.stores ? "store" : "load",
+				   itrace_totals(reader)->kernel_instructions ? "" :
+				   "; those of system calls are recorded only with --kernel");
+	for (uint64_t i = dump.matches - MIN(dump.matches, dump.last); i < dump.matches; i++) {
+		const struct kept *kept = &dump.kept[i % dump.last];
+
+		print(conversion->out, kept->text);
+		if (kept->backtrace)
+			backtrace_print(kept->backtrace, reader, conversion->out);
+	}
+	if (dump.last)
+		warn_of_doubts(reader);
+	return 0;
+}
+
+static void release(struct itrace_conversion *conversion)
+{
+	for (size_t i = 0; dump.kept && i < dump.last; i++) {
+		free(dump.kept[i].text);
+		free(dump.kept[i].backtrace);
+	}
+	if (dump.line)
+		fclose(dump.line);
+	free(dump.line_text);
+	free(dump.kept);
+	sought_clear(&dump.sought);
+	scope_clear(&dump.scope);
+}
+
+/* Addresses are hexadecimal, with 0x or without. Returns what follows, or NULL. */
+static const char *parse_address(const char *text, uint64_t *address)
+{
+	char *end;
+
+	errno = 0;
+	*address = strtoull(text, &end, 16);
+	return errno || end == text || memchr(text, '-', end - text) ? NULL : end;
+}
+
+static void add_range(const char *text)
+{
+	uint64_t start, length = 1;
+	const char *rest = parse_address(text, &start);
+
+	if (rest && *rest == '+') {
+		rest = itrace_parse_count(rest + 1, &length) ? NULL : "";
+	} else if (rest && *rest == '-') {
+		rest = parse_address(rest + 1, &length);
+		length = length > start ? length - start : 0;
+	}
+	if (!rest || *rest || !length)
+		usage_error("an address is as 0x404040, 0x404040+8 or 0x404040-0x404048, not '%s'",
+			    text);
+	sought_add_range(&dump.sought, start, length);
+}
+
+static void add_sought(int option, char *list)
+{
+	char *item = strtok(list, SEPARATORS);
+
+	if (!item)
+		usage_error("name an address or a variable");
+	for (; item; item = strtok(NULL, SEPARATORS)) {
+		if (option == OPTION_ADDRESS ||
+		    (option == OPTION_WHO_WROTE && strspn(item, "0123456789")))
+			add_range(item);
+		else
+			sought_add_name(&dump.sought, item);
+	}
+}
+
+static void take_option(int option)
+{
+	bool who_wrote = option == OPTION_WHO_WROTE;
+
+	dump.sought.loads |= option == OPTION_LOADS;
+	dump.sought.stores |= option == OPTION_STORES || who_wrote;
+	dump.stack |= option == OPTION_STACK || who_wrote;
+	dump.mangled |= option == OPTION_MANGLED;
+	if (who_wrote || option == OPTION_LAST)
+		dump.last = dump.last ?: 1;
+	if (option == OPTION_LAST && optarg &&
+	    (itrace_parse_count(optarg, &dump.last) || !dump.last || dump.last > LAST_MAX))
+		usage_error("--last takes a number from 1 to %d, not '%s'", LAST_MAX, optarg);
+	if (who_wrote || option == OPTION_ADDRESS || option == OPTION_VAR)
+		add_sought(option, optarg);
+	take_scoping_option(&dump.scope, option);
+}
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		SELECTING_OPTIONS,
-		READING_OPTIONS,
-		{}
+	struct itrace_format format = {
+		.version = ITRACE_PLUGIN_VERSION,
+		.name = "dump",
+		.begin = begin,
+		.event = take_event,
+		.end = end,
+		.release = release,
 	};
+	int option;
 
-	next_option(argc, argv, ":h", options);
-	return convert(argc, argv, &format_text, NULL, NULL, 0);
+	while ((option = next_option(argc, argv, ":h", options)) != -1)
+		take_option(option);
+	format.needs = sought_is_set(&dump.sought) ? ITRACE_NEEDS_ACCESSES : 0;
+	format.read_flags = dump.stack ? ITRACE_READ_STACKS : scope_flags(&dump.scope);
+	return convert(argc, argv, &format, NULL, NULL, 0);
 }
 
 const struct command command_dump = { "dump", "print a trace as text", help, run };

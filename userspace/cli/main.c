@@ -9,8 +9,8 @@
 #include "cli.h"
 
 static const struct command *const commands[] = {
-	&command_record, &command_dump, &command_info, &command_report, &command_convert,
-	&command_stat, &command_sdt,
+	&command_record, &command_dump, &command_info, &command_report, &command_diff,
+	&command_convert, &command_stat, &command_sdt,
 };
 
 static const struct command *command;

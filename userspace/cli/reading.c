@@ -5,6 +5,7 @@
 
 #include "cli.h"
 
+bool warnings_muted;
 static const char *kallsyms;
 static struct itrace_selection selection = { .size = sizeof(selection) };
 
@@ -82,7 +83,8 @@ bool take_reading_option(int option, char *value)
 
 static void warn(void *context, const char *message)
 {
-	say("warning: %s", message);
+	if (!warnings_muted)
+		say("warning: %s", message);
 }
 
 struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_t flags)

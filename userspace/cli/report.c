@@ -122,8 +122,7 @@ static void take_option(struct report *report, int option)
 		report->sort = parse_cost(optarg);
 		break;
 	case OPTION_TOP:
-		if (itrace_parse_count(optarg, &report->top) || !report->top)
-			usage_error("--top takes a positive number, not '%s'", optarg);
+		report->top = count_of("--top", optarg, 1);
 		break;
 	case OPTION_SOURCE_DIR:
 		if (access(optarg, X_OK))
