@@ -128,10 +128,11 @@ TEST_F(counted, new_threads_can_be_held)
 {
 	struct puppet *parent = start_counting(self->group);
 	struct puppet *child = puppet_fork(NULL);
-	struct pollfd news = { open(format("%s/held_threads", self->group->sysfs), O_RDONLY), POLLPRI };
+	struct pollfd news = { .events = POLLPRI };
 	uint64_t before;
 
 	group_set(self->group, "hold_new", "1");
+	news.fd = open(format("%s/held_threads", self->group->sysfs), O_RDONLY);
 	ASSERT_EQ(0, read(news.fd, &before, 1));
 	EXPECT_EQ(0, poll(&news, 1, 0));
 	group_set(self->group, "enable", format("%d", child->pid));
