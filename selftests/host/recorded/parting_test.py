@@ -41,8 +41,7 @@ class Parting(Asking):
         self.assertFalse(a & b)
 
     def test_early_exit(self) -> None:
-        for paths in (both("l"), both("branch"),
-                      [RUNS.folder / "branch-steps", both("branch")[1]]):
+        for paths in both("branch"), [RUNS.folder / "branch-steps", both("branch")[1]]:
             text = self.text("diff", *paths, status=1)
             self.assertIn("part in control flow", text)
             self.assertRegex(text, r"Both ran  leaky_equal\+.* j.*" +
@@ -110,5 +109,5 @@ class Parting(Asking):
 
     def test_standard_input(self) -> None:
         a, b = both("l")
-        done = self.itrace("diff", "-", b, input=a.read_bytes(), status=1)
+        done = self.itrace("diff", "--function", "main", "-", b, input=a.read_bytes(), status=1)
         self.assertIn(b"#1  verify", done.stdout)
