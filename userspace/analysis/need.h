@@ -5,8 +5,9 @@
 
 #include "../lib/util.h"
 
-/* The program defines both. One returns @memory unless it is NULL; one is asprintf(). */
+/* Returns @memory unless it is NULL. The program defines it. */
 void *need(void *memory);
+/* sprintf() into new memory */
 char *text_of(const char *format, ...) __printf(1, 2);
 
 #define new_items(type, count)		((type *)need(calloc((count) ?: 1, sizeof(type))))

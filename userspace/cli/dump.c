@@ -141,6 +141,8 @@ static int take_event(struct itrace_conversion *conversion, const struct itrace_
 	bool is_sought = !sought_is_set(&dump.sought) || sought_add(&dump.sought, reader, event);
 	struct backtrace backtrace;
 
+	if (event->type == ITRACE_EVENT_BRANCH && sought_is_set(&dump.sought))
+		die("a branch trace has no loads or stores to search; record with --mode step");
 	follow_time(&dump.latest, event);
 	follow_time(&dump.rival, event);
 	if (event->type != ITRACE_EVENT_INSN && event->type != ITRACE_EVENT_BRANCH) {
@@ -181,14 +183,15 @@ static int end(struct itrace_conversion *conversion)
 
 	check_scope(&dump.scope);
 	if (unknown)
-		return itrace_fail(ENOENT, "no object that ran has a variable named %s; if it is stripped, give an address",
-				   unknown);
+		die("no object that ran has a variable named %s; if it is stripped, give an address",
+		    unknown);
 	if (!dump.matches && sought_is_set(&dump.sought))
-		return itrace_fail(ENOENT, "the trace has no such %s%s",
-				   dump.sought.loads == dump.sought.stores ? "access" :
-				   dump.sought.stores ? "store" : "load",
-				   itrace_totals(reader)->kernel_instructions ? "" :
-				   "; those of system calls are recorded only with --kernel");
+		die("the trace has no such %s%s%s",
+		    dump.sought.loads == dump.sought.stores ? "access" :
+		    dump.sought.stores ? "store" : "load",
+		    itrace_totals(reader)->lost ? " outside its gaps" : "",
+		    itrace_totals(reader)->kernel_instructions ? "" :
+		    "; those of system calls are recorded only with --kernel");
 	for (uint64_t i = dump.matches - MIN(dump.matches, dump.last); i < dump.matches; i++) {
 		const struct kept *kept = &dump.kept[i % dump.last];
 
@@ -289,7 +292,6 @@ static int run(int argc, char **argv)
 
 	while ((option = next_option(argc, argv, ":h", options)) != -1)
 		take_option(option);
-	format.needs = sought_is_set(&dump.sought) ? ITRACE_NEEDS_ACCESSES : 0;
 	format.read_flags = dump.stack ? ITRACE_READ_STACKS : scope_flags(&dump.scope);
 	return convert(argc, argv, &format, NULL, NULL, 0);
 }

@@ -73,18 +73,6 @@ void *need(void *memory)
 	return memory;
 }
 
-char *text_of(const char *format, ...)
-{
-	va_list args;
-	char *text;
-	int size;
-
-	va_start(args, format);
-	size = vasprintf(&text, format, args);
-	va_end(args);
-	return need(size < 0 ? NULL : text);
-}
-
 static _Noreturn void finish(int status)
 {
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)

@@ -5,7 +5,6 @@
  * the sections here.
  */
 #include <assert.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -139,18 +138,6 @@ void *need(void *memory)
 	if (!memory)
 		abort();
 	return memory;
-}
-
-char *text_of(const char *format, ...)
-{
-	va_list args;
-	char *text;
-	int size;
-
-	va_start(args, format);
-	size = vasprintf(&text, format, args);
-	va_end(args);
-	return need(size < 0 ? NULL : text);
 }
 
 static void analyse_trace(struct itrace_reader *reader, bool by_data)
