@@ -35,8 +35,8 @@ struct run {
 /* Instructions of the run that are to be given once their stack's events have been */
 struct part {
 	const struct piece *piece;	/* NULL without blocks or stacks */
-	unsigned int first;
-	unsigned int count;
+	unsigned int first;	/* it ends where the run is done */
+	bool waiting;
 };
 
 struct itrace_reader {

@@ -38,14 +38,14 @@ static inline int emit_block(struct itrace_reader *reader, const struct part *pa
 /* Returns 0 if no event is wanted of it. */
 static inline int give_part(struct itrace_reader *reader)
 {
-	struct part part = reader->part;
+	struct part *part = &reader->part;
 
-	reader->part.count = 0;
+	part->waiting = false;
 	if (reader->flags & ITRACE_READ_NO_INSNS)
 		return 0;
 	if (reader->flags & ITRACE_READ_BLOCKS)
-		return emit_block(reader, &part);
-	queue_insns(reader, part.first, part.count);
+		return emit_block(reader, part);
+	queue_insns(reader, part->first, reader->run.done - part->first);
 	return DECODED_RUN;
 }
 
@@ -91,21 +91,22 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 static inline int take_part(struct itrace_reader *reader)
 {
 	struct run *run = &reader->run;
-	struct part part = { .first = run->done, .count = run->count - run->done };
+	unsigned int first = run->done, count = run->count - first;
+	struct part *part = &reader->part;
 	bool given = !reader->selector.active ||
-		     selector_takes_insns(reader, &run->block->insns[part.first], &part.count);
+		     selector_takes_insns(reader, &run->block->insns[first], &count);
 
 	if (reader->flags & ITRACE_READ_STACKS || (given && reader->flags & ITRACE_READ_BLOCKS)) {
-		part.piece = catalog_piece(reader, run->block, part.first, part.first + part.count);
-		if (!part.piece)
+		part->piece = catalog_piece(reader, run->block, first, first + count);
+		if (!part->piece)
 			return out_of_memory();
-		part.count = part.piece->public.insn_count;
+		count = part->piece->public.insn_count;
 	}
-	selector_advance(&reader->selector, part.count);
-	run->done += part.count;
-	if (given)
-		reader->part = part;
-	return reader->flags & ITRACE_READ_STACKS ? follow_piece(reader, part.piece, given) : 0;
+	selector_advance(&reader->selector, count);
+	run->done += count;
+	part->first = first;
+	part->waiting = given;
+	return reader->flags & ITRACE_READ_STACKS ? follow_piece(reader, part->piece, given) : 0;
 }
 
 /* Returns 1 if the event is to be given. */
@@ -123,7 +124,7 @@ int refine_next(struct itrace_reader *reader)
 	while (!result) {
 		if (stacks_have_event(&reader->stacks))
 			return stacks_emit(&reader->stacks, &reader->event);
-		if (reader->part.count) {
+		if (reader->part.waiting) {
 			result = give_part(reader);
 		} else if (reader->ended || selector_is_done(&reader->selector)) {
 			if (!stacks_end_one(&reader->stacks))

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1
+/* The public containers, and the library's own table with keys of any length. */
 #include <sys/auxv.h>
 
 #include "util.h"
 
-#define SLOTS_MIN	16
+#define SLOTS_MIN	8
 
 struct table_slot {
 	uint64_t hash;
@@ -14,6 +15,7 @@ struct table_slot {
 struct itrace_table_index {
 	uint64_t seed;		/* random, so that no trace can choose keys that collide */
 	size_t mask;
+	size_t used;
 	struct table_slot slots[];
 };
 
@@ -32,91 +34,157 @@ void *itrace_array_grow(struct itrace_array *array, size_t index, size_t item_si
 
 static uint64_t mix(uint64_t hash)
 {
-	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 29;
+	unsigned __int128 product = (unsigned __int128)hash * 0x9e3779b97f4a7c15;
+
+	return product ^ product >> 64;
 }
 
-static uint64_t hash_of(uint64_t hash, const uint8_t *key, size_t size)
+static uint64_t hash_of(const struct itrace_table_index *index, struct bytes key)
 {
-	uint64_t word;
+	uint64_t hash = mix(index->seed ^ key.size), word;
 
-	for (; size >= sizeof(word); size -= sizeof(word), key += sizeof(word)) {
-		memcpy(&word, key, sizeof(word));
+	for (; key.size >= sizeof(word); key.size -= sizeof(word), key.data += sizeof(word)) {
+		memcpy(&word, key.data, sizeof(word));
 		hash = mix(hash ^ word);
 	}
-	for (word = 0; size; size--)
-		word = word << 8 | *key++;
+	for (word = 0; key.size; key.size--)
+		word = word << 8 | *key.data++;
 	return mix(hash ^ word);
 }
 
-/* The key's slot, or the free one where it belongs */
-static struct table_slot *find_slot(struct itrace_table_index *index, uint64_t hash,
-				    const void *key, size_t key_size)
+/* An entry begins with its key if that is @in_place, and else with a struct bytes. */
+static void *find_entry(const struct itrace_table_index *index, struct bytes key, bool in_place)
 {
-	for (size_t at = hash;; at++) {
-		struct table_slot *slot = &index->slots[at & index->mask];
+	uint64_t hash;
 
-		if (!slot->entry || (slot->hash == hash && !memcmp(slot->entry, key, key_size)))
-			return slot;
+	if (!index)
+		return NULL;
+	hash = hash_of(index, key);
+	for (size_t at = hash;; at++) {
+		const struct table_slot *slot = &index->slots[at & index->mask];
+
+		if (!slot->entry)
+			return NULL;
+		if (slot->hash == hash &&
+		    bytes_equal(key, in_place ? (struct bytes){ slot->entry, key.size } :
+						*(struct bytes *)slot->entry))
+			return slot->entry;
 	}
+}
+
+static void place(struct itrace_table_index *index, struct table_slot slot)
+{
+	size_t at = slot.hash & index->mask;
+
+	while (index->slots[at].entry)
+		at = (at + 1) & index->mask;
+	index->slots[at] = slot;
+	index->used++;
+}
+
+static bool add_entry(struct itrace_table_index **link, struct bytes key, void *entry)
+{
+	struct itrace_table_index *old = *link, *index = old;
+
+	if (!old || 2 * old->used > old->mask) {
+		size_t slots = old ? 2 * (old->mask + 1) : SLOTS_MIN;
+
+		index = calloc(1, sizeof(*index) + slots * sizeof(index->slots[0]));
+		if (!index)
+			return false;
+		memcpy(&index->seed, (const void *)getauxval(AT_RANDOM), sizeof(index->seed));
+		index->mask = slots - 1;
+		for (size_t i = 0; old && i <= old->mask; i++) {
+			if (old->slots[i].entry)
+				place(index, old->slots[i]);
+		}
+		free(old);
+		*link = index;
+	}
+	place(index, (struct table_slot){ hash_of(index, key), entry });
+	return true;
+}
+
+void *table_find(const struct table *table, const void *key, size_t key_size)
+{
+	return find_entry(table->index, (struct bytes){ key, key_size }, false);
+}
+
+void *table_add(struct table *table, const void *key, size_t key_size, size_t size)
+{
+	struct bytes *entry = calloc(1, size + key_size);
+
+	if (!entry)
+		return NULL;
+	entry->data = memcpy((char *)entry + size, key, key_size);
+	entry->size = key_size;
+	if (add_entry(&table->index, *entry, entry))
+		return entry;
+	free(entry);
+	return NULL;
+}
+
+void *table_get(struct table *table, const void *key, size_t key_size, size_t size)
+{
+	return table_find(table, key, key_size) ?: table_add(table, key, key_size, size);
+}
+
+void table_remove(struct table *table, void *entry)
+{
+	struct itrace_table_index *index = table->index;
+	size_t at = hash_of(index, *(struct bytes *)entry) & index->mask;
+
+	while (index->slots[at].entry != entry)
+		at = (at + 1) & index->mask;
+	/* Those that follow may have passed over its slot, so they are placed again. */
+	for (; index->slots[at].entry; at = (at + 1) & index->mask) {
+		struct table_slot slot = index->slots[at];
+
+		index->slots[at].entry = NULL;
+		index->used--;
+		if (slot.entry != entry)
+			place(index, slot);
+	}
+	free(entry);
+}
+
+void table_clear(struct table *table, void (*release)(void *entry))
+{
+	for (size_t i = 0; table->index && i <= table->index->mask; i++) {
+		if (table->index->slots[i].entry)
+			release(table->index->slots[i].entry);
+	}
+	free(table->index);
+	table->index = NULL;
 }
 
 void *itrace_table_find(const struct itrace_table *table, const void *key, size_t key_size)
 {
-	struct itrace_table_index *index = table->index;
-
-	if (!index)
-		return NULL;
-	return find_slot(index, hash_of(index->seed, key, key_size), key, key_size)->entry;
-}
-
-static bool make_room(struct itrace_table *table, size_t key_size)
-{
-	struct itrace_table_index *old = table->index, *index;
-	size_t slots = old ? 2 * (old->mask + 1) : SLOTS_MIN;
-	void **entries;
-
-	if (old && 2 * table->count <= old->mask)
-		return true;
-	entries = reallocarray(table->entries, slots / 2, sizeof(*entries));
-	if (!entries)
-		return false;
-	table->entries = entries;
-	index = calloc(1, sizeof(*index) + slots * sizeof(index->slots[0]));
-	if (!index)
-		return false;
-	memcpy(&index->seed, (const void *)getauxval(AT_RANDOM), sizeof(index->seed));
-	index->mask = slots - 1;
-
-	for (size_t i = 0; old && i <= old->mask; i++) {
-		struct table_slot slot = old->slots[i];
-
-		if (slot.entry)
-			*find_slot(index, slot.hash, slot.entry, key_size) = slot;
-	}
-	free(old);
-	table->index = index;
-	return true;
+	return find_entry(table->index, (struct bytes){ key, key_size }, true);
 }
 
 void *itrace_table_get(struct itrace_table *table, const void *key, size_t key_size,
 		       size_t entry_size)
 {
 	void *entry = itrace_table_find(table, key, key_size);
-	uint64_t hash;
+	void **entries = table->entries;
 
 	if (entry)
 		return entry;
-	entry = make_room(table, key_size) ? calloc(1, entry_size) : NULL;
-	if (!entry) {
+	/* The list is full at each power of two. */
+	if (!(table->count & (table->count - 1)))
+		entries = reallocarray(entries, 2 * table->count + 1, sizeof(*entries));
+	if (entries) {
+		table->entries = entries;
+		entry = calloc(1, entry_size);
+	}
+	if (!entry || !add_entry(&table->index, (struct bytes){ key, key_size }, entry)) {
+		free(entry);
 		out_of_memory();
 		return NULL;
 	}
-	memcpy(entry, key, key_size);
-	hash = hash_of(table->index->seed, key, key_size);
-	*find_slot(table->index, hash, key, key_size) = (struct table_slot){ hash, entry };
-	table->entries[table->count++] = entry;
-	return entry;
+	entries[table->count++] = entry;
+	return memcpy(entry, key, key_size);
 }
 
 void itrace_table_clear(struct itrace_table *table)

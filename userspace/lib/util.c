@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include <limits.h>
-#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -116,55 +115,6 @@ void vector_sort(struct vector *vector, size_t size, int (*compare)(const void *
 int compare_addresses(const void *left, const void *right)
 {
 	return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-static int compare_keys(const void *left, const void *right)
-{
-	const struct bytes *a = left, *b = right;
-
-	if (a->size != b->size)
-		return compare_numbers(a->size, b->size);
-	return memcmp(a->data, b->data, a->size);
-}
-
-void *table_find(const struct table *table, const void *key, size_t key_size)
-{
-	struct bytes wanted = { key, key_size };
-	void **node = tfind(&wanted, &table->root, compare_keys);
-
-	return node ? *node : NULL;
-}
-
-void *table_add(struct table *table, const void *key, size_t key_size, size_t size)
-{
-	struct bytes *entry = calloc(1, size + key_size);
-
-	if (!entry)
-		return NULL;
-	entry->data = memcpy((char *)entry + size, key, key_size);
-	entry->size = key_size;
-	if (!tsearch(entry, &table->root, compare_keys)) {
-		free(entry);
-		return NULL;
-	}
-	return entry;
-}
-
-void *table_get(struct table *table, const void *key, size_t key_size, size_t size)
-{
-	return table_find(table, key, key_size) ?: table_add(table, key, key_size, size);
-}
-
-void table_remove(struct table *table, void *entry)
-{
-	tdelete(entry, &table->root, compare_keys);
-	free(entry);
-}
-
-void table_clear(struct table *table, void (*release)(void *entry))
-{
-	tdestroy(table->root, release);
-	table->root = NULL;
 }
 
 int copy_sized(void *ours, size_t our_size, const void *theirs, size_t least_size)

@@ -67,10 +67,10 @@ int compare_addresses(const void *left, const void *right);
 
 /*
  * Entries found by a string of bytes. Each begins with a struct bytes, its key.
- * It is a balanced tree, so no choice of keys in a trace can slow it down.
+ * It shares its workings with struct itrace_table, whose keys have one size.
  */
 struct table {
-	void *root;
+	struct itrace_table_index *index;
 };
 
 void *table_find(const struct table *table, const void *key, size_t key_size);

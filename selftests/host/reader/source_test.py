@@ -36,7 +36,8 @@ class Source(Case):
     def test_lines_equal_addr2line_s(self) -> None:
         for compiler, *flags in ["g++", "-O2"], ["g++", "-gdwarf-4", "-no-pie"], ["clang", "-gz"]:
             path = self.build(*flags, compiler=compiler)
-            addresses = re.findall(r"\n +(\w+):\t", output_of("objdump", "-dwj.text", path).decode())
+            listing = output_of("objdump", "-dwj.text", path).decode()
+            addresses = re.findall(r"\n +(\w+):\t", listing)
             wanted = [found[0] if (found := re.match(r"/.*:[1-9]\d*", line)) else None for line in
                       output_of("addr2line", "-e", path, *addresses).decode().splitlines()]
             self.assertIn(f"{self.folder}/src/shop.cpp:3", wanted)

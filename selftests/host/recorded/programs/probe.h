@@ -8,7 +8,11 @@
 #define NO_TAIL_CALL()	asm volatile("")
 #define PROBE()		do { probe(); NO_TAIL_CALL(); } while (0)
 
-void probe(void) asm("probe");
+#ifdef __cplusplus
+extern "C"
+#endif
+void probe(void);
+
 asm(".pushsection .text; .type probe, @function; probe: ret; .size probe, 1; .popsection");
 
 #endif

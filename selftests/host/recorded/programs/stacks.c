@@ -139,7 +139,7 @@ static FUNCTION void recurse(int left)
 	NO_TAIL_CALL();
 }
 
-static FUNCTION void yield(void)
+static FUNCTION void give_way(void)
 {
 	swapcontext(&coroutine, &resumer);
 	NO_TAIL_CALL();
@@ -148,7 +148,7 @@ static FUNCTION void yield(void)
 static FUNCTION void generate(void)
 {
 	for (;;)
-		yield();
+		give_way();
 }
 
 static FUNCTION void coroutines(void)
