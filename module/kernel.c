@@ -10,12 +10,18 @@
 #include "engine.h"
 #include "kernel.h"
 
+/* Such a kernel runs several times the instructions for the same work. */
+#define INSTRUMENTED		(IS_ENABLED(CONFIG_KASAN) || IS_ENABLED(CONFIG_LOCKDEP))
+
 /*
  * Stepping stretches these, so past them the rest of the call runs at full speed.
  * An ordinary sleep can take 10000 steps with interrupts off, to balance the load.
  */
-#define IRQS_OFF_STEPS		50000
+#define IRQS_OFF_STEPS		(INSTRUMENTED ? 200000 : 50000)
 #define RESCHEDULE_DELAY	(5 * HZ)
+
+/* Steps that a call gets for each that giving way to another task has cost it. */
+#define GRACE_PER_STEP		4
 
 struct cpu_state {
 	unsigned int depth;	/* of itrace_enter() */
@@ -99,18 +105,30 @@ void itrace_kernel_follow(struct itrace_task *thread, struct itrace_output *out,
 	thread->kernel.reschedule_due = false;
 }
 
+/* See ensure_progress(). */
+static void give_back_reschedule(struct itrace_kernel_call *call)
+{
+	if (!call->reschedule_deferred)
+		return;
+	call->reschedule_deferred = false;
+	set_tsk_need_resched(current);
+	set_preempt_need_resched();
+}
+
 void itrace_kernel_unfollow(struct itrace_task *thread)
 {
 	if (thread->kernel.state == ITRACE_KERNEL_IDLE)
 		return;
 	thread->kernel.state = ITRACE_KERNEL_IDLE;
 	hide_from_ftrace(current, false);
+	give_back_reschedule(&thread->kernel);
 	record_passed(itrace_output_get(&thread->writer), ITRACE_PASSED_EXIT);
 }
 
 void itrace_kernel_leave_cpu(struct itrace_task *thread)
 {
 	thread->kernel.reschedule_due = false;
+	thread->kernel.reschedule_deferred = false;
 	if (thread->kernel.state != ITRACE_KERNEL_PAUSED)
 		return;
 	thread->kernel.state = ITRACE_KERNEL_SWITCHED;
@@ -148,11 +166,38 @@ void itrace_kernel_switch_in(struct itrace_task *thread)
 	hlist_add_head(&notifier->link, &thread->task->preempt_notifiers);
 }
 
+/*
+ * Stepped, the scheduler's own code can outlast a time slice. The thread would
+ * then find a reschedule due as soon as it was back, and never get any further.
+ * So after giving way once, it is not asked again for a bounded number of steps.
+ * An interrupt may still preempt it, since that is not stepped.
+ */
+static void ensure_progress(struct itrace_kernel_call *call, struct pt_regs *regs)
+{
+	if (call->grace_steps) {
+		if (tif_need_resched()) {
+			clear_tsk_need_resched(current);
+			clear_preempt_need_resched();
+			call->reschedule_deferred = true;
+		}
+		if (!--call->grace_steps)
+			give_back_reschedule(call);
+	} else if (tif_need_resched()) {
+		call->yield_steps += regs_irqs_disabled(regs);
+	} else if (call->yield_steps) {
+		call->grace_steps = min_t(unsigned int, GRACE_PER_STEP * call->yield_steps,
+					  IRQS_OFF_STEPS);
+		call->yield_steps = 0;
+	}
+}
+
 static void stop_stepping(struct itrace_task *thread, struct pt_regs *regs,
 			  enum itrace_kernel_state state)
 {
 	itrace_arch_kernel_step_off(&thread->step, regs);
 	hide_from_ftrace(current, false);
+	if (state == ITRACE_KERNEL_IDLE)
+		give_back_reschedule(&thread->kernel);
 	WRITE_ONCE(thread->kernel.state, state);
 }
 
@@ -246,6 +291,7 @@ bool itrace_engine_kernel_stepped(struct pt_regs *regs)
 		record_kernel_step(thread, out, regs);
 
 	thread->kernel.armed = false;
+	ensure_progress(&thread->kernel, regs);
 	if (itrace_output_exhausted(out))
 		itrace_record_gap(out, ITRACE_LOST_FULL);
 	else if (held_up_too_long(&thread->kernel, regs))

@@ -51,6 +51,8 @@ struct itrace_kernel_call {
 	unsigned int irqs_off_steps;
 	bool reschedule_due;
 	unsigned long deadline;			/* for that, in jiffies */
+	unsigned int yield_steps, grace_steps;	/* see ensure_progress() */
+	bool reschedule_deferred;
 	struct list_head lingering;
 };
 

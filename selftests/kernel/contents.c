@@ -277,7 +277,7 @@ TEST(bytes_follow_a_static_key)
 		/* The scheduler's tracepoints are patched as well, and the call may sleep. */
 		if (!is_in_memory(event->insn.code)) {
 			EXPECT_EQ(1, calls);
-			if (!event->insn.taken && strstr(symbol_at(event->insn.code->ip), "send_signal"))
+			if (!event->insn.taken && strstr(symbol_at(event->insn.code->ip), "signal"))
 				patched = event->insn.code->ip;
 		}
 		jumps += calls == 2 && event->insn.code->ip == patched && event->insn.taken;

@@ -137,6 +137,37 @@ TEST(is_preempted_by_force_and_moved)
 	preempt_and_move("full");
 }
 
+static void draw_random_bytes(void)
+{
+	static char random[1 << 14];
+
+	memset(random, 0, sizeof(random));
+	check_equal(syscall(SYS_getrandom, random, sizeof(random), 0), sizeof(random));
+}
+
+/* Stepping the scheduler takes longer than a time slice, after which it is called again. */
+TEST(makes_progress_beside_a_busy_task)
+{
+	struct group *group = roomy_kernel_group(CALLS(SYS_getrandom));
+	struct range schedule = symbol_range("__schedule");
+	struct itrace_reader *reader;
+	int schedules = 0;
+	char *trace;
+
+	if (!fork_child())
+		for (move_to_cpu(0, 0);;)
+			;
+	trace = subject_run(group, draw_random_bytes);
+	EXPECT_EQ(0, flow_check_whole(trace).all.passed & CUT_SHORT);
+	reader = trace_open(trace);
+	for_each_kernel_insn(event, reader)
+		schedules += event->insn.code->ip == schedule.start;
+	TH_LOG("%d calls of the scheduler in %lu instructions", schedules,
+	       group_stat(group, "kernel_instructions"));
+	/* The call offers the CPU once for each page, and under full preemption at a few unlocks. */
+	EXPECT_LE(schedules, 12);
+}
+
 static char *untouched;
 
 static void store_in_new_page(void)
