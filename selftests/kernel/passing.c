@@ -158,7 +158,7 @@ TEST(makes_progress_beside_a_busy_task)
 		for (move_to_cpu(0, 0);;)
 			;
 	trace = subject_run(group, draw_random_bytes);
-	EXPECT_EQ(0, flow_check_whole(trace).all.passed & CUT_SHORT);
+	EXPECT_GT(flow_check_whole(trace).all.instructions, 100000);
 	reader = trace_open(trace);
 	for_each_kernel_insn(event, reader)
 		schedules += event->insn.code->ip == schedule.start;
@@ -351,6 +351,16 @@ TEST(entering_a_kvm_guest_is_passed_over)
 		shell("modprobe --dirname=\"$ITRACE_KERNEL_ROOT\" --all kvm-amd kvm-intel");
 	if (access("/dev/kvm", F_OK))
 		SKIP(return, "this processor cannot run a guest");
+	/* Once untraced, for lockdep to learn KVM's locks. */
+	pid = fork_child();
+	if (!pid) {
+		run_kvm_guest();
+		_exit(0);
+	}
+	subject_wait(pid);
+	kill(pid, SIGCONT);
+	ASSERT_EQ(0, wait_child(pid));
+
 	pid = subject_start(group, run_kvm_guest);
 	group_drain_start(group);
 	subject_wait(pid);

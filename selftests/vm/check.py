@@ -167,16 +167,14 @@ def main() -> int:
         programs = [program for wanted in options.tests if wanted != QEMU_LOG
                     for program in suite.select(wanted)]
     else:
-        programs = [program for program in suite.all_programs()
-                    if options.all or "long" not in program.marks]
+        programs = suite.all_programs()
     LOGS.mkdir(parents=True, exist_ok=True)
     make("selftests")
 
     jobs: list[Job] = []
     for name in options.kernel or (cache.KERNELS[::-1] if options.all else cache.META_PACKAGES):
-        jobs += guest_jobs(report, cache.kernel(name),
-                           [each for each in programs if options.tests or each.runs_on(name)],
-                           everything=options.all,
+        chosen = [each for each in programs if options.tests or each.runs_on(name, options.all)]
+        jobs += guest_jobs(report, cache.kernel(name), chosen, everything=options.all,
                            qemu_log=QEMU_LOG in options.tests if options.tests else options.all)
     if not options.tests:
         if options.all:

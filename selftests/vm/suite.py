@@ -42,7 +42,9 @@ class Program:
         """Programs that agree in this share a guest."""
         return self.cpu_options, self.kernel_arguments
 
-    def runs_on(self, kernel: str) -> bool:
+    def runs_on(self, kernel: str, long_too: bool) -> bool:
+        if not long_too and {"long", f"long={kernel}"} & set(self.marks):
+            return False
         return all(kernel in mark[3:].split(",") for mark in self.marks if mark.startswith("on="))
 
     def sources(self, guest: Guest) -> list[str]:

@@ -80,8 +80,10 @@ static struct {
 
 static void start_perf(void)
 {
+	/* On the debug kernel a sample takes over 5 ms. */
+	uint64_t period = on_debug_kernel() ? 200000000 : 10000000;
 	struct perf_event_attr kinds[] = {
-		{ PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK, .sample_period = 5000000 },
+		{ PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK, .sample_period = period },
 		{ PERF_TYPE_TRACEPOINT, .sample_period = 1,
 		  .config = atol(read_file(TRACING "events/raw_syscalls/sys_exit/id", NULL)) },
 	};
@@ -114,8 +116,10 @@ const struct company with_perf = { start_perf, stop_perf, PERF_FILE };
 
 #define FILTER_FILE	TRACING "set_ftrace_filter"
 #define GRAPH_FILE	TRACING "set_graph_function"
-#define SOME_FUNCTIONS	"__x64_sys_* vfs_* schedule finish_task_switch* " \
-			"*notifier_call_chain\n"
+#define CALL_FUNCTIONS	"__x64_sys_* vfs_* schedule finish_task_switch*"
+/* The last are on the path of every step, which the debug kernel cannot afford. */
+#define SOME_FUNCTIONS	(on_debug_kernel() ? CALL_FUNCTIONS "\n" : \
+					     CALL_FUNCTIONS " *notifier_call_chain\n")
 
 static void start_ftrace(const char *tracer, const char *functions)
 {

@@ -24,7 +24,7 @@ struct group *roomy_kernel_group(const char *calls)
 {
 	struct group *group = kernel_group(calls);
 
-	group_set(group, "buffer_size_kb", on_debug_kernel() ? "131072" : "32768");
+	group_set(group, "buffer_size_kb", on_debug_kernel() ? "65536" : "32768");
 	return group;
 }
 
