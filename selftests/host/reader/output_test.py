@@ -116,7 +116,7 @@ class Output(Case):
     def test_each_option_is_in_the_manual(self) -> None:
         top = HERE.parents[2]
         manual = "".join(page.read_text() for page in (top / "sysfs-docs").glob("*.md"))
-        for command in "record", "dump", "info", "convert", "report", "diff", "sdt":
+        for command in "record", "dump", "info", "convert", "report", "diff", "stat", "sdt":
             text = self.itrace(command, "--help").stdout.decode()
             page = (top / f"userspace/man/itrace-{command}.1").read_text().replace("\\-", "-")
             self.assertIn("Example", text)
