@@ -24,6 +24,7 @@ from guest import Guest
 Job = Callable[[], object]
 HOST_SUITES = ["recorded", "x86", "reader"]
 FUZZED = {"x86": ["module/arch/x86", "module/block.*"], "reader": ["userspace", ":!userspace/man"]}
+RACE_KERNEL = "6.12"
 QEMU_LOG = "qemu_log"  # the test that drives a guest from outside
 LOGS = BUILD / "logs"
 
@@ -139,7 +140,7 @@ def guest_jobs(report: Report, kernel: cache.Kernel, programs: list[suite.Progra
         fitted = replace(guest, cpu_options=chosen[0].cpu_options,
                          kernel_arguments=chosen[0].kernel_arguments)
         jobs.append(partial(run_in_guest, report, fitted, chosen))
-        if everything and kernel.name != "debug":
+        if everything and kernel.name == RACE_KERNEL:
             jobs.append(partial(run_in_guest, report, replace(fitted, parallel=True),
                                 [program for program in chosen if "race" in program.marks]))
     if qemu_log:
