@@ -11,6 +11,7 @@
 #include "support/memory.h"
 #include "support/subject.h"
 #include "test.h"
+#include "whole_calls.h"
 
 static void __attribute__((constructor)) prepare(void)
 {
@@ -36,8 +37,6 @@ static char *trace_pipe(const char *setting, const char *value)
 	struct group *group = kernel_group(CALLS(SYS_read, SYS_write));
 
 	group_set(group, setting, value);
-	/* Lockdep takes too long, with interrupts off, over locks that it has not seen together. */
-	write_and_read();
 	return subject_run(group, write_and_read);
 }
 

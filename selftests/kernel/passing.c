@@ -11,6 +11,7 @@
 #include "support/memory.h"
 #include "support/subject.h"
 #include "test.h"
+#include "whole_calls.h"
 
 #define PAGE		4096
 #define HUGE_PAGE	(2 << 20)
@@ -274,8 +275,6 @@ TEST(ordinary_calls_wait_for_the_reader)
 	pid_t pid;
 
 	group_set(group, "buffer_size_kb", on_debug_kernel() ? "4096" : "1024");
-	/* As for every call that is to be whole, lockdep must have seen its locks before. */
-	pass_bytes();
 	pid = subject_start(group, pass_bytes);
 	ASSERT_TRUE(eventually(group_stat(group, "waits")));
 	group_drain_start(group);
@@ -301,7 +300,7 @@ TEST(call_that_outgrows_the_buffer_has_a_gap)
 	struct flow flow;
 	pid_t pid;
 
-	group_set(group, "buffer_size_kb", "256");
+	group_set(group, "buffer_size_kb", on_debug_kernel() ? "2048" : "256");
 	pid = subject_start(group, outgrow_and_go_on);
 	ASSERT_TRUE(eventually(group_stat(group, "lost")));
 	group_drain_start(group);
@@ -351,16 +350,6 @@ TEST(entering_a_kvm_guest_is_passed_over)
 		shell("modprobe --dirname=\"$ITRACE_KERNEL_ROOT\" --all kvm-amd kvm-intel");
 	if (access("/dev/kvm", F_OK))
 		SKIP(return, "this processor cannot run a guest");
-	/* Once untraced, for lockdep to learn KVM's locks. */
-	pid = fork_child();
-	if (!pid) {
-		run_kvm_guest();
-		_exit(0);
-	}
-	subject_wait(pid);
-	kill(pid, SIGCONT);
-	ASSERT_EQ(0, wait_child(pid));
-
 	pid = subject_start(group, run_kvm_guest);
 	group_drain_start(group);
 	subject_wait(pid);

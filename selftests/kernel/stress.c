@@ -11,9 +11,12 @@
 
 TEST(stressors_one_by_one)
 {
-	/* Even untraced, the one named "syscall" can wait for ever for a child that came too soon. */
+	/*
+	 * Even untraced, the one named "syscall" can wait for ever for a child that came too
+	 * soon. "mmap" stays in user mode for minutes, so it runs only beside others.
+	 */
 	static const char *const names[] = {
-		"dup", "get", "fork", "clone", "pthread", "futex", "nanosleep", "mmap", "sigq",
+		"dup", "get", "fork", "clone", "pthread", "futex", "nanosleep", "sigq",
 		"pipe", "open", "poll", "sockpair", "switch", "timer",
 	};
 
