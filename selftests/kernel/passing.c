@@ -343,6 +343,7 @@ static void run_kvm_guest(void)
 TEST(entering_a_kvm_guest_is_passed_over)
 {
 	struct group *group = kernel_group(CALLS(SYS_getuid));
+	unsigned int ending;
 	struct flow flow;
 	pid_t pid;
 
@@ -357,7 +358,10 @@ TEST(entering_a_kvm_guest_is_passed_over)
 	kill(pid, SIGCONT);
 	flow = flow_check_whole(subject_finish(group, pid));
 	EXPECT_GT(flow.all.instructions, 100);
-	EXPECT_EQ(PASSED(UNSAFE), flow_calls(&flow, SYS_ioctl).passed & CUT_SHORT);
+	ending = flow_calls(&flow, SYS_ioctl).passed & CUT_SHORT;
+	TH_LOG("ended with markers %#x", ending);
+	/* The debug kernel may reach the limit on its way there. */
+	EXPECT_TRUE(ending == PASSED(UNSAFE) || (on_debug_kernel() && ending == PASSED(TOO_LONG)));
 }
 
 TEST_HARNESS_MAIN
