@@ -165,8 +165,8 @@ TEST(makes_progress_beside_a_busy_task)
 		schedules += event->insn.code->ip == schedule.start;
 	TH_LOG("%d calls of the scheduler in %lu instructions", schedules,
 	       group_stat(group, "kernel_instructions"));
-	/* The call offers the CPU once for each page, and under full preemption at a few unlocks. */
-	EXPECT_LE(schedules, 12);
+	/* Going round the scheduler's loop takes 4,000 instructions, or 22,000 on the debug kernel. */
+	EXPECT_LT(schedules * 40000, group_stat(group, "kernel_instructions"));
 }
 
 static char *untouched;

@@ -11,11 +11,9 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 1800
 
-ENGINE_FIXTURE(big);
-
-TEST_F(big, python_with_threads)
+TEST(python_with_threads)
 {
-	struct audit audit = run_as_untraced(self->group, ARGV("/usr/bin/python3", "-ISc",
+	struct audit audit = run_as_untraced(group_open("fast"), ARGV("/usr/bin/python3", "-ISc",
 		"import _thread\n"
 		"sums, locks = {}, [_thread.allocate_lock() for _ in range(4)]\n"
 		"def add(n): sums[n] = sum(i * i for i in range(200 * n)); locks[n].release()\n"
@@ -26,9 +24,10 @@ TEST_F(big, python_with_threads)
 	EXPECT_EQ(5, audit.starts);
 }
 
-TEST_F(big, dynamic_compat_matches_ptrace)
+/* Either engine steps all 32-bit code. */
+TEST(dynamic_compat_matches_ptrace)
 {
-	expect_compat_steps(self->group, "compat32", SYSCALL_OPCODE);
+	expect_compat_steps(group_open("fast"), "compat32", SYSCALL_OPCODE);
 }
 
 #define STRESSOR(name, options) "--" name " 1 --" name "-ops " options " "

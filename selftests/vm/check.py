@@ -85,13 +85,18 @@ def host_make(name: str, *arguments: str) -> list[str]:
             f"ITRACE_BUILD={TOOLS}", *arguments]
 
 
+def run_unless_passed(report: Report, name: str, command: list[str], place: Path,
+                      prints_tap: bool = True) -> None:
+    if not report.passed_before(name, place):
+        passed.keep(place, run_on_host(report, name, command, prints_tap))
+
+
 def fuzz(report: Report, target: str, seconds: int) -> None:
     name = f"fuzz {target}"
     place = passed.key(f"{name} {seconds}", [*FUZZED[target], "uapi", f"selftests/host/{target}",
                                              ":!*.py"])
-    if not report.passed_before(name, place):
-        command = host_make(target, "fuzz", f"FUZZ_SECONDS={seconds}")
-        passed.keep(place, run_on_host(report, name, command, prints_tap=False))
+    run_unless_passed(report, name, host_make(target, "fuzz", f"FUZZ_SECONDS={seconds}"), place,
+                      prints_tap=False)
 
 
 def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) -> None:
@@ -144,8 +149,11 @@ def guest_jobs(report: Report, kernel: cache.Kernel, programs: list[suite.Progra
             jobs.append(partial(run_in_guest, report, replace(fitted, parallel=True),
                                 [program for program in chosen if "race" in program.marks]))
     if qemu_log:
-        jobs.append(partial(run_on_host, report, f"{kernel.name} {QEMU_LOG}", [
-            sys.executable, "-B", str(HERE / f"{QEMU_LOG}.py"), kernel.name, str(guest.module)]))
+        script = str(HERE / f"{QEMU_LOG}.py")
+        place = passed.key(str(kernel.image.resolve()),
+                           [script, "module", "uapi", "userspace", "selftests/workloads"])
+        jobs.append(partial(run_unless_passed, report, f"{kernel.name} {QEMU_LOG}",
+                            [sys.executable, "-B", script, kernel.name, str(guest.module)], place))
     return jobs
 
 

@@ -26,6 +26,8 @@ from guest import Guest
 # The calls of workloads/simple_calls.c, and some functions that each must pass through.
 CALLS = {"getppid": ["__task_pid_nr_ns"], "lseek": ["__x64_sys_lseek"],
          "writev": ["vfs_writev", "pipe_write"], "readv": ["vfs_readv", "pipe_read"]}
+# The debug kernel's longer calls would make a log of tens of gigabytes.
+DEBUG_CALLS = {name: CALLS[name] for name in ("getppid", "lseek")}
 REQUESTS = {b"log-on": b"log exec,nochain,int\n", b"log-off": b"log none\n"}
 KERNEL_START = 1 << 63
 MODULES_START = 0xffffffffc0000000  # the calls use none, and itrace would be most of the log
@@ -66,7 +68,8 @@ class Monitor:
                 replies += reply
 
 
-def record(kernel: cache.Kernel, module: Path, folder: Path, monitor: Monitor) -> None:
+def record(kernel: cache.Kernel, module: Path, folder: Path, monitor: Monitor,
+           calls: Iterable[str]) -> None:
     place = shlex.quote(str(folder))
     guest = Guest(kernel, module, timeout=1200, cpus=1, emulated=True, qemu_arguments=(
         # By the real clock, logging the timer's ticks could take all the time between them.
@@ -74,7 +77,7 @@ def record(kernel: cache.Kernel, module: Path, folder: Path, monitor: Monitor) -
         "-monitor", f"unix:{monitor.path},server=on,wait=off"))
     outcome = guest.run(
         f"grep -m 1 ' native_irq_return_iret$' /proc/kallsyms > {place}/iret && "
-        f"itrace record --syscalls {','.join(CALLS)} -o {place}/trace -- "
+        f"itrace record --syscalls {','.join(calls)} -o {place}/trace -- "
         f'"$ITRACE_WORKLOADS/simple_calls-static" {place}', monitor.hear, monitor.hear)
     if outcome.failure or outcome.status:
         raise HarnessError(f"{outcome.failure or monitor.heard.decode()}\n{outcome.log}")
@@ -144,18 +147,18 @@ def difference(traced: Call, logged: Call) -> str | None:
     return f"instruction {index} is {ours:#x} in {traced.symbols[ours]}, but QEMU ran {theirs:#x}"
 
 
-def judge(folder: Path) -> Iterator[tuple[str, str | None]]:
+def judge(folder: Path, calls: dict[str, list[str]]) -> Iterator[tuple[str, str | None]]:
     """The name of each test, and what is wrong if anything is."""
     traced = traced_calls(folder / "trace")
-    if len(traced) != len(CALLS):
-        raise HarnessError(f"{len(traced)} calls were followed, not {len(CALLS)}")
+    if len(traced) != len(calls):
+        raise HarnessError(f"{len(traced)} calls were followed, not {len(calls)}")
     places = {call.user_ip for call in traced}
     with open(folder / "log", "rb") as log:
         iret = int((folder / "iret").read_text().split()[0], 16)
         logged = [call for call in logged_calls(log, iret) if call.user_ip in places]
     if len(logged) != len(traced):
         raise HarnessError(f"QEMU's log has {len(logged)} of the calls, not {len(traced)}")
-    for (name, functions), ours, theirs in zip(CALLS.items(), traced, logged):
+    for (name, functions), ours, theirs in zip(calls.items(), traced, logged):
         print(f"# {name}: {len(ours.ips)} instructions")
         missing = set(functions) - set(ours.symbols.values())
         yield f"{name}_equals_the_log", difference(ours, theirs)
@@ -167,12 +170,13 @@ def main() -> int:
     parser.add_argument("kernel", choices=cache.KERNELS)
     parser.add_argument("module", type=Path, help="that kernel's itrace.ko")
     options = parser.parse_args()
+    calls = DEBUG_CALLS if options.kernel == "debug" else CALLS
     SHARE.mkdir(parents=True, exist_ok=True)
     # The shared folder's path may be too long for a socket's.
     with tempfile.TemporaryDirectory(dir=SHARE) as folder, tempfile.TemporaryDirectory() as short:
         record(cache.kernel(options.kernel), options.module.resolve(), Path(folder),
-               Monitor(Path(short, "monitor"), Path(folder)))
-        results = list(judge(Path(folder)))
+               Monitor(Path(short, "monitor"), Path(folder)), calls)
+        results = list(judge(Path(folder), calls))
     print(f"1..{len(results)}")
     for number, (name, wrong) in enumerate(results, 1):
         print(f"# {wrong}\nnot ok {number} {name}" if wrong else f"ok {number} {name}")
