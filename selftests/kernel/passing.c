@@ -343,10 +343,11 @@ static void run_kvm_guest(void)
 TEST(entering_a_kvm_guest_is_passed_over)
 {
 	struct group *group = kernel_group(CALLS(SYS_getuid));
-	unsigned int ending;
 	struct flow flow;
 	pid_t pid;
 
+	if (on_debug_kernel())
+		SKIP(return, "stepped, this kernel takes minutes to reach the guest, if it ever does");
 	if (access("/dev/kvm", F_OK))
 		shell("modprobe --dirname=\"$ITRACE_KERNEL_ROOT\" --all kvm-amd kvm-intel");
 	if (access("/dev/kvm", F_OK))
@@ -358,10 +359,7 @@ TEST(entering_a_kvm_guest_is_passed_over)
 	kill(pid, SIGCONT);
 	flow = flow_check_whole(subject_finish(group, pid));
 	EXPECT_GT(flow.all.instructions, 100);
-	ending = flow_calls(&flow, SYS_ioctl).passed & CUT_SHORT;
-	TH_LOG("ended with markers %#x", ending);
-	/* The debug kernel may reach the limit on its way there. */
-	EXPECT_TRUE(ending == PASSED(UNSAFE) || (on_debug_kernel() && ending == PASSED(TOO_LONG)));
+	EXPECT_EQ(PASSED(UNSAFE), flow_calls(&flow, SYS_ioctl).passed & CUT_SHORT);
 }
 
 TEST_HARNESS_MAIN
