@@ -29,6 +29,8 @@ CALLS = {"getppid": ["__task_pid_nr_ns"], "lseek": ["__x64_sys_lseek"],
 # The debug kernel's longer calls would make a log of tens of gigabytes.
 DEBUG_CALLS = {name: CALLS[name] for name in ("getppid", "lseek")}
 REQUESTS = {b"log-on": b"log exec,nochain,int\n", b"log-off": b"log none\n"}
+# From the first to the second, every handler returns. Not on every kernel does iret begin a block.
+RETURN_CODE = ["restore_regs_and_return_to_kernel", "native_irq_return_iret"]
 KERNEL_START = 1 << 63
 MODULES_START = 0xffffffffc0000000  # the calls use none, and itrace would be most of the log
 LOG_LINE = re.compile(rb"Trace 0: \S+ \[\w+/(\w+)/|(Stopped execution)| *\d+: (v=)")
@@ -76,7 +78,7 @@ def record(kernel: cache.Kernel, module: Path, folder: Path, monitor: Monitor,
         "-icount", "shift=2", "-dfilter", f"0+{MODULES_START:#x}", "-D", str(folder / "log"),
         "-monitor", f"unix:{monitor.path},server=on,wait=off"))
     outcome = guest.run(
-        f"grep -m 1 ' native_irq_return_iret$' /proc/kallsyms > {place}/iret && "
+        f"grep -m 2 -E ' ({'|'.join(RETURN_CODE)})$' /proc/kallsyms > {place}/iret && "
         f"itrace record --syscalls {','.join(calls)} -o {place}/trace -- "
         f'"$ITRACE_WORKLOADS/simple_calls-static" {place}', monitor.hear, monitor.hear)
     if outcome.failure or outcome.status:
@@ -112,21 +114,24 @@ def executed(log: Iterable[bytes]) -> Iterator[int | None]:
     yield from held
 
 
-def logged_calls(log: Iterable[bytes], iret: int) -> Iterator[Call]:
+def logged_calls(log: Iterable[bytes], returning: range) -> Iterator[Call]:
     """Each stretch of kernel code that user code entered by itself, without the handlers."""
     call = Call(0)
     depth = 0
+    was_returning = False
     for ip in executed(log):
+        is_returning = ip is not None and ip in returning
         if ip is None:
             depth += 1
         elif ip < KERNEL_START:
             if call.ips:
                 yield call
             call, depth = Call(ip), 0
-        elif depth:
-            depth -= ip == iret
-        else:
+        elif is_returning:
+            depth -= depth > 0 and not was_returning
+        elif not depth:
             call.ips.append(ip)
+        was_returning = is_returning
 
 
 def without_repeats(ips: list[int]) -> list[int]:
@@ -142,8 +147,10 @@ def difference(traced: Call, logged: Call) -> str | None:
         return None
     if not starts:
         return f"the log lacks the first instruction, in {traced.symbols[ips[0]]}"
-    index, ours, theirs = next((index, ours, theirs) for index, (ours, theirs)
-                               in enumerate(zip(ips, log[starts[0]:] + [0])) if ours != theirs)
+    # Code that is not stepped may call the same function, so the longest match is the one meant.
+    index, ours, theirs = max(next((index, ours, theirs) for index, (ours, theirs)
+                                   in enumerate(zip(ips, log[start:] + [0])) if ours != theirs)
+                              for start in starts)
     return f"instruction {index} is {ours:#x} in {traced.symbols[ours]}, but QEMU ran {theirs:#x}"
 
 
@@ -154,8 +161,10 @@ def judge(folder: Path, calls: dict[str, list[str]]) -> Iterator[tuple[str, str 
         raise HarnessError(f"{len(traced)} calls were followed, not {len(calls)}")
     places = {call.user_ip for call in traced}
     with open(folder / "log", "rb") as log:
-        iret = int((folder / "iret").read_text().split()[0], 16)
-        logged = [call for call in logged_calls(log, iret) if call.user_ip in places]
+        first, last = (int(line.split()[0], 16)
+                       for line in (folder / "iret").read_text().splitlines())
+        logged = [call for call in logged_calls(log, range(first, last + 1))
+                  if call.user_ip in places]
     if len(logged) != len(traced):
         raise HarnessError(f"QEMU's log has {len(logged)} of the calls, not {len(traced)}")
     for (name, functions), ours, theirs in zip(calls.items(), traced, logged):

@@ -50,7 +50,8 @@ class Cachegrind(Asking):
         self.assertEqual(rows["by_columns", "matrix"], 192 * 192)
         self.assertAlmostEqual(rows["by_rows", "matrix"], 192 * 192 // 8, delta=1)
         self.assertEqual(rows["along_list", "nodes"], 3 * 4096)
-        self.assertLessEqual(rows["shell_sort", "[stack]"], STACK_SLACK)
+        # Its 40 bytes of frame span two lines at most, which miss on entry and again on return.
+        self.assertLessEqual(rows["shell_sort", "[stack]"], 4)
 
     def test_kernel_accesses(self) -> None:
         rows = self.rows("--by", "syscall,data", *GEOMETRIES[0], ERRANDS_RUNS.folder / "kernel")
