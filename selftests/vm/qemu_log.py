@@ -33,6 +33,7 @@ REQUESTS = {b"log-on": b"log exec,nochain,int\n", b"log-off": b"log none\n"}
 RETURN_CODE = ["restore_regs_and_return_to_kernel", "native_irq_return_iret"]
 KERNEL_START = 1 << 63
 MODULES_START = 0xffffffffc0000000  # the calls use none, and itrace would be most of the log
+DEBUG_MODULES_START = 0xffffffffa0000000  # without KASLR
 LOG_LINE = re.compile(rb"Trace 0: \S+ \[\w+/(\w+)/|(Stopped execution)| *\d+: (v=)")
 
 
@@ -73,9 +74,10 @@ class Monitor:
 def record(kernel: cache.Kernel, module: Path, folder: Path, monitor: Monitor,
            calls: Iterable[str]) -> None:
     place = shlex.quote(str(folder))
+    modules = DEBUG_MODULES_START if kernel.name == "debug" else MODULES_START
     guest = Guest(kernel, module, timeout=1200, cpus=1, emulated=True, qemu_arguments=(
         # By the real clock, logging the timer's ticks could take all the time between them.
-        "-icount", "shift=2", "-dfilter", f"0+{MODULES_START:#x}", "-D", str(folder / "log"),
+        "-icount", "shift=2", "-dfilter", f"0+{modules:#x}", "-D", str(folder / "log"),
         "-monitor", f"unix:{monitor.path},server=on,wait=off"))
     outcome = guest.run(
         f"grep -m 2 -E ' ({'|'.join(RETURN_CODE)})$' /proc/kallsyms > {place}/iret && "
