@@ -103,9 +103,10 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
     """If a program brings the guest down, the rest get a new one."""
     label = guest.kernel.name + (" parallel" if guest.parallel else "")
     places = {program: passed.key(f"{label} {guest.kernel.image.resolve()} {program.arguments}",
-                                  program.sources(guest)) for program in programs}
-    waiting = [program for program in programs
-               if not report.passed_before(f"{label} {program.name}", places[program])]
+                                  program.sources(guest))
+              for program in programs if report.resumes}
+    waiting = [program for program in programs if not report.resumes or
+               not report.passed_before(f"{label} {program.name}", places[program])]
     tallies: dict[suite.Program, tap.Tally] = {}
 
     def finished(run: suite.Run) -> None:
@@ -123,7 +124,7 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
         if outcome.failure:
             report.add(f"{label} kernel", tap.Tally(failed=[f"{label}: {outcome.failure}"]),
                        outcome.log, 0)
-        else:
+        elif report.resumes:
             for program, tally in tallies.items():
                 passed.keep(places[program], tally)
 
