@@ -79,6 +79,7 @@ struct itrace_stream {
 
 	atomic_t membership;	/* changes when breakpoints may have to move */
 	struct itrace_ledger ledger;
+	struct itrace_object_files *object_files;
 	struct kernfs_node *held_files[2];
 	atomic64_t windows;
 	u32 id;
