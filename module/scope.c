@@ -6,11 +6,21 @@
 #include "arch.h"
 #include "count.h"
 #include "scope.h"
+#include "task.h"
 #include "watch.h"
 
 static u64 limit(const struct itrace_stream *stream, enum itrace_limit which)
 {
 	return READ_ONCE(stream->limits[which]);
+}
+
+void itrace_scope_closed(struct itrace_stream *stream, u64 number)
+{
+	if (number != limit(stream, ITRACE_LIMIT_NTH) ||
+	    !itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH))
+		return;
+	WRITE_ONCE(stream->frozen, true);
+	itrace_tasks_tidy();
 }
 
 static void record_window(struct itrace_output *out, bool open, u64 number)
@@ -19,6 +29,8 @@ static void record_window(struct itrace_output *out, bool open, u64 number)
 
 	itrace_record_skipped(out);
 	itrace_record_event(out, ITRACE_REC_WINDOW, numbers, ARRAY_SIZE(numbers), NULL);
+	if (!open)
+		itrace_scope_closed(out->writer->stream, number);
 }
 
 /* The window goes on, but nothing more of it is wanted. */

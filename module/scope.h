@@ -58,6 +58,8 @@ void itrace_scope_start(struct itrace_scope *scope, struct itrace_output *out,
 			struct pt_regs *entry);
 /* Returns whether that ended a window which was being recorded. */
 bool itrace_scope_stop(struct itrace_scope *scope, struct itrace_output *out);
+/* A recorded window is over. If no other is wanted, the group stops. */
+void itrace_scope_closed(struct itrace_stream *stream, u64 number);
 
 struct itrace_stretch itrace_scope_stretch(const struct itrace_scope *scope);
 /* Accounts for @count instructions of a stretch. */

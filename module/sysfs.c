@@ -227,6 +227,7 @@ static const struct attribute_group control_files = {
 		SETTING_FILE(gs_tag, ITRACE_SET_GS_TAG, "0", "1"),
 		SETTING_FILE(hold_containers, ITRACE_SET_HOLD_CONTAINERS, "0", "1"),
 		SETTING_FILE(hold_new, ITRACE_SET_HOLD_NEW, "0", "1"),
+		SETTING_FILE(stop_after_nth, ITRACE_SET_STOP_AFTER_NTH, "0", "1"),
 		LIMIT_FILE(skip, ITRACE_LIMIT_SKIP),
 		LIMIT_FILE(count, ITRACE_LIMIT_COUNT),
 		LIMIT_FILE(period, ITRACE_LIMIT_PERIOD),

@@ -61,6 +61,7 @@ static void configure(struct itrace_session *session, const struct plan *plan,
 		{ "count", plan->count },
 		{ "period", plan->period },
 		{ "nth", plan->nth },
+		{ "stop_after_nth", plan->nth && plan->target_count ? "1" : NULL },
 		{ "hold_new", observer->new_thread ? "1" : NULL },
 	};
 
@@ -252,7 +253,12 @@ static void wait_for_news(struct recording *recording, int milliseconds)
 		stop(recording);
 		child_pass_signal(&recording->child);
 	}
-	if (recording->child.ended && !had_ended && !recording->plan.target_count)
+	if (!recording->child.ended || had_ended)
+		return;
+	/* Beside other targets, the command says for how long they are recorded. */
+	if (recording->plan.target_count)
+		stop(recording);
+	else
 		recording->child_end = seconds_now();
 }
 
