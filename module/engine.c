@@ -42,14 +42,21 @@ void itrace_engine_switch(struct itrace_task *thread)
 	__this_cpu_write(itrace_running, thread);
 }
 
+/* A dying thread has lost its mm, but not the mappings that it has run in since its exec. */
+static struct itrace_space *space_of_step(struct itrace_task *thread)
+{
+	if (unlikely(!READ_ONCE(thread->task->mm)) && thread->known_layout)
+		return rcu_dereference_sched(thread->space);
+	return itrace_task_space(thread);
+}
+
 static void record_outcome(struct itrace_task *thread, struct itrace_output *out)
 {
 	struct itrace_step *step = &thread->step;
 	unsigned int i;
 
 	for (i = 0; i < step->nr_executed; i++)
-		itrace_scope_step(&thread->scope, out, itrace_task_space(thread),
-				  &step->executed[i]);
+		itrace_scope_step(&thread->scope, out, space_of_step(thread), &step->executed[i]);
 	if (step->unseen && thread->scope.window == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	step->nr_executed = 0;

@@ -84,6 +84,12 @@ static void on_sys_enter(void *unused, struct pt_regs *regs, long nr)
 	if_traced(syscall_entered, NULL);
 }
 
+/* seccomp has refused the call with a signal, and left its number in place of a result. */
+static bool refused_by_signal(void)
+{
+	return sigismember(&current->pending.signal, SIGSYS);
+}
+
 static void syscall_left(struct itrace_task *thread, const void *unused)
 {
 	struct pt_regs *regs = task_pt_regs(current);
@@ -92,7 +98,8 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 
 	itrace_kernel_unfollow(thread);
 	/* A call that seccomp or a debugger turned down has had no sys_enter. */
-	record_syscall(thread);
+	if (record_syscall(thread) && refused_by_signal())
+		thread->in_syscall = false;
 
 	out = itrace_output_get(&thread->writer);
 	itrace_record_name(out);
@@ -264,6 +271,7 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	struct itrace_output *out;
 
 	itrace_task_did_exec(thread);
+	thread->known_layout = 0;
 	out = itrace_output_get(&thread->writer);
 	/* The tid in the chunk's header may be out of date. */
 	itrace_output_flush(out);
@@ -288,6 +296,23 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	itrace_leave(flags);
 }
 
+/*
+ * seccomp and an oops end a thread with no other hook on the way. Its memory
+ * may be gone by now, so only a system call, which needs none, can be finished.
+ */
+static void record_last_step(struct itrace_task *thread)
+{
+	const struct itrace_step *step = &thread->step;
+	const struct itrace_executed *insn = &step->executed[0];
+
+	if (!step->pending || instruction_pointer(task_pt_regs(current)) == step->ip)
+		return;
+	if (insn->ip == step->ip && insn->kind == ITRACE_INSN_SYSCALL)
+		record_syscall(thread);
+	else if (thread->scope.window == ITRACE_WINDOW_OPEN)
+		itrace_record_gap(itrace_output_get(&thread->writer), ITRACE_LOST_UNSEEN);
+}
+
 static void on_exit(void *unused, ITRACE_EXIT_PROBE_ARGS(task))
 {
 	u64 status = task->exit_code;
@@ -296,8 +321,10 @@ static void on_exit(void *unused, ITRACE_EXIT_PROBE_ARGS(task))
 
 	flags = itrace_enter();
 	thread = itrace_task_remove_current();
-	if (thread)
+	if (thread) {
 		itrace_kernel_unfollow(thread);
+		record_last_step(thread);
+	}
 	itrace_engine_switch(NULL);
 	if (thread)
 		itrace_engine_retire(thread, ITRACE_REC_EXIT, &status, 1);
