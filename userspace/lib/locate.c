@@ -1,28 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* What an instruction is called, and how it reads. */
-/* libiberty has its own of these two. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-#undef ARRAY_SIZE
-
-#include <setjmp.h>
-
 #include "arch.h"
+#include "demangle.h"
 #include "reader.h"
-
-/* A few hundred mangled bytes can stand for gigabytes, so a longer name stays mangled. */
-#define DEMANGLED_MAX	(16 * 1024)
-#define DEMANGLE_STYLE	(DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP)
 
 struct demangled {
 	struct bytes key;
-	char *text;		/* NULL if the name is not mangled */
-};
-
-struct demangling {
-	jmp_buf too_long;
-	size_t length;
-	char text[DEMANGLED_MAX];
+	char *text;		/* NULL if the name stays as it is */
 };
 
 const struct itrace_location *itrace_locate(struct itrace_reader *reader,
@@ -65,54 +49,18 @@ const char *itrace_disassemble(struct itrace_reader *reader, const struct itrace
 	return insn->text;
 }
 
-static void append_text(const char *text, size_t length, void *context)
-{
-	struct demangling *demangling = context;
-
-	if (length > sizeof(demangling->text) - demangling->length)
-		longjmp(demangling->too_long, 1);
-	memcpy(demangling->text + demangling->length, text, length);
-	demangling->length += length;
-}
-
-/* The demanglers that call back allocate nothing, so they can be left halfway. */
-static bool demangle_into(struct demangling *demangling, const char *mangled)
-{
-	if (setjmp(demangling->too_long))
-		return false;
-	/* Rust's older names are valid C++ too. */
-	demangling->length = 0;
-	if (rust_demangle_callback(mangled, DEMANGLE_STYLE, append_text, demangling))
-		return true;
-	demangling->length = 0;
-	return cplus_demangle_v3_callback(mangled, DEMANGLE_STYLE, append_text, demangling);
-}
-
-static char *demangle(const char *name)
-{
-	const char *suffix = strchrnul(name, '@');
-	char *mangled = strndup(name, suffix - name), *text = NULL;
-	struct demangling demangling;
-
-	if (mangled && demangle_into(&demangling, mangled) &&
-	    asprintf(&text, "%.*s%s", (int)demangling.length, demangling.text, suffix) < 0)
-		text = NULL;
-	free(mangled);
-	return text;
-}
-
 const char *itrace_demangle(struct itrace_reader *reader, const char *name)
 {
 	struct demangled *entry;
 
-	if (name[0] != '_' || name[1] != 'Z')
+	if (!looks_mangled(name))
 		return name;
 	entry = table_find(&reader->demangled, name, strlen(name));
 	if (!entry) {
 		entry = table_add(&reader->demangled, name, strlen(name), sizeof(*entry));
 		if (!entry)
 			return name;
-		entry->text = demangle(name);
+		entry->text = demangle(name, true);
 	}
 	return entry->text ?: name;
 }
