@@ -45,6 +45,60 @@ site: nop; ret
 2: .balign 4
 .section .note.GNU-stack, "", @progbits
 """
+MARKERS = r"""
+#define _SDT_HAS_SEMAPHORES 1
+#include <sys/sdt.h>
+#define GATE(name) unsigned short app_##name##_semaphore __attribute__((weak, section(".probes")))
+GATE(live); GATE(shared); GATE(twin); GATE(dead);
+inline __attribute__((noinline)) void shared() { DTRACE_PROBE(app, shared); }
+#ifdef SECOND
+void second() { shared(); }
+#else
+void second();
+#ifdef DEAD
+#define DROPPED(at) void dropped##at() { asm(".skip " #at ", 0xfc"); DTRACE_PROBE(app, dead); }
+DROPPED(4) DROPPED(0x4002) DROPPED(0x4004) DROPPED(0x4008) DROPPED(0x9000)
+#endif
+__attribute__((noipa)) void one() { asm("cld"); DTRACE_PROBE(app, twin); }
+__attribute__((noipa)) void two() { asm("cld"); DTRACE_PROBE(app, twin); }
+int main() {
+    asm(".balign 8; .rept 0xc00; lea -0x6f6f6f70(%rax, %rax), %rax; .endr; .skip 0x4000, 0x90");
+    one(); two(); shared(); second();
+    if (app_live_semaphore) DTRACE_PROBE(app, live);
+}
+#endif
+"""
+EXPLOSIVE = """
+template <class A, class B> struct Pair {};
+template <int N> struct Nest { using Half = typename Nest<N - 1>::T; using T = Pair<Half, Half>; };
+template <> struct Nest<0> { using T = int; };
+template <class T> void work_on() {}
+void work() {}
+int main() { work_on<Nest<40>::T>(); work(); }
+"""
+MOVER = r"""
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+int main(int in_file, char **argv) {
+    Elf64_Phdr *headers = (void *)getauxval(AT_PHDR), *text = headers;
+    while (text->p_type != PT_LOAD || !(text->p_flags & PF_X)) text++;
+    long first = (long)headers - headers->p_vaddr + text->p_vaddr;
+    char *start = (char *)(first & -4096);
+    long size = (first % 4096 + text->p_memsz + 4095) & -4096;
+    int fd = --in_file ? memfd_create("text", 0) : -1;
+    if (in_file && ftruncate(fd, size)) return 1;
+    char *copy = mmap(0, size, 3, in_file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
+    mprotect(memcpy(copy, start, size), size, PROT_READ | PROT_EXEC);
+    mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+    printf("%p\n", main); fflush(stdout);
+    return getchar() != EOF;
+}
+"""
+LINKERS = ("bfd", "gold", "lld", "mold")
 
 
 def symbols(path: Path, name: str, *options: str) -> list[int]:
@@ -127,6 +181,61 @@ class Names(Case):
             done = subprocess.run([BUILD / "itrace", "record", "--dry-run", "--sdt", "*", path],
                                   capture_output=True, check=False)
             self.assertIn(done.returncode, (0, 1))
+
+    def test_notes_of_dropped_code(self) -> None:
+        self.build({"a.cpp": MARKERS}, "-c", "-DSECOND", name="second.o")
+        for dead in "DEAD", "NONE":
+            self.build({"a.cpp": MARKERS}, "-c", "-O1", "-ffunction-sections", f"-D{dead}",
+                       name=f"{dead}.o")
+        for linker in LINKERS:
+            # GNU ld keeps whatever has a note, and gold refuses to drop it.
+            drops = linker in ("lld", "mold")
+            path = self.build({}, "DEAD.o" if drops else "NONE.o", "second.o", "-Wl,--gc-sections",
+                              f"-fuse-ld={linker}", *["-Wl,--icf=all"] * drops)
+            notes = re.findall(r"Name: (.*)\s+Location: (\w+)",
+                               output_of("readelf", "-n", path).decode())
+            self.assertEqual(sum(name == "dead" for name, _ in notes), 5 * drops)
+            wanted = {f"{offset(path, int(at, 16)):#x}+"
+                      f"{offset(path, symbols(path, f'app_{name}_semaphore')[0]):#x}@{path} "
+                      f"app:{name}" for name, at in notes if name != "dead"}
+            self.assertEqual(len(wanted), 4 - drops)
+            for _ in "whole", "stripped":
+                self.assertCountEqual(self.lines("events: marker ", path, "--sdt", "app:*"), wanted)
+                self.assertEqual(len(self.listed(path)), len(wanted))
+                self.fails("no marker app:dead", path, "--sdt", "app:dead")
+                output_of("strip", path)
+
+    def test_markers_that_were_folded_together(self) -> None:
+        source = MARKERS.replace("twin); }\nint main", "dead); }\nvoid second() {} int main")
+        path = self.build({"a.cpp": source}, "-O1", "-ffunction-sections", "-fuse-ld=lld",
+                          "-Wl,--icf=all")
+        self.assertEqual(len(self.lines("events: marker ", path, "--sdt", "app:twin")), 1)
+        self.assertIn("each is hit for both", self.warnings)
+
+    def test_names_that_would_take_for_ever_to_demangle(self) -> None:
+        digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+        doubling = "".join(f"S0_IS{digit}_S{digit}_E" for digit in digits[1:])
+        nested = "S0_I" * 34 + "S0_IiiE" + "".join(f"S{digit}_E" for digit in digits[1:-1])
+        names = [f"_Z4workIJEEv1AIiiE{doubling}", f"_Z4workIJEEvDp1AI{nested}T_E",
+                 "_RNvMIC4workFGzzzzzzzzzz_EuEu4work"]
+        path = self.build({"a.cpp": EXPLOSIVE + "".join(
+            f'asm(".text; {name}: ret");' for name in names)})
+        self.entries(path, "work()", path, symbols(path, "_Z4workv"))
+        self.fails("did you mean work()", path, "--function", "wrok()")
+        self.entries(path, names[1], path, symbols(path, names[1]))
+
+    def test_code_that_was_replaced_by_a_copy(self) -> None:
+        for linker, arguments in zip(LINKERS, ([], ["memfd"], [], ["memfd"])):
+            path = self.build({"a.c": MOVER}, f"-fuse-ld={linker}", "-Wl,-z,now")
+            wanted = [f"{offset(path, symbols(path, 'main')[0]):#x}@{path}"]
+            with subprocess.Popen([path, *arguments], stdin=subprocess.PIPE,
+                                  stdout=subprocess.PIPE, text=True) as mover:
+                assert mover.stdout
+                running = mover.stdout.readline().strip()
+                self.assertNotRegex(Path(f"/proc/{mover.pid}/maps").read_text(), f"r-x.*{path}")
+                for name in "main", f"addr:{running}":
+                    self.assertEqual(self.lines("events: function ", None, "-p", str(mover.pid),
+                                                "--function", name), wanted, linker)
 
     def test_operands(self) -> None:
         path = self.marked("-4@%eax 1@%r9b 8@(%rax) 2@-8(%rbp) -8@$-5 8@0x10(%rax, %rdx, 4) %rdi "

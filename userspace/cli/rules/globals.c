@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "globals.h"
 
@@ -34,16 +33,13 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
 
 static void walk_variables(struct walk *walk)
 {
-	Dwarf *dwarf = dwarf_begin_elf(walk->image->file.elf, DWARF_C_READ, NULL);
+	Dwarf *dwarf = image_dwarf(walk->image);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die root, split;
 	uint8_t type;
 
-	if (!dwarf && image_debug(walk->image))
-		dwarf = dwarf_begin_elf(image_debug(walk->image), DWARF_C_READ, NULL);
 	while (dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, &split))
 		walk_children(walk, type == DW_UT_skeleton && split.addr ? &split : &root, 0);
-	dwarf_end(dwarf);
 }
 
 /* 0 unless it is always at one address */

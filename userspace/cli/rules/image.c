@@ -121,6 +121,26 @@ Elf *image_debug(struct image *image)
 	return image->debug.elf;
 }
 
+static Dwarf *open_dwarf(Elf *elf)
+{
+	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	Dwarf_CU *unit;
+
+	/* Stripping may leave .debug_frame alone. */
+	if (dwarf && !dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL))
+		return dwarf;
+	dwarf_end(dwarf);
+	return NULL;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+	if (!image->dwarf_sought)
+		image->dwarf = open_dwarf(image->file.elf) ?: open_dwarf(image_debug(image));
+	image->dwarf_sought = true;
+	return image->dwarf;
+}
+
 /* "libc" is libc.so.6 or libc-2.31.so, but not libcrypt.so.1 or libc-client.so. */
 static bool has_stem(const char *name, const char *stem)
 {
@@ -168,4 +188,36 @@ bool image_offset(const struct image *image, uint64_t address, unsigned int flag
 		}
 	}
 	return false;
+}
+
+size_t image_read(const struct image *image, uint64_t address, void *data, size_t size)
+{
+	const GElf_Phdr *segment;
+
+	for_each_item(segment, &image->segments) {
+		uint64_t into = address - segment->p_vaddr;
+		ssize_t got;
+
+		if (into >= segment->p_filesz)
+			continue;
+		got = pread(image->file.fd, data, MIN(size, segment->p_filesz - into),
+			    segment->p_offset + into);
+		return MAX(got, 0);
+	}
+	return 0;
+}
+
+Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(elf, section))) {
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
+			break;
+	}
+	return section;
 }

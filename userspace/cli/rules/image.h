@@ -3,6 +3,7 @@
 #ifndef RULES_IMAGE_H
 #define RULES_IMAGE_H
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 #include "../../lib/elf_file.h"
@@ -24,10 +25,16 @@ struct image {
 	bool prepared;		/* it has the holds that it needs */
 
 	/* Filled in when first asked for */
-	bool debug_sought, symbols_read, markers_read;
+	bool debug_sought, symbols_read, markers_read, dwarf_sought, cfi_sought, handlers_read;
 	struct elf_file debug;
+	Dwarf *dwarf;
+	Dwarf_CFI *cfi;
+	struct vector handlers;
 	struct vector symbols;
 	struct vector markers;
+	struct table copies;
+	struct table copy_numbers;
+	uint64_t copy_count;
 };
 
 /*
@@ -38,6 +45,8 @@ struct image {
 struct image *image_get(const char *source, const char *path, pid_t pid);
 /* Its separate debug file, or NULL */
 Elf *image_debug(struct image *image);
+/* Its own DWARF or that of its debug file, or NULL */
+Dwarf *image_dwarf(struct image *image);
 
 /* Whether @object is its path, its file name or soname, the stem of those, or a glob of them. */
 bool image_is(const struct image *image, const char *object);
@@ -46,6 +55,10 @@ bool image_stands_alone(const struct image *image);
 /* Finds @address in the file, in a segment with the PF_ bits @flags. */
 bool image_offset(const struct image *image, uint64_t address, unsigned int flags,
 		  uint64_t *offset);
+/* Reads up to @size bytes of the segment at @address. Returns how many. */
+size_t image_read(const struct image *image, uint64_t address, void *data, size_t size);
+/* The section called @name, or NULL. Fills in @header. */
+Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
 static inline bool is_glob(const char *text)
 {

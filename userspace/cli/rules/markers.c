@@ -1,30 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "boundary.h"
+#include "isa.h"
 #include "markers.h"
 
 #define NOTE_OWNER	"stapsdt"
 #define NOTE_TYPE	3
 #define BASE_SECTION	".stapsdt.base"
+/* Compilers put no marker between two such runs of nops. */
+#define FILLER_NOPS	3
 
 enum { SITE, BASE, SEMAPHORE, ADDRESS_COUNT };
-
-/* 0 if there is no such section */
-static uint64_t base_address(Elf *elf)
-{
-	Elf_Scn *section = NULL;
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return 0;
-	while ((section = elf_nextscn(elf, section))) {
-		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header) ?
-				   elf_strptr(elf, names, header.sh_name) : NULL;
-
-		if (name && !strcmp(name, BASE_SECTION))
-			return header.sh_addr;
-	}
-	return 0;
-}
 
 static uint64_t address_at(const struct image *image, const char *bytes, size_t width)
 {
@@ -89,6 +76,77 @@ static bool read_notes(struct image *image, Elf_Data *data, uint64_t base)
 	return whole && at >= data->d_size;
 }
 
+static bool has_code(const struct image *image, uint64_t address, struct bytes code)
+{
+	uint8_t found[ITRACE_INSN_MAX];
+
+	return bytes_equal(code, (struct bytes){ found, image_read(image, address, found, code.size) });
+}
+
+/* Whether nops that belong to no marker follow @address, in steps of @step bytes */
+static bool has_filler(const struct image *image, uint64_t address, struct bytes nop, int step)
+{
+	const struct marker *marker;
+
+	for (int i = 0; i < FILLER_NOPS; i++) {
+		address += step;
+		if (!has_code(image, address, nop))
+			return false;
+		for_each_item(marker, &image->markers) {
+			if (marker->address == address)
+				return false;
+		}
+	}
+	return true;
+}
+
+/*
+ * lld and mold keep the note of a function that they drop. Its address is then the marker's
+ * offset in the dropped section, which can be anywhere in the code that remains.
+ */
+static bool is_live(struct image *image, uint64_t address)
+{
+	const struct isa *isa = isa_of(image);
+
+	if (!is_code(image, address))
+		return false;
+	if (!isa)
+		return true;
+	if (!has_code(image, address, isa->marker_nop) && !has_code(image, address, isa->tag_nop))
+		return false;
+	return instruction_start(image, address) == address &&
+	       !(has_filler(image, address, isa->marker_nop, isa->marker_nop.size) &&
+		 has_filler(image, address, isa->marker_nop, -isa->marker_nop.size));
+}
+
+/* Identical functions that were folded into one leave the same note several times. */
+static bool is_repeat(struct table *seen, const struct marker *marker)
+{
+	char *key = text_of("%" PRIx64 " %s", marker->address, marker->name);
+	bool repeat = table_find(seen, key, strlen(key));
+
+	need(table_get(seen, key, strlen(key), sizeof(struct bytes)));
+	free(key);
+	return repeat;
+}
+
+static void drop_stale(struct image *image)
+{
+	struct vector live = {};
+	struct table seen = {};
+	struct marker *marker;
+
+	for_each_item(marker, &image->markers) {
+		if (is_live(image, marker->address) && !is_repeat(&seen, marker))
+			*append(&live, struct marker) = *marker;
+		else
+			free(marker->name);
+	}
+	table_clear(&seen, free);
+	free(image->markers.items);
+	image->markers = live;
+}
+
 const struct vector *image_markers(struct image *image)
 {
 	Elf_Scn *section = NULL;
@@ -100,10 +158,11 @@ const struct vector *image_markers(struct image *image)
 	if (image->markers_read)
 		return &image->markers;
 	image->markers_read = true;
-	base = base_address(image->file.elf);
+	base = section_named(image->file.elf, BASE_SECTION, &header) ? header.sh_addr : 0;
 	while ((data = elf_next_section(image->file.elf, &section, &header, SHT_NOTE)))
 		whole &= read_notes(image, data, base);
 	if (!whole)
 		say("warning: %s has damaged notes, which are left out", image->path);
+	drop_stale(image);
 	return &image->markers;
 }

@@ -15,7 +15,10 @@ struct marker {
 	const char *arguments;
 };
 
-/* Of struct marker, in the file's order. Damaged notes are left out, with a warning. */
+/*
+ * Of struct marker, in the file's order. The notes of code that the linker dropped are left
+ * out, and so are damaged ones, with a warning.
+ */
 const struct vector *image_markers(struct image *image);
 /*
  * The arguments as the events file takes them, each after a space, to be freed.

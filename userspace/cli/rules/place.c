@@ -2,9 +2,8 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "../../lib/arch.h"
+#include "boundary.h"
 #include "markers.h"
 #include "place.h"
 
@@ -12,7 +11,7 @@
 #define LINKER_HOOK	"_dl_debug_state"
 
 /* Far more than the module takes. Comparing any number of them would take long. */
-#define LINES_MAX	4096
+#define LINES_MAX	32768
 
 static const char *const verbs[] = {
 	[ACTION_FUNCTION] = "function",
@@ -105,21 +104,30 @@ static uint64_t semaphore_at(struct image *image, uint64_t address)
 	return 0;
 }
 
+/* A line of the events file up to its path. NULL, with the cause in itrace_error(), if none. */
+static char *event_head(const char *verb, struct image *image, uint64_t address)
+{
+	uint64_t offset, semaphore;
+
+	if (!image_offset(image, address, PF_X, &offset)) {
+		set_error(EFAULT, "%#" PRIx64 " is not in the code of %s", address, image->path);
+		return NULL;
+	}
+	semaphore = semaphore_at(image, address);
+	return semaphore ? text_of("%s %#" PRIx64 "+%#" PRIx64, verb, offset, semaphore) :
+			   text_of("%s %#" PRIx64, verb, offset);
+}
+
 /* Takes over @tail, which may be NULL. */
 static int add_event(struct vector *lines, const struct rule *rule, struct image *image,
 		     uint64_t address, char *tail)
 {
-	const char *verb = rule ? verbs[rule->action] : "hold";
-	uint64_t offset, semaphore;
-	char *head;
+	char *head = event_head(rule ? verbs[rule->action] : "hold", image, address);
 
-	if (!image_offset(image, address, PF_X, &offset)) {
+	if (!head) {
 		free(tail);
-		return fail(EFAULT, "%#" PRIx64 " is not in the code of %s", address, image->path);
+		return -EFAULT;
 	}
-	semaphore = semaphore_at(image, address);
-	head = semaphore ? text_of("%s %#" PRIx64 "+%#" PRIx64, verb, offset, semaphore) :
-			   text_of("%s %#" PRIx64, verb, offset);
 	add_line(lines, (struct line){ "events", head, image, tail, rule });
 	return 0;
 }
@@ -157,42 +165,14 @@ static int add_linked_range(struct vector *lines, const struct rule *rule,
 			      end, image->path);
 }
 
-/* The last place up to @address where an instruction is known to start, or else @address */
-static uint64_t known_boundary(struct image *image, uint64_t address)
-{
-	uint64_t boundary = address;
-	const struct symbol *symbol;
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-
-	while ((section = elf_nextscn(image->file.elf, section))) {
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
-		    address - header.sh_addr < header.sh_size)
-			boundary = header.sh_addr;
-	}
-	for_each_item(symbol, image_symbols(image)) {
-		if (symbol_is_code(symbol) && symbol->address <= address)
-			boundary = MAX(boundary, symbol->address);
-	}
-	return boundary;
-}
-
 /* A breakpoint within an instruction would change what the program does. */
 static int check_boundary(struct image *image, uint64_t address)
 {
-	const struct arch *arch = arch_of(image->header.e_machine);
-	uint64_t at = known_boundary(image, address), before = at, offset;
+	uint64_t start = instruction_start(image, address);
 
-	while (arch && at < address && image_offset(image, at, PF_X, &offset)) {
-		uint8_t code[ITRACE_INSN_MAX];
-		ssize_t size = pread(image->file.fd, code, sizeof(code), offset);
-
-		before = at;
-		at += arch->insn_length((struct bytes){ code, MAX(size, 0) }) ?: 1;
-	}
-	if (at > address)
+	if (start != address)
 		return fail(EINVAL, "%#" PRIx64 " is within the instruction at %#" PRIx64 " of %s",
-			    address, before, image->path);
+			    address, start, image->path);
 	return 0;
 }
 
@@ -253,23 +233,32 @@ static char *marker_tail(const struct rule *rule, struct image *image, const str
 	return tail;
 }
 
-/* A linker that discards a function may leave its notes behind, so some may be of no use. */
+static void warn_if_shared(struct image *image, const struct marker *marker)
+{
+	const struct marker *other;
+
+	for_each_item(other, image_markers(image)) {
+		if (other->address == marker->address && strcmp(other->name, marker->name) != 0)
+			say("warning: the linker gave %s and %s one place in %s, so each is hit for both",
+			    marker->name, other->name, image->path);
+	}
+}
+
 static int place_markers(struct vector *lines, const struct rule *rule, struct image *image)
 {
 	const struct marker *marker;
-	bool any = false;
 	int err = 0;
 
 	for_each_item(marker, image_markers(image)) {
-		if (!names_marker(rule, marker))
+		if (err || !names_marker(rule, marker))
 			continue;
 		if (lines->count > LINES_MAX)
 			return too_many(image);
+		warn_if_shared(image, marker);
 		err = add_event(lines, rule, image, marker->address,
 				marker_tail(rule, image, marker));
-		any |= !err;
 	}
-	return any ? 0 : err;
+	return err;
 }
 
 int place_rule(struct vector *lines, const struct rule *rule, struct image *image)

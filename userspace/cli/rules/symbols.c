@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* libiberty has its own of these two. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-#undef ARRAY_SIZE
-
+#include "../../lib/demangle.h"
 #include "symbols.h"
 
 #define VERSION_INDEX_MASK	0x7fff
@@ -123,6 +119,16 @@ const struct vector *image_symbols(struct image *image)
 	return &image->symbols;
 }
 
+const struct symbol *function_before(struct image *image, uint64_t address)
+{
+	const struct symbol *symbols = image_symbols(image)->items;
+	size_t count = count_up_to(&image->symbols, sizeof(*symbols), address);
+
+	while (count && !symbol_is_code(&symbols[count - 1]))
+		count--;
+	return count ? &symbols[count - 1] : NULL;
+}
+
 uint64_t symbol_end(struct image *image, const struct symbol *symbol)
 {
 	const struct symbol *last = (struct symbol *)image->symbols.items + image->symbols.count;
@@ -153,12 +159,26 @@ char *symbol_plain_name(const struct symbol *symbol, bool parameters)
 	if (suffix && !symbol_is_code(symbol) && !suffix[1 + strspn(suffix + 1, "0123456789")])
 		*suffix = '\0';
 
-	plain = cplus_demangle(name, DMGL_AUTO | DMGL_ANSI |
-				     (parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0));
+	plain = demangle(name, parameters);
 	if (!plain)
 		return name;
 	free(name);
 	return plain;
+}
+
+/* Rust's newer names have "<Type>::method" for "Type::method". Blanks the brackets. */
+static void unwrap_type(char *name)
+{
+	char *end = name;
+
+	if (*name != '<')
+		return;
+	for (int depth = 1; depth && *++end; depth += (*end == '<') - (*end == '>')) {
+		if (depth == 1 && !strncmp(end, " as ", 4))
+			return;
+	}
+	if (*end)
+		*name = *end = ' ';
 }
 
 char *simplify_name(char *name)
@@ -166,11 +186,14 @@ char *simplify_name(char *name)
 	static const char anonymous[] = "(anonymous namespace)::", tag[] = "[abi:";
 	char *to = name;
 
+	unwrap_type(name);
 	for (const char *from = name; *from; ) {
 		if (!strncmp(from, anonymous, strlen(anonymous)))
 			from += strlen(anonymous);
 		else if (!strncmp(from, tag, strlen(tag)) && strchr(from, ']'))
 			from = strchr(from, ']') + 1;
+		else if (!strncmp(from, "::<", 3))
+			from += 2;
 		else if (*from == ' ')
 			from++;
 		else
@@ -216,10 +239,20 @@ static bool names_agree(const char *name, const char *wanted)
 	return !depth && !*name;
 }
 
-static bool has_plain_name(const struct symbol *symbol, const char *wanted, bool parameters)
+bool source_name_is(const char *name, const struct wanted_name *wanted)
 {
-	char *name = simplify_name(symbol_plain_name(symbol, parameters));
-	bool same = names_agree(name, wanted);
+	char *simple = simplify_name(text_of("%s", name));
+	bool same = *wanted->name && names_agree(simple, wanted->name);
+
+	free(simple);
+	return same;
+}
+
+static bool has_plain_name(const struct symbol *symbol, const struct wanted_name *wanted,
+			   bool parameters)
+{
+	char *name = symbol_plain_name(symbol, parameters);
+	bool same = source_name_is(name, wanted);
 
 	free(name);
 	return same;
@@ -231,6 +264,6 @@ bool symbol_is(const struct symbol *symbol, const struct wanted_name *wanted)
 	    (wanted->source &&
 	     (!symbol->source || strcmp(symbol->source, basename(wanted->source)) != 0)))
 		return false;
-	return !strcmp(symbol->name, wanted->name) || has_plain_name(symbol, wanted->name, false) ||
-	       (strchr(wanted->name, '(') && has_plain_name(symbol, wanted->name, true));
+	return !strcmp(symbol->name, wanted->name) || has_plain_name(symbol, wanted, false) ||
+	       (strchr(wanted->name, '(') && has_plain_name(symbol, wanted, true));
 }

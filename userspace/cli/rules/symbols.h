@@ -42,6 +42,8 @@ static inline bool symbol_is_cold(const struct symbol *symbol)
 	return strstr(symbol->name, ".cold");
 }
 
+/* The last symbol of code at or before @address, or NULL */
+const struct symbol *function_before(struct image *image, uint64_t address);
 /* Where a function ends. A label without a size reaches the next symbol. */
 uint64_t symbol_end(struct image *image, const struct symbol *symbol);
 /* Demangled, and without the suffix of a compiler's clone. The caller frees it. */
@@ -49,7 +51,9 @@ char *symbol_plain_name(const struct symbol *symbol, bool parameters);
 
 void wanted_name_parse(struct wanted_name *wanted, const char *text);
 bool symbol_is(const struct symbol *symbol, const struct wanted_name *wanted);
-/* Drops what people leave out of a name: spaces, anonymous namespaces and ABI tags. */
+/* For a name as the source has it, with or without parameters */
+bool source_name_is(const char *name, const struct wanted_name *wanted);
+/* Drops what people leave out of a name: spaces, anonymous namespaces, ABI tags and the like. */
 char *simplify_name(char *name);
 
 #endif
