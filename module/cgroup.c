@@ -70,7 +70,7 @@ static void drop_if(bool (*match)(const struct cgroup_entry *, const struct cgro
 
 static bool has_target(const struct cgroup_entry *entry, const struct cgroup_entry *wanted)
 {
-	return entry->stream == wanted->stream &&
+	return (!wanted->stream || entry->stream == wanted->stream) &&
 	       (!wanted->cgroup || entry->cgroup == wanted->cgroup);
 }
 

@@ -15,7 +15,7 @@
  * not stop them.
  */
 int itrace_cgroups_add(struct itrace_stream *stream, struct cgroup *cgroup, u64 origin);
-/* Removes every cgroup of @stream if @cgroup is NULL. */
+/* NULL stands for every stream, or every cgroup. */
 void itrace_cgroups_remove(struct itrace_stream *stream, struct cgroup *cgroup);
 /* Removes those that were added with @origin. */
 void itrace_cgroups_undo(u64 origin);

@@ -1,91 +1,82 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The life of a channel. Its files exist from the start, for every possible
- * CPU, so that readers need not watch for hotplug. Relay allocates the memory
- * behind them when tracing first starts and when a CPU comes online.
+ * CPU, so that readers need not watch for hotplug. The memory behind them is
+ * allocated when tracing first starts and when a CPU comes online.
+ *
+ * Relay is not used for that: its allocations call the OOM killer.
  */
 
-#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
 #include <linux/debugfs.h>
-#include <linux/mm.h>
-#include <linux/relay.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/topology.h>
 
 #include "channel.h"
+#include "memory.h"
 
 /* Counts offline CPUs too, as a CPU must not fail to come online for our limit. */
 static atomic_long_t promised_kb;
+static int hotplug_state;
 
-static struct dentry *adopt_relay_buffer(const char *name, struct dentry *parent, umode_t mode,
-					 struct rchan_buf *buf, int *is_global)
+/* A CPU that goes offline keeps its buffer, which may be unread. */
+static int allocate_buffer(unsigned int cpu, struct hlist_node *node)
 {
-	struct itrace_channel *channel = buf->chan->private_data;
-	struct itrace_buffer *buffer;
-	unsigned int cpu;
+	struct itrace_channel *channel = container_of(node, struct itrace_channel, hotplug);
+	struct itrace_ring *ring = &per_cpu_ptr(channel->buffers, cpu)->ring;
+	size_t size = (size_t)channel->size_kb * SZ_1K;
 
-	/* Relay has not filled in buf->cpu yet. */
-	if (kstrtouint(name + strlen("cpu"), 10, &cpu))
-		return NULL;
-	buffer = per_cpu_ptr(channel->buffers, cpu);
-	buffer->ring.base = buf->start;
-	buffer->ring.subbuf_size = buf->chan->subbuf_size;
-	return buffer->file;
-}
-
-static int keep_file(struct dentry *file)
-{
-	return 0;
-}
-
-static const struct rchan_callbacks relay_callbacks = {
-	.create_buf_file = adopt_relay_buffer,
-	.remove_buf_file = keep_file,
-};
-
-int itrace_channel_allocate(struct itrace_channel *channel)
-{
-	long limit_kb = totalram_pages() / 2 * (PAGE_SIZE / SZ_1K);
-	long kb = (long)channel->size_kb * num_present_cpus();
-
-	if (channel->relay)
-		return 0;
-	if (atomic_long_add_return(kb, &promised_kb) > limit_kb) {
-		atomic_long_sub(kb, &promised_kb);
-		return -ENOSPC;
+	if (!ring->base && itrace_memory_to_spare(size)) {
+		ring->base = kvzalloc_node(size, ITRACE_GFP_LARGE, cpu_to_node(cpu));
+		ring->subbuf_size = size / ITRACE_SUBBUFS;
 	}
-
-	cpus_read_lock();
-	channel->relay = relay_open("cpu", NULL, (size_t)channel->size_kb * SZ_1K / ITRACE_SUBBUFS,
-				    ITRACE_SUBBUFS, &relay_callbacks, channel);
-	cpus_read_unlock();
-	if (!channel->relay) {
-		atomic_long_sub(kb, &promised_kb);
-		return -ENOMEM;
-	}
-	channel->promised_kb = kb;
-	return 0;
+	return ring->base ? 0 : -ENOMEM;
 }
 
-static void free_relay(struct itrace_channel *channel)
+static void free_buffers(struct itrace_channel *channel)
 {
 	unsigned int cpu;
 
-	if (!channel->relay)
-		return;
-
-	/* A reader does not touch the memory of an empty ring. */
 	for_each_possible_cpu(cpu) {
 		struct itrace_buffer *buffer = per_cpu_ptr(channel->buffers, cpu);
 
+		/* A reader does not touch the memory of an empty ring. */
 		mutex_lock(&buffer->read_lock);
 		WRITE_ONCE(buffer->ring.head, 0);
 		atomic64_set(&buffer->ring.tail, 0);
 		mutex_unlock(&buffer->read_lock);
+		kvfree(buffer->ring.base);
+		buffer->ring.base = NULL;
 	}
-	relay_close(channel->relay);
-	channel->relay = NULL;
 	atomic_long_sub(channel->promised_kb, &promised_kb);
+	channel->promised_kb = 0;
+}
+
+int itrace_channel_allocate(struct itrace_channel *channel)
+{
+	long limit_kb = totalram_pages() / 2 * (PAGE_SIZE / SZ_1K);
+	int err;
+
+	if (channel->promised_kb)
+		return 0;
+	channel->promised_kb = (long)channel->size_kb * num_present_cpus();
+	if (atomic_long_add_return(channel->promised_kb, &promised_kb) > limit_kb)
+		err = -ENOSPC;
+	else if (!itrace_memory_to_spare((u64)channel->size_kb * SZ_1K * num_online_cpus()))
+		err = -ENOMEM;
+	else
+		err = cpuhp_state_add_instance(hotplug_state, &channel->hotplug);
+	if (err)
+		free_buffers(channel);
+	return err;
+}
+
+static void deallocate(struct itrace_channel *channel)
+{
+	if (!channel->promised_kb)
+		return;
+	cpuhp_state_remove_instance_nocalls(hotplug_state, &channel->hotplug);
+	free_buffers(channel);
 }
 
 int itrace_channel_resize(struct itrace_channel *channel, unsigned int size_kb)
@@ -103,7 +94,7 @@ int itrace_channel_resize(struct itrace_channel *channel, unsigned int size_kb)
 		if (itrace_buffer_unread(per_cpu_ptr(channel->buffers, cpu)))
 			return -EBUSY;
 
-	free_relay(channel);
+	deallocate(channel);
 	WRITE_ONCE(channel->size_kb, max_t(unsigned int, size_kb, ITRACE_BUFFER_KB_MIN));
 	return 0;
 }
@@ -166,7 +157,7 @@ void itrace_channel_destroy(struct itrace_channel *channel)
 {
 	unsigned int cpu;
 
-	free_relay(channel);
+	deallocate(channel);
 	/* With no targets left, readers are on their way out; this waits for them. */
 	for_each_possible_cpu(cpu)
 		debugfs_remove(per_cpu_ptr(channel->buffers, cpu)->file);
@@ -215,4 +206,16 @@ struct itrace_channel *itrace_channel_create(struct dentry *dir,
 		return ERR_PTR(err);
 	}
 	return channel;
+}
+
+int itrace_channels_init(void)
+{
+	hotplug_state = cpuhp_setup_state_multi(CPUHP_BP_PREPARE_DYN, "itrace/buffers:prepare",
+						allocate_buffer, NULL);
+	return min(hotplug_state, 0);
+}
+
+void itrace_channels_exit(void)
+{
+	cpuhp_remove_multi_state(hotplug_state);
 }

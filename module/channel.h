@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A group's relay channel: a buffer and a debugfs file for each CPU.
+ * A group's channel: a buffer and a debugfs file for each CPU.
  *
  * Functions sleep unless they say otherwise. The caller serialises allocate,
  * resize and destroy, and has no writers during the last two.
@@ -50,9 +50,9 @@ struct itrace_channel {
 	void *owner;
 	struct itrace_buffer __percpu *buffers;
 
-	struct rchan *relay;		/* NULL until there is something to trace */
+	struct hlist_node hotplug;
 	unsigned int size_kb;
-	long promised_kb;
+	long promised_kb;		/* 0 until there is something to trace */
 	atomic_t targets;		/* reads wait while there are any */
 	struct irq_work ended;
 	atomic_t restarts;		/* writers begin a span when this changes */
@@ -60,6 +60,9 @@ struct itrace_channel {
 	raw_spinlock_t readers_lock;
 	struct list_head readers;
 };
+
+int itrace_channels_init(void);
+void itrace_channels_exit(void);
 
 struct itrace_channel *itrace_channel_create(struct dentry *dir,
 					     const struct itrace_channel_ops *ops, void *owner);

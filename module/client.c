@@ -120,7 +120,7 @@ void itrace_clients_cut_off(struct itrace_stream *stream)
 	struct itrace_client *client, *next;
 
 	list_for_each_entry_safe(client, next, &clients, node)
-		if (client->stream == stream)
+		if (!stream || client->stream == stream)
 			cut_off(client);
 }
 

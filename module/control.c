@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/delay.h>
+
 #include "cgroup.h"
 #include "claim.h"
 #include "client.h"
@@ -9,6 +11,12 @@
 #include "hooks.h"
 #include "kernel.h"
 #include "park.h"
+
+/* How long a request to stop waits for the control lock before it does without. */
+#define LOCK_PATIENCE_MS	500
+#define LOCK_RETRY_MS		2
+/* Placing breakpoints is no part of the duration, unless it takes longer than this. */
+#define ARMING_PATIENCE_MS	5000
 
 /* Serialises everything but what the probes do: adding children and removing the dead. */
 static DEFINE_MUTEX(control_lock);
@@ -75,6 +83,15 @@ static void tidy(struct work_struct *work)
 
 static DECLARE_WORK(tidy_work, tidy);
 
+/* The window may close while targets are still being added, and must not come a second time. */
+static bool is_past_last_window(const struct itrace_stream *stream)
+{
+	u64 nth = READ_ONCE(stream->limits[ITRACE_LIMIT_NTH]);
+
+	return itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH) && nth &&
+	       atomic64_read(&stream->windows) >= nth;
+}
+
 /* Gets ready for a new target. */
 static int prepare(struct itrace_stream *stream)
 {
@@ -85,12 +102,19 @@ static int prepare(struct itrace_stream *stream)
 	if (err)
 		return err;
 	if (READ_ONCE(stream->frozen)) {
+		if (is_past_last_window(stream))
+			return -EALREADY;
 		stop_the_done();
 		WRITE_ONCE(stream->frozen, false);
 	}
 	if (!atomic_read(&stream->channel->targets))
 		atomic64_set(&stream->windows, 0);
 	return 0;
+}
+
+static bool is_idle(const struct itrace_stream *stream)
+{
+	return READ_ONCE(stream->frozen) || !atomic_read(&stream->channel->targets);
 }
 
 static int start(struct itrace_stream *stream, struct itrace_targets *targets, u64 origin)
@@ -123,19 +147,25 @@ static bool undo_claim(struct itrace_task *thread, void *origin)
 
 int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 {
+	bool first;
 	u64 origin;
 	int err;
 
 	if (mutex_lock_killable(&control_lock))
 		return -EINTR;
+	first = is_idle(stream);
 	origin = ++last_origin;
 	err = itrace_claim_check(stream, targets) ?: start(stream, targets, origin);
 	if (err) {
 		itrace_cgroups_undo(origin);
 		stop_if(stream, undo_claim, &origin);
 	} else {
+		if (first)
+			itrace_watchdog_start(stream, ARMING_PATIENCE_MS);
 		itrace_engine_sync();
 		itrace_events_refresh();
+		if (first)
+			itrace_watchdog_start(stream, 0);
 	}
 	itrace_control_unlock();
 	return err;
@@ -144,11 +174,15 @@ int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 struct itrace_client *itrace_add_client(struct itrace_stream *stream)
 {
 	struct itrace_client *client;
+	bool first;
 	int err;
 
 	itrace_control_lock();
+	first = is_idle(stream);
 	err = prepare(stream);
 	client = err ? ERR_PTR(err) : itrace_clients_add(stream, ++last_origin);
+	if (first && !IS_ERR(client))
+		itrace_watchdog_start(stream, 0);
 	itrace_control_unlock();
 	return client;
 }
@@ -185,7 +219,6 @@ static void disable(struct itrace_stream *stream, struct itrace_target *list, un
 	struct itrace_target *target;
 	LIST_HEAD(removed);
 
-	itrace_control_lock();
 	for (target = list; target < list + count; target++) {
 		if (target->cgroup || target->kind == ITRACE_TARGET_ALL)
 			itrace_cgroups_remove(stream, target->cgroup);
@@ -196,19 +229,82 @@ static void disable(struct itrace_stream *stream, struct itrace_target *list, un
 	}
 	itrace_engine_stop(&removed);
 	itrace_events_refresh();
-	itrace_control_unlock();
 }
 
 void itrace_disable(struct itrace_stream *stream, struct itrace_targets *targets)
 {
+	itrace_control_lock();
 	disable(stream, targets->list, targets->count);
+	itrace_control_unlock();
+}
+
+static bool freeze_stream(struct itrace_task *thread, void *unused)
+{
+	WRITE_ONCE(thread->writer.stream->frozen, true);
+	return false;
+}
+
+static bool wake_if_parked(struct itrace_task *thread, void *unused)
+{
+	if (READ_ONCE(thread->parked))
+		wake_up_process(thread->task);
+	return false;
+}
+
+/* The threads stay in the table, but those of a frozen stream are neither stepped nor parked. */
+static void let_run(struct itrace_stream *stream)
+{
+	itrace_tasks_visit(stream, freeze_stream, NULL, NULL);
+	itrace_engine_sync();
+	itrace_tasks_search(stream, wake_if_parked, NULL);
+}
+
+/* Whoever holds the lock may be waiting, through a file system, for one of the threads. */
+static void lock_to_stop(struct itrace_stream *stream, bool (*wanted)(const struct itrace_stream *))
+{
+	unsigned long end = jiffies + msecs_to_jiffies(LOCK_PATIENCE_MS);
+
+	do {
+		if (mutex_trylock(&control_lock))
+			return;
+		msleep(LOCK_RETRY_MS);
+	} while (time_before(jiffies, end));
+	if (!wanted || wanted(stream))
+		let_run(stream);
+	itrace_control_lock();
+}
+
+static void disable_all_if(struct itrace_stream *stream,
+			   bool (*wanted)(const struct itrace_stream *))
+{
+	struct itrace_target all = { .kind = ITRACE_TARGET_ALL };
+
+	lock_to_stop(stream, wanted);
+	/* It may be due no longer, having been started again, and still be frozen from above. */
+	if (!wanted || wanted(stream) || READ_ONCE(stream->frozen))
+		disable(stream, &all, 1);
+	itrace_control_unlock();
 }
 
 void itrace_disable_all(struct itrace_stream *stream)
 {
-	struct itrace_target all = { .kind = ITRACE_TARGET_ALL };
+	disable_all_if(stream, NULL);
+}
 
-	disable(stream, &all, 1);
+void itrace_disable_if_due(struct itrace_stream *stream)
+{
+	disable_all_if(stream, itrace_watchdog_due);
+}
+
+int itrace_set_duration(struct itrace_stream *stream, u64 ms)
+{
+	if (ms > ITRACE_DURATION_MS_MAX)
+		return -ERANGE;
+	itrace_control_lock();
+	WRITE_ONCE(stream->watchdog.duration_ms, ms);
+	itrace_watchdog_start(stream, 0);
+	itrace_control_unlock();
+	return 0;
 }
 
 int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value)

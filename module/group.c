@@ -33,12 +33,14 @@ static void shut_down(struct itrace_stream *stream)
 	/* The events go first, as disabling would only refresh each of them. */
 	itrace_rules_clear_all(stream);
 	itrace_disable_all(stream);
+	itrace_watchdog_destroy(stream);
 	sysfs_put(stream->held_files[0]);
 	sysfs_put(stream->held_files[1]);
 	itrace_stream_destroy(stream);
 }
 
-static struct itrace_group *create(const char *name, struct kobject *folder, struct dentry *dir)
+static struct itrace_group *create(const char *name, struct kobject *folder, struct dentry *dir,
+				   struct pid *owner)
 {
 	struct itrace_group *group = kzalloc(sizeof(*group), GFP_KERNEL);
 	int err;
@@ -55,6 +57,7 @@ static struct itrace_group *create(const char *name, struct kobject *folder, str
 	err = itrace_stream_init(&group->stream, group->dir, &itrace_control_channel_ops);
 	if (err)
 		goto remove_dir;
+	itrace_watchdog_init(&group->stream, owner, itrace_disable_if_due);
 	err = kobject_add(&group->kobj, folder, "%s", name);
 	if (err)
 		goto stop;
@@ -110,14 +113,14 @@ static int check_name(const char *name)
 	return nr_named_groups < ITRACE_GROUPS_MAX ? 0 : -ENOSPC;
 }
 
-struct itrace_group *itrace_group_create(const char *name)
+struct itrace_group *itrace_group_create(const char *name, struct pid *owner)
 {
 	struct itrace_group *group;
 	int err;
 
 	mutex_lock(&groups_lock);
 	err = check_name(name);
-	group = err ? ERR_PTR(err) : create(name, groups_folder, default_group->dir);
+	group = err ? ERR_PTR(err) : create(name, groups_folder, default_group->dir, owner);
 	if (!IS_ERR(group)) {
 		list_add(&group->node, &named_groups);
 		nr_named_groups++;
@@ -174,7 +177,7 @@ EXPORT_SYMBOL_GPL(itrace_client_open);
 struct itrace_group *itrace_groups_init(const struct attribute_group **files)
 {
 	group_files = files;
-	default_group = create("itrace", kernel_kobj, NULL);
+	default_group = create("itrace", kernel_kobj, NULL, NULL);
 	if (IS_ERR(default_group))
 		return default_group;
 	groups_folder = kobject_create_and_add("groups", &default_group->kobj);

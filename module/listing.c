@@ -6,6 +6,7 @@
 #include "control.h"
 #include "engine.h"
 #include "listing.h"
+#include "memory.h"
 
 #define LINE_CHARS	sizeof("2147483647 18446744073709551615\n")
 
@@ -41,7 +42,7 @@ static int compare_ids(const void *a, const void *b)
 
 char *itrace_list_threads(struct itrace_stream *stream, unsigned int listing)
 {
-	struct entries *entries = kvmalloc(sizeof(*entries), GFP_KERNEL);
+	struct entries *entries = kvmalloc(sizeof(*entries), ITRACE_GFP_LARGE);
 	size_t size, used = 0;
 	unsigned int i;
 	char *text;
@@ -54,7 +55,7 @@ char *itrace_list_threads(struct itrace_stream *stream, unsigned int listing)
 	sort(entries->list, entries->count, sizeof(struct entry), compare_ids, NULL);
 
 	size = entries->count * LINE_CHARS + 1;
-	text = kvzalloc(size, GFP_KERNEL);
+	text = kvzalloc(size, ITRACE_GFP_LARGE);
 	for (i = 0; text && i < entries->count; i++) {
 		const struct entry *entry = &entries->list[i];
 

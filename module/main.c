@@ -23,9 +23,12 @@ static int __init itrace_init(void)
 		return -EOPNOTSUPP;
 	}
 
-	err = itrace_control_init();
+	err = itrace_channels_init();
 	if (err)
 		return err;
+	err = itrace_control_init();
+	if (err)
+		goto exit_channels;
 	root = itrace_groups_init(itrace_group_files);
 	err = PTR_ERR_OR_ZERO(root);
 	if (err)
@@ -41,6 +44,8 @@ exit_groups:
 	itrace_snapshots_exit();
 exit_control:
 	itrace_control_exit();
+exit_channels:
+	itrace_channels_exit();
 	return err;
 }
 
@@ -51,6 +56,7 @@ static void __exit itrace_exit(void)
 	itrace_groups_exit();
 	itrace_snapshots_exit();
 	itrace_control_exit();
+	itrace_channels_exit();
 }
 
 module_init(itrace_init);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The cpuN files. Relay's own never wait, and lockdown refuses them for their mmap. */
+/* The cpuN files. They have no mmap, for which lockdown would refuse them. */
 
 #include <linux/capability.h>
 #include <linux/fs.h>
@@ -11,6 +11,7 @@
 #include <itrace/format.h>
 
 #include "channel.h"
+#include "memory.h"
 
 /*
  * The writer wakes readers once a sub-buffer: waking them for each chunk would
@@ -87,7 +88,7 @@ static ssize_t copy_chunks(struct itrace_buffer *buffer, char __user *to, size_t
 	if (!itrace_buffer_unread(buffer))
 		return 0;
 	if (!buffer->chunk)
-		buffer->chunk = kvmalloc(ITRACE_CHUNK_MAX, GFP_KERNEL);
+		buffer->chunk = kvmalloc(ITRACE_CHUNK_MAX, ITRACE_GFP_LARGE);
 	if (!buffer->chunk)
 		return -ENOMEM;
 
@@ -139,7 +140,11 @@ static __poll_t buffer_poll(struct file *file, poll_table *wait)
 
 	note_reader(reader);
 	poll_wait(file, &reader->buffer->readers, wait);
-	return ready_or_tick(reader->buffer) ? EPOLLIN | EPOLLRDNORM : 0;
+	if (ended(reader->buffer))
+		return EPOLLIN | EPOLLRDNORM | EPOLLRDHUP;
+	if (!ready_or_tick(reader->buffer))
+		return 0;
+	return EPOLLIN | EPOLLRDNORM | (READ_ONCE(reader->buffer->wanted) ? EPOLLPRI : 0);
 }
 
 static int buffer_open(struct inode *inode, struct file *file)

@@ -21,7 +21,7 @@ static int session_open(struct inode *inode, struct file *file)
 		return -EPERM;
 	do {
 		snprintf(name, sizeof(name), "session-%u", atomic_inc_return(&serial));
-		group = itrace_group_create(name);
+		group = itrace_group_create(name, task_tgid(current));
 	} while (group == ERR_PTR(-EEXIST));
 	if (IS_ERR(group))
 		return PTR_ERR(group);

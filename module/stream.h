@@ -14,6 +14,7 @@
 #include "counters.h"
 #include "encode.h"
 #include "syscall_filter.h"
+#include "watchdog.h"
 
 enum itrace_mode { ITRACE_MODE_STEP, ITRACE_MODE_BRANCH, ITRACE_MODE_COUNT };
 enum itrace_engine { ITRACE_ENGINE_FAST, ITRACE_ENGINE_TRAP };
@@ -71,6 +72,7 @@ struct itrace_stream {
 	struct itrace_filter syscalls;
 	u64 limits[ITRACE_NR_LIMITS];
 	bool frozen;		/* records nothing more, and is about to be disabled */
+	struct itrace_watchdog watchdog;
 
 	/* Changed under the control lock. */
 	struct itrace_ranges __rcu *ranges;

@@ -72,6 +72,16 @@ static int write_enable(struct itrace_stream *stream, const struct group_file *f
 	return err;
 }
 
+static bool names_all(const struct itrace_targets *targets)
+{
+	const struct itrace_target *target;
+
+	itrace_for_each_target(target, targets)
+		if (target->kind == ITRACE_TARGET_ALL)
+			return true;
+	return false;
+}
+
 static int write_disable(struct itrace_stream *stream, const struct group_file *file,
 			 char *text)
 {
@@ -79,7 +89,10 @@ static int write_disable(struct itrace_stream *stream, const struct group_file *
 
 	if (IS_ERR(targets))
 		return PTR_ERR(targets);
-	itrace_disable(stream, targets);
+	if (names_all(targets))
+		itrace_disable_all(itrace_stream_is_default(stream) ? NULL : stream);
+	else
+		itrace_disable(stream, targets);
 	itrace_targets_free(targets);
 	return 0;
 }
@@ -102,9 +115,12 @@ static ssize_t read_list(struct file *filp, struct kobject *kobj, itrace_bin_att
 			 char *buf, loff_t offset, size_t count)
 {
 	const struct list_file *file = container_of(attr, struct list_file, attr);
-	ssize_t size = offset ? itrace_snapshot_read(filp, NULL, buf, offset, count) : -ESTALE;
+	ssize_t size;
 	char *text;
 
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	size = offset ? itrace_snapshot_read(filp, NULL, buf, offset, count) : -ESTALE;
 	if (size != -ESTALE)
 		return size;
 	text = file->list(stream_of(kobj), file->file.index);
@@ -188,6 +204,18 @@ static int write_size(struct itrace_stream *stream, const struct group_file *fil
 	return kstrtouint(text, 10, &size_kb) ?: itrace_resize(stream, size_kb);
 }
 
+static ssize_t show_duration(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", READ_ONCE(stream_of(kobj)->watchdog.duration_ms));
+}
+
+static int write_duration(struct itrace_stream *stream, const struct group_file *file, char *text)
+{
+	u64 ms;
+
+	return kstrtou64(text, 10, &ms) ?: itrace_set_duration(stream, ms);
+}
+
 static ssize_t show_syscalls(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	return itrace_filter_show(&stream_of(kobj)->syscalls, buf);
@@ -215,6 +243,7 @@ static const struct attribute_group control_files = {
 	.attrs = (struct attribute *[]) {
 		GROUP_FILE(disable, 0200, NULL, .write = write_disable),
 		GROUP_FILE(buffer_size_kb, 0644, show_size, .write = write_size),
+		GROUP_FILE(duration_ms, 0644, show_duration, .write = write_duration),
 		GROUP_FILE(syscalls, 0644, show_syscalls, .write = write_syscalls),
 		SETTING_FILE(mode, ITRACE_SET_MODE, "step", "branch", "count"),
 		SETTING_FILE(engine, ITRACE_SET_ENGINE, "fast", "trap"),
@@ -238,6 +267,8 @@ static const struct attribute_group control_files = {
 
 static ssize_t show_stat(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
 	return sysfs_emit(buf, "%llu\n", itrace_stream_stat(stream_of(kobj), file_of(attr)->index));
 }
 
@@ -267,7 +298,7 @@ const struct attribute_group *itrace_group_files[] = { &control_files, &stat_fil
 static int write_new_group(struct itrace_stream *stream, const struct group_file *file,
 			   char *name)
 {
-	struct itrace_group *group = itrace_group_create(name);
+	struct itrace_group *group = itrace_group_create(name, NULL);
 
 	if (IS_ERR(group))
 		return PTR_ERR(group);

@@ -4,10 +4,11 @@
 #include <linux/cpuhotplug.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/smp.h>
 #include <linux/topology.h>
-#include <linux/vmalloc.h>
 
+#include "memory.h"
 #include "workspace.h"
 
 /* A typical block takes 300 bytes. */
@@ -62,12 +63,10 @@ static void grow(struct work_struct *work)
 	struct itrace_workspace *workspace = container_of(work, struct itrace_workspace, grow.work);
 	struct handover handover = { workspace };
 	int node = cpu_to_node(workspace->cpu);
-	gfp_t gfp = GFP_KERNEL | __GFP_NOWARN;
+	size_t size = has_small_index(workspace) ? LARGE_INDEX_SIZE : ITRACE_EXTENT_SIZE;
 
-	if (has_small_index(workspace))
-		handover.memory = kvzalloc_node(LARGE_INDEX_SIZE, gfp, node);
-	else
-		handover.memory = kvmalloc_node(ITRACE_EXTENT_SIZE, gfp, node);
+	if (itrace_memory_to_spare(size))
+		handover.memory = kvzalloc_node(size, ITRACE_GFP_LARGE, node);
 	if (!handover.memory) {
 		queue_delayed_work(system_dfl_wq, &workspace->grow, RETRY_DELAY);
 		return;
@@ -80,13 +79,14 @@ static void grow(struct work_struct *work)
 static int alloc_workspace(unsigned int cpu)
 {
 	int node = cpu_to_node(cpu);
-	void *extent = kvmalloc_node(ITRACE_EXTENT_SIZE, GFP_KERNEL, node);
+	void *extent = kvmalloc_node(ITRACE_EXTENT_SIZE, ITRACE_GFP_LARGE, node);
 	struct itrace_workspace *workspace;
 
-	workspace = vzalloc_node(struct_size(workspace, few_buckets, FEW_BUCKETS), node);
+	workspace = kvzalloc_node(struct_size(workspace, few_buckets, FEW_BUCKETS),
+				  ITRACE_GFP_LARGE, node);
 	if (!workspace || !extent) {
 		kvfree(extent);
-		vfree(workspace);
+		kvfree(workspace);
 		return -ENOMEM;
 	}
 	itrace_cache_set_index(&workspace->cache, workspace->few_buckets, FEW_BUCKETS);
@@ -110,12 +110,14 @@ static int free_workspace(unsigned int cpu)
 		kvfree(workspace->cache.extents[i]);
 	if (!has_small_index(workspace))
 		kvfree(workspace->cache.buckets);
-	vfree(workspace);
+	kvfree(workspace);
 	return 0;
 }
 
 int itrace_workspaces_start(void)
 {
+	if (!itrace_memory_to_spare((u64)ITRACE_EXTENT_SIZE * num_online_cpus()))
+		return -ENOMEM;
 	hotplug_state = cpuhp_setup_state(CPUHP_BP_PREPARE_DYN, "itrace:prepare", alloc_workspace,
 					  free_workspace);
 	return min(hotplug_state, 0);

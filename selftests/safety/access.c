@@ -54,7 +54,8 @@ static const struct {
 } writes[] = {
 	{ "enable", "1" }, { "disable", "all" }, { "mode", "count" }, { "kernel", "0" },
 	{ "values", "0" }, { "inherit", "0" }, { "engine", "trap" }, { "on_full", "wait" },
-	{ "buffer_size_kb", "128" }, { "new_group", "mine" }, { "delete_group", "mine" },
+	{ "buffer_size_kb", "128" }, { "duration_ms", "1" },
+	{ "new_group", "mine" }, { "delete_group", "mine" },
 };
 
 static int error_of(long result)
@@ -88,6 +89,26 @@ TEST_F(outsider, cannot_use_a_descriptor_that_root_opened)
 			TH_LOG("writing to %s", writes[i].file);
 	}
 	EXPECT_EQ(EPERM, error_of(read(buffer, &byte, 1)));
+}
+
+TEST_F(outsider, cannot_read_targets_rules_or_counts)
+{
+	static const char *const names[] = {
+		"enable", "held", "held_threads", "counters", "ranges", "events", "watches",
+		"unreached", "stats/instructions", "stats/lost",
+	};
+	int files[ARRAY_SIZE(names)];
+	char byte;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		files[i] = open(format(SYSFS_ROOT "/%s", names[i]), O_RDONLY);
+		ASSERT_LE(0, files[i]);
+	}
+	ASSERT_EQ(0, variant->become());
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		EXPECT_EQ(EPERM, error_of(read(files[i], &byte, 1)))
+			TH_LOG("reading %s", names[i]);
+	}
 }
 
 TEST(buffers_are_private)
