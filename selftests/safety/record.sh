@@ -4,6 +4,7 @@
 # shellcheck source=selftests/lib/tap.sh
 # selftest: x86 long=6.1
 . selftests/lib/tap.sh
+. selftests/safety/support/recorder.bash
 
 hazards=$ITRACE_WORKLOADS/hazards-static
 
@@ -11,36 +12,14 @@ no_groups() {
 	[ -z "$(ls /sys/kernel/itrace/groups)" ]
 }
 
-has_waited() {
-	grep -qs '^[1-9]' /sys/kernel/itrace/groups/*/stats/waits
-}
-
 has_counted() {
 	grep -Eqs '^[0-9]{5}' /sys/kernel/itrace/groups/*/stats/instructions
-}
-
-is_tracing() {
-	grep -qsx "$1" /sys/kernel/itrace/groups/*/enable
-}
-
-# Sets $target, which runs until descriptor 3 is closed.
-start_target() {
-	mkfifo input
-	"$ITRACE_WORKLOADS/churn-static" compute < input > began &
-	target=$!
-	exec 3> input
-	eventually test -s began
-}
-
-end_target() {
-	exec 3>&-
-	wait "$target"
 }
 
 test_sigkill_frees_a_waiting_target() {
 	start_target
 	itrace record -p "$target" 3>&- &
-	eventually is_tracing "$target"
+	eventually is_traced "$target"
 	kill -STOP $!
 	eventually has_waited
 	kill -KILL $!

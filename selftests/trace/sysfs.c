@@ -171,7 +171,7 @@ TEST_F(named, a_task_is_in_one_group)
 
 	group_set(self->group, "enable", format("%d", pid));
 	EXPECT_EQ(EBUSY, group_write(self->root, "enable", format("%d", pid)));
-	group_set(self->root, "disable", "all");
+	group_set(self->root, "disable", format("%d", pid));
 	EXPECT_TRUE(LISTS(self->group, pid));
 
 	group_set(self->root, "delete_group", "test\n");

@@ -13,13 +13,6 @@
 /* The most that a recorder loses if it is killed outright */
 #define FLUSH_SECONDS	1.0
 
-struct drain_thread {
-	struct drain *drain;
-	unsigned int buffer;
-	int fd;
-	pthread_t id;
-};
-
 double seconds_now(void)
 {
 	struct timespec now;
@@ -28,11 +21,14 @@ double seconds_now(void)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+/* A @deadline of 0 is none. */
 static bool readable_before(int fd, double deadline)
 {
 	struct pollfd request = { .fd = fd, .events = POLLIN };
 	double left = deadline - seconds_now();
 
+	if (!deadline)
+		return TEMP_FAILURE_RETRY(poll(&request, 1, -1)) > 0;
 	return left > 0 && poll(&request, 1, left * 1000 + 1) > 0;
 }
 
@@ -48,30 +44,30 @@ static char *discard(const struct drain_thread *thread)
 	return size ? text_of("cannot read a buffer: %m") : NULL;
 }
 
-static char *copy(const struct drain_thread *thread)
+static char *copy(struct drain_thread *thread)
 {
 	struct itrace_writer *writer = thread->drain->writer;
 	double flush_time = 0;
 
 	for (;;) {
-		int size;
+		bool flush = !readable_before(thread->fd, flush_time);
+		int result;
 
-		if (flush_time && !readable_before(thread->fd, flush_time)) {
-			flush_time = 0;
-			if (itrace_writer_flush(writer, thread->buffer))
-				return need(strdup(itrace_error()));
-		}
-		size = itrace_writer_read(writer, thread->buffer, thread->fd);
-		if (size <= 0)
-			return size ? need(strdup(itrace_error())) : NULL;
-		if (!flush_time)
-			flush_time = seconds_now() + FLUSH_SECONDS;
+		activity_begin(&thread->activity);
+		result = flush ? itrace_writer_flush(writer, thread->buffer) :
+				 itrace_writer_read(writer, thread->buffer, thread->fd);
+		activity_end(&thread->activity);
+		if (result < 0)
+			return need(strdup(itrace_error()));
+		if (!flush && !result)
+			return NULL;
+		flush_time = flush ? 0 : flush_time ?: seconds_now() + FLUSH_SECONDS;
 	}
 }
 
 static void *drain_buffer(void *argument)
 {
-	const struct drain_thread *thread = argument;
+	struct drain_thread *thread = argument;
 	struct drain *drain = thread->drain;
 	char *error = drain->writer ? copy(thread) : discard(thread), *none = NULL;
 
@@ -114,6 +110,13 @@ void drain_start(struct drain *drain)
 			die("cannot start a thread for each CPU: %m");
 	}
 	pthread_attr_destroy(&attributes);
+}
+
+bool drain_has_ended(const struct drain *drain)
+{
+	struct pollfd request = { .fd = drain->threads[0].fd, .events = POLLRDHUP };
+
+	return poll(&request, 1, 0) > 0;
 }
 
 void drain_finish(struct drain *drain)

@@ -8,6 +8,16 @@
 
 #include <itrace/itrace.h>
 
+#include "activity.h"
+
+struct drain_thread {
+	struct drain *drain;
+	unsigned int buffer;
+	int fd;
+	pthread_t id;
+	struct activity activity;	/* all but waiting for data */
+};
+
 struct drain {
 	struct itrace_writer *writer;	/* NULL only waits for the end */
 	int wakeup;		/* an eventfd, raised when a thread ends */
@@ -21,7 +31,9 @@ struct drain {
 /* Both die on failure. A buffer gives end-of-file if started before the group has a target. */
 void drain_open(struct drain *drain, struct itrace_session *session, struct itrace_writer *writer);
 void drain_start(struct drain *drain);
-/* Waits for the threads, which end once the group has no target left. */
+/* Whether the group has no target left. This consumes nothing. */
+bool drain_has_ended(const struct drain *drain);
+/* Waits for the threads, which end once that is so. */
 void drain_finish(struct drain *drain);
 
 /* CLOCK_MONOTONIC */

@@ -9,6 +9,7 @@
 
 #include "../formats/print.h"
 #include "cli.h"
+#include "console.h"
 
 static const struct command *const commands[] = {
 	&command_record, &command_dump, &command_info, &command_report, &command_diff,
@@ -20,14 +21,21 @@ int failure_status = EXIT_FAILURE;
 
 static __printf(1, 0) void vsay(const char *format, va_list args)
 {
-	char message[8192];
+	/* An escape takes up to four bytes. */
+	char message[8192], line[4 * sizeof(message) + sizeof("itrace: ") + 1];
+	FILE *out;
 
 	vsnprintf(message, sizeof(message), format, args);
-	flockfile(stderr);
-	print(stderr, "itrace: ");
-	print_name(stderr, message);
-	print(stderr, "\n");
-	funlockfile(stderr);
+	out = fmemopen(line, sizeof(line), "w");
+	if (!out) {
+		console_write("itrace: out of memory\n");
+		return;
+	}
+	print(out, "itrace: ");
+	print_name(out, message);
+	print(out, "\n");
+	fclose(out);
+	console_write(line);
 }
 
 void say(const char *format, ...)

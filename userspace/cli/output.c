@@ -2,19 +2,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
+#include <sys/random.h>
 #include <unistd.h>
 
-#include "cli.h"
 #include "output.h"
+#include "program_guard.h"
 
-static char *final_path;
-static char *volatile draft_path;
+#define OLD_SUFFIX	".old"
+
+static struct destination final;
+/* In its folder */
+static char *volatile draft_name;
+static char *old_name;
 
 static void discard(void)
 {
-	if (draft_path)
-		unlink(draft_path);
+	if (draft_name)
+		unlinkat(final.folder, draft_name, 0);
 }
 
 static void discard_on_signal(int number)
@@ -37,57 +41,108 @@ static void discard_at_any_end(void)
 	}
 }
 
-static int open_draft(const char *path, bool exists)
+static int open_new(const struct destination *destination, const char *name)
 {
-	char *draft;
-	int fd;
+	int fd = openat(destination->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	/* Through a symbolic link, it is the file that is replaced and not the link. */
-	final_path = exists ? realpath(path, NULL) : strdup(path);
-	if (!final_path || (exists && access(path, W_OK)))
-		return -1;
-	if (asprintf(&draft, "%.*s.itrace-XXXXXX", (int)(basename(final_path) - final_path),
-		     final_path) < 0)
-		return -1;
-	discard_at_any_end();
-	fd = mkostemp(draft, O_CLOEXEC);
 	if (fd < 0)
-		die("cannot create %s: %m", path);
-	draft_path = draft;
+		die("cannot create %s: %m", destination->path);
 	return fd;
 }
 
-static bool is_stdout(const struct stat *status)
+static int open_draft(void)
 {
-	struct stat out;
+	unsigned long long number;
+	char *name;
+	int fd;
 
-	return !fstat(STDOUT_FILENO, &out) && out.st_dev == status->st_dev &&
-	       out.st_ino == status->st_ino;
+	if ((final.exists && faccessat(final.folder, final.name, W_OK, 0)) ||
+	    getrandom(&number, sizeof(number), 0) < 0)
+		die("cannot write to %s: %m", final.path);
+	name = text_of(".itrace-%016llx", number);
+	discard_at_any_end();
+	fd = open_new(&final, name);
+	draft_name = name;
+	return fd;
 }
 
-int output_open(const char *path)
+/* Returns a copy of standard output if that is what @path names, and else -1. */
+static int open_stdout(const char *path)
 {
-	struct stat status;
-	bool exists = !stat(path, &status);
-	int fd = -1;
+	struct stat file, out;
+	int fd;
 
-	if (!strcmp(path, "-") || (exists && is_stdout(&status)))
-		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else if (exists && !S_ISREG(status.st_mode))
-		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	else if (exists || (errno == ENOENT && *path))
-		fd = open_draft(path, exists);
+	if (strcmp(path, "-") &&
+	    (stat(path, &file) || fstat(STDOUT_FILENO, &out) || !is_same_file(&file, &out)))
+		return -1;
+	fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		die("cannot write to %s: %m", path);
 	return fd;
 }
 
+int output_open(const char *path)
+{
+	int fd = open_stdout(path);
+
+	if (fd >= 0)
+		return fd;
+	destination_find(&final, path);
+	if (final.exists && !S_ISREG(final.status.st_mode))
+		return destination_open(&final);
+	return open_draft();
+}
+
+static _Noreturn void cannot_keep(void)
+{
+	die("cannot keep the earlier %s as %s: %m", final.path, old_name);
+}
+
+int output_open_trace(const struct plan *plan)
+{
+	int fd = output_open(plan->output);
+	struct stat old;
+
+	if (!draft_name || !final.exists)
+		return fd;
+	old_name = text_of("%s" OLD_SUFFIX, final.name);
+	refuse_to_replace_program(&final, final.name, plan);
+	refuse_to_replace_program(&final, old_name, plan);
+
+	/* By the time of the rename, the command is running. */
+	if (!fstatat(final.folder, old_name, &old, AT_SYMLINK_NOFOLLOW))
+		errno = S_ISDIR(old.st_mode) ? EISDIR : ENOENT;
+	if (errno != ENOENT)
+		cannot_keep();
+	return fd;
+}
+
 void output_commit(void)
 {
-	char *draft = draft_path;
+	char *draft = draft_name;
 
-	if (draft && rename(draft, final_path))
-		die("cannot create %s: %m", final_path);
-	draft_path = NULL;
+	if (!draft)
+		return;
+	if (old_name && renameat(final.folder, final.name, final.folder, old_name) && errno != ENOENT)
+		cannot_keep();
+	if (renameat(final.folder, draft, final.folder, final.name))
+		die("cannot create %s: %m", final.path);
+	draft_name = NULL;
 	free(draft);
+}
+
+int output_open_in_place(const char *path, const struct plan *plan)
+{
+	struct destination destination;
+	int fd = open_stdout(path);
+
+	if (fd >= 0)
+		return fd;
+	destination_find(&destination, path);
+	refuse_to_replace_program(&destination, destination.name, plan);
+	fd = destination.exists ? destination_open(&destination) :
+				  open_new(&destination, destination.name);
+	close(destination.folder);
+	free(destination.name);
+	return fd;
 }

@@ -2,9 +2,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <sys/param.h>
 
 #include "plan.h"
 #include "size.h"
+
+/* Thirty years, which the module can still count */
+#define LONGEST_MS	1e12
 
 static void add_target(struct plan *plan, char *text, pid_t pid)
 {
@@ -64,18 +68,18 @@ static const char *choose(const char *option, const char *choices, const char *v
 	usage_error("%s takes %s, not '%s'", option, choices, value);
 }
 
-static double parse_duration(const char *text)
+static char *parse_duration_ms(const char *text)
 {
 	static const struct {
 		const char *suffix;
-		double seconds;
-	} units[] = { { "", 1 }, { "s", 1 }, { "ms", 1e-3 }, { "m", 60 }, { "h", 3600 } };
+		double ms;
+	} units[] = { { "", 1e3 }, { "s", 1e3 }, { "ms", 1 }, { "m", 60e3 }, { "h", 3600e3 } };
 	char *end;
 	double number = strtod(text, &end);
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		if (number > 0 && !strcasecmp(end, units[i].suffix))
-			return number * units[i].seconds;
+			return text_of("%.0f", MIN(MAX(number * units[i].ms, 1), LONGEST_MS));
 	}
 	usage_error("--duration takes a positive number of seconds, such as 2 or 0.5, not '%s'", text);
 }
@@ -122,7 +126,7 @@ static void take_option(struct plan *plan, int option)
 		add_cgroup(plan, optarg);
 		break;
 	case 'd':
-		plan->duration = parse_duration(optarg);
+		plan->duration_ms = parse_duration_ms(optarg);
 		break;
 	case 'u':
 		plan->user = find_user(optarg);

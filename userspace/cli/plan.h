@@ -21,8 +21,8 @@ struct plan {
 	const struct passwd *user;
 	struct target *targets;
 	size_t target_count;
-	double duration;	/* 0 for no limit */
 
+	const char *duration_ms;
 	const char *mode;
 	const char *engine;
 	const char *on_full;

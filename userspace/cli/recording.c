@@ -8,16 +8,17 @@
 
 #include "child.h"
 #include "cli.h"
+#include "console.h"
 #include "drain.h"
 #include "module.h"
 #include "output.h"
 #include "record_rules.h"
 #include "recording.h"
+#include "stall.h"
 
 #define TICK_SECONDS	0.25
 /* Short recordings end before anything is said. */
 #define QUIET_SECONDS	1.0
-#define CLEAR_LINE	"\r\033[K"
 
 struct recording {
 	struct plan plan;
@@ -27,6 +28,8 @@ struct recording {
 	int output;
 	struct rules rules;
 	struct drain drain;
+	struct stall_guard guard;
+	struct activity activity;	/* the work of this thread that reads or writes files */
 	struct child child;
 	struct inherited inherited;
 	int held;		/* the group's file of that name */
@@ -38,8 +41,10 @@ struct recording {
 	bool draining;
 	bool had_members;	/* an empty cgroup has not ended */
 	bool stopped;
-	bool progress_shown;
 };
+
+/* Its group has targets, which an exit handler must let go. */
+static struct itrace_session *live_session;
 
 static void configure(struct itrace_session *session, const struct plan *plan,
 		      const struct observer *observer)
@@ -53,6 +58,7 @@ static void configure(struct itrace_session *session, const struct plan *plan,
 		{ "kernel", plan->kernel },
 		{ "syscalls", plan->syscalls },
 		{ "buffer_size_kb", plan->buffer_size_kb },
+		{ "duration_ms", plan->duration_ms },
 		{ "gs_tag", plan->gs_tag },
 		{ "hold_containers", plan->output ? "1" : NULL },
 		{ "wait_for_start", plan->wait_for_start },
@@ -77,6 +83,15 @@ static void remember_root(struct recording *recording, pid_t pid)
 		itrace_writer_add_root(recording->writer, pid);
 }
 
+static void enable(struct recording *recording, const char *target)
+{
+	int err = itrace_session_enable(recording->session, target);
+
+	/* An earlier target has been through the only window that is wanted. */
+	if (err != -EALREADY)
+		check(err);
+}
+
 /* One at a time, so that an error names its target. Dying releases the earlier ones. */
 static void enable_targets(struct recording *recording)
 {
@@ -88,21 +103,24 @@ static void enable_targets(struct recording *recording)
 			remember_root(recording, plan->targets[i].pid);
 			recording->had_members = true;
 		}
-		check(itrace_session_enable(recording->session, plan->targets[i].text));
+		enable(recording, plan->targets[i].text);
 	}
 	rules_attach(&recording->rules);
 	if (plan->command) {
 		recording->had_members = true;
 		snprintf(text, sizeof(text), "exec:%d", recording->child.pid);
-		check(itrace_session_enable(recording->session, text));
+		enable(recording, text);
 	}
 }
 
 /* Each copy of the symbols is large, so a machine that keeps loading code is asked ever less. */
 static void store_kernel_symbols(struct recording *recording)
 {
-	int result = itrace_writer_add_kernel(recording->writer);
+	int result;
 
+	activity_begin(&recording->activity);
+	result = itrace_writer_add_kernel(recording->writer);
+	activity_end(&recording->activity);
 	if (result < 0)
 		say("warning: %s", itrace_error());
 	if (result > 0)
@@ -131,6 +149,30 @@ static void start_draining(struct recording *recording)
 	recording->draining = true;
 }
 
+/* The terminal and the output's file system may each take for ever, so the targets come first. */
+static void leave_targets(void)
+{
+	if (live_session)
+		itrace_session_disable(live_session, "all");
+	console_attach();
+}
+
+/* From here on, targets depend on this process. */
+static void take_charge(struct recording *recording)
+{
+	live_session = recording->session;
+	atexit(leave_targets);
+	console_detach();
+	recording->guard = (struct stall_guard){
+		.session = recording->session,
+		.drain = &recording->drain,
+		.supervisor = &recording->activity,
+		.output = recording->output,
+		.waits_for_room = !strcasecmp(recording->plan.on_full, "wait"),
+	};
+	stall_guard_start(&recording->guard);
+}
+
 /* Until the last step, a failure leaves an earlier trace of the same name alone. */
 static void start(struct recording *recording)
 {
@@ -141,7 +183,7 @@ static void start(struct recording *recording)
 	configure(recording->session, plan, recording->observer);
 	recording->held = check(itrace_session_open_file(recording->session, "held"));
 	rules_install(&recording->rules, recording->session);
-	recording->output = plan->output ? output_open(plan->output) : -1;
+	recording->output = plan->output ? output_open_trace(plan) : -1;
 	if (isatty(recording->output))
 		die("a trace is not for a terminal; redirect it, or give -o a file");
 	recording->signals = take_signals(&recording->inherited);
@@ -157,6 +199,9 @@ static void start(struct recording *recording)
 	if (plan->output && plan->kernel)
 		store_kernel_symbols(recording);
 	drain_open(&recording->drain, recording->session, recording->writer);
+	take_charge(recording);
+
+	activity_begin(&recording->activity);
 	enable_targets(recording);
 	if (recording->observer->new_thread)
 		welcome_threads(recording);
@@ -168,6 +213,7 @@ static void start(struct recording *recording)
 		child_start(&recording->child);
 	if (plan->output)
 		output_commit();
+	activity_end(&recording->activity);
 }
 
 static void stop(struct recording *recording)
@@ -175,14 +221,6 @@ static void stop(struct recording *recording)
 	if (!recording->stopped)
 		check(itrace_session_disable(recording->session, "all"));
 	recording->stopped = true;
-}
-
-static void clear_progress(struct recording *recording)
-{
-	if (recording->progress_shown)
-		fputs(CLEAR_LINE, stderr);
-	fflush(stderr);
-	recording->progress_shown = false;
 }
 
 static uint64_t read_stat(struct recording *recording, const char *name)
@@ -195,17 +233,18 @@ static uint64_t read_stat(struct recording *recording, const char *name)
 
 static void show_progress(struct recording *recording, double elapsed)
 {
+	char size[32] = "", *line;
+
 	/* A job in the background must not write over the prompt. */
 	if (elapsed < QUIET_SECONDS || recording->observer->new_thread ||
 	    tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
-	fprintf(stderr, CLEAR_LINE "itrace: %.1f million instructions, ",
-		read_stat(recording, "instructions") / 1e6);
 	if (recording->writer)
-		fprintf(stderr, "%.1f MB, ", itrace_writer_size(recording->writer) / 1e6);
-	fprintf(stderr, "%.0f s\r", elapsed);
-	fflush(stderr);
-	recording->progress_shown = true;
+		snprintf(size, sizeof(size), "%.1f MB, ", itrace_writer_size(recording->writer) / 1e6);
+	line = text_of("itrace: %.1f million instructions, %s%.0f s",
+		       read_stat(recording, "instructions") / 1e6, size, elapsed);
+	console_progress(line);
+	free(line);
 }
 
 static void welcome_processes(struct recording *recording, char *pids)
@@ -226,15 +265,17 @@ static void serve_held(struct recording *recording)
 	/* Read in either case, as that is what makes poll() wait again. */
 	char *pids = read_list(recording->held, "held");
 
+	activity_begin(&recording->activity);
 	/* Releasing a whole process would let go a thread that is newer than the list. */
 	if (recording->observer->new_thread)
 		welcome_threads(recording);
 	else
 		welcome_processes(recording, pids);
+	activity_end(&recording->activity);
 	free(pids);
 }
 
-static void wait_for_news(struct recording *recording, int milliseconds)
+static void wait_for_news(struct recording *recording)
 {
 	struct pollfd sources[] = {
 		{ .fd = recording->signals, .events = POLLIN },
@@ -244,7 +285,7 @@ static void wait_for_news(struct recording *recording, int milliseconds)
 	bool had_ended = recording->child.ended;
 	eventfd_t count;
 
-	if (poll(sources, ARRAY_SIZE(sources), milliseconds) <= 0)
+	if (poll(sources, ARRAY_SIZE(sources), TICK_SECONDS * 1000) <= 0)
 		return;
 	if (sources[2].revents)
 		serve_held(recording);
@@ -271,46 +312,40 @@ static bool has_members(struct recording *recording)
 	return any;
 }
 
-/* Reading would consume a flight recording, so the buffers cannot be asked for its end. */
+/* A flight recording of a cgroup also ends when its members have. */
 static bool ring_has_ended(struct recording *recording)
 {
 	bool empty = !has_members(recording);
 
 	recording->had_members |= !empty;
-	return recording->stopped || (empty && recording->had_members);
+	return drain_has_ended(&recording->drain) || (empty && recording->had_members);
 }
 
 static void supervise(struct recording *recording)
 {
-	double duration = recording->plan.duration;
-
 	while (recording->drain.running || !recording->draining) {
-		double now = seconds_now(), elapsed = now - recording->start;
-		double pause = TICK_SECONDS;
+		double now = seconds_now();
 
-		if (recording->drain.error || (duration && elapsed >= duration))
+		if (recording->drain.error)
 			stop(recording);
-		else if (duration)
-			pause = MIN(pause, duration - elapsed);
-
 		if (!recording->draining && ring_has_ended(recording)) {
 			stop(recording);
 			start_draining(recording);
 		}
 		if (recording->child_end && now - recording->child_end > QUIET_SECONDS &&
 		    has_members(recording)) {
-			clear_progress(recording);
 			say("%s has ended, but its children are still being recorded; Ctrl-C stops that",
 			    recording->child.name);
 			recording->child_end = 0;
 		}
 		if (recording->kernel_due && now >= recording->kernel_due && !recording->stopped)
 			store_kernel_symbols(recording);
-		show_progress(recording, elapsed);
-		wait_for_news(recording, pause * 1000 + 1);
+		show_progress(recording, now - recording->start);
+		wait_for_news(recording);
 	}
 	stop(recording);
-	clear_progress(recording);
+	live_session = NULL;
+	stall_guard_stop(&recording->guard);
 }
 
 /* Returns whether the file is whole. */
@@ -357,6 +392,7 @@ int recording_run(const struct plan *plan, const struct observer *observer)
 	supervise(&recording);
 	drain_finish(&recording.drain);
 	whole = !recording.writer || close_file(&recording);
+	console_attach();
 	if (whole)
 		observer->conclude(observer->context, recording.session);
 	warn_of_omissions(&recording);
@@ -364,7 +400,9 @@ int recording_run(const struct plan *plan, const struct observer *observer)
 	itrace_session_close(recording.session);
 
 	child_await(&recording.child, recording.signals);
-	if (whole && plan->command)
+	if (!whole || recording.guard.tripped)
+		return EXIT_FAILURE;
+	if (plan->command)
 		child_imitate(&recording.child);
-	return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+	return EXIT_SUCCESS;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "output.h"
 #include "recording.h"
 #include "stat_events.h"
 
@@ -58,16 +58,11 @@ struct request {
 /* Before the run, so that no counts are lost to a bad path; an earlier file stays until the end. */
 static void open_output(struct request *request)
 {
-	int fd;
-
 	if (!request->path || !strcmp(request->path, "-")) {
 		request->out = request->path || !request->plan.command ? stdout : stderr;
 		return;
 	}
-	fd = open(request->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-	request->out = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!request->out)
-		die("cannot write to %s: %m", request->path);
+	request->out = need(fdopen(output_open_in_place(request->path, &request->plan), "w"));
 }
 
 static void show(struct request *request)

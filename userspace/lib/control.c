@@ -182,12 +182,14 @@ static const char *enable_cause(int error)
 	case EBUSY:
 		return "it is already traced, or is the recorder itself; see " SYSFS "/enable and "
 		       SYSFS "/groups/*/enable";
+	case EALREADY:
+		return "the window that 'nth' names has closed";
 	case EPERM:
 		return NEEDS_ROOT;
 	case ENOSPC:
 		return "a limit on traced threads, cgroups or buffer memory is reached; trace less, or use smaller buffers";
 	case ENOMEM:
-		return "not enough memory; use smaller buffers";
+		return "not enough free memory for a buffer on each CPU; use smaller buffers";
 	default:
 		return strerror(error);
 	}
