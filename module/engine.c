@@ -249,6 +249,7 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);
 	}
+	itrace_lookup_abandon(thread);
 	itrace_ledger_end(&thread->writer.stream->ledger, thread->writer.counters);
 	itrace_channel_drop_target(thread->writer.stream->channel);
 	itrace_task_put(thread);

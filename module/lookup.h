@@ -10,13 +10,15 @@ int itrace_lookups_init(void);
 void itrace_lookups_exit(void);
 
 void itrace_lookup_init(struct itrace_task *thread);
+/* Cuts short what is being done for a thread that has left the table. Interrupts off. */
+void itrace_lookup_abandon(struct itrace_task *thread);
 
 /* Has a worker bring in the watched variables and @touch_addr. Not from the scheduler. */
 void itrace_ask_worker(struct itrace_task *thread);
 /* And learn the mapping at @addr. Only for the current thread, or one that is being added. */
 void itrace_ask_lookup(struct itrace_task *thread, unsigned long addr);
 
-/* Sleep, for a bounded time, until all workers are done, or what @thread asked for. */
+/* Sleep, for a bounded time, until watched variables are in, or what @thread asked for. */
 void itrace_await_workers(void);
 void itrace_await_lookup(struct itrace_task *thread);
 

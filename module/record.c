@@ -88,18 +88,28 @@ static unsigned int slot_of(const struct itrace_mapping *mapping)
 	return mapping ? 1 + mapping->id % (ITRACE_SPAN_MAPS - 1) : 0;
 }
 
-static void put_map(struct itrace_output *out, const struct itrace_mapping *mapping)
+u8 *itrace_put_map_place(u8 *pos, unsigned int slot, const struct itrace_mapping *mapping)
 {
-	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_MAP);
-	u8 *pos = itrace_put(payload, slot_of(mapping));
-
+	pos = itrace_put(pos, slot);
 	pos = itrace_put(pos, mapping->range.start);
 	pos = itrace_put(pos, mapping->range.last - mapping->range.start + 1);
-	pos = itrace_put(pos, mapping->offset);
+	return itrace_put(pos, mapping->offset);
+}
+
+u8 *itrace_put_map_identity(u8 *pos, const struct itrace_mapping *mapping)
+{
 	pos = itrace_put(pos, mapping->file_size);
 	pos = itrace_put(pos, mapping->mtime);
 	pos = itrace_put_bytes(pos, mapping->build_id, mapping->build_id_size);
-	pos = itrace_put_bytes(pos, mapping->path, mapping->path_size);
+	return itrace_put_bytes(pos, mapping->path, mapping->path_size);
+}
+
+static void put_map(struct itrace_output *out, const struct itrace_mapping *mapping)
+{
+	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_MAP);
+	u8 *pos = itrace_put_map_place(payload, slot_of(mapping), mapping);
+
+	pos = itrace_put_map_identity(pos, mapping);
 	out->pos = itrace_end_typed(payload, pos);
 	out->span_maps[slot_of(mapping)] = mapping->id;
 }

@@ -23,6 +23,10 @@ struct itrace_executed {
 void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
 			const struct itrace_executed *insn);
 
+/* The two halves of a MAP record's payload, as with itrace_put(). */
+u8 *itrace_put_map_place(u8 *pos, unsigned int slot, const struct itrace_mapping *mapping);
+u8 *itrace_put_map_identity(u8 *pos, const struct itrace_mapping *mapping);
+
 /* Returns whether the event was recorded. Signed numbers go through itrace_zigzag(). */
 bool itrace_record_event(struct itrace_output *out, enum itrace_record_type type,
 			 const u64 *numbers, unsigned int count, const char *text);

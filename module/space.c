@@ -13,13 +13,16 @@
 #include "compat.h"
 #include "space.h"
 
-/* Past either, a space starts afresh, which costs only more lookups. */
-#define MAPPINGS_MAX	1024
-#define ALL_BYTES_MAX	SZ_64M
+/* Mappings that have merged or ceased to be code may be known, besides those that exist. */
+#define STALE_MAPPINGS	1024
+/* Together, spaces take this part of all memory at most. One that is small may always grow. */
+#define MEMORY_SHARE	32
+#define SMALL_SPACE	SZ_16K
 
-/* How much further from its ELF header a segment may be in memory than in the file. */
-#define SEGMENT_SLACK	SZ_16M
+/* How many mappings may lie between an ELF header and its code. */
+#define HEADER_REACH	64
 
+static struct workqueue_struct *workqueue;
 static atomic64_t last_id;
 static atomic_t nr_spaces;
 static atomic_long_t all_bytes;
@@ -49,9 +52,18 @@ const struct itrace_mapping *itrace_space_find(struct itrace_space *space, unsig
 	return mapping;
 }
 
-static void forget(struct itrace_space *space, unsigned long start, unsigned long last)
+static size_t size_of(const struct itrace_mapping *mapping)
 {
-	for (;;) {
+	return struct_size(mapping, path, mapping->path_size);
+}
+
+/* Other threads may be adding mappings, so this ends after as many as there were. */
+static void forget(struct itrace_space *space, unsigned long start, unsigned long last,
+		   bool may_sleep)
+{
+	unsigned int left = READ_ONCE(space->nr_mappings);
+
+	while (left--) {
 		struct itrace_mapping *mapping;
 		unsigned long flags;
 
@@ -59,21 +71,32 @@ static void forget(struct itrace_space *space, unsigned long start, unsigned lon
 		mapping = first_in(space, start, last);
 		if (mapping) {
 			interval_tree_remove(&mapping->range, &space->mappings);
-			space->nr_mappings--;
+			WRITE_ONCE(space->nr_mappings, space->nr_mappings - 1);
+			WRITE_ONCE(space->bytes, space->bytes - size_of(mapping));
 			WRITE_ONCE(space->layout, atomic64_inc_return(&last_id));
 		}
 		raw_spin_unlock_irqrestore(&space->lock, flags);
 		if (!mapping)
 			return;
-		atomic_long_sub(struct_size(mapping, path, mapping->path_size), &all_bytes);
+		atomic_long_sub(size_of(mapping), &all_bytes);
 		kfree_rcu(mapping, rcu);
+		if (may_sleep)
+			cond_resched();
 	}
+}
+
+/* Then it starts afresh, which costs only more look-ups. */
+static bool is_full(const struct itrace_space *space)
+{
+	if (READ_ONCE(space->nr_mappings) >= 2U * space->notifier.mm->map_count + STALE_MAPPINGS)
+		return true;
+	return READ_ONCE(space->bytes) > SMALL_SPACE &&
+	       atomic_long_read(&all_bytes) / PAGE_SIZE > totalram_pages() / MEMORY_SHARE;
 }
 
 /* Takes over @mapping. Threads race to learn the same one, and the first stays. */
 static void remember(struct itrace_space *space, struct itrace_mapping *mapping, unsigned long addr)
 {
-	size_t size = struct_size(mapping, path, mapping->path_size);
 	bool known;
 
 	local_irq_disable();
@@ -84,16 +107,17 @@ static void remember(struct itrace_space *space, struct itrace_mapping *mapping,
 		return;
 	}
 
-	if (atomic_long_add_return(size, &all_bytes) > ALL_BYTES_MAX ||
-	    READ_ONCE(space->nr_mappings) >= MAPPINGS_MAX)
-		forget(space, 0, ULONG_MAX);
+	if (is_full(space))
+		forget(space, 0, ULONG_MAX, true);
 	else
-		forget(space, mapping->range.start, mapping->range.last);
+		forget(space, mapping->range.start, mapping->range.last, true);
+	atomic_long_add(size_of(mapping), &all_bytes);
 	mapping->id = atomic64_inc_return(&last_id);
 
 	raw_spin_lock_irq(&space->lock);
 	interval_tree_insert(&mapping->range, &space->mappings);
-	space->nr_mappings++;
+	WRITE_ONCE(space->nr_mappings, space->nr_mappings + 1);
+	WRITE_ONCE(space->bytes, space->bytes + size_of(mapping));
 	raw_spin_unlock_irq(&space->lock);
 }
 
@@ -137,23 +161,31 @@ static struct itrace_mapping *describe(struct vm_area_struct *vma)
 	return mapping;
 }
 
+static bool is_header_of(const struct vm_area_struct *code, const struct vm_area_struct *vma)
+{
+	return vma && vma->vm_file == code->vm_file && !vma->vm_pgoff && !(vma->vm_flags & VM_IO);
+}
+
 /* Where the start of @code's file or special mapping is mapped, or 0. */
 static unsigned long find_header(struct vm_area_struct *code)
 {
-	unsigned long reach = (code->vm_pgoff << PAGE_SHIFT) + SEGMENT_SLACK;
 	struct vm_area_struct *vma;
-	unsigned long header = 0;
+	unsigned int i;
 
-	VMA_ITERATOR(vmi, code->vm_mm, code->vm_start - min(reach, code->vm_start));
+	VMA_ITERATOR(vmi, code->vm_mm, code->vm_start);
 
 	if (!code->vm_file)
 		return code->vm_ops && code->vm_ops->name ? code->vm_start : 0;
 	if (!S_ISREG(file_inode(code->vm_file)->i_mode))
 		return 0;
-	for_each_vma_range(vmi, vma, code->vm_end)
-		if (vma->vm_file == code->vm_file && !vma->vm_pgoff && !(vma->vm_flags & VM_IO))
-			header = vma->vm_start;
-	return header;
+	/* Most linkers keep the distance that the two have in the file. */
+	vma = vma_lookup(code->vm_mm, code->vm_start - (code->vm_pgoff << PAGE_SHIFT));
+	if (is_header_of(code, vma))
+		return vma->vm_start;
+	for (i = 0, vma = vma_next(&vmi); vma && i < HEADER_REACH; i++, vma = vma_prev(&vmi))
+		if (is_header_of(code, vma))
+			return vma->vm_start;
+	return 0;
 }
 
 /*
@@ -197,7 +229,8 @@ void itrace_space_learn(struct itrace_space *space, unsigned long addr)
 static int invalidate(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
 {
 	if (range->event == MMU_NOTIFY_UNMAP && range->start < range->end)
-		forget(space_of(notifier), range->start, range->end - 1);
+		forget(space_of(notifier), range->start, range->end - 1,
+		       mmu_notifier_range_blockable(range));
 	return 0;
 }
 
@@ -214,14 +247,23 @@ static struct mmu_notifier *alloc_space(struct mm_struct *mm)
 	return &space->notifier;
 }
 
+static void release(struct work_struct *work)
+{
+	struct itrace_space *space = container_of(to_rcu_work(work), struct itrace_space, release);
+
+	forget(space, 0, ULONG_MAX, true);
+	kfree(space);
+	if (atomic_dec_and_test(&nr_spaces))
+		wake_up_var(&nr_spaces);
+}
+
+/* Softirqs are off, and there may be a million mappings. */
 static void free_space(struct mmu_notifier *notifier)
 {
 	struct itrace_space *space = space_of(notifier);
 
-	forget(space, 0, ULONG_MAX);
-	kfree_rcu(space, rcu);
-	if (atomic_dec_and_test(&nr_spaces))
-		wake_up_var(&nr_spaces);
+	INIT_RCU_WORK(&space->release, release);
+	queue_rcu_work(workqueue, &space->release);
 }
 
 static const struct mmu_notifier_ops space_ops = {
@@ -243,10 +285,15 @@ void itrace_space_put(struct itrace_space *space)
 		mmu_notifier_put(&space->notifier);
 }
 
+int itrace_spaces_init(void)
+{
+	workqueue = alloc_workqueue("itrace_space", WQ_UNBOUND, 0);
+	return workqueue ? 0 : -ENOMEM;
+}
+
 /* mmu_notifier_synchronize() waits for a grace period, not for the callbacks that it ends. */
 void itrace_spaces_exit(void)
 {
 	wait_var_event(&nr_spaces, !atomic_read(&nr_spaces));
-	/* The last free_space() runs with softirqs off, and may not have returned. */
-	synchronize_rcu();
+	destroy_workqueue(workqueue);
 }

@@ -5,6 +5,7 @@
 
 #include <linux/interval_tree.h>
 #include <linux/mmu_notifier.h>
+#include <linux/workqueue.h>
 #include <itrace/format.h>
 
 /* Constant once it is in a space. Freed by RCU. */
@@ -26,14 +27,16 @@ struct itrace_space {
 	raw_spinlock_t lock;	/* the fields below */
 	struct rb_root_cached mappings;
 	unsigned int nr_mappings;
+	size_t bytes;
 	u64 layout;
-	struct rcu_head rcu;
+	struct rcu_work release;
 };
 
 /* These sleep; the caller holds a user of the mm. */
 struct itrace_space *itrace_space_get(struct mm_struct *mm);
 void itrace_space_learn(struct itrace_space *space, unsigned long addr);
 void itrace_space_put(struct itrace_space *space);
+int itrace_spaces_init(void);
 /* Waits until every space, all of which have been put, is freed. */
 void itrace_spaces_exit(void);
 

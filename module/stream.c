@@ -12,6 +12,7 @@
 #include <linux/timekeeping.h>
 #include <linux/timex.h>
 
+#include "object_files.h"
 #include "stream.h"
 
 /* What a new chunk may hold before the record that it is opened for. */
@@ -32,6 +33,7 @@ int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
 		       const struct itrace_channel_ops *ops)
 {
 	unsigned int cpu;
+	int err;
 
 	stream->outputs = alloc_percpu(struct itrace_output);
 	if (!stream->outputs)
@@ -41,19 +43,29 @@ int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
 	stream->settings[ITRACE_SET_VALUES] = true;
 	stream->settings[ITRACE_SET_INHERIT] = true;
 
+	stream->object_files = itrace_object_files_create(dir);
+	err = PTR_ERR_OR_ZERO(stream->object_files);
+	if (err)
+		goto free_outputs;
 	stream->channel = itrace_channel_create(dir, ops, stream);
-	if (IS_ERR(stream->channel)) {
-		free_percpu(stream->outputs);
-		return PTR_ERR(stream->channel);
-	}
+	err = PTR_ERR_OR_ZERO(stream->channel);
+	if (err)
+		goto destroy_files;
 	for_each_possible_cpu(cpu)
 		per_cpu_ptr(stream->outputs, cpu)->buffer = per_cpu_ptr(stream->channel->buffers, cpu);
 	return 0;
+
+destroy_files:
+	itrace_object_files_destroy(stream->object_files);
+free_outputs:
+	free_percpu(stream->outputs);
+	return err;
 }
 
 void itrace_stream_destroy(struct itrace_stream *stream)
 {
 	itrace_channel_destroy(stream->channel);
+	itrace_object_files_destroy(stream->object_files);
 	itrace_ledger_destroy(&stream->ledger);
 	free_percpu(stream->outputs);
 }

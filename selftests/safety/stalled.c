@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/fuse.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -18,6 +19,8 @@
 
 #define PAGE	4096
 #define RET	0xc3
+/* More than a workqueue runs at once. */
+#define CROWD	600
 
 FIXTURE(stalled) { struct group *group; int device; char *file; };
 
@@ -110,6 +113,63 @@ TEST_F(stalled, mapping)
 					(uintptr_t)answer - getauxval(AT_PHDR) + sizeof(Elf64_Ehdr))));
 	EXPECT_EQ(0, group_write(self->group, "disable", "all"));
 	EXPECT_EQ(0, wait_child(child));
+}
+
+struct crowd {
+	pthread_barrier_t traced;
+	char *code;
+};
+
+static void *call_when_traced(void *data)
+{
+	struct crowd *crowd = data;
+
+	pthread_barrier_wait(&crowd->traced);
+	((void (*)(void))(crowd->code + PAGE))();
+	return NULL;
+}
+
+static int threads_in_state(pid_t pid, char state)
+{
+	return atoi(shell(format("cat /proc/%d/task/*/stat | grep -c ') %c '", pid, state))->out);
+}
+
+static int lookup_kthreads(void)
+{
+	return atoi(shell("cat /proc/[0-9]*/comm | grep -cx itrace_lookup")->out);
+}
+
+TEST_F(stalled, crowd)
+{
+	struct group *other = group_open("fast");
+	pid_t child = fork_child();
+
+	if (!child) {
+		struct crowd crowd;
+		pthread_t thread;
+		int file;
+
+		close(self->device);
+		file = open(self->file, O_RDONLY);
+		crowd.code = mmap(NULL, 2 * PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
+		close(file);
+		pthread_barrier_init(&crowd.traced, NULL, CROWD + 1);
+		for (int i = 0; i < CROWD; i++)
+			pthread_create(&thread, NULL, call_when_traced, &crowd);
+		group_set(self->group, "enable", format("%d", getpid()));
+		call_when_traced(&crowd);
+		_exit(0);
+	}
+	serve_until_stalled(self->device);
+	ASSERT_TRUE(eventually(threads_in_state(child, 'D') == CROWD + 1));
+
+	EXPECT_EQ(0, group_run(other, ARGV("true"))->status);
+
+	/* Workers end with their threads, though the file system never answers. */
+	EXPECT_GT(lookup_kthreads(), CROWD / 2);
+	kill(child, SIGKILL);
+	EXPECT_TRUE(eventually(lookup_kthreads() < 10));
+	group_close(other);
 }
 
 TEST_F(stalled, rule)

@@ -214,4 +214,18 @@ enum itrace_passed_reason {
 	ITRACE_PASSED_TOO_LONG,		/* the rest of the call, which held up the CPU too long */
 };
 
+/**
+ * struct itrace_object_offer - begins what one read of a group's "objects" gives
+ * @fd: a new O_PATH descriptor of the mapped file, which the reader closes, or -1
+ * @pid: of the process that runs code from it, as in a chunk
+ *
+ * Both are in the machine's byte order. The payload of a MAP record follows.
+ */
+struct itrace_object_offer {
+	__s32 fd;
+	__u32 pid;
+};
+
+#define ITRACE_OBJECT_OFFER_MAX	4352	/* bytes; a read must have room for them */
+
 #endif /* _UAPI_ITRACE_FORMAT_H */

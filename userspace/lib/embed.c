@@ -77,7 +77,7 @@ void embedder_add_root(struct embedder *embedder, uint32_t pid)
 
 /* Any of these places may hold some other file by now, but each is checked against the map. */
 static bool find_symbols(const struct embedder *embedder, uint32_t pid, int root,
-			 const struct map_record *map, struct vector *out)
+			 const struct map_record *map, int file, struct vector *out)
 {
 	const struct identity *identity = &map->identity;
 	char path[80];
@@ -86,6 +86,9 @@ static bool find_symbols(const struct embedder *embedder, uint32_t pid, int root
 		return !elf_symbols(out, identity, OWN_ROOT) ||
 		       (pid && !elf_symbols_in_memory(out, identity, pid, map->start, map->length));
 
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	if (file >= 0 && !elf_symbols_at(out, identity, path, root))
+		return true;
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
 		 map->start + map->length);
 	if (!elf_symbols_at(out, identity, path, root) ||
@@ -148,7 +151,7 @@ bool embedder_jit(struct embedder *embedder, size_t index, uint32_t *pid, struct
 }
 
 bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_record *map,
-		      struct vector *out)
+		      int file, struct vector *out)
 {
 	struct bytes identity = map->identity.encoded;
 	struct wanted_object *object;
@@ -160,15 +163,18 @@ bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_
 	if (!map->identity.path.size)
 		return false;
 	object = table_get(&embedder->objects, identity.data, identity.size, sizeof(*object));
-	if (!object || object->done || object->attempts == ATTEMPTS_MAX)
+	if (!object || object->done || (file < 0 && object->attempts >= ATTEMPTS_MAX))
 		return false;
 	object->attempts++;
 
 	root = open_root(pid);
-	object->done = find_symbols(embedder, pid, root < 0 ? OWN_ROOT : root, map, &table) &&
+	object->done = find_symbols(embedder, pid, root < 0 ? OWN_ROOT : root, map, file, &table) &&
 		       !vector_append(out, identity.data, identity.size, 1) &&
 		       !vector_append(out, table.items, table.count, 1);
-	remember_root(embedder, root);
+	if (!embedder->has_offers)
+		remember_root(embedder, root);
+	else if (root >= 0)
+		close(root);
 	free(table.items);
 	return object->done;
 }

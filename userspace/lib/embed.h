@@ -11,6 +11,7 @@
 struct embedder {
 	struct table objects;
 	struct itrace_table jits;	/* by pid */
+	bool has_offers;		/* so no root has to be kept for later */
 	unsigned int root_count;
 	struct {
 		int fd;
@@ -23,10 +24,11 @@ void embedder_destroy(struct embedder *embedder);
 void embedder_add_root(struct embedder *embedder, uint32_t pid);
 /*
  * Returns whether it has put the contents of a SYMBOLS section in the bytes
- * @out, which it does once for each object that it can find.
+ * @out, which it does once for each object that it can find. @file is a
+ * descriptor of the mapped file, or -1.
  */
 bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_record *map,
-		      struct vector *out);
+		      int file, struct vector *out);
 /*
  * Puts the contents of a JIT section in @out for the @index'th process that ran code of no
  * file, or nothing if it has no perf map file. Returns false past the last process.

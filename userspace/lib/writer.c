@@ -9,6 +9,7 @@
 
 #include "embed.h"
 #include "kallsyms.h"
+#include "offers.h"
 #include "section.h"
 
 #define COMPRESSION_LEVEL	1
@@ -43,6 +44,7 @@ struct itrace_writer {
 
 	pthread_mutex_t embed_lock;	/* for the embedder; taken before file_lock */
 	struct embedder embedder;
+	struct offers *offers;		/* if set, its thread embeds all maps */
 
 	uint64_t kernel_fingerprint;	/* 0 until the kernel's symbols are written */
 
@@ -137,8 +139,9 @@ static int write_symbols(struct itrace_writer *writer, enum section_type type, u
 	return err;
 }
 
-static int embed_map(struct itrace_writer *writer, uint32_t pid, struct cursor *record)
+static int embed_map(void *context, uint32_t pid, struct cursor *record, int file)
 {
+	struct itrace_writer *writer = context;
 	struct vector symbols = {};
 	struct map_record map;
 	int err = 0;
@@ -147,7 +150,7 @@ static int embed_map(struct itrace_writer *writer, uint32_t pid, struct cursor *
 	if (record->bad)
 		return 0;
 	pthread_mutex_lock(&writer->embed_lock);
-	if (embedder_add_map(&writer->embedder, pid, &map, &symbols))
+	if (embedder_add_map(&writer->embedder, pid, &map, file, &symbols))
 		err = write_symbols(writer, SECTION_SYMBOLS, 0, &symbols);
 	pthread_mutex_unlock(&writer->embed_lock);
 	free(symbols.items);
@@ -183,8 +186,10 @@ static int embed_maps(struct itrace_writer *writer, uint32_t pid, struct cursor 
 		if (head != type << ITRACE_FORM_BITS || type == ITRACE_REC_BLOCK ||
 		    type == ITRACE_REC_STEP || type == ITRACE_REC_PARTIAL)
 			break;
-		if (type == ITRACE_REC_MAP)
-			err = embed_map(writer, pid, &record);
+		if (type == ITRACE_REC_MAP && writer->offers)
+			offers_add(writer->offers, pid, &record);
+		else if (type == ITRACE_REC_MAP)
+			err = embed_map(writer, pid, &record, -1);
 	}
 	return err;
 }
@@ -326,6 +331,14 @@ void itrace_writer_add_root(struct itrace_writer *writer, uint32_t pid)
 	pthread_mutex_unlock(&writer->embed_lock);
 }
 
+int itrace_writer_follow(struct itrace_writer *writer, struct itrace_session *session)
+{
+	if (writer->offers)
+		return fail(EBUSY, "the writer follows a session already");
+	writer->embedder.has_offers = true;
+	return offers_start(&writer->offers, itrace_session_name(session), embed_map, writer);
+}
+
 int itrace_writer_add_kernel(struct itrace_writer *writer)
 {
 	uint64_t fingerprint = kallsyms_fingerprint();
@@ -380,6 +393,7 @@ int itrace_writer_close(struct itrace_writer *writer, bool complete)
 
 	if (!writer)
 		return 0;
+	offers_finish(writer->offers);
 	for (unsigned int i = 0; i < writer->lane_count; i++) {
 		struct lane *lane = &writer->lanes[i];
 		int flushed = flush_lane(writer, lane);

@@ -11,11 +11,18 @@
 extern "C" {
 #endif
 
+struct itrace_session;
 struct itrace_writer;
 
 /* Writes to @fd, which may be a pipe and stays the caller's, from @buffers streams. */
 int itrace_writer_open(struct itrace_writer **writer, int fd, unsigned int buffers);
-/* Remembers a process's root directory, to find objects there even after it has exited. */
+/*
+ * Starts a thread that takes each file from @session's group as code first runs
+ * in it, and embeds its symbols. Call it before enabling. Without it, files are
+ * sought by their paths when their maps are written, which may be too late.
+ */
+int itrace_writer_follow(struct itrace_writer *writer, struct itrace_session *session);
+/* Remembers a process's root directory, to seek paths there even after it has exited. */
 void itrace_writer_add_root(struct itrace_writer *writer, uint32_t pid);
 /*
  * Embeds the running kernel's symbols. Called again, it embeds those of modules
