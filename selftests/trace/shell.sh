@@ -23,18 +23,69 @@ check_numbers() {
 		"[true,0,$pid]"
 }
 
-five_lines() {
-	start_target "$1"
-
+recipe() {
+	umask 077; cd "$(mktemp -d)" || return
+	echo wait > /sys/kernel/itrace/on_full
 	echo $pid > /sys/kernel/itrace/enable
-	sleep 1
+	(sleep 1; echo $pid > /sys/kernel/itrace/disable) &
+	(for f in /sys/kernel/debug/itrace/cpu*; do cat $f > ${f##*/}.itrace & done; wait)
+	echo drop > /sys/kernel/itrace/on_full
+}
+
+# So small that a second of the target fills them many times over.
+shrink_buffers() {
+	usual_kb=$(< /sys/kernel/itrace/buffer_size_kb)
+	echo 64 > /sys/kernel/itrace/buffer_size_kb
+}
+
+restore_buffers() {
+	echo $usual_kb > /sys/kernel/itrace/buffer_size_kb
+}
+
+readme() {
+	start_target "$1"
+	recipe
+
+	itrace dump cpu*.itrace > text
+	matches text 'store_number.*(mov|st[rd])'
+	check_numbers cpu*.itrace
+	equal "$(stat -c %a . cpu0.itrace | xargs)" "700 600"
+	kill -0 $pid
+}
+
+start_busy_target() {
+	echo fast > /sys/kernel/itrace/engine
+	sha256sum /dev/zero &
+	pid=$!
+	eventually grep -q sha256sum /proc/$pid/comm
+}
+
+test_recipe_keeps_more_than_the_buffers_hold() {
+	start_busy_target
+	shrink_buffers
+	recipe
+	restore_buffers
+
+	[ "$(cat cpu*.itrace | wc -c)" -gt 65536 ]
+	equal "$(itrace info --json cpu*.itrace | jq -c '[.complete, .lost, .lost_ns]')" '[true,0,0]'
+}
+
+test_loss_without_a_reader_is_measured() {
+	local lost
+
+	start_busy_target
+	shrink_buffers
+	lost=$(< /sys/kernel/itrace/stats/lost)
+	echo $pid > /sys/kernel/itrace/enable
+	eventually grep -qvx "$lost" /sys/kernel/itrace/stats/lost
+	taskset -pc "$(cut -d ' ' -f 39 /proc/$pid/stat)" $pid
+	sleep 0.5
 	echo $pid > /sys/kernel/itrace/disable
 	cat /sys/kernel/debug/itrace/cpu* > raw.itrace
-	itrace dump raw.itrace > text
+	restore_buffers
 
-	matches text 'store_number.*(mov|st[rd])'
-	check_numbers raw.itrace
-	kill -0 $pid
+	equal "$(itrace info --json raw.itrace | jq -c '[.complete, .lost_ns > 2e8, .gaps[0].reason]')" \
+		'[false,true,"full"]'
 }
 
 reader_for_each_cpu() {
@@ -55,8 +106,8 @@ reader_for_each_cpu() {
 	cat cpu1.itrace cpu0.itrace | itrace convert -f jsonl - | cmp - events
 }
 
-test_five_lines_fast() { five_lines fast; }
-test_five_lines_trap() { five_lines trap; }
+test_readme_fast() { readme fast; }
+test_readme_trap() { readme trap; }
 test_reader_for_each_cpu_fast() { reader_for_each_cpu fast; }
 test_reader_for_each_cpu_trap() { reader_for_each_cpu trap; }
 

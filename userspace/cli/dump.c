@@ -131,7 +131,7 @@ static bool is_shown_event(struct itrace_reader *reader, const struct itrace_eve
 	if (event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE || dump.last)
 		return false;
 	/* A gap may hide what is sought. */
-	return event->type == ITRACE_EVENT_LOST ||
+	return event->type == ITRACE_EVENT_LOST || itrace_gap_ended(reader) ||
 	       (!sought_is_set(&dump.sought) && scope_holds(&dump.scope, reader));
 }
 

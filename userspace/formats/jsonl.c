@@ -267,7 +267,11 @@ static int jsonl_event(struct itrace_conversion *conversion, const struct itrace
 		put_address(out, "to", event->insn.target);
 		put_place(conversion, event->insn.code);
 	} else {
+		const struct itrace_gap *gap = itrace_gap_ended(conversion->reader);
+
 		put_details(out, event);
+		if (gap)
+			put_unsigned(out, "lost_ns", gap->ns);
 	}
 	print(out, "}\n");
 	return 0;

@@ -42,6 +42,11 @@ void print_arguments(FILE *out, const struct itrace_event *event, const char *un
 	}
 }
 
+void print_seconds(FILE *out, uint64_t ns)
+{
+	fprintf(out, "%llu.%09llu s", ns / 1000000000ULL, ns % 1000000000ULL);
+}
+
 void print_hex(FILE *out, uint64_t number)
 {
 	print(out, "0x");

@@ -17,6 +17,8 @@ void print_decimal(FILE *out, uint64_t number);
 void print_integer(FILE *out, uint64_t number, bool is_signed);
 /* A marker's, with commas between them, and @unreadable for those that are */
 void print_arguments(FILE *out, const struct itrace_event *event, const char *unreadable);
+/* With nine decimals, and the unit */
+void print_seconds(FILE *out, uint64_t ns);
 /* With 0x */
 void print_hex(FILE *out, uint64_t number);
 /* Two digits a byte, in order */

@@ -202,6 +202,8 @@ static void print_details(FILE *out, const struct itrace_event *event)
 		break;
 	case ITRACE_EVENT_LOST:
 		print_named(out, itrace_lost_name(event->lost.reason), event->lost.reason);
+		print(out, " at ");
+		print_seconds(out, event->time);
 		break;
 	case ITRACE_EVENT_PASSED:
 		print_named(out, itrace_passed_name(event->passed.reason), event->passed.reason);
@@ -238,9 +240,15 @@ void text_print_event(FILE *out, struct itrace_reader *reader, const struct itra
 		print_place(out, reader, event->insn.code, demangle);
 		print_insn(out, reader, event);
 	} else {
+		const struct itrace_gap *gap = itrace_gap_ended(reader);
+
 		print(out, "-- ");
 		print(out, itrace_event_name(event->type));
 		print_details(out, event);
+		if (gap) {
+			print(out, ", after a gap of ");
+			print_seconds(out, gap->ns);
+		}
 	}
 	print(out, "\n");
 }

@@ -11,24 +11,23 @@ char *get_text(struct itrace_reader *reader, struct cursor *record)
 	return reader->text;
 }
 
-int emit_lost(struct itrace_reader *reader, struct strand *strand, uint32_t reason)
+int emit_lost(struct itrace_reader *reader, struct strand *strand, uint32_t reason, uint64_t since)
 {
+	struct itrace_counts *counts = strand ? &strand->thread->counts : &reader->cpu_counts;
 	struct itrace_event *event = &reader->event;
 
+	reader->gaps.ended = 0;
 	event->type = ITRACE_EVENT_LOST;
 	event->lost.reason = reason;
 	event->thread = strand ? &strand->thread->public : NULL;
 	event->pid = strand ? event->thread->pid : 0;
 	event->tid = strand ? event->thread->tid : 0;
-	if (!strand) {
-		reader->cpu_gaps++;
-		return 1;
-	}
-	strand->thread->counts.lost++;
+	counts->lost++;
+	counts->overwritten += reason == ITRACE_LOST_OVERWRITTEN;
 	/* A child that got away leaves its parent's own system call whole. */
-	if (reason != ITRACE_LOST_CHILD)
+	if (strand && reason != ITRACE_LOST_CHILD)
 		strand->in_syscall = false;
-	return 1;
+	return gap_begin(&reader->gaps, strand, reason, since, event->time) ?: 1;
 }
 
 static int decode_map(struct itrace_reader *reader, struct cursor *record)
@@ -94,12 +93,38 @@ static int decode_syscall(struct itrace_reader *reader, struct cursor *record)
 static int decode_lost(struct itrace_reader *reader, struct cursor *record)
 {
 	uint32_t reason = get_at_most(record, UINT32_MAX);
+	struct strand *strand = reader->strand;
+	struct group *group = reader->group;
+	uint64_t since = reader->event.time;
 
 	if (record->bad)
 		return 0;
-	if (!reader->strand && reason == ITRACE_LOST_FULL)
-		reader->group->overflowed = true;
-	return emit_lost(reader, reader->strand, reason);
+	if (reason == ITRACE_LOST_FULL && !strand) {
+		group->overflowed = true;
+		group->overflow_time = since;
+	} else if (reason == ITRACE_LOST_FULL && group->overflowed &&
+		   group->overflow_time >= strand->seen_before) {
+		/* The mark itself found no room until now. */
+		since = strand->seen_before;
+	}
+	return emit_lost(reader, strand, reason, since);
+}
+
+/* A thread that is being dropped still has its switches, forks and execs recorded. */
+static bool ends_gap(const struct itrace_event *event)
+{
+	return event->type == ITRACE_EVENT_RESUME || event->type == ITRACE_EVENT_STOP ||
+	       event->type == ITRACE_EVENT_EXIT || event->type == ITRACE_EVENT_MARKER ||
+	       (event->type == ITRACE_EVENT_WINDOW && !event->window.open);
+}
+
+const struct itrace_gap *itrace_gap_ended(const struct itrace_reader *reader)
+{
+	const struct itrace_event *event = &reader->event;
+
+	if (!reader->gaps.ended || (event->type != ITRACE_EVENT_LOST && !ends_gap(event)))
+		return NULL;
+	return itrace_gap_at(reader, reader->gaps.ended - 1);
 }
 
 /* From just after the record's time */
@@ -157,6 +182,24 @@ static int decode_timed(struct itrace_reader *reader, uint64_t type, struct curs
 	}
 }
 
+static int decode_with_time(struct itrace_reader *reader, uint64_t type, struct cursor *record)
+{
+	uint64_t time = reader->chunk.time + get_number(record);
+	int result;
+
+	reader->event.time = time;
+	reader->gaps.ended = 0;
+	result = decode_timed(reader, type, record);
+	if (record->bad)
+		return result;
+	reader->gaps.latest_time = MAX(reader->gaps.latest_time, time);
+	if (reader->strand)
+		reader->strand->seen_time = time;
+	if (result > 0 && ends_gap(&reader->event))
+		gap_end(&reader->gaps, reader->strand, time);
+	return result;
+}
+
 int decode_event(struct itrace_reader *reader, uint64_t type, struct cursor *record)
 {
 	if (!reader->strand && type != ITRACE_REC_LOST)
@@ -174,8 +217,7 @@ int decode_event(struct itrace_reader *reader, uint64_t type, struct cursor *rec
 	case ITRACE_REC_COMM:
 		return decode_comm(reader, record);
 	case ITRACE_REC_START ... ITRACE_REC_VALUE:
-		reader->event.time = reader->chunk.time + get_number(record);
-		return decode_timed(reader, type, record);
+		return decode_with_time(reader, type, record);
 	default:
 		return 0;
 	}

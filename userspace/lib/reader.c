@@ -62,8 +62,23 @@ void itrace_close(struct itrace_reader *reader)
 	kernel_destroy(&reader->kernel);
 	objects_destroy(&reader->objects);
 	input_close(&reader->input);
+	free(reader->gaps.list.items);
 	free(reader->text);
 	free(reader);
+}
+
+/* Returns 1 with a LOST event if some of the thread's chunks are missing from here on. */
+static int enter_strand(struct itrace_reader *reader, uint32_t reason)
+{
+	struct strand *strand = reader->strand;
+	bool usable = reader->span->usable, was_in_hole = strand->in_gap;
+	int result = 0;
+
+	if (strand_enter(strand, &reader->chunk, usable))
+		result = emit_lost(reader, strand, reason, strand->seen_before);
+	if (usable && (result || was_in_hole))
+		gap_end(&reader->gaps, strand, reader->chunk.time);
+	return result;
 }
 
 /* Returns 1 with a LOST event if something is missing before the chunk. */
@@ -75,6 +90,7 @@ static int check_continuity(struct itrace_reader *reader)
 	struct span *span = reader->span;
 	bool first = !span->seen;
 	bool follows = span_enter(&reader->spans, span, chunk);
+	int result;
 
 	if (overwrite && !(follows && span->usable))
 		reader->group->overwritten_until = chunk->time;
@@ -82,15 +98,14 @@ static int check_continuity(struct itrace_reader *reader)
 		return 0;
 	if (!span->usable)
 		reader->records.at = reader->records.end;
-	if (strand_enter(reader->strand, chunk, span->usable))
-		return emit_lost(reader, reader->strand, reason);
-	if (follows || first || !span->usable)
-		return 0;
+	result = enter_strand(reader, reason);
+	if (result || follows || first || !span->usable)
+		return result;
 
 	/* Whole spans are gone, and with them maybe whole threads. */
 	if (!overwrite && !reader->group->overflowed)
 		log_damage(&reader->log, "the trace lacks chunks of CPU %u", chunk->cpu);
-	return emit_lost(reader, NULL, reason);
+	return emit_lost(reader, NULL, reason, 0);
 }
 
 static void set_event_thread(struct itrace_reader *reader)
@@ -114,6 +129,7 @@ static int enter_chunk(struct itrace_reader *reader)
 		return out_of_memory();
 	reader->step_address = 0;
 	reader->next_id = 0;
+	reader->gaps.latest_time = MAX(reader->gaps.latest_time, chunk->time);
 
 	event->cpu = chunk->cpu;
 	event->time = chunk->time;
@@ -134,7 +150,8 @@ static int abandon_span(struct itrace_reader *reader)
 	reader->span->usable = false;
 	if (reader->strand)
 		reader->strand->in_gap = true;
-	return emit_lost(reader, reader->strand, ITRACE_LOST_DAMAGED);
+	return emit_lost(reader, reader->strand, ITRACE_LOST_DAMAGED,
+			 reader->strand ? reader->strand->seen_time : 0);
 }
 
 static int decode_record(struct itrace_reader *reader)
@@ -163,9 +180,12 @@ static int finish_strands(struct itrace_reader *reader)
 
 	while (reader->strands_finished < reader->threads.strands.count) {
 		struct strand *strand = strands[reader->strands_finished++];
+		uint32_t reason = strand_finish(strand, &reader->log);
+		int result = reason ? emit_lost(reader, strand, reason, strand->seen_time) : 0;
 
-		if (strand_finish(strand, &reader->log))
-			return emit_lost(reader, strand, ITRACE_LOST_OVERWRITTEN);
+		gap_cut(&reader->gaps, strand);
+		if (result)
+			return result;
 	}
 	return 0;
 }
@@ -268,11 +288,19 @@ const struct itrace_object *itrace_object_at(const struct itrace_reader *reader,
 	return objects_at(&reader->objects, index);
 }
 
+const struct itrace_gap *itrace_gap_at(const struct itrace_reader *reader, size_t index)
+{
+	const struct itrace_gap *gaps = reader->gaps.list.items;
+
+	return index < reader->gaps.list.count ? &gaps[index] : NULL;
+}
+
 const struct itrace_counts *itrace_totals(struct itrace_reader *reader)
 {
 	struct itrace_counts *sum = &reader->totals;
 
-	*sum = (struct itrace_counts){ .size = sizeof(*sum), .lost = reader->cpu_gaps };
+	*sum = reader->cpu_counts;
+	sum->size = sizeof(*sum);
 	for (size_t i = 0; i < reader->threads.list.count; i++) {
 		const struct itrace_counts *counts = itrace_thread_at(reader, i)->counts;
 
@@ -286,6 +314,8 @@ const struct itrace_counts *itrace_totals(struct itrace_reader *reader)
 		sum->skipped += counts->skipped;
 		sum->windows += counts->windows;
 		sum->markers += counts->markers;
+		sum->lost_ns += counts->lost_ns;
+		sum->overwritten += counts->overwritten;
 	}
 	return sum;
 }

@@ -4,6 +4,7 @@
 #define LIB_READER_H
 
 #include "catalog.h"
+#include "gap.h"
 #include "kernel.h"
 #include "merge.h"
 #include "select.h"
@@ -78,7 +79,8 @@ struct itrace_reader {
 	struct sources sources;
 	struct table demangled;
 	size_t strands_finished;
-	uint64_t cpu_gaps;
+	struct gaps gaps;
+	struct itrace_counts cpu_counts;	/* of the gaps that are no thread's */
 	struct itrace_counts totals;
 };
 
@@ -132,7 +134,7 @@ static inline int emit(struct itrace_reader *reader, const struct cursor *record
 
 void demangled_destroy(struct table *demangled);
 
-/* Makes the event a LOST of @strand, or of the CPU if that is NULL. Returns 1. */
-int emit_lost(struct itrace_reader *reader, struct strand *strand, uint32_t reason);
+/* Makes the event a LOST, with arguments as for gap_begin(). Returns 1, or an error. */
+int emit_lost(struct itrace_reader *reader, struct strand *strand, uint32_t reason, uint64_t since);
 
 #endif

@@ -100,14 +100,17 @@ bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodab
 	}
 	/* After a hole, a tag other than 0 is stated again. */
 	strand_set_tag(strand, hole ? 0 : strand->tag);
-	if (decodable)
+	strand->seen_before = strand->seen_time;
+	if (decodable) {
 		strand->last_time = chunk->time;
+		strand->seen_time = chunk->time;
+	}
 	strand->in_gap = !decodable;
 	strand->next_sequence = chunk->sequence + 1;
 	return gap_begins;
 }
 
-bool strand_finish(const struct strand *strand, struct log *log)
+uint32_t strand_finish(const struct strand *strand, struct log *log)
 {
 	const struct itrace_thread *thread = &strand->thread->public;
 	const struct group *group = strand->group;
@@ -122,5 +125,9 @@ bool strand_finish(const struct strand *strand, struct log *log)
 			log_damage(log, "the trace is cut short: thread %u/%u has no end; is a file truncated, or was it read before tracing was disabled?",
 				   thread->pid, thread->tid);
 	}
-	return !strand->ended && !strand->in_gap && tail_overwritten;
+	if (strand->ended || strand->in_gap)
+		return 0;
+	if (tail_overwritten)
+		return ITRACE_LOST_OVERWRITTEN;
+	return group->overflowed && !strand->open_gap ? ITRACE_LOST_FULL : 0;
 }

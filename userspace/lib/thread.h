@@ -16,6 +16,7 @@ struct thread {
 struct group {
 	struct bytes key;
 	bool overflowed;
+	uint64_t overflow_time;	/* of the latest such mark */
 	uint64_t overwritten_until;
 };
 
@@ -27,6 +28,10 @@ struct strand {
 	uint32_t next_sequence;
 	uint64_t last_time;	/* of the last chunk that was decoded */
 	uint64_t hole_time;	/* @last_time at the latest hole */
+	uint64_t seen_time;	/* of its latest chunk or record */
+	uint64_t seen_before;	/* @seen_time when the present chunk began; 0 in the first */
+	size_t open_gap;	/* 1 + the index of the gap that it is in, or 0 */
+	bool gap_has_start;
 	bool has_hole;
 	bool in_gap;		/* a LOST event was the last that was said of it */
 	bool ended;
@@ -64,7 +69,7 @@ static inline void strand_set_tag(struct strand *strand, uint64_t tag)
 
 /* Moves on to @chunk. Returns whether a gap begins here. */
 bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodable);
-/* At the trace's end: reports what is missing, and returns whether its tail was overwritten. */
-bool strand_finish(const struct strand *strand, struct log *log);
+/* At the trace's end: reports what is missing. Returns why its tail was lost, if unmarked, or 0. */
+uint32_t strand_finish(const struct strand *strand, struct log *log);
 
 #endif

@@ -134,7 +134,8 @@ class Damage(Case):
         data = bytes(e.Chunk(e.event(e.START, 0, 0) + e.event(e.LOST, 1)))
         self.assertFalse(self.info(data)["complete"])
         info = self.info(data + bytes(e.Chunk(e.event(e.LOST, 1), thread=0, time=2, span_index=1)))
-        self.assertEqual((info["complete"], info["lost"], len(info["threads"])), (True, 2, 1))
+        self.assertEqual((info["complete"], info["lost"], len(info["threads"])), (False, 2, 1))
+        self.assertEqual(self.warnings, "")
 
     def test_files_that_are_no_trace(self) -> None:
         self.refused("not an itrace trace", "info", "/bin/sh")

@@ -37,7 +37,7 @@ class Output(Case):
                              (text, text, text, "/" + text))
             self.assertEqual(self.info(data)["threads"][0]["name"], text)
             self.assertIn(text, [row["sym"] for row in self.report("sym,object", data)])
-            for command, lines in ("dump", 9), ("report", 4), ("info", 19):
+            for command, lines in ("dump", 9), ("report", 4), ("info", 20):
                 shown = self.itrace(command, *self.files(data)).stdout.decode() + self.warnings
                 self.assertEqual([c for c in shown if unicodedata.category(c) in ("Cc", "Zl")],
                                  ["\n"] * lines)
@@ -59,8 +59,8 @@ class Output(Case):
             "7/7  -- sysret open = -2 (ENOENT)",
             "7/7  -- signal SIGUSR1 code 0 ignored",
             "7/7  -- passed entry",
-            "7/7  -- lost full",
-            "7/7  -- exit status 0"])
+            "7/7  -- lost full at 0.000000001 s",
+            "7/7  -- exit status 0, after a gap of 0.000000000 s"])
 
     def test_object_filter(self) -> None:
         paths = self.files(named_everywhere(b"app"))

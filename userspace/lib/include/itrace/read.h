@@ -47,6 +47,8 @@ struct itrace_counts {
 	uint64_t skipped;	/* instructions that were stepped but left out by a filter */
 	uint64_t windows;	/* that opened */
 	uint64_t markers;
+	uint64_t lost_ns;	/* the length of the gaps that have ended */
+	uint64_t overwritten;	/* those of @lost that on_full=overwrite made by design */
 };
 
 /* One for each pair of pid and tid. Lives as long as the reader. */
@@ -148,6 +150,16 @@ enum itrace_event_type {
 #define ITRACE_LOST_MISSING	256	/* chunks are not in the input, or lack their span */
 #define ITRACE_LOST_DAMAGED	257	/* a chunk could not be decoded */
 #define ITRACE_LOST_OVERWRITTEN	258	/* on_full=overwrite reused the chunks */
+
+/* A time for which a thread's instructions are missing. LOST events within it add no other. */
+struct itrace_gap {
+	size_t size;
+	const struct itrace_thread *thread;	/* NULL if it concerns a whole CPU */
+	uint64_t time;		/* when it began, or if that is unknown when it was found */
+	uint64_t ns;		/* its length, as far as the trace shows it */
+	uint32_t reason;	/* ITRACE_LOST_* */
+	bool whole;		/* the trace shows both of its ends */
+};
 
 /* An event and what it points to last until the next one, unless said otherwise above. */
 struct itrace_event {
@@ -296,6 +308,10 @@ bool itrace_stepped(const struct itrace_reader *reader);
 
 /* False if the trace is cut short or damaged. Final once itrace_next() has returned 0. */
 bool itrace_complete(const struct itrace_reader *reader);
+/* The gaps so far; NULL past the last. Both results last until the next event. */
+const struct itrace_gap *itrace_gap_at(const struct itrace_reader *reader, size_t index);
+/* The whole gap that the current event ends, or NULL. */
+const struct itrace_gap *itrace_gap_ended(const struct itrace_reader *reader);
 /* The sum over all threads so far; good until the next call on @reader. */
 const struct itrace_counts *itrace_totals(struct itrace_reader *reader);
 /* The threads and objects seen so far; NULL past the last. */
