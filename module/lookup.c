@@ -25,6 +25,7 @@
 /* A thread has at most one. */
 struct worker {
 	struct hlist_node node;
+	struct work_struct work;
 	struct itrace_task *thread;
 	struct task_struct *kthread;	/* its own, once that can be killed */
 	unsigned long since;		/* in jiffies */
@@ -165,6 +166,12 @@ static void work_for(struct worker *worker, void (*serve)(struct itrace_task *th
 	wake_up_all(&workers_progress);
 }
 
+static void work_in_workqueue(struct work_struct *work)
+{
+	work_for(container_of(work, struct worker, work), look_up);
+	atomic_dec(&nr_in_workqueue);
+}
+
 static int work_in_kthread(void *data)
 {
 	struct worker *worker = data;
@@ -192,6 +199,7 @@ static bool start_kthread(struct worker *worker)
 	return true;
 }
 
+/* Never gets stuck itself, as the thread's next request would then wait in the workqueue. */
 static void dispatch(struct work_struct *work)
 {
 	struct itrace_task *thread = container_of(work, struct itrace_task, lookup);
@@ -215,8 +223,8 @@ static void dispatch(struct work_struct *work)
 		itrace_task_put(thread);
 		wake_up_all(&workers_progress);
 	} else if (atomic_add_unless(&nr_in_workqueue, 1, IN_WORKQUEUE_MAX)) {
-		work_for(worker, look_up);
-		atomic_dec(&nr_in_workqueue);
+		INIT_WORK(&worker->work, work_in_workqueue);
+		queue_work(workqueue, &worker->work);
 	} else if (!start_kthread(worker)) {
 		work_for(worker, decline);
 	}
