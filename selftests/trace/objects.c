@@ -35,18 +35,19 @@ static pid_t start(const char *group, const char *folder, enum way way)
 
 	if (child)
 		return child;
+	dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 	close_range(STDERR_FILENO + 1, ~0U, 0);
 	group_set(group_at(group), "enable", format("exec:%d", getpid()));
 	if (way == FROM_MEMFD) {
 		image = read_file(program, &size);
 		file = memfd_create("program", MFD_CLOEXEC);
 		if (write(file, image, size) == size)
-			fexecve(file, ARGV(program), environ);
+			fexecve(file, ARGV(program, "1"), environ);
 	} else if (way == IN_CHROOT) {
 		if (!chroot(folder))
-			execv("/program", ARGV(program));
+			execv("/program", ARGV(program, "1"));
 	} else {
-		execv(program, ARGV(program));
+		execv(program, ARGV(program, "1"));
 	}
 	err(1, "%s", program);
 }

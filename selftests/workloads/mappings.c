@@ -13,6 +13,8 @@
 #define PAGE	4096
 #define RET	0xc3
 
+typedef void (*function)(void);
+
 static long sleeps(void)
 {
 	struct rusage usage;
@@ -25,7 +27,7 @@ static long sleeps(void)
 int main(int argc, char **argv)
 {
 	long count = atol(argv[1]), rounds = atol(argv[2]), before = 0;
-	void (**code)(void) = calloc(count, sizeof(*code));
+	function *code = calloc(count, sizeof(*code));
 	int file = memfd_create("code", 0);
 
 	if (write(file, &(unsigned char){ RET }, 1) != 1)
