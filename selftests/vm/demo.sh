@@ -12,10 +12,10 @@ show() {
 }
 
 echo "Linux $(uname -r) in QEMU, with itrace.ko loaded"
-show "itrace record -o demo.itrace -- gzip -c $input > /tmp/GPL-3.gz"
-show "gunzip < /tmp/GPL-3.gz | cmp - $input && echo 'The output is intact.'"
+# Debian strips its programs. The names of this one and its libraries are in libc6-dbg.
+show "itrace record -o demo.itrace -- iconv -f UTF-8 -t UTF-16 $input > /tmp/GPL-3.utf16"
+show "iconv -f UTF-16 -t UTF-8 /tmp/GPL-3.utf16 | cmp - $input && echo 'The output is intact.'"
 show "itrace info demo.itrace"
-# Debian strips gzip, so the names are those of the libraries that it calls.
 show "itrace dump demo.itrace | grep -m 1 -A 24 __libc_start_main"
 show "itrace report --by object demo.itrace"
 show "itrace report --by sym demo.itrace | head -n 12"
