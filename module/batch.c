@@ -23,6 +23,12 @@
 /* Blocks are cut to fit the ranges, so their id joins the layout in a block's key. */
 #define RANGES_SHIFT		40
 
+/* For mitigations against speculative execution that are too dear for each begin and end. */
+#ifndef itrace_arch_before_batch
+static void itrace_arch_before_batch(void) { }
+static void itrace_arch_after_batch(void) { }
+#endif
+
 struct batch {
 	struct itrace_workspace *workspace;
 	struct itrace_output *out;
@@ -196,6 +202,7 @@ void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itr
 		batch.layout += batch.ranges->id << RANGES_SHIFT;
 
 	pagefault_disable();
+	itrace_arch_before_batch();
 	while (itrace_scope_stepped(scope) && may_go_on(&batch)) {
 		bool unsupported;
 
@@ -215,6 +222,7 @@ void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itr
 		step->executed[0].interpreted = false;
 		step->nr_executed = 0;
 	}
+	itrace_arch_after_batch();
 	pagefault_enable();
 
 	out->stats[ITRACE_STAT_INTERPRETED] += out->stats[ITRACE_COUNT_INSTRUCTIONS] - counted;

@@ -47,6 +47,12 @@
 #define system_dfl_wq			system_unbound_wq
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define itrace_clone_flags		unsigned long
+#else
+#define itrace_clone_flags		u64
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(7, 3, 0)
 #define userspace_init_fs		init_task.fs
 #endif
@@ -160,10 +166,25 @@ static inline bool itrace_arm64_key_allows(pte_t pte, bool write, bool execute)
 #endif
 
 #ifdef CONFIG_X86
-#ifdef CONFIG_BROADCAST_TLB_FLUSH
-#define itrace_x86_broadcasts_flushes()	cpu_feature_enabled(X86_FEATURE_INVLPGB)
+/* Each came with a fix, which early releases of 6.1 lack. */
+#ifdef X86_FEATURE_CLEAR_CPU_BUF
+#define itrace_x86_exit_clears_buffers()	cpu_feature_enabled(X86_FEATURE_CLEAR_CPU_BUF)
 #else
-#define itrace_x86_broadcasts_flushes()	false
+#define itrace_x86_exit_clears_buffers()	static_branch_likely(&mds_user_clear)
+#endif
+
+#ifdef X86_BUG_DIV0
+#define itrace_x86_exit_clears_divider()	static_cpu_has_bug(X86_BUG_DIV0)
+#else
+#define itrace_x86_exit_clears_divider()	false
+#endif
+
+#ifdef X86_FEATURE_CLEAR_BHB_LOOP
+#define itrace_x86_entry_clears_history()	cpu_feature_enabled(X86_FEATURE_CLEAR_BHB_LOOP)
+#define itrace_x86_cpu_parts_history()		cpu_feature_enabled(X86_FEATURE_CLEAR_BHB_HW)
+#else
+#define itrace_x86_entry_clears_history()	false
+#define itrace_x86_cpu_parts_history()		false
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)

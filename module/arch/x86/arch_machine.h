@@ -10,4 +10,8 @@ struct itrace_machine {
 	bool has_vectors;	/* the thread's vector registers are in @cpu */
 };
 
+void itrace_arch_before_batch(void);
+void itrace_arch_after_batch(void);
+#define itrace_arch_before_batch	itrace_arch_before_batch
+
 #endif /* ITRACE_X86_ARCH_MACHINE_H */

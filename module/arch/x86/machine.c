@@ -72,7 +72,7 @@ bool itrace_machine_holds(struct itrace_machine *machine, const struct itrace_bl
 	x86_user_open();
 	holds = x86_mem_holds(&machine->cpu.mem, block);
 	x86_user_close();
-	return holds;
+	return holds && !x86_user_flushed(&machine->cpu.mem.user);
 }
 
 bool itrace_machine_read(struct itrace_machine *machine, void *to, u64 addr, size_t size)
@@ -86,7 +86,8 @@ bool itrace_machine_read(struct itrace_machine *machine, void *to, u64 addr, siz
 	while (done < size && x86_user_load(user, addr + done, sizeof(u64), to + done))
 		done += sizeof(u64);
 	x86_user_close();
-	return done == size;
+	/* The bytes may be those of a new page, which must not be executed. */
+	return done == size && !x86_user_flushed(user);
 }
 
 void itrace_machine_translate(const u8 *code, unsigned int size, u64 ip, unsigned int variant,
@@ -117,7 +118,8 @@ bool itrace_machine_stand_in(struct itrace_machine *machine, struct itrace_step 
 	if (*budget <= 0 || !itrace_machine_enter(machine, regs->ip) ||
 	    x86_fetch(regs->ip, regs, &step->executed[0], &state->insn) ||
 	    !x86_rep_supported(&state->insn) ||
-	    !x86_mem_refill(&cpu->mem, regs->ip, state->insn.size, X86_MAY_EXECUTE))
+	    !x86_mem_refill(&cpu->mem, regs->ip, state->insn.size, X86_MAY_EXECUTE) ||
+	    x86_user_flushed(&cpu->mem.user))
 		return false;
 
 	x86_rep_open(state, regs);

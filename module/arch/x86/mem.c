@@ -66,7 +66,8 @@ void x86_mem_begin(struct x86_mem *mem, const struct itrace_scope *watcher)
 		mem->epoch = 1;
 	}
 	mem->user.mask = __VIRTUAL_MASK;
-	mem->user.flushes = x86_user_flushes();
+	mem->user.generation = x86_flush_generation();
+	mem->user.flushes = atomic64_read_acquire(mem->user.generation);
 	mem->code_pfn = ULONG_MAX;
 	mem->watcher = watcher;
 }
@@ -106,40 +107,65 @@ __flatten bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size,
 	return offset_in_page(addr) + size <= PAGE_SIZE || refill_page(mem, addr + size - 1, right);
 }
 
-/* Unlike copy_from_kernel_nofault(), this makes no calls: it runs at every step. */
+/* Unlike copy_from_kernel_nofault(), this survives a machine check, and makes no calls. */
 static bool copy_nofault(u8 *to, const u8 *from, size_t size)
 {
-	for (; size >= sizeof(u64); size -= sizeof(u64), to += sizeof(u64), from += sizeof(u64))
-		__get_kernel_nofault(to, from, u64, fault);
-	for (; size; size--, to++, from++)
-		__get_kernel_nofault(to, from, u8, fault);
+	u64 value;
+
+	for (; size >= sizeof(u64); size -= sizeof(u64), to += sizeof(u64), from += sizeof(u64)) {
+		if (!x86_load(from, sizeof(u64), &value))
+			return false;
+		memcpy(to, &value, sizeof(u64));
+	}
+	for (; size; size--) {
+		if (!x86_load(from++, 1, &value))
+			return false;
+		*to++ = value;
+	}
 	return true;
-fault:
-	return false;
+}
+
+/*
+ * Whether the direct map shows a user's page as the user sees it. A page that is
+ * shared with the host, as pvclock's is, may be encrypted there: it would read
+ * as noise, or end an SEV-SNP guest.
+ */
+static bool encrypted_alike(unsigned long pfn, pteval_t flags)
+{
+	/* Encryption is chosen by an address bit, which the kernel takes out of this mask. */
+	pteval_t encryption = GENMASK_ULL(__PHYSICAL_MASK_SHIFT - 1, 0) & ~__PHYSICAL_MASK;
+	pteval_t direct;
+
+	return !encryption ||
+	       (walk((u64)pfn_to_kaddr(pfn), &pfn, &direct) && !((flags ^ direct) & encryption));
 }
 
 __flatten size_t x86_mem_peek(u64 addr, void *to, size_t size)
 {
+	const atomic64_t *generation = x86_flush_generation();
 	size_t done = 0;
 
 	while (done < size) {
 		size_t offset = offset_in_page(addr + done);
 		size_t part = min(size - done, PAGE_SIZE - offset);
-		u64 flushes = x86_user_flushes();
+		u64 flushes = atomic64_read_acquire(generation);
 		unsigned long pfn, pfn_after;
 		pteval_t flags;
 		const void *from = (const void *)addr + done;
 
 		if (!walk(addr + done, &pfn, &flags))
 			break;
-		if (addr + done < TASK_SIZE_MAX)
+		if (addr + done < TASK_SIZE_MAX) {
+			if (!encrypted_alike(pfn, flags))
+				break;
 			from = pfn_to_kaddr(pfn) + offset;
+		}
 		/* Secret memory and pages being freed may be missing from the direct map. */
 		if (!copy_nofault(to + done, from, part))
 			break;
 		/* The page may have gone to another owner during the copy. */
 		smp_rmb();
-		if (flushes != x86_user_flushes() &&
+		if (flushes != atomic64_read(generation) &&
 		    (!walk(addr + done, &pfn_after, &flags) || pfn_after != pfn))
 			break;
 		done += part;

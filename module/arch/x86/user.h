@@ -3,33 +3,43 @@
  * Single accesses to user addresses, with page faults off. Each fails, having
  * changed nothing, if the processor refuses it. They go between an open and a
  * close, which are dear, and between which objtool allows no call.
+ *
+ * They fail at a machine check too, which the kernel's own accessors survive
+ * only for some opcodes. The processor then repeats the access in user mode,
+ * where an uncorrected memory error costs no more than a SIGBUS.
  */
 #ifndef ITRACE_X86_USER_H
 #define ITRACE_X86_USER_H
 
 #include <linux/mm.h>
+#include <linux/sched.h>
 #include <linux/uaccess.h>
+
+#include <asm/asm.h>
 
 #include "compat.h"
 
 #define X86_MEM_USER_END	TASK_SIZE_MAX
 
 struct x86_user {
-	u64 mask;		/* keeps a mispredicted access out of the kernel */
-	u64 flushes;		/* x86_user_flushes() before any page was looked up */
+	u64 mask;			/* keeps a mispredicted access out of the kernel */
+	const atomic64_t *generation;	/* x86_flush_generation() */
+	u64 flushes;			/* its value before any page was looked up */
 };
 
-/* A flush that the processor broadcasts does not wait for interrupts to come on. */
-static __always_inline u64 x86_user_flushes(void)
+/*
+ * Goes up before each flush of the task's TLB. Interrupts off do not hold a flush
+ * back: the processor may broadcast it, or a hypervisor do it for a preempted CPU.
+ */
+static __always_inline const atomic64_t *x86_flush_generation(void)
 {
-	return itrace_x86_broadcasts_flushes() ?
-	       arch_atomic64_read(&current->active_mm->context.tlb_gen) : 0;
+	return &current->active_mm->context.tlb_gen;
 }
 
 /* Whether a page that was looked up may have lost a right since. */
 static __always_inline bool x86_user_flushed(const struct x86_user *user)
 {
-	return itrace_x86_broadcasts_flushes() && x86_user_flushes() != user->flushes;
+	return arch_atomic64_read(user->generation) != user->flushes;
 }
 
 #define x86_user_open()		__uaccess_begin()
@@ -40,25 +50,47 @@ static __always_inline void __user *x86_user_pointer(const struct x86_user *user
 	return u64_to_user_ptr(addr & user->mask);
 }
 
+/* An operand as large as any access. */
+#define X86_AT(pointer)		(*(const u8 (*)[32])(__force const void *)(pointer))
+
+/* Not asm goto: supported compilers miscompile that with outputs. */
+#define X86_LOAD(mnemonic, modifier, from, loaded) ({					\
+	unsigned long trap = 0;								\
+											\
+	asm volatile("1: " mnemonic " %[at], %" modifier "[to]\n2:\n"			\
+		     _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_FAULT_MCE_SAFE)			\
+		     : [to] "=r" (loaded), "+a" (trap) : [at] "m" (X86_AT(from)));	\
+	!trap;										\
+})
+
+/* From a user address or from the kernel's. */
+static __always_inline bool x86_load(const void *from, unsigned int size, u64 *value)
+{
+	u64 loaded;
+	bool done;
+
+	if (size == 8)
+		done = X86_LOAD("movq", "q", from, loaded);
+	else if (size == 4)
+		done = X86_LOAD("movl", "k", from, loaded);
+	else if (size == 1)
+		done = X86_LOAD("movzbl", "k", from, loaded);
+	else
+		done = X86_LOAD("movzwl", "k", from, loaded);
+	if (likely(done))
+		*value = loaded;
+	return done;
+}
+
 static __always_inline bool x86_user_load(const struct x86_user *user, u64 addr, unsigned int size,
 					  u64 *value)
 {
-	void __user *from = x86_user_pointer(user, addr);
-	u64 loaded;
-
-	if (size == 8)
-		unsafe_get_user(loaded, (u64 __user *)from, fault);
-	else if (size == 4)
-		unsafe_get_user(loaded, (u32 __user *)from, fault);
-	else if (size == 1)
-		unsafe_get_user(loaded, (u8 __user *)from, fault);
-	else
-		unsafe_get_user(loaded, (u16 __user *)from, fault);
-	*value = loaded;
-	return true;
-fault:
-	return false;
+	return x86_load((__force void *)x86_user_pointer(user, addr), size, value);
 }
+
+#define X86_FIXUP(target)	_ASM_EXTABLE_TYPE(1b, target, EX_TYPE_DEFAULT_MCE_SAFE)
+#define X86_USER_INSN(insn, label, ...) \
+	asm goto("1: " insn "\n" X86_FIXUP(%l[label]) : : __VA_ARGS__ : : label)
 
 static __always_inline bool x86_user_store(const struct x86_user *user, u64 addr, unsigned int size,
 					   u64 value)
@@ -66,22 +98,27 @@ static __always_inline bool x86_user_store(const struct x86_user *user, u64 addr
 	void __user *to = x86_user_pointer(user, addr);
 
 	if (size == 8)
-		unsafe_put_user(value, (u64 __user *)to, fault);
+		X86_USER_INSN("movq %q1, %0", fault, "m" (X86_AT(to)), "r" (value));
 	else if (size == 4)
-		unsafe_put_user(value, (u32 __user *)to, fault);
+		X86_USER_INSN("movl %k1, %0", fault, "m" (X86_AT(to)), "r" (value));
 	else if (size == 1)
-		unsafe_put_user(value, (u8 __user *)to, fault);
+		X86_USER_INSN("movb %b1, %0", fault, "m" (X86_AT(to)), "q" (value));
 	else
-		unsafe_put_user(value, (u16 __user *)to, fault);
+		X86_USER_INSN("movw %w1, %0", fault, "m" (X86_AT(to)), "r" (value));
 	return true;
 fault:
 	return false;
 }
 
-#define X86_USER_EXCHANGE(type, to, old, new, label) ({					\
-	type expected = (old);								\
+#define X86_USER_EXCHANGE(modifier, to, old, new) ({					\
+	u64 expected = (old);								\
+	bool done = false;								\
 											\
-	unsafe_try_cmpxchg_user((type __user *)(to), &expected, (type)(new), label);	\
+	asm volatile("1: lock cmpxchg %" modifier "[value], (%[at]); sete %[done]\n2:\n"	\
+		     X86_FIXUP(2b)							\
+		     : [done] "+q" (done), "+a" (expected)				\
+		     : [at] "r" (to), [value] "q" (new) : "memory", "cc");		\
+	done;										\
 })
 
 /* A locked store of @new, which also fails unless @old is there. @addr is aligned. */
@@ -91,37 +128,48 @@ static __always_inline bool x86_user_exchange(const struct x86_user *user, u64 a
 	void __user *to = x86_user_pointer(user, addr);
 
 	if (size == 8)
-		return X86_USER_EXCHANGE(u64, to, old, new, fault);
+		return X86_USER_EXCHANGE("q", to, old, new);
 	if (size == 4)
-		return X86_USER_EXCHANGE(u32, to, old, new, fault);
+		return X86_USER_EXCHANGE("k", to, old, new);
 	if (size == 1)
-		return X86_USER_EXCHANGE(u8, to, old, new, fault);
-	return X86_USER_EXCHANGE(u16, to, old, new, fault);
+		return X86_USER_EXCHANGE("b", to, old, new);
+	return X86_USER_EXCHANGE("w", to, old, new);
+}
+
+/*
+ * These two move 16 or 32 bytes to and from ymm0. Intel promises that 16 bytes
+ * are one atomic access only of the instructions that demand them @aligned.
+ */
+static __always_inline bool x86_user_load_vector(const struct x86_user *user, u64 addr, bool wide,
+						 bool aligned)
+{
+	void __user *from = x86_user_pointer(user, addr);
+
+	if (wide)
+		X86_USER_INSN("vmovdqu %0, %%ymm0", fault, "m" (X86_AT(from)));
+	else if (aligned)
+		X86_USER_INSN("vmovdqa %0, %%xmm0", fault, "m" (X86_AT(from)));
+	else
+		X86_USER_INSN("vmovdqu %0, %%xmm0", fault, "m" (X86_AT(from)));
+	return true;
 fault:
 	return false;
 }
 
-#define X86_USER_VECTOR(operands, pointer) ({						\
-	unsigned int done = 0;								\
-											\
-	asm volatile("1: vmovdqu " operands "; incl %0\n2:\n" _ASM_EXTABLE_UA(1b, 2b)	\
-		     : "+&r" (done) : "r" (pointer) : "memory", "cc");			\
-	done;										\
-})
-
-/* These two move 16 or 32 bytes to and from ymm0. */
-static __always_inline bool x86_user_load_vector(const struct x86_user *user, u64 addr, bool wide)
-{
-	void __user *from = x86_user_pointer(user, addr);
-
-	return wide ? X86_USER_VECTOR("(%1), %%ymm0", from) : X86_USER_VECTOR("(%1), %%xmm0", from);
-}
-
-static __always_inline bool x86_user_store_vector(const struct x86_user *user, u64 addr, bool wide)
+static __always_inline bool x86_user_store_vector(const struct x86_user *user, u64 addr, bool wide,
+						  bool aligned)
 {
 	void __user *to = x86_user_pointer(user, addr);
 
-	return wide ? X86_USER_VECTOR("%%ymm0, (%1)", to) : X86_USER_VECTOR("%%xmm0, (%1)", to);
+	if (wide)
+		X86_USER_INSN("vmovdqu %%ymm0, %0", fault, "m" (X86_AT(to)));
+	else if (aligned)
+		X86_USER_INSN("vmovdqa %%xmm0, %0", fault, "m" (X86_AT(to)));
+	else
+		X86_USER_INSN("vmovdqu %%xmm0, %0", fault, "m" (X86_AT(to)));
+	return true;
+fault:
+	return false;
 }
 
 #endif /* ITRACE_X86_USER_H */

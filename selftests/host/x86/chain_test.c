@@ -97,3 +97,28 @@ void test_chain_rewritten(void)
 	restart();
 	EXPECT(ends(caller, 5 * ROUNDS, END, true) && machine.cpu.regs.gpr[X86_RAX] == 3 * ROUNDS);
 }
+
+/* The program's own store stands in for another CPU, which counts a flush at that moment. */
+void test_flushes(void)
+{
+	static const u8 rep_stosq[] = { 0xf3, 0x48, 0xab };
+	struct x86_cpu *cpu = &machine.cpu;
+	struct itrace_block *caller;
+	struct x86_insn insn;
+
+	memcpy(bytes, program, sizeof(program));
+	memset(bytes + PAGE_SIZE, 0, PAGE_SIZE);
+	caller = translate(CALLER);
+	translate(CALLEE);
+	restart();
+	cpu->mem.user.flushed = &bytes[STACK - BASE - sizeof(u64)];
+	EXPECT(ends(caller, 1, CALLEE, false));
+
+	EXPECT(!x86_decode(rep_stosq, sizeof(rep_stosq), true, &insn));
+	restart();
+	cpu->regs.gpr[X86_RAX] = 1;
+	cpu->regs.gpr[X86_RDI] = BASE + PAGE_SIZE;
+	cpu->mem.user.flushed = &bytes[PAGE_SIZE + 2 * sizeof(u64)];
+	x86_rep_advance(cpu, &insn, 1000);
+	EXPECT(cpu->regs.gpr[X86_RCX] == ROUNDS - 3);
+}

@@ -83,6 +83,7 @@ void machine_start(struct host_machine *machine, const struct x86_regs *regs,
 		mem->epoch = 1;
 	}
 	mem->user.offset = (u64)memory->bytes - memory->start;
+	mem->user.flushed = NULL;
 	mem->code_pfn = -1;
 	machine->cpu.regs = *regs;
 	machine->memory = *memory;

@@ -31,6 +31,7 @@ static const struct {
 	{ "interp: random blocks agree with the processor", test_blocks },
 	{ "interp: what is left to the processor", test_refusals },
 	{ "interp: rep agrees with the processor", test_rep },
+	{ "interp: a flush of the TLB ends a chain and a rep", test_flushes },
 	{ "chain: ends on each of its terms", test_chain_terms },
 	{ "chain: never enters rewritten code", test_chain_rewritten },
 };

@@ -36,6 +36,7 @@ void test_division(void);
 void test_blocks(void);
 void test_refusals(void);
 void test_rep(void);
+void test_flushes(void);
 void test_chain_terms(void);
 void test_chain_rewritten(void);
 

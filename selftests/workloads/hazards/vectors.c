@@ -49,6 +49,25 @@ HAZARD(vectors_survive)
 	claim_runs(AT(count_in_xmm3), 2 * ROUNDS);
 }
 
+/* Adds 1 to the word at rdi, and passes it on to 16, 32, 64 and 128 bytes further, rsi times. */
+SNIPPET(pass_on, "1:", "lock incq (%rdi)",
+	"mov (%rdi), %rax; mov %rax, 16(%rdi)\n"
+	"movdqa 16(%rdi), %xmm1; movdqa %xmm1, 32(%rdi)\n"
+	"movdqu 32(%rdi), %xmm2; movdqu %xmm2, 64(%rdi)\n"
+	"vmovdqu 64(%rdi), %ymm3; vmovdqu %ymm3, 128(%rdi)\n"
+	"dec %esi; jnz 1b; vzeroupper");
+
+/* The workload of vm/machine_check.py too. */
+HAZARD(every_width_of_access)
+{
+	unsigned long *words = (void *)map_arena(1, RW);
+
+	pass_on(ARENA, 100, 0);
+	check_equal(words[0], 100);
+	check_equal(words[128 / sizeof(*words)], 100);
+	claim_snippet(pass_on, 100);
+}
+
 /* 1 / 3 under the MXCSR in rdi; stores the MXCSR afterwards at rsi. */
 SNIPPET(third, "mov %edi, (%rsi); ldmxcsr (%rsi); mov $1, %eax; cvtsi2sd %eax, %xmm0;"
 	"mov $3, %eax; cvtsi2sd %eax, %xmm1", "divsd %xmm1, %xmm0",

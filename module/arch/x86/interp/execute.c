@@ -164,12 +164,15 @@ static __always_inline bool run_follow(struct x86_run *r, struct itrace_journal 
 
 	journal->ip = ip;
 	next = itrace_journal_follow(journal, r->block, taken, ip, *run_slot(r, X86_RSP));
-	if (unlikely(!next || x86_user_flushed(&mem->user)))
+	if (unlikely(!next))
 		return false;
 	if (unlikely(!x86_mem_holds(mem, next))) {
 		itrace_journal_unlink(r->block, taken);
 		return false;
 	}
+	/* Last, since what was compared must be from a page that may still be executed. */
+	if (unlikely(x86_user_flushed(&mem->user)))
+		return false;
 	mem->code_pfn = x86_tlb_entry(mem, ip)->pfn;
 	r->block = next;
 	r->op = (const struct x86_op *)next->ops;

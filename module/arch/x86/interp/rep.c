@@ -38,7 +38,8 @@ unsigned int x86_rep_advance(struct x86_cpu *cpu, const struct x86_insn *insn, u
 
 	cpu->mem.walks = 0;
 	x86_user_open();
-	while (gpr[X86_RCX] && used + cost + ITRACE_WALK_COST * cpu->mem.walks <= budget) {
+	while (gpr[X86_RCX] && used + cost + ITRACE_WALK_COST * cpu->mem.walks <= budget &&
+	       !x86_user_flushed(&cpu->mem.user)) {
 		unsigned int count = gpr[X86_RCX] >= together ? together : 1;
 		unsigned int size = count * element;
 		s64 step = down ? -(s64)size : size;

@@ -113,18 +113,19 @@ static __always_inline enum x86_outcome run_shuffle(const struct x86_run *r, boo
 static __always_inline enum x86_outcome run_vector_access(struct x86_run *r, bool wide, bool stores)
 {
 	struct x86_mem *mem = &r->cpu->mem;
+	bool aligned = r->op->flags & OP_ALIGNED;
 	unsigned int size = wide ? 32 : 16;
 	u64 addr = run_address(r);
 
-	if (unlikely(addr & (size - 1) && r->op->flags & OP_ALIGNED) ||
+	if (unlikely(addr & (size - 1) && aligned) ||
 	    !x86_mem_allows(mem, addr, size, stores ? X86_MAY_WRITE : X86_MAY_READ))
 		return RUN_FAILED;
 	if (stores && wide)
 		DO_AT("vmovdqu (%0), %%ymm0", run_slot(r, r->op->third));
 	else if (stores)
 		DO_AT("vmovdqu (%0), %%xmm0", run_slot(r, r->op->third));
-	if (unlikely(stores ? !x86_user_store_vector(&mem->user, addr, wide) :
-			      !x86_user_load_vector(&mem->user, addr, wide)))
+	if (unlikely(stores ? !x86_user_store_vector(&mem->user, addr, wide, aligned) :
+			      !x86_user_load_vector(&mem->user, addr, wide, aligned)))
 		return RUN_FAILED;
 
 	*r->data++ = addr;

@@ -11,9 +11,10 @@
 
 struct x86_user {
 	u64 offset;
+	const volatile u8 *flushed;	/* a test may put this where the program stores */
 };
 
-#define x86_user_flushed(user)	((void)(user), false)
+#define x86_user_flushed(user)	((user)->flushed && *(user)->flushed)
 #define x86_user_open()		((void)0)
 #define x86_user_close()	((void)0)
 
@@ -54,23 +55,29 @@ static __always_inline bool x86_user_exchange(const struct x86_user *user, u64 a
 	       x86_user_store(user, addr, size, new);
 }
 
-#define MOVE_VECTOR(text, pointer) ({ asm volatile("vmovdqu " text : : "r" (pointer) : "memory"); })
+#define MOVE_VECTOR(text, pointer) ({ asm volatile(text : : "r" (pointer) : "memory"); })
 
-static __always_inline bool x86_user_load_vector(const struct x86_user *user, u64 addr, bool wide)
+static __always_inline bool x86_user_load_vector(const struct x86_user *user, u64 addr, bool wide,
+						 bool aligned)
 {
 	if (wide)
-		MOVE_VECTOR("(%0), %%ymm0", x86_user_pointer(user, addr));
+		MOVE_VECTOR("vmovdqu (%0), %%ymm0", x86_user_pointer(user, addr));
+	else if (aligned)
+		MOVE_VECTOR("vmovdqa (%0), %%xmm0", x86_user_pointer(user, addr));
 	else
-		MOVE_VECTOR("(%0), %%xmm0", x86_user_pointer(user, addr));
+		MOVE_VECTOR("vmovdqu (%0), %%xmm0", x86_user_pointer(user, addr));
 	return true;
 }
 
-static __always_inline bool x86_user_store_vector(const struct x86_user *user, u64 addr, bool wide)
+static __always_inline bool x86_user_store_vector(const struct x86_user *user, u64 addr, bool wide,
+						  bool aligned)
 {
 	if (wide)
-		MOVE_VECTOR("%%ymm0, (%0)", x86_user_pointer(user, addr));
+		MOVE_VECTOR("vmovdqu %%ymm0, (%0)", x86_user_pointer(user, addr));
+	else if (aligned)
+		MOVE_VECTOR("vmovdqa %%xmm0, (%0)", x86_user_pointer(user, addr));
 	else
-		MOVE_VECTOR("%%xmm0, (%0)", x86_user_pointer(user, addr));
+		MOVE_VECTOR("vmovdqu %%xmm0, (%0)", x86_user_pointer(user, addr));
 	return true;
 }
 
