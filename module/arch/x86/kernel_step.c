@@ -7,6 +7,7 @@
  * kernel keeps nothing, so a word left there shows it.
  */
 
+#include <linux/cc_platform.h>
 #include <linux/hardirq.h>
 #include <linux/sched.h>
 #include <linux/sizes.h>
@@ -27,8 +28,13 @@
 
 bool itrace_arch_steps_kernel(void)
 {
-	/* Xen's and FRED's exception frames differ, and neither has been tried. */
-	return !cpu_feature_enabled(X86_FEATURE_XENPV) && !itrace_x86_has_fred();
+	/*
+	 * Xen's and FRED's exception frames differ, and neither has been tried.
+	 * Under SEV-ES and SEV-SNP a step can come as #VC, whose handler moves to just
+	 * below the stepped code's stack pointer: where test_and_clear_frame() writes.
+	 */
+	return !cpu_feature_enabled(X86_FEATURE_XENPV) && !itrace_x86_has_fred() &&
+	       !cc_platform_has(CC_ATTR_GUEST_STATE_ENCRYPT);
 }
 
 /* Not inlined, so that the instruction which is stepped unarmed is ours. */
