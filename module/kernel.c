@@ -5,7 +5,9 @@
 #include <linux/rculist.h>
 #include <linux/security.h>
 #include <linux/trace_recursion.h>
+#include <linux/tracepoint.h>
 
+#include "compat.h"
 #include "count.h"
 #include "engine.h"
 #include "kernel.h"
@@ -22,16 +24,23 @@
 
 /* Steps that a call gets for each that giving way to another task has cost it. */
 #define GRACE_PER_STEP		4
+/* Past this many that no grace has made up for, the call cannot get on while it is stepped. */
+#define YIELD_STEPS		(2 * IRQS_OFF_STEPS)
+/* How long a real-time task that is out of budget is expected back. */
+#define THROTTLED_TIME		(5 * HZ)
 
 struct cpu_state {
 	unsigned int depth;	/* of itrace_enter() */
 	struct preempt_notifier switched_in;
+	bool real_time_woken;	/* since the scheduler chose the running thread */
+	u64 throttled_until;	/* in jiffies */
 };
 
 static DEFINE_PER_CPU(struct cpu_state, cpu_state);
 
 /* Changed under the control lock, and read by the step exception. */
 static LIST_HEAD(lingering);
+static bool probing;
 
 /*
  * The function tracer would trace the step exception between each two
@@ -54,6 +63,50 @@ static void hide_from_ftrace(struct task_struct *task, bool hide)
 void itrace_kernel_forked(struct task_struct *child)
 {
 	hide_from_ftrace(child, false);
+}
+
+/* Unlike a fork's tracepoint, this one hears of the workers of io_uring and vhost. */
+static void on_new_task(void *unused, struct task_struct *child, itrace_clone_flags flags)
+{
+	itrace_kernel_forked(child);
+}
+
+/* Deadline tasks and the stopper count too. */
+static bool is_real_time(const struct task_struct *task)
+{
+	return task->prio < MAX_RT_PRIO;
+}
+
+static void on_migration(void *unused, struct task_struct *task, int cpu)
+{
+	if (is_real_time(task))
+		WRITE_ONCE(per_cpu(cpu_state.real_time_woken, cpu), true);
+}
+
+static void on_wakeup(void *unused, struct task_struct *task)
+{
+	on_migration(NULL, task, task_cpu(task));
+}
+
+static void on_boost(void *unused, struct task_struct *task, struct task_struct *donor)
+{
+	if (donor)
+		on_migration(NULL, donor, task_cpu(task));
+}
+
+/* A throttled task comes back by a timer, with no wake-up. */
+static void on_any_switch(void *unused, bool preempt, struct task_struct *prev,
+			  struct task_struct *next, unsigned int prev_state)
+{
+	if (is_real_time(prev) && !is_real_time(next) && (preempt || prev_state == TASK_RUNNING))
+		__this_cpu_write(cpu_state.throttled_until, get_jiffies_64() + THROTTLED_TIME);
+}
+
+/* A module cannot look at the run queue, so this goes by what was heard of it. */
+static bool real_time_may_wait(void)
+{
+	return is_real_time(current) || this_cpu_read(cpu_state.real_time_woken) ||
+	       time_is_after_jiffies64(__this_cpu_read(cpu_state.throttled_until));
 }
 
 unsigned long itrace_enter(void)
@@ -99,10 +152,15 @@ void itrace_kernel_follow(struct itrace_task *thread, struct itrace_output *out,
 	if (!out->follows_calls || !itrace_filter_passes(&thread->writer.stream->syscalls, nr,
 							 in_compat_syscall()))
 		return;
+	if (!READ_ONCE(probing)) {
+		record_passed(out, ITRACE_PASSED_UNSAFE);
+		return;
+	}
 	thread->kernel.state = ITRACE_KERNEL_PAUSED;
 	thread->kernel.passed = ITRACE_PASSED_ENTRY;
 	thread->kernel.irqs_off_steps = 0;
 	thread->kernel.reschedule_due = false;
+	thread->kernel.yield_steps = 0;
 }
 
 /* See ensure_progress(). */
@@ -166,6 +224,7 @@ void itrace_kernel_switch_in(struct itrace_task *thread)
 {
 	struct preempt_notifier *notifier = this_cpu_ptr(&cpu_state.switched_in);
 
+	this_cpu_write(cpu_state.real_time_woken, false);
 	if (thread->kernel.state != ITRACE_KERNEL_SWITCHED)
 		return;
 	preempt_notifier_init(notifier, &switch_ops);
@@ -175,25 +234,34 @@ void itrace_kernel_switch_in(struct itrace_task *thread)
 /*
  * Stepped, the scheduler's own code can outlast a time slice. The thread would
  * then find a reschedule due as soon as it was back, and never get any further.
- * So after giving way once, it is not asked again for a bounded number of steps.
+ * So after giving way once, it is not asked again for a bounded number of steps,
+ * unless a real-time task may be the one that waits.
  * An interrupt may still preempt it, since that is not stepped.
  */
 static void ensure_progress(struct itrace_kernel_call *call, struct pt_regs *regs)
 {
-	if (call->grace_steps) {
+	if (call->grace_steps && (tif_need_resched() || call->reschedule_deferred) &&
+	    real_time_may_wait()) {
+		call->grace_steps = 0;
+		give_back_reschedule(call);
+	} else if (call->grace_steps) {
 		if (tif_need_resched()) {
 			clear_tsk_need_resched(current);
 			clear_preempt_need_resched();
 			call->reschedule_deferred = true;
 		}
-		if (!--call->grace_steps)
+		if (call->yield_steps && !(call->grace_steps % GRACE_PER_STEP))
+			call->yield_steps--;
+		if (!--call->grace_steps) {
+			call->yield_steps = 0;
 			give_back_reschedule(call);
+		}
 	} else if (tif_need_resched()) {
 		call->yield_steps += regs_irqs_disabled(regs);
 	} else if (call->yield_steps) {
 		call->grace_steps = min_t(unsigned int, GRACE_PER_STEP * call->yield_steps,
 					  IRQS_OFF_STEPS);
-		call->yield_steps = 0;
+		this_cpu_write(cpu_state.real_time_woken, false);
 	}
 }
 
@@ -278,7 +346,7 @@ static bool held_up_too_long(struct itrace_kernel_call *call, struct pt_regs *re
 		call->reschedule_due = true;
 		call->deadline = jiffies + RESCHEDULE_DELAY;
 	}
-	return call->irqs_off_steps > IRQS_OFF_STEPS ||
+	return call->irqs_off_steps > IRQS_OFF_STEPS || call->yield_steps > YIELD_STEPS ||
 	       (call->reschedule_due && time_after(jiffies, call->deadline));
 }
 
@@ -345,13 +413,51 @@ int itrace_kernel_permitted(void)
 	return security_locked_down(LOCKDOWN_KCORE);
 }
 
+static struct probe {
+	const char *name;
+	void *function;
+	struct tracepoint *tracepoint;	/* while it is registered */
+} probes[] = {
+	{ "task_newtask", on_new_task },
+	{ "sched_wakeup", on_wakeup },
+	{ "sched_wakeup_new", on_wakeup },
+	{ "sched_migrate_task", on_migration },
+	{ "sched_pi_setprio", on_boost },
+	{ "sched_switch", on_any_switch },
+};
+
+static void register_probe(struct tracepoint *tracepoint, void *data)
+{
+	struct probe *probe = data;
+
+	if (!strcmp(tracepoint->name, probe->name) &&
+	    !tracepoint_probe_register(tracepoint, probe->function, NULL))
+		probe->tracepoint = tracepoint;
+}
+
 void itrace_kernel_start(void)
 {
+	bool all = IS_ENABLED(CONFIG_ITRACE_KERNEL);
+	struct probe *probe;
+
+	for (probe = probes; all && probe < probes + ARRAY_SIZE(probes); probe++) {
+		for_each_kernel_tracepoint(register_probe, probe);
+		all = probe->tracepoint;
+		if (!all)
+			pr_err("cannot probe %s, so no system call is followed\n", probe->name);
+	}
+	WRITE_ONCE(probing, all);
 	preempt_notifier_inc();
 }
 
 void itrace_kernel_stop(void)
 {
+	struct probe *probe;
+
+	for (probe = probes; probe < probes + ARRAY_SIZE(probes) && probe->tracepoint; probe++) {
+		tracepoint_probe_unregister(probe->tracepoint, probe->function, NULL);
+		probe->tracepoint = NULL;
+	}
 	/* A switch that has linked the notifier has preemption off until it is unlinked. */
 	synchronize_rcu_expedited();
 	preempt_notifier_dec();
