@@ -2,6 +2,7 @@
 /* Hands the current thread to the interpreter, and takes it back. */
 
 #include <linux/bitfield.h>
+#include <linux/cpu.h>
 
 #include <asm/debug-monitors.h>
 
@@ -10,6 +11,8 @@
 #include "user.h"
 
 #define NZCV_MASK	(PSR_N_BIT | PSR_Z_BIT | PSR_C_BIT | PSR_V_BIT)
+/* The most that the kernel makes on any processor. */
+#define HISTORY_LOOPS	132
 
 int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *step,
 			 struct pt_regs *regs, const struct itrace_scope *watcher)
@@ -28,8 +31,25 @@ int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *ste
 	return 0;
 }
 
+/*
+ * The program has steered the kernel's branches since the exception's entry cleared
+ * their history. Which way this processor takes is not exported, so both are taken.
+ */
+static void overwrite_branch_history(void)
+{
+	unsigned long left = HISTORY_LOOPS;
+
+	if (!cpus_have_final_cap(ARM64_SPECTRE_BHB) || cpu_mitigations_off())
+		return;
+	asm volatile("1: b 2f\n"
+		     "2: subs %0, %0, #1; b.ne 1b\n"
+		     "hint #22	// clrbhb, or a nop\n"
+		     "dsb nsh; isb" : "+r" (left) : : "cc", "memory");
+}
+
 void itrace_machine_end(struct itrace_machine *machine, struct pt_regs *regs)
 {
+	overwrite_branch_history();
 	memcpy(regs->regs, machine->x, sizeof(regs->regs));
 	regs->sp = machine->x[A64_SP];
 	regs->pc = machine->pc;
@@ -67,8 +87,12 @@ bool itrace_machine_holds(struct itrace_machine *machine, const struct itrace_bl
 bool itrace_machine_read(struct itrace_machine *machine, void *to, u64 addr, size_t size)
 {
 	/* No instruction is in two pages, and the next one may be a device's. */
-	return offset_in_page(addr) + size <= PAGE_SIZE &&
-	       !copy_from_user_nofault(to, u64_to_user_ptr(addr), size);
+	if (offset_in_page(addr) + size > PAGE_SIZE ||
+	    copy_from_user_nofault(to, u64_to_user_ptr(addr), size))
+		return false;
+	/* The bytes may be those of a new page, which must not be executed. */
+	smp_rmb();
+	return a64_mem_unchanged(&machine->mem, addr, size);
 }
 
 /* No instruction repeats, but for those of FEAT_MOPS, which are the processor's. */

@@ -59,7 +59,10 @@ bool a64_page_is_ordinary(const struct a64_page *page)
 
 	if (type != PTE_ATTRINDX(MT_NORMAL) && type != PTE_ATTRINDX(MT_NORMAL_TAGGED))
 		return false;
-	return !pte_special(page->pte) || pfn_is_map_memory(page->pfn);
+	if (pte_special(page->pte) && !pfn_is_map_memory(page->pfn))
+		return false;
+	/* The kernel survives a memory error only in user mode, and cannot unmap every bad page. */
+	return !PageHWPoison(pfn_to_page(page->pfn));
 }
 
 bool a64_peek(u64 addr, void *to, size_t size)

@@ -18,7 +18,7 @@ struct a64_page {
 /* Fails unless the page at the untagged @addr is present. */
 bool a64_page_find(u64 addr, struct a64_page *page);
 
-/* Whether it is cached RAM, where an extra access disturbs nothing. */
+/* Whether it is cached RAM with no known error, where an extra access disturbs nothing. */
 bool a64_page_is_ordinary(const struct a64_page *page);
 
 static inline bool a64_page_changed(const struct a64_page *page)

@@ -80,40 +80,29 @@ bool itrace_machine_enter(struct itrace_machine *machine, u64 ip)
 }
 
 /*
+ * Only the kernel's own code survives a machine check. It reads grains by aligned
+ * doublewords, so an instruction that is being replaced is never seen half done.
+ */
+bool itrace_machine_read(struct itrace_machine *machine, void *to, u64 addr, size_t size)
+{
+	/* No instruction is in two pages. */
+	return offset_in_page(addr) + size <= PAGE_SIZE &&
+	       !copy_from_kernel_nofault(to, machine->code.bytes + offset_in_page(addr), size) &&
+	       ppc_page_kept(&machine->code);
+}
+
+/*
  * A store into the running block is not looked for. The processor too may run
  * the old code until an icbi, and that ends a block.
  */
 bool itrace_machine_holds(struct itrace_machine *machine, const struct itrace_block *block)
 {
-	const u32 *now = (const u32 *)(machine->code.bytes + offset_in_page(block->ip));
-	const u32 *then = (const u32 *)block->code;
-	u32 word, changes = 0;
-	unsigned int i;
+	unsigned int skipped = block->ip % ITRACE_CODE_GRAIN;
+	u8 grains[ITRACE_BLOCK_CODE + ITRACE_CODE_GRAIN] __aligned(sizeof(u64));
 
-	for (i = 0; i < block->code_size / sizeof(u32); i++) {
-		__get_kernel_nofault(&word, now + i, u32, fault);
-		changes |= word ^ then[i];
-	}
-	return !changes && ppc_page_kept(&machine->code);
-fault:
-	return false;
-}
-
-bool itrace_machine_read(struct itrace_machine *machine, void *to, u64 addr, size_t size)
-{
-	const u32 *from = (const u32 *)(machine->code.bytes + offset_in_page(addr));
-	u32 *words = to;
-	size_t i;
-
-	/* No instruction is in two pages. */
-	if (offset_in_page(addr) + size > PAGE_SIZE)
-		return false;
-	/* Another thread may be replacing an instruction, which must not be seen half done. */
-	for (i = 0; i < size / sizeof(u32); i++)
-		__get_kernel_nofault(words + i, from + i, u32, fault);
-	return ppc_page_kept(&machine->code);
-fault:
-	return false;
+	return itrace_machine_read(machine, grains, block->ip - skipped,
+				   itrace_grains_size(block->ip, block->code_size)) &&
+	       !memcmp(grains + skipped, block->code, block->code_size);
 }
 
 /* The nop of a tag, or a stcx., which has an access only if it succeeds. */

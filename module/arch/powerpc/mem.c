@@ -36,7 +36,7 @@ bool ppc_find_page(u64 addr, struct ppc_page *page)
 	if (!pte_present(pte) || !pte_user(pte) || pte_ci(pte))
 		return false;
 	pfn = pte_pfn(pte) + ((addr & (BIT(shift) - 1)) >> PAGE_SHIFT);
-	if (!pfn_valid(pfn))
+	if (!pfn_valid(pfn) || PageHWPoison(pfn_to_page(pfn)))
 		return false;
 
 	page->bytes = pfn_to_kaddr(pfn);

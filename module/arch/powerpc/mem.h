@@ -23,7 +23,7 @@ static __always_inline bool ppc_page_kept(const struct ppc_page *page)
 	return pte_same(READ_ONCE(*page->entry), page->pte);
 }
 
-/* Finds the user's page at @addr, if it is present and is ordinary memory. */
+/* Finds the user's page at @addr, if it is present, ordinary memory, and not known to be bad. */
 bool ppc_find_page(u64 addr, struct ppc_page *page);
 
 /* Whether reading [@addr, @addr + @size) has no effect. Only the kernel may name its own. */
@@ -44,12 +44,17 @@ static __always_inline u64 ppc_user_address(u64 addr)
 /*
  * An access for the program, so to its own address, where the processor applies
  * permissions and keys. Page faults are off, and user access is open.
+ *
+ * A machine check is fixed up only in the kernel's own text, never in a module's.
+ * So the kernel's copy meets a bad line first. It may tear, and its result is unused.
  */
 static __always_inline bool ppc_load(u64 addr, unsigned int size, u64 *value)
 {
 	void __user *from = u64_to_user_ptr(addr);
 	u64 loaded;
 
+	if (copy_mc_to_kernel(&loaded, (void *)addr, size))
+		return false;
 	if (size == 8)
 		unsafe_get_user(loaded, (u64 __user *)from, fault);
 	else if (size == 4)
