@@ -166,4 +166,38 @@ TEST(limit_on_buffers)
 	EXPECT_EQ(0, group_write(group, "enable", first_pid));
 }
 
+#define WATERMARK_SCALE	"/proc/sys/vm/watermark_scale_factor"
+
+static bool set_watermark_scale(int scale)
+{
+	FILE *file = fopen(WATERMARK_SCALE, "w");
+
+	if (!file)
+		return false;
+	fprintf(file, "%d\n", scale);
+	return !fclose(file);
+}
+
+TEST(buffers_must_fit_in_the_available_memory)
+{
+	char *pid = format("%d", puppet_fork(NULL)->pid), before[16];
+	struct group *group = group_open("fast");
+	FILE *file = fopen(WATERMARK_SCALE, "r");
+	struct sysinfo machine;
+	unsigned long kb;
+
+	ASSERT_TRUE(file && fgets(before, sizeof(before), file));
+	fclose(file);
+	ASSERT_EQ(0, sysinfo(&machine));
+	kb = machine.totalram / 1024 * machine.mem_unit / get_nprocs_conf() * 45 / 100;
+	group_set(group, "buffer_size_kb", format("%lu", kb));
+
+	/* This makes a third of the memory available, without the time to fill the rest. */
+	ASSERT_TRUE(set_watermark_scale(3000));
+	EXPECT_EQ(ENOMEM, group_write(group, "enable", pid));
+	EXPECT_EQ(0, group_write(group, "buffer_size_kb", "64"));
+	EXPECT_EQ(0, group_write(group, "enable", pid));
+	ASSERT_TRUE(set_watermark_scale(atoi(before)));
+}
+
 TEST_HARNESS_MAIN

@@ -42,11 +42,12 @@ end_target() {
 
 # Sets $server, which shows the folder "served" at "mount", and keeps it busy.
 start_fuse_server() {
+	[ -e /dev/fuse ] || modprobe --dirname "$ITRACE_KERNEL_ROOT" fuse
 	mkdir served mount
 	bindfs -f served mount &
 	# shellcheck disable=SC2034 # for the caller
 	server=$!
-	trap 'echo all > $sysfs/disable; jobs -p | xargs -r kill -KILL || true; umount -l mount' EXIT
+	trap 'jobs -p | xargs -r kill -KILL || true; echo all > $sysfs/disable; umount -l mount' EXIT
 	eventually grep -q " $PWD/mount " /proc/mounts
 	while :; do
 		echo text > mount/file
