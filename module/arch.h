@@ -55,6 +55,11 @@ bool itrace_engine_stepped(struct pt_regs *regs, bool quiet);
 bool itrace_engine_kernel_stepped(struct pt_regs *regs);
 /* Disarms the step, before uprobes sees a breakpoint or the kernel moves the thread. */
 void itrace_engine_breakpoint(struct pt_regs *regs);
+/*
+ * Any task has run a breakpoint at @addr in user mode. Returns whether it was
+ * ours, in which case the kernel has nothing more to do.
+ */
+bool itrace_engine_trapped(struct pt_regs *regs, u64 addr);
 /* The last thing before user mode, on a CPU that watches returns. */
 void itrace_engine_returning(struct pt_regs *regs);
 
@@ -66,8 +71,11 @@ void itrace_arch_watch_returns(bool watch);
  */
 void itrace_arch_ask_return(struct task_struct *task);
 
-/* Prepares for the instruction at @regs. Fails if it cannot be observed. */
-bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values);
+/*
+ * Prepares for the instruction at @regs, which is @hidden if that is given.
+ * Fails if it cannot be observed.
+ */
+bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, const u8 *hidden, bool values);
 /* The same for @code, which a uprobe hides at @regs. Uprobes does the stepping. */
 void itrace_step_arm_probed(struct itrace_step *step, struct pt_regs *regs,
 			    const u8 code[ITRACE_INSN_MAX], bool values);
@@ -90,9 +98,22 @@ bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itr
 bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value);
 /* The link register, or 0 where calls leave the return address on the stack. */
 u64 itrace_arch_return_address(struct pt_regs *regs);
+/* The size of a return address on the stack, or 0 where there is a link register. */
+unsigned int itrace_arch_return_slot(struct pt_regs *regs);
+/* The register in which Go keeps the current goroutine. */
+u64 itrace_arch_goroutine(struct pt_regs *regs);
 /* The register that programs may keep a tag in, if there is one. */
 bool itrace_arch_has_register_tag(void);
 u64 itrace_arch_register_tag(void);
+
+/* Whether uprobes runs the instruction that begins @code just as the processor would. */
+bool itrace_arch_suits_uprobe(const u8 *code, unsigned int size);
+/* Whether user memory may still hold an instruction that raises a breakpoint's trap at @addr. */
+bool itrace_arch_traps_at(u64 addr);
+/* After a breakpoint's worth of a program's code was written at the kernel address @code. */
+void itrace_arch_flush_code(void *code);
+/* Whether the current task's system call @nr makes a thread or a process. */
+bool itrace_arch_syscall_forks(long nr);
 
 struct itrace_kernel_outcome {
 	enum itrace_passed_reason passed;	/* what ran unseen first, or 0 */

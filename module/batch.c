@@ -9,10 +9,13 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
+#include "actions.h"
 #include "batch.h"
 #include "budget.h"
 #include "count.h"
+#include "follow.h"
 #include "machine.h"
+#include "park.h"
 #include "watch.h"
 #include "workspace.h"
 
@@ -35,9 +38,13 @@ struct batch {
 	struct itrace_space *space;
 	struct itrace_scope *scope;
 	const struct itrace_ranges *ranges;
+	const struct itrace_spots *spots;
 	u64 layout;
 	int variant;
 	int budget;
+	unsigned int done;
+	struct itrace_move move;
+	bool follow_due;	/* for that */
 };
 
 static bool may_go_on(const struct batch *batch)
@@ -58,9 +65,9 @@ static bool draft_from(struct batch *batch, u64 ip, unsigned int size)
 }
 
 /*
- * A block stays on one side of any range, and within its page, so that one test
- * covers the stores that could change it. An instruction that is in two pages
- * therefore makes a block of its own.
+ * A block stays on one side of any range or spot, and within its page, so that
+ * one test covers the stores that could change it. An instruction that is in two
+ * pages therefore makes a block of its own.
  */
 static struct itrace_block *translate(struct batch *batch, u64 ip)
 {
@@ -70,6 +77,9 @@ static struct itrace_block *translate(struct batch *batch, u64 ip)
 	struct itrace_block *block;
 	bool admitted = true;
 
+	size = itrace_spots_distance(batch->spots, ip, size);
+	if (!size)
+		return NULL;
 	if (batch->ranges) {
 		const struct itrace_mapping *mapping = itrace_space_find(batch->space, ip);
 
@@ -143,18 +153,18 @@ static bool run_blocks(struct batch *batch, u64 ip)
 	struct itrace_journal *journal = &batch->workspace->journal;
 	struct itrace_scope *scope = batch->scope;
 	struct itrace_stretch stretch = itrace_scope_stretch(scope);
-	bool returned = false, unsupported = false;
+	bool unsupported = false;
 	u64 total = 0;
 
-	/* On the signal stack, no one bound tells that the function has been left. */
-	journal->frame = scope->frame_on_signal_stack ? 0 : scope->frame;
-	while (!returned && may_go_on(batch)) {
+	while (!batch->follow_due && may_go_on(batch)) {
 		struct itrace_block *block = enter_block(batch, ip);
 		unsigned int done;
 
 		unsupported = !block || !block->nr_insns;
 		if (unsupported)
 			break;
+		journal->floor = scope->floor;
+		journal->ceiling = scope->ceiling;
 		done = run_chain(batch, block, stretch.length - total, stretch.record);
 		if (!done)
 			break;
@@ -165,13 +175,14 @@ static bool run_blocks(struct batch *batch, u64 ip)
 			break;
 		}
 		ip = journal->ip;
-		returned = itrace_scope_left(scope, journal->end[-1]->last_kind, ip, journal->sp,
-					     journal->link);
+		batch->move = (struct itrace_move) {
+			journal->end[-1]->last_kind, ip, journal->sp, journal->link
+		};
+		batch->follow_due = itrace_follow_due(scope, &batch->move);
 	}
 
 	itrace_scope_advance(scope, batch->out, total);
-	if (returned)
-		itrace_scope_stop(scope, batch->out);
+	batch->done += total;
 	return unsupported;
 }
 
@@ -182,10 +193,13 @@ static bool can_record_step(const struct batch *batch, u64 ip)
 	       (!itrace_output_low(batch->out) && itrace_space_find(batch->space, ip));
 }
 
-void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itrace_output *out,
-		      struct itrace_space *space, struct itrace_scope *scope)
+unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
+			      struct itrace_output *out)
 {
-	const struct itrace_scope *watcher = itrace_watching(scope, out) ? scope : NULL;
+	struct itrace_breakpoints *breakpoints = itrace_task_breakpoints(thread);
+	struct itrace_space *space = itrace_task_space(thread);
+	struct itrace_scope *scope = &thread->scope;
+	struct itrace_step *step = &thread->step;
 	u64 counted = out->stats[ITRACE_COUNT_INSTRUCTIONS];
 	struct batch batch = {
 		.workspace = this_cpu_read(itrace_workspace),
@@ -193,6 +207,7 @@ void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itr
 		.space = space,
 		.scope = scope,
 		.ranges = itrace_output_ranges(out),
+		.spots = itrace_spots_of(breakpoints),
 		.layout = itrace_space_layout(space),
 		.budget = ITRACE_BATCH_BUDGET,
 	};
@@ -200,10 +215,14 @@ void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itr
 
 	if (batch.ranges)
 		batch.layout += batch.ranges->id << RANGES_SHIFT;
+	if (batch.spots)
+		batch.layout ^= batch.spots->key;
 
 	pagefault_disable();
 	itrace_arch_before_batch();
-	while (itrace_scope_stepped(scope) && may_go_on(&batch)) {
+	/* Other threads are told by the return hook. */
+	while (itrace_scope_stepped(scope) && !scope->others_must_seek && may_go_on(&batch)) {
+		const struct itrace_scope *watcher = itrace_watching(scope, out) ? scope : NULL;
 		bool unsupported;
 
 		batch.variant = itrace_machine_begin(machine, step, regs, watcher);
@@ -212,13 +231,23 @@ void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itr
 		unsupported = run_blocks(&batch, instruction_pointer(regs));
 		itrace_machine_end(machine, regs);
 
+		if (unlikely(batch.follow_due)) {
+			batch.follow_due = false;
+			batch.budget -= ITRACE_STAND_IN_COST;
+			itrace_follow(scope, out, itrace_suspended_of(breakpoints), &batch.move,
+				      regs);
+			itrace_scope_note_state(scope, out);
+			continue;
+		}
+		if (batch.spots)
+			thread->before = *regs;
 		if (!unsupported || !itrace_scope_stepped(scope) ||
 		    !can_record_step(&batch, instruction_pointer(regs)) ||
 		    !itrace_machine_stand_in(machine, step, regs, out->flags & ITRACE_CHUNK_VALUES,
 					     &batch.budget))
 			break;
 		step->executed[0].interpreted = true;
-		itrace_scope_step(scope, out, space, &step->executed[0]);
+		itrace_account_step(thread, out, space, &step->executed[0]);
 		step->executed[0].interpreted = false;
 		step->nr_executed = 0;
 	}
@@ -226,4 +255,5 @@ void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itr
 	pagefault_enable();
 
 	out->stats[ITRACE_STAT_INTERPRETED] += out->stats[ITRACE_COUNT_INSTRUCTIONS] - counted;
+	return batch.done;
 }

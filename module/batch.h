@@ -3,10 +3,13 @@
 #ifndef ITRACE_BATCH_H
 #define ITRACE_BATCH_H
 
-#include "arch.h"
+#include "task.h"
 
-/* Interprets and records what it can from @regs onwards, for a bounded time. Interrupts are off. */
-void itrace_run_batch(struct itrace_step *step, struct pt_regs *regs, struct itrace_output *out,
-		      struct itrace_space *space, struct itrace_scope *scope);
+/*
+ * Interprets and records what it can from @regs onwards, for a bounded time.
+ * Returns how many instructions that was. Interrupts are off.
+ */
+unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
+			      struct itrace_output *out);
 
 #endif /* ITRACE_BATCH_H */

@@ -79,21 +79,23 @@ struct itrace_uprobe {
 	struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *cookie
 #endif
 
-/* On these nops the kernel swaps the breakpoint for a call to code that the program lacks. */
-static inline bool itrace_uprobe_becomes_call(const u8 *code)
-{
-	return IS_ENABLED(CONFIG_X86) && LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0) &&
-	       (!memcmp(code, "\x0f\x1f\x44\x00\x00", 5) ||
-		!memcmp(code, "\x66\x2e\x0f\x1f\x84", 5));
-}
+#define ITRACE_UPROBES_CALL_FROM_NOPS	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0))
+
+#ifndef CONFIG_RSEQ
+#define itrace_rseq_area(task)		NULL
+#elif LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
+#define itrace_rseq_area(task)		((task)->rseq)
+#else
+#define itrace_rseq_area(task)		((task)->rseq.usrptr)
+#endif
 
 static inline int itrace_uprobe_register(struct itrace_uprobe *uprobe, struct inode *inode,
-					 loff_t offset, loff_t semaphore)
+					 loff_t offset)
 {
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-	return uprobe_register_refctr(inode, offset, semaphore, &uprobe->consumer);
+	return uprobe_register(inode, offset, &uprobe->consumer);
 #else
-	uprobe->handle = uprobe_register(inode, offset, semaphore, &uprobe->consumer);
+	uprobe->handle = uprobe_register(inode, offset, 0, &uprobe->consumer);
 	return PTR_ERR_OR_ZERO(uprobe->handle);
 #endif
 }

@@ -32,7 +32,7 @@ void itrace_control_lock(void)
 void itrace_control_unlock(void)
 {
 	if (!itrace_kernel_prune() && !itrace_task_count() && !itrace_cgroups_any() &&
-	    !itrace_clients_any())
+	    !itrace_clients_any() && !itrace_breakpoints_any())
 		itrace_hooks_stop();
 	mutex_unlock(&control_lock);
 }
@@ -364,9 +364,18 @@ int itrace_control_init(void)
 
 	if (err)
 		return err;
+	err = itrace_breakpoints_init(itrace_engine_kick);
+	if (err)
+		goto exit_hooks;
 	err = itrace_tasks_init(&tidy_work);
 	if (err)
-		itrace_hooks_exit();
+		goto exit_breakpoints;
+	return 0;
+
+exit_breakpoints:
+	itrace_breakpoints_exit();
+exit_hooks:
+	itrace_hooks_exit();
 	return err;
 }
 
@@ -374,5 +383,6 @@ void itrace_control_exit(void)
 {
 	/* A thread that was disabled within a page fault traps once more when that ends. */
 	itrace_hooks_exit();
+	itrace_breakpoints_exit();
 	itrace_tasks_exit();
 }

@@ -4,12 +4,17 @@
 #include <linux/smp.h>
 #include <linux/timex.h>
 
+#include "actions.h"
 #include "batch.h"
 #include "engine.h"
+#include "follow.h"
 #include "kernel.h"
 #include "park.h"
-#include "watch.h"
+#include "patch.h"
 #include "workspace.h"
+
+/* Enough to be out of a reservation loop, which a breakpoint would make start again. */
+#define STEPS_PAST_SPOT		16
 
 DEFINE_PER_CPU(struct itrace_task *, itrace_running);
 
@@ -56,7 +61,7 @@ static void record_outcome(struct itrace_task *thread, struct itrace_output *out
 	unsigned int i;
 
 	for (i = 0; i < step->nr_executed; i++)
-		itrace_scope_step(&thread->scope, out, space_of_step(thread), &step->executed[i]);
+		itrace_account_step(thread, out, space_of_step(thread), &step->executed[i]);
 	if (step->unseen && thread->scope.window == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	step->nr_executed = 0;
@@ -106,28 +111,39 @@ static bool lacks_mapping(struct itrace_task *thread, const struct itrace_output
 	return false;
 }
 
-void itrace_engine_note_state(struct itrace_task *thread, struct itrace_output *out)
-{
-	itrace_watch_refresh(&thread->scope, out, false);
-	if (unlikely(itrace_setting(thread->writer.stream, ITRACE_SET_GS_TAG)) &&
-	    thread->scope.window == ITRACE_WINDOW_OPEN)
-		itrace_record_tag(out, itrace_arch_register_tag());
-}
-
-void itrace_engine_freeze(struct itrace_stream *stream)
-{
-	if (!itrace_setting(stream, ITRACE_SET_FREEZE))
-		return;
-	WRITE_ONCE(stream->frozen, true);
-	itrace_tasks_tidy();
-}
-
 void itrace_engine_breakpoint(struct pt_regs *regs)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
 
 	if (thread)
 		itrace_step_disarm(&thread->step, regs);
+}
+
+bool itrace_engine_trapped(struct pt_regs *regs, u64 addr)
+{
+	struct itrace_task *thread = __this_cpu_read(itrace_running);
+
+	if (!itrace_breakpoints_hit(addr))
+		return false;
+	instruction_pointer_set(regs, addr);
+	/* The instruction before may have held back its trap. */
+	if (thread && itrace_engine_enter(thread, ITRACE_ENTRY_OTHER)) {
+		WRITE_ONCE(thread->parked, true);
+		itrace_arch_ask_return(current);
+	}
+	itrace_sleep_on_return();
+	return true;
+}
+
+static void note_progress(struct itrace_task *thread, struct itrace_breakpoints *breakpoints,
+			  unsigned int steps)
+{
+	if (!READ_ONCE(breakpoints->lifted) || thread->steps_past_spot >= STEPS_PAST_SPOT ||
+	    itrace_scope_in_window(&thread->scope))
+		return;
+	thread->steps_past_spot += steps;
+	if (thread->steps_past_spot >= STEPS_PAST_SPOT)
+		itrace_breakpoints_passed(breakpoints);
 }
 
 static bool wants_batch(struct itrace_task *thread)
@@ -142,7 +158,9 @@ static bool wants_batch(struct itrace_task *thread)
 __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
+	struct itrace_breakpoints *breakpoints;
 	struct itrace_output *out;
+	unsigned int steps;
 	bool ours;
 
 	if (!thread || !thread->step.pending || thread->step.probed)
@@ -157,12 +175,15 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 		return ours;
 	}
 	/* The next hook records the step, before anything else has run. */
-	if (lacks_mapping(thread, out, regs)) {
+	breakpoints = itrace_task_breakpoints(thread);
+	if (lacks_mapping(thread, out, regs) ||
+	    (unlikely(breakpoints) && itrace_breakpoints_stale(breakpoints))) {
 		itrace_ask_lookup(thread, thread->step.ip);
 		if (quiet)
 			itrace_park_for_lookup(thread);
 		return ours;
 	}
+	steps = thread->step.nr_executed;
 	record_outcome(thread, out);
 	if (!quiet)
 		return ours;
@@ -174,10 +195,11 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 
 	if (wants_batch(thread) && itrace_scope_stepped(&thread->scope) &&
 	    !itrace_output_low(out)) {
-		itrace_engine_note_state(thread, out);
-		itrace_run_batch(&thread->step, regs, out, itrace_task_space(thread),
-				 &thread->scope);
+		itrace_scope_note_state(&thread->scope, out);
+		steps += itrace_run_batch(thread, regs, out);
 	}
+	if (unlikely(breakpoints))
+		note_progress(thread, breakpoints, steps);
 	itrace_workspace_tend();
 
 	thread->overdrawn = itrace_output_must_wait(out);
@@ -195,18 +217,74 @@ static void update_window(struct itrace_task *thread, struct itrace_output *out)
 	if (unlikely(request))
 		request = xchg(&thread->request, ITRACE_REQUEST_NONE);
 	if (request == ITRACE_REQUEST_START)
-		itrace_scope_start(&thread->scope, out, NULL);
+		itrace_scope_start(&thread->scope, out);
 	else if (request == ITRACE_REQUEST_STOP)
 		itrace_scope_stop(&thread->scope, out);
 	else if (thread->scope.window == ITRACE_WINDOW_NEW)
 		itrace_scope_begin(&thread->scope, out);
 }
 
+/* It will be stepped soon after, and before it can learn of the switch from this thread. */
+static void kick_siblings(void)
+{
+	unsigned int cpu;
+
+	/* Either we see it running, or its return hook sees the suspended call. */
+	smp_mb();
+	for_each_online_cpu(cpu) {
+		struct itrace_task *other = READ_ONCE(per_cpu(itrace_running, cpu));
+
+		if (other && other->task != current && READ_ONCE(other->task->mm) == current->mm) {
+			itrace_arch_ask_return(other->task);
+			kick_process(other->task);
+		}
+	}
+}
+
+static noinline void update_seeking(struct itrace_scope *scope, struct itrace_output *out,
+				    struct itrace_breakpoints *breakpoints)
+{
+	scope->seeking = itrace_follow_tend(scope, out, itrace_suspended_of(breakpoints)) ||
+			 (breakpoints && itrace_breakpoints_missing(breakpoints));
+	if (scope->others_must_seek)
+		kick_siblings();
+	scope->others_must_seek = false;
+}
+
+/* The instruction at @spot, whose breakpoint may come and go before the step. */
+static void read_hidden(u8 code[ITRACE_INSN_MAX], const struct itrace_spot *spot)
+{
+	unsigned int at;
+	u64 value;
+
+	memcpy(code, spot->trigger->code, ITRACE_INSN_MAX);
+	for (at = ITRACE_BREAKPOINT_SIZE; at < ITRACE_INSN_MAX; at++)
+		if (itrace_arch_peek_user(spot->addr + at, 1, &value))
+			code[at] = value;
+}
+
+static bool arm(struct itrace_task *thread, struct pt_regs *regs, struct itrace_output *out,
+		struct itrace_breakpoints *breakpoints)
+{
+	const struct itrace_spot *spot = NULL;
+	u8 code[ITRACE_INSN_MAX];
+
+	if (unlikely(breakpoints)) {
+		thread->before = *regs;
+		spot = itrace_spots_find(itrace_spots_of(breakpoints), instruction_pointer(regs),
+					 ITRACE_SPOT_PLANTED);
+	}
+	if (spot)
+		read_hidden(code, spot);
+	return itrace_step_arm(&thread->step, regs, spot ? code : NULL, wants_values(out));
+}
+
 __flatten void itrace_engine_returning(struct pt_regs *regs)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
+	struct itrace_scope *scope = &thread->scope;
+	struct itrace_breakpoints *breakpoints;
 	struct itrace_output *out;
-	bool stepped;
 
 	if (unlikely(thread->step.probed) && itrace_step_out_of_line(&thread->step))
 		return;
@@ -216,24 +294,27 @@ __flatten void itrace_engine_returning(struct pt_regs *regs)
 	if (!out || READ_ONCE(thread->writer.stream->frozen))
 		return;
 	update_window(thread, out);
-	stepped = itrace_scope_stepped(&thread->scope);
+	breakpoints = itrace_task_breakpoints(thread);
+	if (unlikely(breakpoints || scope->seeking))
+		update_seeking(scope, out, breakpoints);
 
-	thread->dropping = stepped && itrace_output_must_drop(out);
+	thread->dropping = itrace_scope_in_window(scope) && itrace_output_must_drop(out);
 	if (thread->dropping) {
+		itrace_scope_lose_track(scope);
 		itrace_record_gap(out, ITRACE_LOST_FULL);
 		itrace_output_flush(out);
 		itrace_await_room(thread, out);
 	} else {
 		WRITE_ONCE(thread->awaited, NULL);
-		itrace_engine_note_state(thread, out);
+		itrace_scope_note_state(scope, out);
 	}
 
 	/* A thread can only be parked at a step, whether or not that is recorded. */
 	if (unlikely(thread->overdrawn))
 		thread->overdrawn = itrace_output_must_wait(out);
-	if (((stepped && !thread->dropping) || thread->overdrawn || READ_ONCE(thread->held)) &&
-	    !itrace_step_arm(&thread->step, regs, wants_values(out)) &&
-	    thread->scope.window == ITRACE_WINDOW_OPEN)
+	if (((itrace_scope_stepped(scope) && !thread->dropping) || thread->overdrawn ||
+	     READ_ONCE(thread->held)) &&
+	    !arm(thread, regs, out, breakpoints) && scope->window == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	thread->step.let_go |= !thread->step.pending;
 }
@@ -273,6 +354,18 @@ void itrace_engine_sync_local(void *unused)
 void itrace_engine_sync(void)
 {
 	on_each_cpu(itrace_engine_sync_local, NULL, true);
+}
+
+static bool runs_traced(int cpu, void *unused)
+{
+	return READ_ONCE(per_cpu(itrace_running, cpu));
+}
+
+void itrace_engine_kick(bool all)
+{
+	/* Either we see a thread running, or its return hook sees the caller's change. */
+	smp_mb();
+	on_each_cpu_cond(all ? NULL : runs_traced, itrace_engine_sync_local, NULL, true);
 }
 
 void itrace_engine_stop(struct list_head *removed)

@@ -25,12 +25,6 @@ void itrace_engine_count_time(struct itrace_task *thread);
 /* Finishes and records the current thread's step. Returns NULL if the thread is dormant. */
 struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrace_entry entry);
 
-/* Records the watched values and the register tag, where the reader lacks them. */
-void itrace_engine_note_state(struct itrace_task *thread, struct itrace_output *out);
-
-/* Ends a flight recording: if the stream is set to freeze, it records no more. */
-void itrace_engine_freeze(struct itrace_stream *stream);
-
 /* Writes the last record of a thread that has left the table, and lets go of it. */
 void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type type,
 			  const u64 *numbers, unsigned int count);
@@ -39,6 +33,9 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 void itrace_engine_sync_local(void *unused);
 /* Has every CPU do so, and waits for that. Sleeps. */
 void itrace_engine_sync(void);
+
+/* The same, but without @all only for the CPUs that run a traced thread. Does not sleep. */
+void itrace_engine_kick(bool all);
 
 /* Stops the threads that itrace_tasks_visit() has put on @removed. Sleeps. */
 void itrace_engine_stop(struct list_head *removed);

@@ -4,107 +4,207 @@
 #include <linux/slab.h>
 
 #include "control.h"
+#include "engine.h"
 #include "events.h"
+#include "kernel.h"
 #include "rule_text.h"
 #include "task.h"
 
 static const char *const action_names[ITRACE_NR_ACTIONS] = {
 	[ITRACE_ACTION_STOP] = "stop",
+	[ITRACE_ACTION_LEAVE] = "leave",
 	[ITRACE_ACTION_FUNCTION] = "function",
+	[ITRACE_ACTION_ENTER] = "enter",
 	[ITRACE_ACTION_START] = "start",
 	[ITRACE_ACTION_TAG] = "tag",
 	[ITRACE_ACTION_MARKER] = "marker",
 	[ITRACE_ACTION_HOLD] = "hold",
 };
 
-static LIST_HEAD(sites);
-
 static struct itrace_probe *probe_of(struct uprobe_consumer *consumer)
 {
 	return container_of(consumer, struct itrace_probe, uprobe.consumer);
+}
+
+static bool is_wanted(struct itrace_trigger *trigger, struct mm_struct *mm)
+{
+	return trigger->suits_uprobe && itrace_trigger_needs_breakpoint(trigger) &&
+	       itrace_traces_in(trigger->stream, mm);
 }
 
 static int on_hit(ITRACE_UPROBE_HANDLER_ARGS(consumer, regs))
 {
 	struct itrace_probe *probe = probe_of(consumer);
 
-	/* A child that is not followed has inherited the breakpoint. The filter has the last word. */
-	if (probe == &probe->site->refresher || !itrace_event_hit(probe->site, regs))
-		return UPROBE_HANDLER_REMOVE;
-	return 0;
+	if (probe == &probe->trigger->probe && itrace_event_hit(probe->trigger, regs))
+		return 0;
+	/* A child may have inherited it. Older kernels remove it without asking the filter. */
+	return is_wanted(probe->trigger, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
 }
 
-static bool uses_mm(struct itrace_task *thread, void *mm)
-{
-	return READ_ONCE(thread->task->mm) == mm;
-}
-
+/* Every trigger has a consumer, as this is also how we hear that a process has mapped its file. */
 static bool wanted_in(ITRACE_UPROBE_FILTER_ARGS(consumer, mm))
 {
-	return itrace_tasks_search(probe_of(consumer)->site->stream, uses_mm, mm);
+	if (mm == current->mm && itrace_breakpoints_mapped())
+		itrace_engine_kick(false);
+	return is_wanted(probe_of(consumer)->trigger, mm);
 }
 
-static int insert_probe(struct itrace_event_site *site, struct itrace_probe *probe)
+static int insert_probe(struct itrace_trigger *trigger, struct itrace_probe *probe)
 {
 	/* The filter sees at least the threads that this counts. */
-	site->membership = atomic_read_acquire(&site->stream->membership);
+	trigger->membership = atomic_read_acquire(&trigger->stream->membership);
 	*probe = (struct itrace_probe) {
 		.uprobe.consumer = { .handler = on_hit, .filter = wanted_in },
-		.site = site,
+		.trigger = trigger,
 	};
-	return itrace_uprobe_register(&probe->uprobe, itrace_object_inode(site->file), site->offset,
-				      site->semaphore);
+	return itrace_uprobe_register(&probe->uprobe, trigger->inode, trigger->offset);
 }
 
-static void remove_probe(struct itrace_event_site *site, struct itrace_probe *probe)
+static void remove_probe(struct itrace_trigger *trigger, struct itrace_probe *probe)
 {
-	itrace_uprobe_unregister(&probe->uprobe, itrace_object_inode(site->file), site->offset);
+	itrace_uprobe_unregister(&probe->uprobe, trigger->inode, trigger->offset);
 }
 
 /*
  * uprobe_apply() is not exported. But a second consumer that comes and goes has
  * the filter asked again, in both directions, while the first misses no hit.
  */
-void itrace_events_refresh(void)
+static bool refresh_uprobe(struct itrace_trigger *trigger)
 {
-	struct itrace_event_site *site;
-	bool any = false;
+	if (!trigger->suits_uprobe || !itrace_trigger_needs_breakpoint(trigger) ||
+	    insert_probe(trigger, &trigger->refresher))
+		return false;
+	remove_probe(trigger, &trigger->refresher);
+	return true;
+}
 
-	list_for_each_entry(site, &sites, node) {
-		if (site->membership == atomic_read(&site->stream->membership) ||
-		    insert_probe(site, &site->refresher))
+static bool survey_process(struct itrace_task *thread, void *unused)
+{
+	struct itrace_stream *stream = thread->writer.stream;
+	struct task_struct *task = thread->task;
+	unsigned long flags;
+	bool failed;
+
+	if (!stream->nr_triggers)
+		return false;
+	task_lock(task);
+	failed = task->mm && !itrace_breakpoints_survey(task->mm);
+	task_unlock(task);
+	if (failed) {
+		flags = itrace_enter();
+		itrace_stream_lost(stream, ITRACE_LOST_UNSEEN);
+		itrace_leave(flags);
+	}
+	return false;
+}
+
+/* No thread of @stream, or of any if that is NULL, runs on until its process has been surveyed. */
+static void survey_processes(struct itrace_stream *stream)
+{
+	itrace_tasks_search(stream, survey_process, NULL);
+	itrace_engine_kick(false);
+}
+
+static void settle(void)
+{
+	itrace_breakpoints_survey_all();
+	survey_processes(NULL);
+	itrace_breakpoints_await(NULL);
+}
+
+/* Returns whether any trigger has to reach other processes than it does. */
+static bool mark_due(bool *with_semaphore)
+{
+	bool all = itrace_breakpoints_take_inherited(), any = all;
+	struct itrace_trigger *trigger;
+
+	list_for_each_entry(trigger, &itrace_triggers, node) {
+		int membership = atomic_read_acquire(&trigger->stream->membership);
+
+		if (!all && trigger->membership == membership)
 			continue;
-		remove_probe(site, &site->refresher);
+		trigger->membership = membership;
+		WRITE_ONCE(trigger->uprobe_due, trigger->suits_uprobe);
+		*with_semaphore |= trigger->semaphore;
 		any = true;
 	}
-	if (any)
+	return any;
+}
+
+void itrace_events_refresh(void)
+{
+	bool with_semaphore = false, placed = false;
+	struct itrace_trigger *trigger;
+
+	/* The last traced thread of a process may have ended before the others. */
+	if (!mark_due(&with_semaphore) && (itrace_task_count() || !itrace_breakpoints_any()))
+		return;
+	/* A marker whose breakpoint can be seen is sure to fire. */
+	if (with_semaphore)
+		settle();
+	list_for_each_entry(trigger, &itrace_triggers, node) {
+		placed |= trigger->uprobe_due && refresh_uprobe(trigger);
+		WRITE_ONCE(trigger->uprobe_due, false);
+	}
+	if (placed)
 		itrace_uprobe_sync();
+	settle();
+}
+
+static int read_code(struct itrace_trigger *trigger)
+{
+	size_t before = min_t(u64, trigger->offset, sizeof(trigger->before));
+	loff_t at = trigger->offset - before;
+	ssize_t size;
+
+	size = kernel_read(trigger->file, trigger->before + ITRACE_CODE_BEFORE - before,
+			   before, &at);
+	if (size >= 0)
+		size = kernel_read(trigger->file, trigger->code, sizeof(trigger->code), &at);
+	if (size < 0)
+		return size;
+	trigger->suits_uprobe = itrace_arch_suits_uprobe(trigger->code, sizeof(trigger->code));
+	itrace_segments_read(&trigger->segments, trigger->file);
+	return 0;
 }
 
 /* OFFSET@PATH or OFFSET+SEMAPHORE@PATH. */
-static int parse_place(struct itrace_event_site *site, char *path)
+static int parse_place(struct itrace_trigger *trigger, char *path)
 {
 	char *semaphore = strsep(&path, "@");
 	const char *offset = strsep(&semaphore, "+");
 	struct file *file;
-	ssize_t size;
-	loff_t at;
 
-	if (!path || kstrtou64(offset, 16, &site->offset) ||
-	    (semaphore && kstrtou64(semaphore, 16, &site->semaphore)))
+	if (!path || kstrtou64(offset, 16, &trigger->offset) ||
+	    (semaphore && kstrtou64(semaphore, 16, &trigger->semaphore)) ||
+	    !IS_ALIGNED(trigger->semaphore, sizeof(u16)))
 		return -EINVAL;
 	file = itrace_open_object(path);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
-	site->file = file;
-	at = site->offset;
-	if (at < 0 || at >= i_size_read(file_inode(file)) || !file->f_op->read_iter ||
+	trigger->file = file;
+	trigger->inode = itrace_object_inode(file);
+	if (trigger->offset >= i_size_read(file_inode(file)) || !file->f_op->read_iter ||
 	    file->f_op->read)
 		return -EINVAL;
-	size = kernel_read(file, site->code, sizeof(site->code), &at);
-	if (size < 0)
-		return size;
-	return itrace_uprobe_becomes_call(site->code) ? -EOPNOTSUPP : 0;
+	return read_code(trigger);
+}
+
+/* COPY ARG OFFSET */
+static int parse_inlining(struct itrace_inlining *inlining, enum itrace_action action, char **line)
+{
+	u64 copy;
+
+	if (kstrtou64(itrace_next_word(line), 10, &copy) ||
+	    itrace_operand_parse(&inlining->frame, itrace_next_word(line)) ||
+	    kstrtos64(itrace_next_word(line), 10, &inlining->frame_offset))
+		return -EINVAL;
+	if (action == ITRACE_ACTION_ENTER)
+		inlining->entered = BIT_ULL(copy % BITS_PER_TYPE(u64));
+	else
+		inlining->left = BIT_ULL(copy % BITS_PER_TYPE(u64));
+	return 0;
 }
 
 static int parse_marker(struct itrace_marker *marker, char **line)
@@ -124,7 +224,7 @@ static int parse_marker(struct itrace_marker *marker, char **line)
 }
 
 /* Returns the action. */
-static int parse(struct itrace_event_site *site, char *line)
+static int parse(struct itrace_trigger *trigger, char *line)
 {
 	const char *verb = itrace_next_word(&line);
 	int action = 0, err;
@@ -132,121 +232,169 @@ static int parse(struct itrace_event_site *site, char *line)
 	while (strcasecmp(verb, action_names[action]))
 		if (++action == ITRACE_NR_ACTIONS)
 			return -EINVAL;
-	err = parse_place(site, itrace_next_word(&line));
+	err = parse_place(trigger, itrace_next_word(&line));
 	if (!err && action == ITRACE_ACTION_TAG)
-		err = itrace_operand_parse(&site->tag, itrace_next_word(&line));
+		err = itrace_operand_parse(&trigger->tag, itrace_next_word(&line));
 	if (!err && action == ITRACE_ACTION_MARKER)
-		err = parse_marker(&site->marker, &line);
+		err = parse_marker(&trigger->marker, &line);
+	if (!err && BIT(action) & ITRACE_INLINE_ACTIONS)
+		err = parse_inlining(&trigger->inlining, action, &line);
 	return err ?: (*itrace_next_word(&line) ? -EINVAL : action);
 }
 
-static void free_site(struct itrace_event_site *site)
+static void add_inlining(struct itrace_trigger *trigger, const struct itrace_inlining *parsed)
 {
-	if (site->file)
-		fput(site->file);
-	kfree(site);
+	struct itrace_inlining *inlining = &trigger->inlining;
+
+	if (!(trigger->actions & ITRACE_INLINE_ACTIONS))
+		*inlining = *parsed;
+	WRITE_ONCE(inlining->entered, inlining->entered | parsed->entered);
+	WRITE_ONCE(inlining->left, inlining->left | parsed->left);
 }
 
-static void add_action(struct itrace_event_site *site, const struct itrace_event_site *parsed,
+static void add_action(struct itrace_trigger *trigger, const struct itrace_trigger *parsed,
 		       enum itrace_action action)
 {
-	struct itrace_stream *stream = site->stream;
-
-	if (site->actions & BIT(action))
+	if (BIT(action) & ITRACE_INLINE_ACTIONS && trigger != parsed)
+		add_inlining(trigger, &parsed->inlining);
+	if (trigger->actions & BIT(action))
 		return;
-	if (action == ITRACE_ACTION_TAG && site != parsed)
-		site->tag = parsed->tag;
-	if (action == ITRACE_ACTION_MARKER && site != parsed)
-		site->marker = parsed->marker;
-	if (action == ITRACE_ACTION_START || action == ITRACE_ACTION_FUNCTION)
+	if (action == ITRACE_ACTION_TAG && trigger != parsed)
+		trigger->tag = parsed->tag;
+	if (action == ITRACE_ACTION_MARKER && trigger != parsed)
+		trigger->marker = parsed->marker;
+	/* Pairs with itrace_visit_read(). */
+	smp_store_release(&trigger->actions, trigger->actions | BIT(action));
+}
+
+static struct itrace_trigger *find_twin(const struct itrace_trigger *parsed)
+{
+	struct itrace_trigger *trigger;
+
+	list_for_each_entry(trigger, &itrace_triggers, node)
+		if (trigger->offset == parsed->offset && trigger->stream == parsed->stream &&
+		    trigger->inode == parsed->inode)
+			return trigger;
+	return NULL;
+}
+
+static int insert(struct itrace_trigger *trigger, enum itrace_action action)
+{
+	bool inlined = BIT(action) & ITRACE_INLINE_ACTIONS;
+	struct itrace_stream *stream = trigger->stream;
+	int err;
+
+	if (inlined ? stream->nr_inline_triggers == ITRACE_INLINE_TRIGGERS_MAX :
+		      stream->nr_triggers - stream->nr_inline_triggers == ITRACE_TRIGGERS_MAX)
+		return -ENOSPC;
+	add_action(trigger, trigger, action);
+	err = insert_probe(trigger, &trigger->probe);
+	if (err)
+		return err == -ENOTSUPP ? -EOPNOTSUPP : err;
+	refcount_inc(&trigger->refs);
+	mutex_lock(&itrace_triggers_lock);
+	list_add_tail(&trigger->node, &itrace_triggers);
+	mutex_unlock(&itrace_triggers_lock);
+	WRITE_ONCE(stream->nr_triggers, stream->nr_triggers + 1);
+	stream->nr_inline_triggers += inlined;
+	return 0;
+}
+
+static int merge(struct itrace_trigger *trigger, const struct itrace_trigger *parsed,
+		 enum itrace_action action)
+{
+	bool had_breakpoint = itrace_trigger_needs_breakpoint(trigger);
+
+	if (trigger->semaphore != parsed->semaphore)
+		return -EINVAL;
+	add_action(trigger, parsed, action);
+	if (!had_breakpoint && refresh_uprobe(trigger))
+		itrace_uprobe_sync();
+	return 0;
+}
+
+static int add(struct itrace_trigger *parsed, enum itrace_action action)
+{
+	struct itrace_stream *stream = parsed->stream;
+	struct itrace_trigger *twin = find_twin(parsed);
+	int err = twin ? merge(twin, parsed, action) : insert(parsed, action);
+
+	if (err)
+		return err;
+	if (action == ITRACE_ACTION_START || action == ITRACE_ACTION_FUNCTION ||
+	    action == ITRACE_ACTION_ENTER)
 		WRITE_ONCE(stream->nr_starts, stream->nr_starts + 1);
 	if (action == ITRACE_ACTION_STOP)
 		WRITE_ONCE(stream->nr_stops, stream->nr_stops + 1);
-	/* Pairs with itrace_event_hit(). */
-	smp_store_release(&site->actions, site->actions | BIT(action));
-}
-
-/* Returns the stream's site at the place of @parsed, which is @parsed itself if there was none. */
-static struct itrace_event_site *find_or_insert(struct itrace_event_site *parsed)
-{
-	struct itrace_event_site *site;
-	unsigned int count = 0;
-	int err;
-
-	list_for_each_entry(site, &sites, node) {
-		if (site->stream != parsed->stream)
-			continue;
-		if (site->offset == parsed->offset &&
-		    itrace_object_inode(site->file) == itrace_object_inode(parsed->file))
-			return site->semaphore == parsed->semaphore ? site : ERR_PTR(-EINVAL);
-		count++;
-	}
-	err = count < ITRACE_SITES_MAX ? insert_probe(parsed, &parsed->probe) : -ENOSPC;
-	if (err)
-		return ERR_PTR(err == -ENOTSUPP ? -EOPNOTSUPP : err);
-	list_add_tail(&parsed->node, &sites);
-	return parsed;
+	if (atomic_read(&stream->channel->targets))
+		survey_processes(stream);
+	return 0;
 }
 
 int itrace_events_add(struct itrace_stream *stream, char *line)
 {
-	struct itrace_event_site *site, *parsed = kzalloc(sizeof(*parsed), GFP_KERNEL);
-	int action, err;
+	struct itrace_trigger *parsed = kzalloc(sizeof(*parsed), GFP_KERNEL);
+	int result;
 
 	if (!parsed)
 		return -ENOMEM;
+	refcount_set(&parsed->refs, 1);
 	parsed->stream = stream;
-	action = parse(parsed, line);
-	if (action < 0) {
-		free_site(parsed);
-		return action;
+	result = parse(parsed, line);
+	if (result >= 0) {
+		itrace_control_lock();
+		result = add(parsed, result);
+		itrace_control_unlock();
 	}
-
-	itrace_control_lock();
-	site = find_or_insert(parsed);
-	err = PTR_ERR_OR_ZERO(site);
-	if (!err)
-		add_action(site, parsed, action);
-	itrace_control_unlock();
-	if (site != parsed)
-		free_site(parsed);
-	return err;
+	itrace_trigger_put(parsed);
+	return result;
 }
 
 void itrace_events_clear(struct itrace_stream *stream)
 {
-	struct itrace_event_site *site, *next;
+	struct itrace_trigger *trigger, *next;
 	LIST_HEAD(removed);
 
-	list_for_each_entry_safe(site, next, &sites, node) {
-		if (site->stream == stream) {
-			remove_probe(site, &site->probe);
-			list_move(&site->node, &removed);
+	if (!stream->nr_triggers)
+		return;
+	/* Uprobes' breakpoints go first, so that the search for copies of them comes after. */
+	list_for_each_entry(trigger, &itrace_triggers, node)
+		if (trigger->stream == stream)
+			remove_probe(trigger, &trigger->probe);
+	itrace_uprobe_sync();
+
+	mutex_lock(&itrace_triggers_lock);
+	list_for_each_entry_safe(trigger, next, &itrace_triggers, node) {
+		if (trigger->stream == stream) {
+			WRITE_ONCE(trigger->removed, true);
+			list_move(&trigger->node, &removed);
 		}
 	}
-	if (!list_empty(&removed))
-		itrace_uprobe_sync();
-	list_for_each_entry_safe(site, next, &removed, node)
-		free_site(site);
+	mutex_unlock(&itrace_triggers_lock);
+	list_for_each_entry_safe(trigger, next, &removed, node)
+		itrace_trigger_put(trigger);
+	WRITE_ONCE(stream->nr_triggers, 0);
+	stream->nr_inline_triggers = 0;
 	WRITE_ONCE(stream->nr_starts, 0);
 	WRITE_ONCE(stream->nr_stops, 0);
+	settle();
 }
 
 static void show(struct itrace_stream *stream, struct seq_buf *text, bool reached_too)
 {
-	struct itrace_event_site *site;
+	struct itrace_trigger *trigger;
 	unsigned int action;
 
-	list_for_each_entry(site, &sites, node) {
-		if (site->stream != stream || (!reached_too && READ_ONCE(site->reached)))
+	list_for_each_entry(trigger, &itrace_triggers, node) {
+		if (trigger->stream != stream || (!reached_too && READ_ONCE(trigger->reached)))
 			continue;
-		for_each_set_bit(action, &site->actions, ITRACE_NR_ACTIONS) {
-			seq_buf_printf(text, "%s %#llx", action_names[action], site->offset);
-			if (site->semaphore)
-				seq_buf_printf(text, "+%#llx", site->semaphore);
-			itrace_show_object(text, site->file);
+		for_each_set_bit(action, &trigger->actions, ITRACE_NR_ACTIONS) {
+			seq_buf_printf(text, "%s %#llx", action_names[action], trigger->offset);
+			if (trigger->semaphore)
+				seq_buf_printf(text, "+%#llx", trigger->semaphore);
+			itrace_show_object(text, trigger->file);
 			seq_buf_printf(text, "%s%s\n", action == ITRACE_ACTION_MARKER ? " " : "",
-				       action == ITRACE_ACTION_MARKER ? site->marker.name : "");
+				       action == ITRACE_ACTION_MARKER ? trigger->marker.name : "");
 		}
 	}
 }

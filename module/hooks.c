@@ -14,6 +14,7 @@
 
 #include <asm/syscall.h>
 
+#include "actions.h"
 #include "cgroup.h"
 #include "compat.h"
 #include "count.h"
@@ -79,8 +80,20 @@ static void syscall_entered(struct itrace_task *thread, const void *unused)
 		itrace_kernel_follow(thread, out, syscall_get_nr(current, task_pt_regs(current)));
 }
 
+static __always_inline void if_forking(void (*handle)(void), long nr)
+{
+	unsigned long flags;
+
+	if (likely(!itrace_breakpoints_any()) || !itrace_arch_syscall_forks(nr))
+		return;
+	flags = itrace_enter();
+	handle();
+	itrace_leave(flags);
+}
+
 static void on_sys_enter(void *unused, struct pt_regs *regs, long nr)
 {
+	if_forking(itrace_breakpoints_forking, nr);
 	if_traced(syscall_entered, NULL);
 }
 
@@ -115,6 +128,8 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 static void on_sys_exit(void *unused, struct pt_regs *regs, long result)
 {
 	if_traced(syscall_left, NULL);
+	if (itrace_breakpoints_any() && syscall_get_error(current, regs))
+		if_forking(itrace_breakpoints_fork_failed, syscall_get_nr(current, regs));
 }
 
 /* A thread that has begun no chunk since it last left a CPU stays silent. */
@@ -164,6 +179,12 @@ static bool is_fault(const struct delivery *delivery)
 	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
 }
 
+static bool is_synchronous(const struct delivery *delivery)
+{
+	return is_fault(delivery) || (delivery->signal == SIGTRAP && delivery->info &&
+				      delivery->info->si_code == TRAP_BRKPT);
+}
+
 static void record_signal(struct itrace_output *out, const struct delivery *delivery)
 {
 	u64 numbers[] = {
@@ -184,6 +205,10 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 
 	if (!out)
 		return;
+	/* The instruction did not complete, but the thread has got there. */
+	if (was_stepping && ip == thread->step.ip && is_synchronous(delivery))
+		itrace_visit_spots(thread, out, ip);
+	itrace_scope_lose_track(&thread->scope);
 	if (thread->scope.window == ITRACE_WINDOW_OPEN && !thread->dropping) {
 		itrace_record_skipped(out);
 		if (was_stepping && is_fault(delivery)) {
@@ -194,7 +219,7 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 		record_signal(out, delivery);
 	}
 	if (delivery->action->sa.sa_handler == SIG_DFL && sig_kernel_coredump(delivery->signal))
-		itrace_engine_freeze(thread->writer.stream);
+		itrace_scope_freeze(thread->writer.stream);
 }
 
 static void on_signal(void *unused, int signal, struct kernel_siginfo *info,
@@ -258,6 +283,7 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 			itrace_task_follow(child, &claim);
 	}
 	itrace_cgroups_follow(child, parent);
+	itrace_breakpoints_forked(child, itrace_task_find(child));
 	itrace_leave(flags);
 }
 
@@ -278,8 +304,11 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	itrace_record_name(out);
 	itrace_record_event(out, ITRACE_REC_EXEC, NULL, 0, path);
 	itrace_record_tag(out, 0);
-	if (itrace_scope_stepped(&thread->scope) && thread->scope.frame != U64_MAX)
+	if (thread->scope.place != ITRACE_NO_CALL)
 		itrace_scope_stop(&thread->scope, out);
+	if (READ_ONCE(thread->writer.stream->nr_triggers) &&
+	    !itrace_breakpoints_survey(current->mm))
+		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	if (itrace_setting(thread->writer.stream, ITRACE_SET_HOLD_CONTAINERS) && has_own_root())
 		itrace_hold(thread);
 }

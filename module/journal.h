@@ -16,7 +16,7 @@ struct itrace_journal {
 	/* The terms on which the chain goes on. */
 	const struct itrace_cache *cache;
 	u64 span;		/* of every block, unless 0 */
-	u64 frame;		/* the highest stack pointer */
+	u64 floor, ceiling;	/* of the stack pointer */
 	unsigned int limit;	/* of instructions: ITRACE_CHAIN_INSNS at most */
 
 	/* The outcome. */
@@ -69,7 +69,7 @@ itrace_journal_follow(struct itrace_journal *journal, struct itrace_block *block
 		return NULL;
 	}
 	if (unlikely(itrace_tallied(tally + next->tally, ITRACE_TALLY_INSN) > journal->limit ||
-		     sp > journal->frame))
+		     sp > journal->ceiling || sp < journal->floor))
 		return NULL;
 	return next;
 }

@@ -120,6 +120,7 @@ static void look_up(struct itrace_task *thread)
 		touch(mm, READ_ONCE(thread->touch_addr));
 		for (i = 0; i < ITRACE_WATCHES_MAX; i++)
 			touch(mm, READ_ONCE(thread->scope.watch_addrs[i]));
+		itrace_breakpoints_await(mm);
 		mmput(mm);
 	}
 	answer(thread, asked);

@@ -4,16 +4,20 @@
 
 #include "park.h"
 
-static void sleep_unless(struct itrace_task *thread, bool ready)
+void itrace_sleep_on_return(void)
 {
-	if (ready) {
-		itrace_unpark(thread);
-		return;
-	}
 	set_tsk_need_resched(current);
 	/* Such work is what denies the program an extension of its time slice. */
 	if (IS_ENABLED(CONFIG_RSEQ_SLICE_EXTENSION))
 		set_thread_flag(TIF_NOTIFY_RESUME);
+}
+
+static void sleep_unless(struct itrace_task *thread, bool ready)
+{
+	if (ready)
+		itrace_unpark(thread);
+	else
+		itrace_sleep_on_return();
 }
 
 /* Brief, like a page fault, so signals can wait: the mapping is not known without it. */

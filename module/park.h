@@ -11,6 +11,9 @@
 
 #include "lookup.h"
 
+/* For any task that has set its state, last thing in an exception from user mode. */
+void itrace_sleep_on_return(void);
+
 /* For the current thread, last thing in a quiet step exception. */
 void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out);
 void itrace_park_for_lookup(struct itrace_task *thread);

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/sched/signal.h>
-#include <linux/sched/task_stack.h>
-
 #include "arch.h"
 #include "count.h"
 #include "scope.h"
@@ -14,59 +11,81 @@ static u64 limit(const struct itrace_stream *stream, enum itrace_limit which)
 	return READ_ONCE(stream->limits[which]);
 }
 
-void itrace_scope_closed(struct itrace_stream *stream, u64 number)
+bool itrace_scope_past_nth(const struct itrace_stream *stream)
 {
-	if (number != limit(stream, ITRACE_LIMIT_NTH) ||
-	    !itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH))
-		return;
+	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
+
+	return nth && atomic64_read(&stream->windows) >= nth;
+}
+
+static void stop_group(struct itrace_stream *stream)
+{
 	WRITE_ONCE(stream->frozen, true);
 	itrace_tasks_tidy();
 }
 
-static void record_window(struct itrace_output *out, bool open, u64 number)
+void itrace_scope_freeze(struct itrace_stream *stream)
 {
-	u64 numbers[] = { open, number };
+	if (itrace_setting(stream, ITRACE_SET_FREEZE))
+		stop_group(stream);
+}
+
+void itrace_scope_closed(struct itrace_stream *stream, u64 number)
+{
+	if (number == limit(stream, ITRACE_LIMIT_NTH) &&
+	    itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH))
+		stop_group(stream);
+}
+
+static void record_window(struct itrace_output *out, enum itrace_window_change change, u64 number)
+{
+	u64 numbers[] = { change, number };
 
 	itrace_record_skipped(out);
 	itrace_record_event(out, ITRACE_REC_WINDOW, numbers, ARRAY_SIZE(numbers), NULL);
-	if (!open)
-		itrace_scope_closed(out->writer->stream, number);
+}
+
+static void close_window(struct itrace_scope *scope)
+{
+	scope->window = ITRACE_WINDOW_CLOSED;
+	if (scope->place == ITRACE_CALL_HERE)
+		scope->place = ITRACE_NO_CALL;
 }
 
 /* The window goes on, but nothing more of it is wanted. */
 static void mute(struct itrace_scope *scope, const struct itrace_stream *stream)
 {
-	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
-
-	if (nth && atomic64_read(&stream->windows) >= nth)
-		scope->window = ITRACE_WINDOW_CLOSED;
-	else if (scope->frame != U64_MAX)
-		scope->window = ITRACE_WINDOW_SILENT;
+	if (itrace_scope_past_nth(stream) ||
+	    (scope->place == ITRACE_NO_CALL && !READ_ONCE(stream->nr_stops)))
+		close_window(scope);
 	else
-		scope->window = READ_ONCE(stream->nr_stops) ? ITRACE_WINDOW_IDLE :
-							      ITRACE_WINDOW_CLOSED;
+		scope->window = scope->place == ITRACE_NO_CALL ? ITRACE_WINDOW_IDLE :
+								 ITRACE_WINDOW_SILENT;
 }
 
-static bool open_window(struct itrace_scope *scope, struct itrace_stream *stream,
-			struct pt_regs *entry)
+static void take_window(struct itrace_scope *scope, const struct itrace_stream *stream,
+			u64 position)
 {
-	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
-
-	scope->number = atomic64_inc_return(&stream->windows);
-	scope->return_ip = entry ? itrace_arch_return_address(entry) : 0;
-	scope->inner_return_ip = 0;
-	scope->frame = entry ? user_stack_pointer(entry) - !!scope->return_ip : U64_MAX;
-	scope->frame_on_signal_stack = on_sig_stack(scope->frame);
-	if (nth && scope->number != nth) {
-		mute(scope, stream);
-		return false;
-	}
 	scope->window = ITRACE_WINDOW_OPEN;
-	scope->position = 0;
+	scope->position = position;
 	scope->skip = limit(stream, ITRACE_LIMIT_SKIP);
 	scope->count = limit(stream, ITRACE_LIMIT_COUNT);
 	scope->period = limit(stream, ITRACE_LIMIT_PERIOD);
 	scope->watches_known = 0;
+}
+
+static bool open_window(struct itrace_scope *scope, struct itrace_stream *stream,
+			enum itrace_call_place place)
+{
+	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
+
+	scope->number = atomic64_inc_return(&stream->windows);
+	scope->place = place;
+	if (nth && scope->number != nth) {
+		mute(scope, stream);
+		return false;
+	}
+	take_window(scope, stream, 0);
 	return true;
 }
 
@@ -76,26 +95,65 @@ void itrace_scope_begin(struct itrace_scope *scope, struct itrace_output *out)
 
 	scope->window = ITRACE_WINDOW_CLOSED;
 	if (!READ_ONCE(stream->nr_starts) && !itrace_setting(stream, ITRACE_SET_WAIT_FOR_START))
-		open_window(scope, stream, NULL);
+		open_window(scope, stream, ITRACE_NO_CALL);
 }
 
-void itrace_scope_start(struct itrace_scope *scope, struct itrace_output *out,
-			struct pt_regs *entry)
+static void start(struct itrace_scope *scope, struct itrace_output *out,
+		  enum itrace_call_place place)
 {
 	if (scope->window == ITRACE_WINDOW_NEW)
 		scope->window = ITRACE_WINDOW_CLOSED;
-	if (scope->window == ITRACE_WINDOW_CLOSED && open_window(scope, out->writer->stream, entry))
-		record_window(out, true, scope->number);
+	if (scope->window == ITRACE_WINDOW_CLOSED && open_window(scope, out->writer->stream, place))
+		record_window(out, ITRACE_WINDOW_OPENS, scope->number);
+}
+
+void itrace_scope_start(struct itrace_scope *scope, struct itrace_output *out)
+{
+	start(scope, out, ITRACE_NO_CALL);
+}
+
+void itrace_scope_start_call(struct itrace_scope *scope, struct itrace_output *out,
+			     const struct itrace_call *call, u64 sp)
+{
+	if (scope->place == ITRACE_CALL_AWAY)
+		itrace_scope_pause(scope, out);
+	start(scope, out, ITRACE_CALL_HERE);
+	if (scope->place != ITRACE_CALL_HERE)
+		return;
+	scope->call = *call;
+	itrace_scope_lose_track(scope);
+	scope->sp = sp;
 }
 
 bool itrace_scope_stop(struct itrace_scope *scope, struct itrace_output *out)
 {
 	bool was_open = scope->window == ITRACE_WINDOW_OPEN;
 
-	scope->window = ITRACE_WINDOW_CLOSED;
-	if (was_open)
-		record_window(out, false, scope->number);
+	close_window(scope);
+	if (was_open) {
+		record_window(out, ITRACE_WINDOW_CLOSES, scope->number);
+		itrace_scope_closed(out->writer->stream, scope->number);
+	}
 	return was_open;
+}
+
+void itrace_scope_pause(struct itrace_scope *scope, struct itrace_output *out)
+{
+	if (scope->window == ITRACE_WINDOW_OPEN)
+		record_window(out, ITRACE_WINDOW_CLOSES, scope->number);
+	scope->window = ITRACE_WINDOW_CLOSED;
+	scope->place = ITRACE_NO_CALL;
+}
+
+void itrace_scope_resume(struct itrace_scope *scope, struct itrace_output *out, u64 number,
+			 u64 position, bool recorded)
+{
+	scope->number = number;
+	scope->window = ITRACE_WINDOW_SILENT;
+	if (!recorded)
+		return;
+	take_window(scope, out->writer->stream, position);
+	record_window(out, ITRACE_WINDOW_RESUMES, number);
 }
 
 struct itrace_stretch itrace_scope_stretch(const struct itrace_scope *scope)
@@ -118,37 +176,22 @@ struct itrace_stretch itrace_scope_stretch(const struct itrace_scope *scope)
 void itrace_scope_advance(struct itrace_scope *scope, struct itrace_output *out, u64 count)
 {
 	scope->position += count;
+	if (unlikely(scope->doubt))
+		scope->doubt -= min_t(u64, count, scope->doubt - 1);
 	if (scope->window == ITRACE_WINDOW_OPEN && scope->count && !scope->period &&
 	    scope->position >= scope->skip && scope->position - scope->skip >= scope->count) {
-		record_window(out, false, scope->number);
+		record_window(out, ITRACE_WINDOW_CLOSES, scope->number);
+		itrace_scope_closed(out->writer->stream, scope->number);
 		mute(scope, out->writer->stream);
 	}
 }
 
-/*
- * With a link register, a function may run with its caller's stack pointer. Its
- * own jumps and tail calls then keep the link; a longjmp or an exception does not.
- */
-static bool left_frameless(struct itrace_scope *scope, unsigned int kind, u64 ip, u64 link)
+void itrace_scope_note_state(struct itrace_scope *scope, struct itrace_output *out)
 {
-	if (kind == ITRACE_INSN_CALL || kind == ITRACE_INSN_CALL_INDIRECT) {
-		scope->inner_return_ip = link;
-		return false;
-	}
-	/* POWER's returns can be conditional. */
-	if (kind == ITRACE_INSN_JUMP_CONDITIONAL)
-		return ip == scope->return_ip;
-	if (kind != ITRACE_INSN_RETURN && kind != ITRACE_INSN_JUMP_INDIRECT)
-		return false;
-	return ip == scope->return_ip || (link != scope->return_ip && ip != scope->inner_return_ip);
-}
-
-bool __itrace_scope_left(struct itrace_scope *scope, unsigned int kind, u64 ip, u64 sp, u64 link)
-{
-	if (scope->return_ip && sp == scope->frame + 1)
-		return left_frameless(scope, kind, ip, link);
-	/* The signal stack may lie above the other one or below it. */
-	return !on_sig_stack(sp) || (scope->frame_on_signal_stack && sp > scope->frame);
+	itrace_watch_refresh(scope, out, false);
+	if (unlikely(itrace_setting(out->writer->stream, ITRACE_SET_GS_TAG)) &&
+	    scope->window == ITRACE_WINDOW_OPEN)
+		itrace_record_tag(out, itrace_arch_register_tag());
 }
 
 __flatten void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,
@@ -176,8 +219,4 @@ __flatten void itrace_scope_step(struct itrace_scope *scope, struct itrace_outpu
 	itrace_watch_stores(scope, out, &insn->accesses);
 
 	itrace_scope_advance(scope, out, 1);
-	if (unlikely(scope->frame != U64_MAX) &&
-	    itrace_scope_left(scope, insn->kind, insn->next_ip, insn->next_sp,
-			      itrace_arch_return_address(task_pt_regs(current))))
-		itrace_scope_stop(scope, out);
 }

@@ -76,6 +76,7 @@ struct itrace_stream {
 
 	/* Changed under the control lock. */
 	struct itrace_ranges __rcu *ranges;
+	unsigned int nr_triggers, nr_inline_triggers;	/* all, and those of inlined copies */
 	unsigned int nr_starts, nr_stops;	/* among its events */
 	unsigned int nr_watches, watch_changes;
 	struct itrace_watch watches[ITRACE_WATCHES_MAX];

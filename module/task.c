@@ -67,11 +67,10 @@ bool itrace_tasks_search(struct itrace_stream *stream,
 			 bool (*match)(struct itrace_task *thread, void *data), void *data)
 {
 	struct itrace_task *thread;
-	unsigned int bucket;
 	bool found = false;
 
 	rcu_read_lock();
-	hash_for_each_rcu(table, bucket, thread, hash) {
+	list_for_each_entry_rcu(thread, &all_threads, all) {
 		found = (!stream || thread->writer.stream == stream) && match(thread, data);
 		if (found)
 			break;
@@ -154,14 +153,14 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 	/* A child is born with its parent's breakpoints. */
 	if (!claim->parent)
 		atomic_inc_return_release(&claim->stream->membership);
-	list_add_tail(&thread->node, &all_threads);
+	list_add_tail_rcu(&thread->all, &all_threads);
 	WRITE_ONCE(nr_threads, nr_threads + 1);
 }
 
 static void unlink(struct itrace_task *thread)
 {
 	hash_del_rcu(&thread->hash);
-	list_del(&thread->node);
+	list_del_rcu(&thread->all);
 	WRITE_ONCE(nr_threads, nr_threads - 1);
 	if (!nr_threads)
 		itrace_tasks_tidy();
@@ -245,7 +244,7 @@ void itrace_tasks_visit(struct itrace_stream *stream,
 	struct itrace_task *thread, *next;
 
 	raw_spin_lock_irq(&table_lock);
-	list_for_each_entry_safe(thread, next, &all_threads, node) {
+	list_for_each_entry_safe(thread, next, &all_threads, all) {
 		if ((!stream || thread->writer.stream == stream) && visit(thread, data)) {
 			itrace_kernel_linger(thread);
 			atomic_inc(&thread->writer.stream->membership);

@@ -13,6 +13,7 @@
 #include <linux/workqueue.h>
 
 #include "arch.h"
+#include "breakpoints.h"
 #include "compat.h"
 #include "fault.h"
 #include "scope.h"
@@ -59,7 +60,8 @@ struct itrace_kernel_call {
 
 struct itrace_task {
 	struct hlist_node hash;
-	struct list_head node;		/* in the list of all, then in its remover's */
+	struct list_head all;
+	struct list_head node;		/* in its remover's list */
 	struct task_struct *task;
 	struct pid_namespace *pid_ns;
 	unsigned int reasons;		/* changed under the table's lock */
@@ -87,6 +89,10 @@ struct itrace_task {
 	unsigned long lookup_addr, touch_addr;
 	struct itrace_write_fault write_fault;
 	unsigned int lookups_asked, lookups_done;
+
+	/* For triggers that are known by address: see breakpoints.h. */
+	struct pt_regs before;		/* the pending step */
+	unsigned int steps_past_spot;
 
 	struct itrace_kernel_call kernel;
 	struct itrace_step step;
@@ -145,6 +151,14 @@ void itrace_task_put(struct itrace_task *thread);
 static inline bool itrace_is_user_task(const struct task_struct *task)
 {
 	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | ITRACE_PF_USER_WORKER));
+}
+
+/* Those of the current thread's process, if its group has triggers. Interrupts off. */
+static inline struct itrace_breakpoints *itrace_task_breakpoints(const struct itrace_task *thread)
+{
+	if (likely(!READ_ONCE(thread->writer.stream->nr_triggers)) || thread->task != current)
+		return NULL;
+	return itrace_breakpoints_find(current->mm);
 }
 
 static inline bool itrace_task_dormant(const struct itrace_task *thread)

@@ -27,12 +27,13 @@ FILE_WORKLOADS := $(call programs,$(WORKLOAD_FOLDERS:=/*.c))
 FOLDER_WORKLOADS := $(patsubst %/main,%,$(call programs,workloads/*/main.c))
 C_WORKLOADS := $(FILE_WORKLOADS) $(FOLDER_WORKLOADS)
 CXX_WORKLOADS := $(call programs,workloads/*.cpp)
+GO_WORKLOADS := $(call programs,workloads/*.go)
 BARE_WORKLOADS := $(call programs,$(WORKLOAD_FOLDERS:=/*.S))
 
 .PHONY: all workloads install
 all: workloads $(TESTS)
 workloads: $(C_WORKLOADS) $(C_WORKLOADS:=-static) $(CXX_WORKLOADS) $(BARE_WORKLOADS)
-workloads: $(O)/workloads/libplugin.so $(O)/workloads/libdrift.so
+workloads: $(GO_WORKLOADS) $(O)/workloads/libplugin.so $(O)/workloads/libdrift.so
 
 $(O)/obj/workloads/%32.o $(O)/workloads/%32 $(O)/workloads/%32-static: BITS := -m32
 
@@ -81,6 +82,9 @@ $(C_WORKLOADS:=-static): $(O)/%-static: $$(call workload_objects,$$*)
 $(CXX_WORKLOADS): $(O)/%: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CPPFLAGS) $(CFLAGS) -o $@ $<
+
+$(GO_WORKLOADS): $(O)/%: %.go
+	GOARCH=$(TARGET:x86=amd64) CGO_ENABLED=0 GOCACHE=$(O)/go-cache go build -o $@ $<
 
 $(O)/workloads/libplugin.so: scope/plugin/plugin.c
 $(O)/workloads/libdrift.so: trace/preload/drift.c

@@ -149,8 +149,8 @@ enum itrace_record_type {
 	/* time, enum itrace_passed_reason: kernel code ran that is not stepped */
 	ITRACE_REC_PASSED,
 	/*
-	 * time, 1 if the thread's window opens or 0 if it closes, its number in
-	 * the group. A window that a thread is in from its START has no opening.
+	 * time, enum itrace_window_change, the window's number in the group.
+	 * A window that a thread is in from its START has no opening.
 	 */
 	ITRACE_REC_WINDOW,
 	/* time, count: instructions of a window ran that ranges or counts leave out */
@@ -192,6 +192,12 @@ enum itrace_insn_kind {
 	ITRACE_INSN_CALL_INDIRECT,
 	ITRACE_INSN_RETURN,
 	ITRACE_INSN_SYSCALL,
+};
+
+enum itrace_window_change {
+	ITRACE_WINDOW_CLOSES,
+	ITRACE_WINDOW_OPENS,
+	ITRACE_WINDOW_RESUMES,	/* it has been open before, perhaps in another thread */
 };
 
 enum itrace_lost_reason {

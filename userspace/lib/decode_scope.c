@@ -15,12 +15,13 @@ struct seen_value {
 static int decode_window(struct itrace_reader *reader, struct cursor *record)
 {
 	struct itrace_event *event = &reader->event;
+	uint64_t change = get_number(record);
 
-	event->window.open = get_number(record);
+	event->window.open = change != ITRACE_WINDOW_CLOSES;
 	event->window.number = get_number(record);
 	reader->strand->window = event->window.open ? event->window.number : 0;
 	if (event->window.open && !record->bad) {
-		reader->strand->thread->counts.windows++;
+		reader->strand->thread->counts.windows += change == ITRACE_WINDOW_OPENS;
 		reader->strand->value_epoch++;
 	}
 	return emit(reader, record, ITRACE_EVENT_WINDOW);

@@ -18,6 +18,16 @@ u64 itrace_arch_return_address(struct pt_regs *regs)
 	return procedure_link_pointer(regs);
 }
 
+unsigned int itrace_arch_return_slot(struct pt_regs *regs)
+{
+	return 0;
+}
+
+u64 itrace_arch_goroutine(struct pt_regs *regs)
+{
+	return regs->regs[28];
+}
+
 bool itrace_arch_has_register_tag(void)
 {
 	return false;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Hears of steps and of uprobes. No step hook is exported, but every step in
+ * Hears of steps and of breakpoints. No step hook is exported, but every step in
  * user mode is offered to uprobes before it becomes a SIGTRAP, so ours are
  * taken there. That function would also warn of any step that is not its own.
  */
@@ -50,71 +50,83 @@ static void *on_uprobe(void)
 	return NULL;
 }
 
-static struct itrace_intercept steps = {
-	.function = "uprobe_single_step_handler",
-	.entered = on_step,
-	.diverts = true,
+static int breakpoint_handled(struct pt_regs *regs)
+{
+	return 1;
+}
+
+/* Ours are the same instruction as those of uprobes. */
+static void *on_breakpoint(void)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	unsigned long flags;
+	bool ours;
+
+	local_irq_save(flags);
+	/* With interrupts on, it may have been taken out and forgotten on the way here. */
+	ours = itrace_engine_trapped(regs, regs->pc) || !itrace_arch_traps_at(regs->pc);
+	local_irq_restore(flags);
+	return ours ? breakpoint_handled : NULL;
+}
+
+static struct itrace_intercept intercepts[] = {
+	{ .function = "uprobe_single_step_handler", .entered = on_step, .diverts = true },
+	{ .function = "uprobe_pre_sstep_notifier", .entered = on_breakpoint, .diverts = true },
+	{ .function = "uprobe_notify_resume", .entered = on_uprobe },
 };
 
-static struct itrace_intercept uprobes = {
-	.function = "uprobe_notify_resume",
-	.entered = on_uprobe,
-};
+static void exit_intercepts(unsigned int count)
+{
+	while (count--)
+		itrace_intercept_exit(&intercepts[count]);
+}
+
+static void stop_intercepts(unsigned int count)
+{
+	while (count--)
+		itrace_intercept_stop(&intercepts[count]);
+}
 
 int itrace_arch_init(void)
 {
-	int err = itrace_intercept_init(&steps);
+	unsigned int done = 0;
+	int err = 0;
 
+	while (!err && done < ARRAY_SIZE(intercepts)) {
+		err = itrace_intercept_init(&intercepts[done]);
+		done += !err;
+	}
+	err = err ?: itrace_returns_init();
 	if (err)
-		return err;
-	err = itrace_intercept_init(&uprobes);
-	if (err)
-		goto exit_steps;
-	err = itrace_returns_init();
-	if (err)
-		goto exit_uprobes;
-	return 0;
-
-exit_uprobes:
-	itrace_intercept_exit(&uprobes);
-exit_steps:
-	itrace_intercept_exit(&steps);
+		exit_intercepts(done);
 	return err;
 }
 
 void itrace_arch_exit(void)
 {
 	itrace_returns_exit();
-	itrace_intercept_exit(&uprobes);
-	itrace_intercept_exit(&steps);
+	exit_intercepts(ARRAY_SIZE(intercepts));
 }
 
 int itrace_arch_start(void)
 {
-	int err = itrace_intercept_start(&steps);
+	unsigned int done = 0;
+	int err = 0;
 
+	while (!err && done < ARRAY_SIZE(intercepts)) {
+		err = itrace_intercept_start(&intercepts[done]);
+		done += !err;
+	}
+	err = err ?: itrace_returns_start();
 	if (err)
-		return err;
-	err = itrace_intercept_start(&uprobes);
-	if (err)
-		goto stop_steps;
-	err = itrace_returns_start();
-	if (err)
-		goto stop_uprobes;
-	return 0;
-
-stop_uprobes:
-	itrace_intercept_stop(&uprobes);
-stop_steps:
-	itrace_intercept_stop(&steps);
+		stop_intercepts(done);
 	return err;
 }
 
 void itrace_arch_stop(void)
 {
 	itrace_returns_stop();
-	itrace_intercept_stop(&uprobes);
-	/* A thread may be between its last step's exception and the handler. */
+	/* A thread may be between its last exception and the handler. */
 	synchronize_rcu_tasks();
-	itrace_intercept_stop(&steps);
+	stop_intercepts(ARRAY_SIZE(intercepts));
 }

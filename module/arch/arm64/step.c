@@ -84,7 +84,7 @@ static bool is_uprobe(const struct itrace_arch_state *state)
 	return state->decoded && state->insn.word == le32_to_cpu(UPROBE_SWBP_INSN);
 }
 
-bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
+bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, const u8 *hidden, bool values)
 {
 	struct itrace_arch_state *state = &step->arch;
 	u32 word;
@@ -101,7 +101,10 @@ bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values
 	step->let_go = false;
 
 	/* Code that is not in memory yet faults, which no hook hears of, and is read later. */
-	prepare(step, regs, a64_peek(regs->pc, &word, sizeof(word)) ? &word : NULL, values);
+	if (!hidden && a64_peek(regs->pc, &word, sizeof(word)))
+		prepare(step, regs, &word, values);
+	else
+		prepare(step, regs, hidden, values);
 
 	if (!test_thread_flag(TIF_SINGLESTEP)) {
 		/* The flag would have a system call end in SIGTRAP. */

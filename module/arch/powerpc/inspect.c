@@ -245,6 +245,16 @@ u64 itrace_arch_return_address(struct pt_regs *regs)
 	return regs->link;
 }
 
+unsigned int itrace_arch_return_slot(struct pt_regs *regs)
+{
+	return 0;
+}
+
+u64 itrace_arch_goroutine(struct pt_regs *regs)
+{
+	return regs->gpr[30];
+}
+
 bool itrace_arch_has_register_tag(void)
 {
 	return false;

@@ -42,14 +42,17 @@ static bool user_stepped(struct pt_regs *regs)
 	return ours || is_orphan();
 }
 
-static void user_breakpoint(struct pt_regs *regs)
+static bool user_breakpoint(struct pt_regs *regs)
 {
+	if (itrace_engine_trapped(regs, regs->nip))
+		return true;
 	if (!__this_cpu_read(itrace_running))
-		return;
+		return false;
 	itrace_engine_breakpoint(regs);
 	itrace_arch_ask_return(current);
 	/* Uprobes emulates the instruction later on, and does not see to this. */
 	ppc_restore_all_registers();
+	return false;
 }
 
 static bool kernel_stepped(struct pt_regs *regs)
@@ -63,8 +66,8 @@ static int on_exception(struct notifier_block *block, unsigned long event, void 
 {
 	struct pt_regs *regs = ((struct die_args *)data)->regs;
 
-	if (event == DIE_BPT && user_mode(regs))
-		user_breakpoint(regs);
+	if (event == DIE_BPT && user_mode(regs) && user_breakpoint(regs))
+		return NOTIFY_STOP;
 	if (event != DIE_SSTEP)
 		return NOTIFY_DONE;
 	if (user_mode(regs) ? user_stepped(regs) : kernel_stepped(regs))

@@ -51,7 +51,8 @@ bool itrace_step_repeats(const struct itrace_step *step, const struct pt_regs *r
 	return false;
 }
 
-__flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
+__flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, const u8 *hidden,
+			       bool values)
 {
 	struct itrace_arch_state *state = &step->arch;
 
@@ -59,7 +60,9 @@ __flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, b
 		return false;
 
 	/* Code that is not in memory yet is read after it has run. */
-	state->decoded = ppc_fetch(regs, &step->executed[0], &state->insn);
+	if (unlikely(hidden))
+		ppc_inspect(hidden, regs, &step->executed[0], &state->insn);
+	state->decoded = hidden || ppc_fetch(regs, &step->executed[0], &state->insn);
 	if (!state->decoded) {
 		state->before = *regs;
 	} else if (state->insn.role == PPC_ROLE_LARX && ppc_starved(&state->reservation) &&

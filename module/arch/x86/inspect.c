@@ -22,6 +22,16 @@ u64 itrace_arch_return_address(struct pt_regs *regs)
 	return 0;
 }
 
+unsigned int itrace_arch_return_slot(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? 8 : 4;
+}
+
+u64 itrace_arch_goroutine(struct pt_regs *regs)
+{
+	return regs->r14;
+}
+
 bool itrace_arch_has_register_tag(void)
 {
 	return true;

@@ -16,9 +16,12 @@ static int on_exception(struct notifier_block *block, unsigned long event, void 
 	unsigned long *dr6;
 	bool quiet;
 
-	/* Uprobes would take our trap flag for the program's, and send it SIGTRAP. */
-	if (event == DIE_INT3 && user_mode(args->regs))
+	if (event == DIE_INT3 && user_mode(args->regs)) {
+		if (itrace_engine_trapped(args->regs, args->regs->ip - 1))
+			return NOTIFY_STOP;
+		/* Uprobes would take our trap flag for the program's, and send it SIGTRAP. */
 		itrace_engine_breakpoint(args->regs);
+	}
 	if (event != DIE_DEBUG)
 		return NOTIFY_DONE;
 	dr6 = (unsigned long *)args->err;

@@ -89,7 +89,8 @@ bool itrace_step_out_of_line(struct itrace_step *step)
 	return true;
 }
 
-__flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
+__flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, const u8 *hidden,
+			       bool values)
 {
 	struct itrace_arch_state *state = &step->arch;
 
@@ -97,7 +98,11 @@ __flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, b
 		return false;
 
 	/* Code that is not in memory yet faults, and is armed again after that. */
-	state->decoded = !x86_fetch(regs->ip, regs, &step->executed[0], &state->insn);
+	if (unlikely(hidden))
+		state->decoded = !x86_inspect(regs->ip, hidden, ITRACE_INSN_MAX, regs,
+					      &step->executed[0], &state->insn);
+	else
+		state->decoded = !x86_fetch(regs->ip, regs, &step->executed[0], &state->insn);
 	prepare(step, regs, values);
 
 	/* With TF, syscall would copy it to r11 and sysenter would trap in the kernel. */

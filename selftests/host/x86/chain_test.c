@@ -64,7 +64,7 @@ void test_chain_terms(void)
 	EXPECT(ends(caller, 6, CALLEE, false));
 
 	restart();
-	machine.journal.frame = STACK - 8;
+	machine.journal.ceiling = STACK - 8;
 	EXPECT(ends(caller, 3, LATCH, false) && machine.journal.sp == STACK);
 
 	restart();

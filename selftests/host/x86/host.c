@@ -90,7 +90,7 @@ void machine_start(struct host_machine *machine, const struct x86_regs *regs,
 	machine->mxcsr = MXCSR_DEFAULT;
 	machine->journal.cache = &host_cache;
 	machine->journal.span = 0;
-	machine->journal.frame = U64_MAX;
+	machine->journal.ceiling = U64_MAX;
 	machine->journal.limit = ITRACE_CHAIN_INSNS;
 }
 

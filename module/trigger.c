@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/file.h>
+#include <linux/slab.h>
+
+#include "trigger.h"
+#include "task.h"
+
+LIST_HEAD(itrace_triggers);
+DEFINE_MUTEX(itrace_triggers_lock);
+
+void itrace_trigger_put(struct itrace_trigger *trigger)
+{
+	if (!refcount_dec_and_test(&trigger->refs))
+		return;
+	if (trigger->file)
+		fput(trigger->file);
+	kfree(trigger);
+}
+
+static bool uses_mm(struct itrace_task *thread, void *mm)
+{
+	return READ_ONCE(thread->task->mm) == mm;
+}
+
+bool itrace_traces_in(struct itrace_stream *stream, struct mm_struct *mm)
+{
+	return itrace_tasks_search(stream, uses_mm, mm);
+}

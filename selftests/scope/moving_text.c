@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Triggers in a program that copies or moves its code, or shares it with what is not traced. */
+#include <signal.h>
+
+#include "support/symbols.h"
+#include "test.h"
+
+FIXTURE(text) {
+	char *path;
+};
+
+/* Uprobes carries the first, and the module's own breakpoint the second. */
+FIXTURE_VARIANT(text) { char *function; };
+FIXTURE_VARIANT_ADD(text, plain) { "plain" };
+FIXTURE_VARIANT_ADD(text, odd) { "odd" };
+
+FIXTURE_SETUP(text)
+{
+	self->path = workload("moving_text-static");
+}
+
+FIXTURE_TEARDOWN(text) {}
+
+static struct group *armed_group(const char *path, const char *function)
+{
+	struct group *group = group_open("fast");
+
+	group_set(group, "inherit", "0");
+	group_set(group, "events", format("function %s", symbol_place(path, function)));
+	return group;
+}
+
+static uint64_t windows(const char *pattern)
+{
+	return trace_finish(trace_open(pattern)).windows;
+}
+
+static struct process *start_until_stopped(struct process *process)
+{
+	process_release(process);
+	if (!eventually(process_state(process->pid) == 'T'))
+		errx(1, "it does not stop");
+	return process;
+}
+
+static char *finish(struct process *process)
+{
+	kill(process->pid, SIGCONT);
+	return process_wait(process)->out;
+}
+
+TEST_F(text, survives_and_still_fires)
+{
+	struct group *group = armed_group(self->path, variant->function);
+
+	for (char *const *scene = ARGV("remap", "refill", "shared", "move", "discard", "writable",
+				       "view", "fork", "vfork"); *scene; scene++) {
+		char *const *argv = ARGV(self->path, *scene, variant->function);
+
+		EXPECT_STREQ(process_run(argv)->out, group_run(group, argv)->out) TH_LOG("%s", *scene);
+		EXPECT_EQ(5, windows(group->drained)) TH_LOG("%s", *scene);
+	}
+}
+
+TEST_F(text, copy_at_another_address_runs)
+{
+	char *const *argv = ARGV(self->path, "elsewhere", variant->function);
+	struct group *group = armed_group(self->path, variant->function);
+
+	EXPECT_STREQ(process_run(argv)->out, group_run(group, argv)->out);
+	/* The module's own breakpoint may be lifted just when the copy is made. */
+	EXPECT_GE(windows(group->drained), strcmp(variant->function, "odd") ? 5 : 2);
+}
+
+TEST_F(text, copies_are_mended_when_tracing_stops)
+{
+	struct group *group = armed_group(self->path, variant->function);
+
+	for (char *const *scene = ARGV("remap", "shared", "elsewhere", "move"); *scene; scene++) {
+		struct process *process =
+			process_spawn(ARGV(self->path, *scene, variant->function, "after"));
+
+		group_set(group, "enable", format("exec:%d", process->pid));
+		start_until_stopped(process);
+		group_set(group, "disable", "all");
+		EXPECT_EQ(2, windows(group_drain_ended(group))) TH_LOG("%s", *scene);
+		EXPECT_STREQ(process_run(ARGV(self->path, *scene, variant->function))->out,
+			     finish(process)) TH_LOG("%s", *scene);
+	}
+}
+
+TEST_F(text, fires_in_a_copy_from_before_the_attach)
+{
+	struct group *group = armed_group(self->path, variant->function);
+
+	for (char *const *scene = ARGV("remap", "shared"); *scene; scene++) {
+		struct process *process = start_until_stopped(
+			process_spawn(ARGV(self->path, *scene, variant->function, "after")));
+
+		group_set(group, "enable", format("%d", process->pid));
+		EXPECT_STREQ(process_run(ARGV(self->path, *scene, variant->function))->out,
+			     finish(process));
+		EXPECT_EQ(3, windows(group_drain(group))) TH_LOG("%s", *scene);
+	}
+}
+
+TEST_F(text, stays_when_another_thread_gets_there)
+{
+	struct group *group = armed_group(self->path, variant->function);
+	struct process *process = start_until_stopped(
+		process_spawn(ARGV(self->path, "thread", variant->function, "before")));
+
+	group_set(group, "enable", format("tid:%d", process->pid));
+	EXPECT_STREQ(process_run(ARGV(self->path, "thread", variant->function))->out,
+		     finish(process));
+	EXPECT_EQ(3, windows(group_drain(group)));
+}
+
+TEST_HARNESS_MAIN
