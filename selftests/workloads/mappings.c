@@ -4,6 +4,7 @@
  *
  * selftest: x86
  */
+#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -31,11 +32,11 @@ int main(int argc, char **argv)
 	int file = memfd_create("code", 0);
 
 	if (write(file, &(unsigned char){ RET }, 1) != 1)
-		return 1;
+		err(1, "write");
 	for (long i = 0; i < count; i++) {
 		code[i] = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
 		if (code[i] == MAP_FAILED)
-			return 1;
+			err(1, "mmap");
 	}
 	for (long round = 0; round < rounds; round++) {
 		for (long i = 0; i < count; i++)
@@ -44,5 +45,6 @@ int main(int argc, char **argv)
 			before = sleeps();
 	}
 	printf("%ld\n", sleeps() - before);
+	free(code);
 	return 0;
 }
