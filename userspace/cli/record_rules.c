@@ -81,16 +81,21 @@ void rules_print(struct rules *rules)
 	}
 }
 
+static bool has_verb(const struct line *line, const char *verb)
+{
+	return !strncmp(line->head, verb, strlen(verb));
+}
+
 static const char *refusal(const struct line *line, int error)
 {
+	if (error == ENOSPC && (has_verb(line, VERB_ENTER) || has_verb(line, VERB_LEAVE)))
+		return "a recording takes at most 8192 places where inlined calls begin or end";
 	if (error == ENOSPC && !strcmp(line->file, "events"))
 		return "a recording takes at most 1024 places";
 	if (error == ENOSPC && !strcmp(line->file, "ranges"))
 		return "a recording takes at most 256 ranges";
 	if (error == ENOSPC)
 		return "a recording takes at most 16 variables";
-	if (error == EOPNOTSUPP)
-		return "the kernel cannot put a uprobe on that instruction";
 	return strerror(error);
 }
 
@@ -133,7 +138,7 @@ static int write_lines(struct rules *rules)
 			err = result;
 		free(line->tail);
 		line->tail = NULL;
-		if (!result && line->rule && is_awaited(line->rule))
+		if (!result && line->rule && is_awaited(line->rule) && !has_verb(line, VERB_LEAVE))
 			*append(&rules->events, struct line) = *line;
 		else
 			free(line->head);

@@ -32,7 +32,8 @@ int Server::run(int) { return 1; } int Server::run(char) const { return 2; }
 std::string name() { return ""; } }
 namespace { int hidden(int, long) { return 3; } }
 template <class T> T twice(T x) { return x + x; }
-int main() { return hidden(1, 2) + twice(1) + twice(2L); }
+template <class T> struct Box { T get() { return 4; } };
+int main() { return Box<char>().get() + hidden(1, 2) + twice(1) + twice(2L); }
 """
 MARKER = r"""
 .globl main; main: nop
@@ -83,13 +84,13 @@ MOVER = r"""
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
-int main(int in_file, char **argv) {
+int main(int argc, char **argv) {
     Elf64_Phdr *headers = (void *)getauxval(AT_PHDR), *text = headers;
     while (text->p_type != PT_LOAD || !(text->p_flags & PF_X)) text++;
     long first = (long)headers - headers->p_vaddr + text->p_vaddr;
     char *start = (char *)(first & -4096);
     long size = (first % 4096 + text->p_memsz + 4095) & -4096;
-    int fd = --in_file ? memfd_create("text", 0) : -1;
+    int in_file = !strcmp(argv[1], "memfd"), fd = in_file ? memfd_create("text", 0) : -1;
     if (in_file && ftruncate(fd, size)) return 1;
     char *copy = mmap(0, size, 3, in_file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
     mprotect(memcpy(copy, start, size), size, PROT_READ | PROT_EXEC);
@@ -225,10 +226,10 @@ class Names(Case):
         self.entries(path, names[1], path, symbols(path, names[1]))
 
     def test_code_that_was_replaced_by_a_copy(self) -> None:
-        for linker, arguments in zip(LINKERS, ([], ["memfd"], [], ["memfd"])):
+        for linker, memory in zip(LINKERS, ("anonymous", "memfd") * 2):
             path = self.build({"a.c": MOVER}, f"-fuse-ld={linker}", "-Wl,-z,now")
             wanted = [f"{offset(path, symbols(path, 'main')[0]):#x}@{path}"]
-            with subprocess.Popen([path, *arguments], stdin=subprocess.PIPE,
+            with subprocess.Popen([path, memory], stdin=subprocess.PIPE,
                                   stdout=subprocess.PIPE, text=True) as mover:
                 assert mover.stdout
                 running = mover.stdout.readline().strip()
@@ -288,6 +289,7 @@ class Names(Case):
                               ("net::Server::run( char )", r"net::Server::run\(char.*"),
                               ("_ZN3net6Server3runEi", r"net::Server::run\(int.*"),
                               ("net::name", "net::name.*"), ("hidden(int, long)", ".*hidden.*"),
+                              ("Box::get", "Box<char>::get.*"),
                               ("twice", ".* twice.*"), ("twice<long>", "long twice.*")):
             self.entries(path, name, path, symbols(path, pattern, "-C"))
         [kind], [mode] = (symbols(path, name, "-C") for name in (".*::kind", "net::mode"))

@@ -183,7 +183,8 @@ static void mark_table(struct flow *flow, const struct jump_table *table)
 {
 	for (struct node *node = flow_from(flow, table->address), *first = node;
 	     node < flow_end(flow) && first->address == table->address &&
-	     table_target(flow, table, (node->address - table->address) / table->entry_size); node++)
+	     table_target(flow, table, (node->address - table->address) / table->entry_size);
+	     node++)
 		node->kind = NODE_DATA;
 }
 
@@ -239,15 +240,22 @@ static void search(struct flow *flow, struct node *start, uint32_t *clock)
 /* Returns whether there are instructions, padding aside, that nothing was seen to lead to. */
 static bool search_orphans(struct flow *flow, uint32_t *clock, bool any_is_code)
 {
-	struct node *node;
+	struct node *node, *start = NULL;
 	bool any = false;
 
 	for_each_item(node, &flow->nodes) {
-		if (node->found || node->kind == NODE_NOP || node->kind >= NODE_TRAP ||
-		    !(node->starts_line || any_is_code))
+		if (node->found || node->kind >= NODE_TRAP) {
+			start = NULL;
 			continue;
-		node->is_root = true;
-		search(flow, node, clock);
+		}
+		/* Padding has no row of its own. */
+		if (!start && (node->starts_line || (any_is_code && node->kind != NODE_NOP)))
+			start = node;
+		if (!start || node->kind == NODE_NOP)
+			continue;
+		start->is_root = true;
+		search(flow, start, clock);
+		start = NULL;
 		any = true;
 	}
 	return any;

@@ -17,9 +17,10 @@ static Dwarf_Frame *loaded_rules(struct image *image, uint64_t address)
 /* The same from .debug_frame */
 static Dwarf_Frame *debug_rules(struct image *image, uint64_t address)
 {
+	Dwarf_CFI *cfi = dwarf_getcfi(image_dwarf(image));
 	Dwarf_Frame *rules;
 
-	return dwarf_cfi_addrframe(dwarf_getcfi(image_dwarf(image)), address, &rules) ? NULL : rules;
+	return dwarf_cfi_addrframe(cfi, address, &rules) ? NULL : rules;
 }
 
 static bool read_expression(const Dwarf_Op *steps, size_t count, struct frame_address *frame)
@@ -53,7 +54,8 @@ bool frame_address_at(struct image *image, uint64_t address, struct frame_addres
 	Dwarf_Frame *rules = loaded_rules(image, address) ?: debug_rules(image, address);
 	Dwarf_Op *steps;
 	size_t count;
-	bool known = !dwarf_frame_cfa(rules, &steps, &count) && read_expression(steps, count, frame);
+	bool known = !dwarf_frame_cfa(rules, &steps, &count) &&
+		     read_expression(steps, count, frame);
 
 	free(rules);
 	return known;

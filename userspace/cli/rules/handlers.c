@@ -63,7 +63,8 @@ static uint64_t take_pointer(struct reading *in, uint8_t encoding)
 static void add_table(struct image *image, const Dwarf_CIE *common, struct reading *entry)
 {
 	struct reading in = {
-		.image = image, .left = { common->augmentation_data, common->augmentation_data_size },
+		.image = image,
+		.left = { common->augmentation_data, common->augmentation_data_size },
 	};
 	uint8_t code_encoding = DW_EH_PE_absptr, table_encoding = DW_EH_PE_omit;
 	struct handler_table table;
@@ -133,7 +134,8 @@ static void read_landings(struct vector *landings, const struct image *image,
 		/* What to do there */
 		take_number(&in, 0, false);
 		if (pad)
-			*append(landings, struct landing) = (struct landing){ start, end, pads + pad };
+			*append(landings, struct landing) =
+				(struct landing){ start, end, pads + pad };
 	}
 	free(sites);
 }

@@ -23,7 +23,7 @@ struct isa {
 	unsigned int stack_pointer;	/* as DWARF numbers it */
 	/* Whether some compilers describe no frame in epilogues. See node.moves_stack. */
 	bool bare_epilogues;
-	/* Of the instruction at @node->code, which has @size bytes left. Returns whether it is one. */
+	/* Fills in @node from the @size bytes at its code. Fails if they are no instruction. */
 	bool (*decode)(const struct flow *flow, struct node *node, size_t size);
 	/* Reads the code before @table->jump. Returns whether that goes through a table. */
 	bool (*find_table)(const struct flow *flow, struct jump_table *table);

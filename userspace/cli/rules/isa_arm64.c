@@ -44,7 +44,8 @@ static bool decode(const struct flow *flow, struct node *node, size_t size)
 		node->kind = NODE_BRANCH;
 		node->target = near;
 	} else if ((word & 0xfe000000) == 0xd6000000) {		/* br, blr and ret */
-		node->kind = word & 1 << 21 ? NODE_CALL : word & 1 << 22 ? NODE_RETURN : NODE_INDIRECT;
+		node->kind = word & 1 << 21 ? NODE_CALL :
+			     word & 1 << 22 ? NODE_RETURN : NODE_INDIRECT;
 	} else if ((word & 0x3b000000) == 0x18000000) {		/* ldr of a literal */
 		node->literal = near;
 	} else if (word == NOP) {
@@ -89,7 +90,8 @@ static uint64_t address_in(const struct flow *flow, const struct node *node, uns
 static const struct node *find_load(const struct flow *flow, const struct node *before,
 				    unsigned int number, struct jump_table *table)
 {
-	const struct node *load = look_back(flow, before, LOOK_BACK, 0x3f200c1f, 0x38200800 | number);
+	const struct node *load = look_back(flow, before, LOOK_BACK, 0x3f200c1f,
+					    0x38200800 | number);
 
 	if (load) {
 		table->entry_size = 1 << (word_of(load) >> 30);
@@ -103,17 +105,23 @@ static const struct node *find_load(const struct flow *flow, const struct node *
 static uint64_t find_count(const struct flow *flow, const struct node *load)
 {
 	const struct node *branch = look_back(flow, load, LOOK_BACK, 0xff00001e, 0x54000008);
-	const struct node *compare;
+	const struct node *compare, *move;
+	unsigned int index = RM(word_of(load));
 
 	compare = branch ? look_back(flow, branch, LOOK_BACK, 0x7fc0001f, 0x7100001f) : NULL;
-	return compare && RN(word_of(compare)) == RM(word_of(load)) ? IMM12(word_of(compare)) + 1 : 0;
+	move = look_back(flow, load, LOOK_BACK, 0x7fe0ffff, 0x2a0003e0 | index);
+	if (!compare ||
+	    (RN(word_of(compare)) != index && !(move && RN(word_of(compare)) == RM(word_of(move)))))
+		return 0;
+	return IMM12(word_of(compare)) + 1;
 }
 
 /* ldrb ENTRY, [TABLE, INDEX]; add TO, BASE, ENTRY, lsl #2; br TO. Or ldr TO, [TABLE, INDEX]. */
 static bool find_table(const struct flow *flow, struct jump_table *table)
 {
 	unsigned int to = RN(word_of(table->jump));
-	const struct node *add = look_back(flow, table->jump, LOOK_BACK, 0xffc0001f, 0x8b000000 | to);
+	const struct node *add = look_back(flow, table->jump, LOOK_BACK, 0xffc0001f,
+					   0x8b000000 | to);
 	const struct node *load = find_load(flow, table->jump, to, table);
 
 	if (add && (!load || add > load)) {

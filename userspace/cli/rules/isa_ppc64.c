@@ -24,7 +24,15 @@ enum opcode {
 	OP_STD = 62,
 };
 
-enum { XO_BCLR = 16, XO_STDUX = 181, XO_ADD = 266, XO_LWAX = 341, XO_OR = 444, XO_BCCTR = 528 };
+enum extended_opcode {
+	XO_BCLR = 16,
+	XO_LDX = 21,
+	XO_STDUX = 181,
+	XO_ADD = 266,
+	XO_LWAX = 341,
+	XO_OR = 444,
+	XO_BCCTR = 528,
+};
 
 #define OPCODE(word)	((word) >> 26)
 #define XO(word)	((word) >> 1 & 0x3ff)
@@ -87,14 +95,14 @@ static bool decode(const struct flow *flow, struct node *node, size_t size)
 	return size >= node->length;
 }
 
-/* The nearest addi, addis or ld before @node that sets register @number, or NULL */
+/* The last addi, addis or ld before @node that sets register @number, restores aside, or NULL */
 static const struct node *find_setter(const struct flow *flow, const struct node *node,
 				      unsigned int number)
 {
 	for (size_t left = node_index(flow, node); left; left--) {
 		uint32_t word = word_of(--node);
 
-		if (RT(word) == number &&
+		if (RT(word) == number && RA(word) != SP &&
 		    (OPCODE(word) == OP_ADDI || OPCODE(word) == OP_ADDIS || OPCODE(word) == OP_LD))
 			return node;
 	}
@@ -126,11 +134,11 @@ static uint64_t address_in(const struct flow *flow, const struct node *node, uns
 static bool try_table(const struct flow *flow, struct jump_table *table, uint64_t address)
 {
 	table->address = address;
-	table->base = address;
+	table->base = table->is_signed ? address : 0;
 	return address && table_target(flow, table, 0);
 }
 
-/* GCC may put the table right after the jump. Otherwise it is an operand of lwax. */
+/* GCC may put the table right after the jump. Otherwise it is an operand of lwax or ldx. */
 static bool find_table(const struct flow *flow, struct jump_table *table)
 {
 	const struct node *node = table->jump;
@@ -145,9 +153,12 @@ static bool find_table(const struct flow *flow, struct jump_table *table)
 	for (size_t left = MIN(node_index(flow, node), LOOK_BACK); left; left--) {
 		uint32_t word = word_of(--node);
 
-		if (OPCODE(word) == OP_EXTENDED && XO(word) == XO_LWAX)
-			return try_table(flow, table, address_in(flow, node, RA(word))) ||
-			       try_table(flow, table, address_in(flow, node, RB(word)));
+		if (OPCODE(word) != OP_EXTENDED || (XO(word) != XO_LWAX && XO(word) != XO_LDX))
+			continue;
+		table->is_signed = XO(word) == XO_LWAX;
+		table->entry_size = table->is_signed ? 4 : 8;
+		return try_table(flow, table, address_in(flow, node, RA(word))) ||
+		       try_table(flow, table, address_in(flow, node, RB(word)));
 	}
 	return false;
 }

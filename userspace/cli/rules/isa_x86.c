@@ -9,7 +9,9 @@
 
 static bool decode_node(const struct flow *flow, const struct node *node, struct decoded *decoded)
 {
-	struct itrace_insn insn = { .machine = flow->image->header.e_machine, .length = node->length };
+	struct itrace_insn insn = {
+		.machine = flow->image->header.e_machine, .length = node->length,
+	};
 
 	if (node->kind == NODE_DATA)
 		return false;
@@ -78,7 +80,9 @@ static bool find_base(const struct flow *flow, const struct node *load, ZydisReg
 	size_t count = flow->nodes.count;
 
 	for (size_t back = 1; back < count; back++) {
-		if (try_base(flow, &nodes[(node_index(flow, load) + count - back) % count], base, table))
+		size_t index = (node_index(flow, load) + count - back) % count;
+
+		if (try_base(flow, &nodes[index], base, table))
 			return true;
 	}
 	return false;
@@ -147,14 +151,20 @@ static char *frame_operand_64(const struct frame_address *frame)
 		"r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
 	};
 
-	return frame->base < ARRAY_SIZE(names) ? format_operand(frame, 8, names[frame->base]) : NULL;
+	if (frame->base >= ARRAY_SIZE(names))
+		return NULL;
+	return format_operand(frame, 8, names[frame->base]);
 }
 
 static char *frame_operand_32(const struct frame_address *frame)
 {
-	static const char *const names[] = { "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi" };
+	static const char *const names[] = {
+		"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi",
+	};
 
-	return frame->base < ARRAY_SIZE(names) ? format_operand(frame, 4, names[frame->base]) : NULL;
+	if (frame->base >= ARRAY_SIZE(names))
+		return NULL;
+	return format_operand(frame, 4, names[frame->base]);
 }
 
 const struct isa isa_x86_64 = {

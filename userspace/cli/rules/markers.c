@@ -78,9 +78,10 @@ static bool read_notes(struct image *image, Elf_Data *data, uint64_t base)
 
 static bool has_code(const struct image *image, uint64_t address, struct bytes code)
 {
-	uint8_t found[ITRACE_INSN_MAX];
+	uint8_t found[ITRACE_INSN_MAX] = {};
+	size_t size = image_read(image, address, found, code.size);
 
-	return bytes_equal(code, (struct bytes){ found, image_read(image, address, found, code.size) });
+	return bytes_equal(code, (struct bytes){ found, size });
 }
 
 /* Whether nops that belong to no marker follow @address, in steps of @step bytes */

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "boundary.h"
+#include "inlined.h"
+#include "isa.h"
 #include "markers.h"
 #include "place.h"
 
@@ -11,7 +13,7 @@
 #define LINKER_HOOK	"_dl_debug_state"
 
 /* Far more than the module takes. Comparing any number of them would take long. */
-#define LINES_MAX	32768
+#define LINES_MAX	16384
 
 static const char *const verbs[] = {
 	[ACTION_FUNCTION] = "function",
@@ -69,6 +71,17 @@ enum match rule_match(const struct rule *rule, struct image *image)
 			match = MAX(match, symbol->exported ? MATCH_EXPORTED : MATCH_LOCAL);
 	}
 	return match;
+}
+
+const struct copies *rule_copies(const struct rule *rule, struct image *image)
+{
+	const struct copies *copies;
+
+	if (rule->action != ACTION_FUNCTION || rule->subject != SUBJECT_FUNCTION ||
+	    wanted_version(rule, image) || !isa_of(image))
+		return NULL;
+	copies = image_copies(image, &rule->wanted);
+	return copies->hosts.count ? copies : NULL;
 }
 
 /* Aliases, and the two symbol tables, give the same line more than once. */
@@ -190,6 +203,44 @@ static int too_many(const struct image *image)
 	return fail(ENOSPC, "it matches too many places in %s", image->path);
 }
 
+static int place_host(struct vector *lines, const struct rule *rule, struct image *image,
+		      const struct host *host)
+{
+	const struct copy_event *event;
+	struct vector events = {};
+	int err = 0;
+
+	find_copy_events(&events, image, host);
+	for_each_item(event, &events) {
+		char *head = event_head(event->enters ? VERB_ENTER : VERB_LEAVE, image,
+					event->address);
+
+		if (head) {
+			*append(lines, struct line) =
+				(struct line){ "events", head, image, event->tail, rule };
+		} else {
+			free(event->tail);
+			err = -EFAULT;
+		}
+	}
+	free(events.items);
+	return err;
+}
+
+static int place_copies(struct vector *lines, const struct rule *rule, struct image *image)
+{
+	const struct copies *copies = rule_copies(rule, image);
+	const struct host *host;
+	int err = 0;
+
+	if (!copies)
+		return 0;
+	for_each_item(host, &copies->hosts)
+		err = err ?: lines->count > LINES_MAX ? too_many(image) :
+							place_host(lines, rule, image, host);
+	return err;
+}
+
 static int place_functions(struct vector *lines, const struct rule *rule, struct image *image)
 {
 	const char *version = wanted_version(rule, image);
@@ -273,7 +324,7 @@ int place_rule(struct vector *lines, const struct rule *rule, struct image *imag
 	case SUBJECT_ADDRESS:
 		return place_address(lines, rule, image, 0);
 	default:
-		return place_functions(lines, rule, image);
+		return place_functions(lines, rule, image) ?: place_copies(lines, rule, image);
 	}
 }
 

@@ -3,7 +3,12 @@
 #ifndef RULES_PLACE_H
 #define RULES_PLACE_H
 
+#include "copies.h"
 #include "rule.h"
+
+/* How the events of inlined copies begin */
+#define VERB_ENTER	"enter"
+#define VERB_LEAVE	"leave"
 
 struct line {
 	const char *file;	/* of the group */
@@ -20,6 +25,8 @@ enum match { MATCH_NONE, MATCH_LOCAL, MATCH_EXPORTED };
 bool rule_concerns(const struct rule *rule, struct image *image);
 /* For a function or a marker */
 enum match rule_match(const struct rule *rule, struct image *image);
+/* The inlined copies that the rule covers there, or NULL if none. It may read all the DWARF. */
+const struct copies *rule_copies(const struct rule *rule, struct image *image);
 
 /* Appends to @lines. Returns 0, or a negative errno with the cause in itrace_error(). */
 int place_rule(struct vector *lines, const struct rule *rule, struct image *image);

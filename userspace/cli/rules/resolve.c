@@ -41,10 +41,31 @@ static int bind_if_found(struct resolver *resolver, struct rule *rule, const str
 {
 	if (!rule_concerns(rule, loaded->image))
 		return 0;
-	if (match_in(rule, loaded))
+	if (match_in(rule, loaded) || rule_copies(rule, loaded->image))
 		return bind(resolver, rule, loaded->image);
 	rule->lacking = loaded->image;
 	return 0;
+}
+
+/* Those that match at @level, or for MATCH_NONE have copies. Returns how many, or -errno. */
+static int bind_libraries(struct resolver *resolver, struct rule *rule,
+			  const struct process *process, enum match level)
+{
+	const struct loaded *loaded;
+	int count = 0;
+
+	for_each_item(loaded, &process->objects) {
+		int err;
+
+		if (loaded->is_program ||
+		    (level ? match_in(rule, loaded) != level : !rule_copies(rule, loaded->image)))
+			continue;
+		err = bind(resolver, rule, loaded->image);
+		if (err)
+			return err;
+		count++;
+	}
+	return count;
 }
 
 /*
@@ -53,29 +74,26 @@ static int bind_if_found(struct resolver *resolver, struct rule *rule, const str
  */
 static int bind_best(struct resolver *resolver, struct rule *rule, const struct process *process)
 {
-	const struct loaded *loaded;
+	const struct loaded *program = process->objects.items;
+	const struct copies *copies = NULL;
+	int result;
 
-	for_each_item(loaded, &process->objects) {
-		if (loaded->is_program && match_in(rule, loaded))
-			return bind(resolver, rule, loaded->image);
+	if (program && program->is_program) {
+		if (match_in(rule, program))
+			return bind(resolver, rule, program->image);
+		copies = rule_copies(rule, program->image);
 	}
-	for (enum match level = MATCH_EXPORTED; level > MATCH_NONE; level--) {
-		bool found = false;
-
-		for_each_item(loaded, &process->objects) {
-			int err;
-
-			if (loaded->is_program || match_in(rule, loaded) != level)
-				continue;
-			err = bind(resolver, rule, loaded->image);
-			if (err)
-				return err;
-			found = true;
-		}
-		if (found)
-			break;
+	if (copies) {
+		result = bind(resolver, rule, program->image);
+		/* They may be from the header of a library, which has the function itself. */
+		if (!result && copies->external)
+			result = bind_libraries(resolver, rule, process, MATCH_EXPORTED);
+	} else {
+		result = bind_libraries(resolver, rule, process, MATCH_EXPORTED) ?:
+			 bind_libraries(resolver, rule, process, MATCH_LOCAL) ?:
+			 bind_libraries(resolver, rule, process, MATCH_NONE);
 	}
-	return 0;
+	return MIN(result, 0);
 }
 
 static bool runs_code_at(const struct process *process, uint64_t start, uint64_t end)

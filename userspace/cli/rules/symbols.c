@@ -220,23 +220,30 @@ void wanted_name_parse(struct wanted_name *wanted, const char *text)
 	wanted->identifier = need(strndup(text, strspn(text, IDENTIFIER_LETTERS)));
 }
 
-/* "f" also means "f<int>", and "f(int)" also "f(int) const". */
-static bool names_agree(const char *name, const char *wanted)
+/* Returns what follows the template arguments at @name, or NULL if they do not end. */
+static const char *skip_arguments(const char *name)
 {
-	size_t length = strlen(wanted);
 	int depth = 0;
 
-	if (strncmp(name, wanted, length) != 0)
-		return false;
-	name += length;
-	if (wanted[length - 1] == ')' && !strcmp(name, "const"))
-		return true;
-	if (*name != '<')
-		return !*name;
 	do {
 		depth += (*name == '<') - (*name == '>');
 	} while (*++name && depth);
-	return !depth && !*name;
+	return depth ? NULL : name;
+}
+
+/* "f" also means "f<int>", "a::f" also "a<int>::f", and "f(int)" also "f(int) const". */
+static bool names_agree(const char *name, const char *wanted)
+{
+	for (;; name++, wanted++) {
+		if (*name == '<' && *wanted != '<')
+			name = skip_arguments(name);
+		if (!name)
+			return false;
+		if (!*wanted)
+			return !*name || (wanted[-1] == ')' && !strcmp(name, "const"));
+		if (*name != *wanted)
+			return false;
+	}
 }
 
 bool source_name_is(const char *name, const struct wanted_name *wanted)
