@@ -72,13 +72,12 @@ static bool leads_past_paths(struct destination *destination, const char *text, 
 /* Returns the link's text, or NULL if only the kernel can follow it. */
 static char *read_link(struct destination *destination, int link, bool is_last)
 {
-	char text[PATH_MAX];
+	char text[PATH_MAX] = "";
 	ssize_t length = readlinkat(link, "", text, sizeof(text) - 1);
 	bool by_kernel = is_in_proc(link);
 
 	if (length < 0)
 		cannot_write(destination);
-	text[length] = '\0';
 	/* Any process's /proc/PID/root may be passed through; its descriptors are its owner's. */
 	if (is_anothers(&destination->status) && (!by_kernel || is_last))
 		die("will not write to %s: the link %s belongs to another user (uid %u)",
