@@ -13,6 +13,10 @@
 #include <linux/version.h>
 #include <linux/workqueue.h>
 
+#ifndef asm_goto_output
+#define asm_goto_output(...)	asm goto(__VA_ARGS__)
+#endif
+
 #ifdef PF_USER_WORKER
 #define ITRACE_PF_USER_WORKER	PF_USER_WORKER
 #else

@@ -66,7 +66,7 @@ static __always_inline void __user *x86_user_pointer(const struct x86_user *user
 /* From a user address or from the kernel's. */
 static __always_inline bool x86_load(const void *from, unsigned int size, u64 *value)
 {
-	u64 loaded;
+	u64 loaded = 0;
 	bool done;
 
 	if (size == 8)
@@ -90,7 +90,7 @@ static __always_inline bool x86_user_load(const struct x86_user *user, u64 addr,
 
 #define X86_FIXUP(target)	_ASM_EXTABLE_TYPE(1b, target, EX_TYPE_DEFAULT_MCE_SAFE)
 #define X86_USER_INSN(insn, label, ...) \
-	asm goto("1: " insn "\n" X86_FIXUP(%l[label]) : : __VA_ARGS__ : : label)
+	asm_goto_output("1: " insn "\n" X86_FIXUP(%l[label]) : : __VA_ARGS__ : : label)
 
 static __always_inline bool x86_user_store(const struct x86_user *user, u64 addr, unsigned int size,
 					   u64 value)
