@@ -20,10 +20,10 @@ has_a_window_for_each_call() {
 
 # On x86 the host's tests go through all the shapes, with more compilers.
 test_shapes() {
-	local name names='pointed_to twice last realigned recursing'
+	local name shapes='pointed_to twice last realigned recursing'
 
-	[ "$ITRACE_ARCH" = x86 ] || names=$("$inlined" | cut -d ' ' -f 1)
-	for name in $names; do
+	[ "$ITRACE_ARCH" = x86 ] || shapes=$("$inlined" | cut -d ' ' -f 1)
+	for name in $shapes; do
 		has_a_window_for_each_call "$name"
 	done
 }
