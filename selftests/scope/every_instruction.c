@@ -122,9 +122,27 @@ TEST_F(every, opens_a_window_with_itself)
 TEST_F(every, thread_is_seen_once_in_a_race)
 {
 	group_set(self->group, "wait_for_start", "1");
-	add_event(self->group, "marker", symbol_address(path, "race_once"), "mix:race");
-	EXPECT_STREQ("2000\n", group_run(self->group, ARGV(path, "race", "4", "500"))->out);
+	add_event(self->group, "marker", symbol_address(path, "race_locked"), "mix:race");
+	EXPECT_STREQ("2000\n", group_run(self->group, ARGV(path, "locked", "4", "500"))->out);
 	EXPECT_EQ(2000, trace_finish(trace_open(self->group->drained)).markers);
+}
+
+/* Out of line, a thread that is preempted would not be sent back to the start. */
+TEST(restartable_sequence_stays_atomic)
+{
+	struct sequence one = sequence_whole(ARGV(path, "restartable", "1", "1"), false);
+	struct group *group = group_open("fast");
+	size_t added = 0;
+
+	group_set(group, "wait_for_start", "1");
+	for (size_t i = 0; i < one.count; i++) {
+		if (strcmp(one.list[i].symbol, "race_restartable"))
+			continue;
+		add_event(group, "marker", one.list[i].address, "mix:race");
+		added++;
+	}
+	ASSERT_GT(added, 12);
+	EXPECT_STREQ("400\n", group_run(group, ARGV(path, "restartable", "4", "100"))->out);
 }
 
 TEST_HARNESS_MAIN

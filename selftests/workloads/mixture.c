@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Instructions of many kinds, all in functions named mix_*, and a sum of what they
- * did. "mixture race THREADS ROUNDS" has threads contend for one locked counter.
+ * did. "mixture locked|restartable THREADS ROUNDS" has threads contend for a counter.
  */
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "rseq_counter.h"
 
 #define MIX __attribute__((noipa))
 
@@ -126,15 +130,23 @@ static uint64_t own_kinds(uint64_t seed)
 }
 #endif
 
-static MIX void race_once(void)
+static unsigned long per_cpu[CPU_SETSIZE];
+static void (*increment)(void);
+
+static MIX void race_locked(void)
 {
-	__atomic_fetch_add(&shared, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(per_cpu, 1, __ATOMIC_RELAXED);
+}
+
+static MIX void race_restartable(void)
+{
+	rseq_increment(per_cpu);
 }
 
 static void *racer(void *rounds)
 {
 	for (long i = 0; i < (long)rounds; i++)
-		race_once();
+		increment();
 	return NULL;
 }
 
@@ -146,6 +158,8 @@ static void race(int count, long rounds)
 		pthread_create(&threads[i], NULL, racer, (void *)rounds);
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		shared += per_cpu[cpu];
 	printf("%lu\n", shared);
 }
 
@@ -154,6 +168,7 @@ int main(int argc, char **argv)
 	uint64_t sum = 1;
 
 	if (argc == 4) {
+		increment = strcmp(argv[1], "locked") ? race_restartable : race_locked;
 		race(atoi(argv[2]), atol(argv[3]));
 		return 0;
 	}
