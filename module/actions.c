@@ -188,6 +188,12 @@ void itrace_account_step(struct itrace_task *thread, struct itrace_output *out,
 	    visit_spots(thread, out, itrace_spots_of(breakpoints), insn->ip) &&
 	    !may_store(&insn->accesses))
 		itrace_scope_note_state(scope, out);
+	/* It is stepped only for the triggers' sake. */
+	if (unlikely(thread->dropping)) {
+		scope->counted = false;
+		scope->recorded = false;
+		return;
+	}
 	itrace_scope_step(scope, out, space, insn);
 
 	/* The last step of a thread that is being disabled is recorded by another task. */

@@ -108,6 +108,8 @@ u64 itrace_arch_register_tag(void);
 
 /* Whether uprobes runs the instruction that begins @code just as the processor would. */
 bool itrace_arch_suits_uprobe(const u8 *code, unsigned int size);
+/* Whether the code of @mm is of the instruction set that breakpoints are. */
+bool itrace_arch_takes_breakpoints(struct mm_struct *mm);
 /* Whether user memory may still hold an instruction that raises a breakpoint's trap at @addr. */
 bool itrace_arch_traps_at(u64 addr);
 /* After a breakpoint's worth of a program's code was written at the kernel address @code. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/hashtable.h>
+#include <linux/mempool.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <uapi/linux/rseq.h>
@@ -14,6 +15,7 @@
 #define RETRY_TIME	(HZ / 10)
 /* A worker may wait for a file system that never answers. */
 #define PATIENCE	(5 * HZ)
+#define RESERVE		64
 #define WAITERS_MAX	(2 * ITRACE_TASKS_MAX)
 
 /* A task that has trapped, and then the lift that was made for it. */
@@ -21,9 +23,12 @@ struct waiter {
 	struct llist_node node;
 	struct task_struct *task;
 	u64 addr;
+	u64 runtime;	/* the task's, when it was woken */
 };
 
 static struct workqueue_struct *workqueue;
+/* A child that got none would die of its parent's breakpoints. */
+static mempool_t reserve;
 static void (*kick_cpus)(bool all);
 static DECLARE_WAIT_QUEUE_HEAD(progress);
 
@@ -33,8 +38,14 @@ static unsigned int nr_listed;
 
 int itrace_breakpoints_init(void (*kick)(bool all))
 {
+	int err = mempool_init_kmalloc_pool(&reserve, RESERVE, sizeof(struct itrace_breakpoints));
+
+	if (err)
+		return err;
 	kick_cpus = kick;
 	workqueue = alloc_workqueue("itrace_breakpoints", WQ_UNBOUND | WQ_HIGHPRI, WQ_MAX_ACTIVE);
+	if (!workqueue)
+		mempool_exit(&reserve);
 	return workqueue ? 0 : -ENOMEM;
 }
 
@@ -43,8 +54,10 @@ void itrace_breakpoints_exit(void)
 	/* The last worker queues a release, which waits for RCU, and then so do its spots. */
 	flush_workqueue(workqueue);
 	rcu_barrier();
+	flush_workqueue(workqueue);
 	destroy_workqueue(workqueue);
 	rcu_barrier();
+	mempool_exit(&reserve);
 }
 
 bool itrace_breakpoints_any(void)
@@ -82,13 +95,13 @@ static void ask_survey(struct itrace_breakpoints *breakpoints)
 /* The child of a fork that is under way would get the old memory, and the new spots. */
 static void lock_between_forks(struct itrace_breakpoints *breakpoints)
 {
-	unsigned long deadline = jiffies + HZ;
+	unsigned int tries = HZ;
 
-	mmap_read_lock(breakpoints->mm);
-	while (atomic_read(&breakpoints->forks) && time_before(jiffies, deadline)) {
-		mmap_read_unlock(breakpoints->mm);
+	mmap_write_lock(breakpoints->mm);
+	while (memchr_inv(breakpoints->forkers, 0, sizeof(breakpoints->forkers)) && tries--) {
+		mmap_write_unlock(breakpoints->mm);
 		schedule_timeout_idle(1);
-		mmap_read_lock(breakpoints->mm);
+		mmap_write_lock(breakpoints->mm);
 	}
 }
 
@@ -103,8 +116,7 @@ static bool replace_spots(struct itrace_breakpoints *breakpoints, bool keep,
 	if (!spots)
 		return false;
 	lock_between_forks(breakpoints);
-	if (!itrace_spots_survey(spots, mm, old, copy)) {
-		itrace_spots_undo(spots, mm, old);
+	if (!itrace_spots_survey(spots, mm, old, copy) && itrace_spots_undo(spots, mm, old)) {
 		/* A CPU may have run a breakpoint that is gone, and have yet to look it up. */
 		if (old && old->key)
 			kick_cpus(true);
@@ -112,7 +124,7 @@ static bool replace_spots(struct itrace_breakpoints *breakpoints, bool keep,
 		done = itrace_spots_plant(spots, mm);
 		spots = old;
 	}
-	mmap_read_unlock(mm);
+	mmap_write_unlock(mm);
 	itrace_spots_put(spots);
 	return done;
 }
@@ -124,9 +136,13 @@ static bool has_leftovers(struct itrace_breakpoints *breakpoints, const struct i
 	unsigned int i;
 
 	mutex_lock(&itrace_triggers_lock);
-	for (i = spots->nr_armed; READ_ONCE(breakpoints->inherited) && i < spots->nr_triggers; i++)
-		found |= !spots->triggers[i]->removed &&
-			 atomic_read(&spots->triggers[i]->stream->channel->targets);
+	for (i = spots->nr_armed; !found && i < spots->nr_triggers; i++) {
+		const struct itrace_trigger *trigger = spots->triggers[i];
+
+		found = READ_ONCE(trigger->uprobe_due) ||
+			(READ_ONCE(breakpoints->inherited) && !trigger->removed &&
+			 atomic_read(&trigger->stream->channel->targets));
+	}
 	mutex_unlock(&itrace_triggers_lock);
 	return found;
 }
@@ -186,7 +202,7 @@ static void examine_copy(struct itrace_breakpoints *breakpoints, u64 addr)
 	struct vm_area_struct *vma;
 	bool mended = false;
 
-	mmap_read_lock(mm);
+	mmap_write_lock(mm);
 	vma = vma_lookup(mm, addr);
 	if (vma && itrace_sample_read(&sample, mm, addr)) {
 		copy.trigger = itrace_sample_origin(&sample, spots->triggers, spots->nr_triggers,
@@ -198,7 +214,7 @@ static void examine_copy(struct itrace_breakpoints *breakpoints, u64 addr)
 		mended = copy.trigger ? itrace_unplant(mm, addr, copy.trigger) :
 				     !itrace_is_breakpoint(sample.code);
 	}
-	mmap_read_unlock(mm);
+	mmap_write_unlock(mm);
 	if (!mended)
 		decline(breakpoints, addr);
 	if (mended && copy.trigger && itrace_sample_is(&sample, copy.trigger)) {
@@ -214,9 +230,9 @@ static void lift(struct itrace_breakpoints *breakpoints, const struct itrace_spo
 		smp_store_mb(breakpoints->lifted, true);
 		kick_cpus(false);
 	}
-	mmap_read_lock(breakpoints->mm);
+	mmap_write_lock(breakpoints->mm);
 	itrace_unplant(breakpoints->mm, spot->addr, spot->trigger);
-	mmap_read_unlock(breakpoints->mm);
+	mmap_write_unlock(breakpoints->mm);
 	breakpoints->lifts_end = jiffies + LIFT_TIME;
 	WRITE_ONCE(breakpoints->passed, false);
 }
@@ -239,6 +255,12 @@ static bool clear_way(struct itrace_breakpoints *breakpoints, u64 addr)
 	return spot;
 }
 
+static void free_waiter(struct waiter *waiter)
+{
+	put_task_struct(waiter->task);
+	kfree(waiter);
+}
+
 static void serve(struct itrace_breakpoints *breakpoints, struct llist_node *waiters, bool alive)
 {
 	struct waiter *waiter, *next;
@@ -246,13 +268,13 @@ static void serve(struct itrace_breakpoints *breakpoints, struct llist_node *wai
 	llist_for_each_entry_safe(waiter, next, waiters, node) {
 		bool lifted = alive && clear_way(breakpoints, waiter->addr);
 
+		waiter->runtime = READ_ONCE(waiter->task->se.sum_exec_runtime);
 		wake_up_process(waiter->task);
-		put_task_struct(waiter->task);
 		atomic_dec(&breakpoints->nr_waiters);
 		if (lifted)
 			llist_add(&waiter->node, &breakpoints->lifts);
 		else
-			kfree(waiter);
+			free_waiter(waiter);
 	}
 }
 
@@ -263,25 +285,41 @@ static void end_lifts(struct itrace_breakpoints *breakpoints, bool alive)
 	struct waiter *lift, *next;
 
 	if (alive)
-		mmap_read_lock(breakpoints->mm);
+		mmap_write_lock(breakpoints->mm);
 	llist_for_each_entry_safe(lift, next, lifts, node) {
 		spot = spot_at(breakpoints, lift->addr, ITRACE_SPOT_PLANTED);
 		/* A survey that is due may find other code there. */
 		if (alive && spot && (itrace_breakpoints_stale(breakpoints) ||
 				      !itrace_plant(breakpoints->mm, spot->addr, spot->trigger)))
 			ask_survey(breakpoints);
-		kfree(lift);
+		free_waiter(lift);
 	}
 	if (alive) {
-		mmap_read_unlock(breakpoints->mm);
+		mmap_write_unlock(breakpoints->mm);
 		kick_cpus(false);
 	}
 	/* A survey has been asked for by the time that threads stop seeking for this. */
 	smp_store_release(&breakpoints->lifted, false);
 }
 
+/* On a busy CPU, a task that has been woken could find its breakpoint back every time. */
+static bool any_yet_to_run(struct itrace_breakpoints *breakpoints)
+{
+	struct waiter *lift;
+
+	llist_for_each_entry(lift, breakpoints->lifts.first, node)
+		if (task_is_running(lift->task) &&
+		    READ_ONCE(lift->task->se.sum_exec_runtime) == lift->runtime)
+			return true;
+	return false;
+}
+
 static void tend_lifts(struct itrace_breakpoints *breakpoints)
 {
+	if (any_yet_to_run(breakpoints)) {
+		breakpoints->lifts_end = jiffies + LIFT_TIME;
+		WRITE_ONCE(breakpoints->passed, false);
+	}
 	if (READ_ONCE(breakpoints->passed) || time_after_eq(jiffies, breakpoints->lifts_end))
 		end_lifts(breakpoints, true);
 	else
@@ -301,7 +339,7 @@ static void release(struct work_struct *work)
 	itrace_suspended_forget(&breakpoints->suspended, 0, U64_MAX);
 	itrace_spots_put(own_spots(breakpoints));
 	mmdrop(breakpoints->mm);
-	kfree(breakpoints);
+	mempool_free(breakpoints, &reserve);
 }
 
 static void retire(struct itrace_breakpoints *breakpoints, bool alive)
@@ -402,30 +440,34 @@ static struct itrace_breakpoints *find_or_list(struct mm_struct *mm,
 	return breakpoints;
 }
 
-static bool enlist(struct mm_struct *mm, struct itrace_breakpoints *spare)
+/* Takes over @spare, which may be NULL. */
+static bool enlist(struct mm_struct *mm, struct itrace_breakpoints *spare, bool survey_now)
 {
 	struct itrace_breakpoints *breakpoints;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&table_lock, flags);
 	breakpoints = find_or_list(mm, &spare);
-	if (breakpoints)
+	if (breakpoints && survey_now)
 		ask_survey(breakpoints);
 	raw_spin_unlock_irqrestore(&table_lock, flags);
-	if (spare)
+	if (spare) {
 		itrace_spots_put(own_spots(spare));
-	kfree(spare);
+		mempool_free(spare, &reserve);
+	}
 	return breakpoints;
 }
 
 static struct itrace_breakpoints *allocate(void)
 {
-	return kzalloc(sizeof(struct itrace_breakpoints), GFP_ATOMIC | __GFP_NOWARN);
+	struct itrace_breakpoints *breakpoints = mempool_alloc(&reserve, GFP_ATOMIC);
+
+	return breakpoints ? memset(breakpoints, 0, sizeof(*breakpoints)) : NULL;
 }
 
 bool itrace_breakpoints_survey(struct mm_struct *mm)
 {
-	return enlist(mm, NULL) || enlist(mm, allocate());
+	return enlist(mm, NULL, true) || enlist(mm, allocate(), true);
 }
 
 void itrace_breakpoints_survey_all(void)
@@ -435,7 +477,7 @@ void itrace_breakpoints_survey_all(void)
 
 	rcu_read_lock();
 	hash_for_each_rcu(table, bucket, breakpoints, hash)
-		enlist(breakpoints->mm, NULL);
+		enlist(breakpoints->mm, NULL, true);
 	rcu_read_unlock();
 }
 
@@ -493,40 +535,52 @@ void itrace_breakpoints_await(struct mm_struct *mm)
 		wait_event_killable_timeout(progress, settled(NULL), PATIENCE);
 }
 
+static void swap_forker(struct task_struct *old, struct task_struct *new)
+{
+	struct itrace_breakpoints *breakpoints = itrace_breakpoints_find(current->mm);
+	unsigned int i;
+
+	for (i = 0; breakpoints && i < ITRACE_FORKERS; i++)
+		if (READ_ONCE(breakpoints->forkers[i]) == old &&
+		    cmpxchg(&breakpoints->forkers[i], old, new) == old)
+			return;
+}
+
 void itrace_breakpoints_forking(void)
 {
-	struct itrace_breakpoints *breakpoints = itrace_breakpoints_find(current->mm);
-
-	if (breakpoints)
-		atomic_inc(&breakpoints->forks);
+	swap_forker(NULL, current);
 }
 
-void itrace_breakpoints_fork_failed(void)
+void itrace_breakpoints_fork_ended(void)
 {
-	struct itrace_breakpoints *breakpoints = itrace_breakpoints_find(current->mm);
-
-	/* It may have begun before there were any. */
-	if (breakpoints)
-		atomic_dec_if_positive(&breakpoints->forks);
+	swap_forker(current, NULL);
 }
 
-void itrace_breakpoints_forked(struct task_struct *child, bool followed)
+void itrace_breakpoints_bequeath(struct task_struct *child)
 {
 	struct itrace_breakpoints *parent = itrace_breakpoints_find(current->mm), *heir;
 	struct itrace_spots *spots;
 
-	if (!parent)
-		return;
-	heir = child->mm != current->mm ? allocate() : NULL;
+	heir = parent && child->mm != current->mm ? allocate() : NULL;
 	if (heir) {
 		do {
 			spots = rcu_dereference_sched(parent->spots);
 		} while (spots && !refcount_inc_not_zero(&spots->refs));
 		RCU_INIT_POINTER(heir->spots, spots);
-		heir->inherited = !followed;
-		enlist(child->mm, heir);
+		heir->inherited = true;
+		enlist(child->mm, heir, false);
 	}
-	atomic_dec_if_positive(&parent->forks);
+	itrace_breakpoints_fork_ended();
+}
+
+void itrace_breakpoints_forked(struct task_struct *child, bool followed)
+{
+	struct itrace_breakpoints *heir = itrace_breakpoints_find(child->mm);
+
+	if (!heir || child->mm == current->mm)
+		return;
+	WRITE_ONCE(heir->inherited, !followed);
+	itrace_breakpoints_survey(child->mm);
 }
 
 /* The kernel would not restart a sequence that it finds running out of line. */

@@ -26,6 +26,7 @@
 #include "suspended.h"
 
 #define ITRACE_DECLINED		8
+#define ITRACE_FORKERS		32
 
 /* Freed by RCU. */
 struct itrace_breakpoints {
@@ -37,7 +38,7 @@ struct itrace_breakpoints {
 	bool lifted;
 	bool passed;		/* so what was lifted can go back */
 	bool inherited;		/* by a child that is not followed, uprobes and all */
-	atomic_t forks;		/* that are copying the address space */
+	struct task_struct *forkers[ITRACE_FORKERS];	/* only to be compared */
 	u64 declined[ITRACE_DECLINED];	/* breakpoints that have turned out not to be ours */
 	struct llist_head waiters;
 	atomic_t nr_waiters;
@@ -77,10 +78,12 @@ bool itrace_breakpoints_take_inherited(void);
 /* Sleeps until the surveys of @mm are done, or for a bounded time those of all if it is NULL. */
 void itrace_breakpoints_await(struct mm_struct *mm);
 
-/* For any task, in its system call. The last two run if the fork succeeds, or if not. */
+/* For any task, in its system call. The second is for a fork that fails. */
 void itrace_breakpoints_forking(void);
+void itrace_breakpoints_fork_ended(void);
+/* Before it is decided whether the child is followed, and after. */
+void itrace_breakpoints_bequeath(struct task_struct *child);
 void itrace_breakpoints_forked(struct task_struct *child, bool followed);
-void itrace_breakpoints_fork_failed(void);
 
 /*
  * Any task has run a breakpoint at @addr. Returns whether it may be ours. If

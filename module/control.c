@@ -343,8 +343,10 @@ static void new_reader(void *stream)
 
 	itrace_control_lock();
 	itrace_tasks_visit(stream, in_current_process, NULL, &removed);
-	if (!list_empty(&removed))
+	if (!list_empty(&removed)) {
 		itrace_engine_stop(&removed);
+		itrace_events_refresh();
+	}
 	itrace_control_unlock();
 }
 

@@ -119,12 +119,28 @@ void itrace_engine_breakpoint(struct pt_regs *regs)
 		itrace_step_disarm(&thread->step, regs);
 }
 
+/* It runs the instruction out of our sight. A debugger steps it in place. */
+static void visit_under_foreign_uprobe(struct itrace_task *thread, struct pt_regs *regs, u64 addr)
+{
+	const struct itrace_spots *spots = itrace_spots_of(itrace_task_breakpoints(thread));
+	const struct itrace_spot *spot = itrace_spots_find(spots, addr, ITRACE_SPOT_SOUGHT);
+
+	if (!spot || current->ptrace || itrace_task_dormant(thread) ||
+	    itrace_is_breakpoint(spot->trigger->code))
+		return;
+	thread->before = *regs;
+	itrace_visit_spots(thread, itrace_output_get(&thread->writer), addr);
+}
+
 bool itrace_engine_trapped(struct pt_regs *regs, u64 addr)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
 
-	if (!itrace_breakpoints_hit(addr))
+	if (!itrace_breakpoints_hit(addr)) {
+		if (thread)
+			visit_under_foreign_uprobe(thread, regs, addr);
 		return false;
+	}
 	instruction_pointer_set(regs, addr);
 	/* The instruction before may have held back its trap. */
 	if (thread && itrace_engine_enter(thread, ITRACE_ENTRY_OTHER)) {
@@ -194,7 +210,7 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 	}
 
 	if (wants_batch(thread) && itrace_scope_stepped(&thread->scope) &&
-	    !itrace_output_low(out)) {
+	    !itrace_output_low(out) && !thread->dropping) {
 		itrace_scope_note_state(&thread->scope, out);
 		steps += itrace_run_batch(thread, regs, out);
 	}
@@ -313,7 +329,7 @@ __flatten void itrace_engine_returning(struct pt_regs *regs)
 	if (unlikely(thread->overdrawn))
 		thread->overdrawn = itrace_output_must_wait(out);
 	if (((itrace_scope_stepped(scope) && !thread->dropping) || thread->overdrawn ||
-	     READ_ONCE(thread->held)) &&
+	     READ_ONCE(thread->held) || (breakpoints && itrace_breakpoints_missing(breakpoints))) &&
 	    !arm(thread, regs, out, breakpoints) && scope->window == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	thread->step.let_go |= !thread->step.pending;

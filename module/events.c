@@ -26,44 +26,60 @@ static struct itrace_probe *probe_of(struct uprobe_consumer *consumer)
 	return container_of(consumer, struct itrace_probe, uprobe.consumer);
 }
 
-static bool is_wanted(struct itrace_trigger *trigger, struct mm_struct *mm)
-{
-	return trigger->suits_uprobe && itrace_trigger_needs_breakpoint(trigger) &&
-	       itrace_traces_in(trigger->stream, mm);
-}
-
 static int on_hit(ITRACE_UPROBE_HANDLER_ARGS(consumer, regs))
 {
 	struct itrace_probe *probe = probe_of(consumer);
+	struct itrace_trigger *trigger = probe->trigger;
 
-	if (probe == &probe->trigger->probe && itrace_event_hit(probe->trigger, regs))
+	if (probe == &trigger->listener)
+		return UPROBE_HANDLER_REMOVE;
+	if (probe == &trigger->probe && itrace_event_hit(trigger, regs))
 		return 0;
 	/* A child may have inherited it. Older kernels remove it without asking the filter. */
-	return is_wanted(probe->trigger, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
+	return itrace_traces_in(trigger->stream, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
 }
 
-/* Every trigger has a consumer, as this is also how we hear that a process has mapped its file. */
+/* This is also how we hear that a process has mapped the file. */
 static bool wanted_in(ITRACE_UPROBE_FILTER_ARGS(consumer, mm))
 {
+	struct itrace_probe *probe = probe_of(consumer);
+
 	if (mm == current->mm && itrace_breakpoints_mapped())
 		itrace_engine_kick(false);
-	return is_wanted(probe_of(consumer)->trigger, mm);
+	return probe != &probe->trigger->listener && itrace_traces_in(probe->trigger->stream, mm);
+}
+
+/*
+ * A listener is a uprobe that is never placed, on the file's header. It must be
+ * where no breakpoint can: uprobes would take that for its own, and zero the code.
+ */
+static loff_t offset_of(const struct itrace_probe *probe)
+{
+	return probe == &probe->trigger->listener ? 0 : probe->trigger->offset;
 }
 
 static int insert_probe(struct itrace_trigger *trigger, struct itrace_probe *probe)
 {
-	/* The filter sees at least the threads that this counts. */
-	trigger->membership = atomic_read_acquire(&trigger->stream->membership);
+	int err;
+
 	*probe = (struct itrace_probe) {
 		.uprobe.consumer = { .handler = on_hit, .filter = wanted_in },
 		.trigger = trigger,
 	};
-	return itrace_uprobe_register(&probe->uprobe, trigger->inode, trigger->offset);
+	err = itrace_uprobe_register(&probe->uprobe, trigger->inode, offset_of(probe));
+	return err == -ENOTSUPP ? -EOPNOTSUPP : err;
 }
 
-static void remove_probe(struct itrace_trigger *trigger, struct itrace_probe *probe)
+static void remove_probe(struct itrace_probe *probe)
 {
-	itrace_uprobe_unregister(&probe->uprobe, trigger->inode, trigger->offset);
+	itrace_uprobe_unregister(&probe->uprobe, probe->trigger->inode, offset_of(probe));
+}
+
+/* If uprobes refuses, the breakpoint will be our own. */
+static void offer_to_uprobes(struct itrace_trigger *trigger)
+{
+	if (!trigger->has_uprobe && trigger->suits_uprobe && itrace_trigger_needs_breakpoint(trigger))
+		WRITE_ONCE(trigger->has_uprobe, !insert_probe(trigger, &trigger->probe));
 }
 
 /*
@@ -72,10 +88,9 @@ static void remove_probe(struct itrace_trigger *trigger, struct itrace_probe *pr
  */
 static bool refresh_uprobe(struct itrace_trigger *trigger)
 {
-	if (!trigger->suits_uprobe || !itrace_trigger_needs_breakpoint(trigger) ||
-	    insert_probe(trigger, &trigger->refresher))
+	if (insert_probe(trigger, &trigger->refresher))
 		return false;
-	remove_probe(trigger, &trigger->refresher);
+	remove_probe(&trigger->refresher);
 	return true;
 }
 
@@ -114,7 +129,7 @@ static void settle(void)
 }
 
 /* Returns whether any trigger has to reach other processes than it does. */
-static bool mark_due(bool *with_semaphore)
+static bool mark_due(bool *any_uprobe)
 {
 	bool all = itrace_breakpoints_take_inherited(), any = all;
 	struct itrace_trigger *trigger;
@@ -125,8 +140,8 @@ static bool mark_due(bool *with_semaphore)
 		if (!all && trigger->membership == membership)
 			continue;
 		trigger->membership = membership;
-		WRITE_ONCE(trigger->uprobe_due, trigger->suits_uprobe);
-		*with_semaphore |= trigger->semaphore;
+		WRITE_ONCE(trigger->uprobe_due, trigger->has_uprobe);
+		*any_uprobe |= trigger->has_uprobe;
 		any = true;
 	}
 	return any;
@@ -134,15 +149,16 @@ static bool mark_due(bool *with_semaphore)
 
 void itrace_events_refresh(void)
 {
-	bool with_semaphore = false, placed = false;
+	bool any_uprobe = false, placed = false;
 	struct itrace_trigger *trigger;
 
 	/* The last traced thread of a process may have ended before the others. */
-	if (!mark_due(&with_semaphore) && (itrace_task_count() || !itrace_breakpoints_any()))
+	if (!mark_due(&any_uprobe) && (itrace_task_count() || !itrace_breakpoints_any()))
 		return;
-	/* A marker whose breakpoint can be seen is sure to fire. */
-	if (with_semaphore)
-		settle();
+	/* Semaphores come before their breakpoints, and our own go before uprobes looks. */
+	settle();
+	if (!any_uprobe)
+		return;
 	list_for_each_entry(trigger, &itrace_triggers, node) {
 		placed |= trigger->uprobe_due && refresh_uprobe(trigger);
 		WRITE_ONCE(trigger->uprobe_due, false);
@@ -278,6 +294,16 @@ static struct itrace_trigger *find_twin(const struct itrace_trigger *parsed)
 	return NULL;
 }
 
+static bool has_listener(const struct itrace_trigger *parsed)
+{
+	struct itrace_trigger *trigger;
+
+	list_for_each_entry(trigger, &itrace_triggers, node)
+		if (trigger->inode == parsed->inode && trigger->stream == parsed->stream)
+			return true;
+	return false;
+}
+
 static int insert(struct itrace_trigger *trigger, enum itrace_action action)
 {
 	bool inlined = BIT(action) & ITRACE_INLINE_ACTIONS;
@@ -287,10 +313,14 @@ static int insert(struct itrace_trigger *trigger, enum itrace_action action)
 	if (inlined ? stream->nr_inline_triggers == ITRACE_INLINE_TRIGGERS_MAX :
 		      stream->nr_triggers - stream->nr_inline_triggers == ITRACE_TRIGGERS_MAX)
 		return -ENOSPC;
-	add_action(trigger, trigger, action);
-	err = insert_probe(trigger, &trigger->probe);
+	trigger->listens = !has_listener(trigger);
+	err = trigger->listens ? insert_probe(trigger, &trigger->listener) : 0;
 	if (err)
-		return err == -ENOTSUPP ? -EOPNOTSUPP : err;
+		return err;
+	/* The filter sees at least the threads that this counts. */
+	trigger->membership = atomic_read_acquire(&stream->membership);
+	add_action(trigger, trigger, action);
+	offer_to_uprobes(trigger);
 	refcount_inc(&trigger->refs);
 	mutex_lock(&itrace_triggers_lock);
 	list_add_tail(&trigger->node, &itrace_triggers);
@@ -303,13 +333,10 @@ static int insert(struct itrace_trigger *trigger, enum itrace_action action)
 static int merge(struct itrace_trigger *trigger, const struct itrace_trigger *parsed,
 		 enum itrace_action action)
 {
-	bool had_breakpoint = itrace_trigger_needs_breakpoint(trigger);
-
 	if (trigger->semaphore != parsed->semaphore)
 		return -EINVAL;
 	add_action(trigger, parsed, action);
-	if (!had_breakpoint && refresh_uprobe(trigger))
-		itrace_uprobe_sync();
+	offer_to_uprobes(trigger);
 	return 0;
 }
 
@@ -357,27 +384,33 @@ void itrace_events_clear(struct itrace_stream *stream)
 
 	if (!stream->nr_triggers)
 		return;
-	/* Uprobes' breakpoints go first, so that the search for copies of them comes after. */
-	list_for_each_entry(trigger, &itrace_triggers, node)
-		if (trigger->stream == stream)
-			remove_probe(trigger, &trigger->probe);
-	itrace_uprobe_sync();
-
 	mutex_lock(&itrace_triggers_lock);
 	list_for_each_entry_safe(trigger, next, &itrace_triggers, node) {
 		if (trigger->stream == stream) {
 			WRITE_ONCE(trigger->removed, true);
+			WRITE_ONCE(trigger->uprobe_due, trigger->has_uprobe);
 			list_move(&trigger->node, &removed);
 		}
 	}
 	mutex_unlock(&itrace_triggers_lock);
-	list_for_each_entry_safe(trigger, next, &removed, node)
-		itrace_trigger_put(trigger);
 	WRITE_ONCE(stream->nr_triggers, 0);
 	stream->nr_inline_triggers = 0;
 	WRITE_ONCE(stream->nr_starts, 0);
 	WRITE_ONCE(stream->nr_stops, 0);
+
+	/* First our own breakpoints, then those of uprobes, and last any copies. */
 	settle();
+	list_for_each_entry(trigger, &removed, node) {
+		if (trigger->has_uprobe)
+			remove_probe(&trigger->probe);
+		if (trigger->listens)
+			remove_probe(&trigger->listener);
+		WRITE_ONCE(trigger->uprobe_due, false);
+	}
+	itrace_uprobe_sync();
+	settle();
+	list_for_each_entry_safe(trigger, next, &removed, node)
+		itrace_trigger_put(trigger);
 }
 
 static void show(struct itrace_stream *stream, struct seq_buf *text, bool reached_too)

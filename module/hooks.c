@@ -129,7 +129,7 @@ static void on_sys_exit(void *unused, struct pt_regs *regs, long result)
 {
 	if_traced(syscall_left, NULL);
 	if (itrace_breakpoints_any() && syscall_get_error(current, regs))
-		if_forking(itrace_breakpoints_fork_failed, syscall_get_nr(current, regs));
+		if_forking(itrace_breakpoints_fork_ended, syscall_get_nr(current, regs));
 }
 
 /* A thread that has begun no chunk since it last left a CPU stays silent. */
@@ -266,6 +266,7 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 		return;
 	flags = itrace_enter();
 	if_traced(record_fork, child);
+	itrace_breakpoints_bequeath(child);
 
 	/* Either we see the parent claimed, or its claimant sees the child. */
 	smp_mb();

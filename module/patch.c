@@ -39,11 +39,12 @@ static bool agree(const u8 *live, const u8 *original, int direction, unsigned in
 static unsigned int evidence_for(const struct itrace_sample *sample,
 				 const struct itrace_trigger *trigger)
 {
-	unsigned int evidence = 0;
+	unsigned int after = 0, before = 0;
 
-	agree(sample->code, trigger->code, 1, REACH, &evidence);
-	agree(sample->before + REACH - UNIT, trigger->before + REACH - UNIT, -1, REACH, &evidence);
-	return evidence;
+	agree(sample->code, trigger->code, 1, REACH, &after);
+	agree(sample->before + REACH - UNIT, trigger->before + REACH - UNIT, -1, REACH, &before);
+	/* A program's own trap may well follow a common epilogue. */
+	return after + before >= ITRACE_EVIDENCE_STRONG ? after + before : after;
 }
 
 bool itrace_sample_is(const struct itrace_sample *sample, const struct itrace_trigger *trigger)
@@ -68,8 +69,8 @@ struct itrace_trigger *itrace_sample_origin(const struct itrace_sample *sample,
 		struct itrace_trigger *trigger = triggers[count];
 		unsigned int found = evidence_for(sample, trigger);
 
-		if (found < evidence || !itrace_trigger_needs_breakpoint(trigger) ||
-		    itrace_is_breakpoint(trigger->code))
+		if (found < evidence || !READ_ONCE(trigger->placed) ||
+		    !itrace_trigger_needs_breakpoint(trigger) || itrace_is_breakpoint(trigger->code))
 			continue;
 		disputed = best && found == evidence &&
 			   (disputed || memcmp(best->code, trigger->code, UNIT));

@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
+#include "arch.h"
 #include "patch.h"
 #include "spots.h"
 
@@ -241,7 +242,7 @@ static enum itrace_spot_kind classify(const struct itrace_spot *spot, struct mm_
 	bool original, trapped, same;
 	struct itrace_sample sample;
 
-	if (!vma || !(vma->vm_flags & VM_EXEC))
+	if (!vma || !(vma->vm_flags & VM_EXEC) || !itrace_arch_takes_breakpoints(mm))
 		return ITRACE_SPOT_VACANT;
 	original = itrace_maps_file(vma, spot->addr, trigger, trigger->offset);
 	if (original && !itrace_trigger_needs_breakpoint(trigger))
@@ -258,10 +259,15 @@ static enum itrace_spot_kind classify(const struct itrace_spot *spot, struct mm_
 	if (itrace_is_breakpoint(trigger->code) ||
 	    (!trapped && memcmp(sample.code, trigger->code, ITRACE_BREAKPOINT_SIZE)))
 		return ITRACE_SPOT_SOUGHT;
-	trapped |= READ_ONCE(trigger->uprobe_due);
-	/* Uprobes runs the instruction as it is in the file, which relocation may have changed. */
-	if (trapped && original && same && !READ_ONCE(trigger->in_rseq) && !was_planted(old, spot))
-		return ITRACE_SPOT_UPROBE;
+	if (original && !was_planted(old, spot)) {
+		/* Uprobes runs the instruction as the file has it, and not as it was relocated. */
+		if (READ_ONCE(trigger->has_uprobe) && (trapped || READ_ONCE(trigger->uprobe_due)) &&
+		    same && !READ_ONCE(trigger->in_rseq))
+			return ITRACE_SPOT_UPROBE;
+		/* The breakpoint is a debugger's or another tracer's. */
+		if (trapped && !READ_ONCE(trigger->has_uprobe))
+			return ITRACE_SPOT_SOUGHT;
+	}
 	return itrace_can_plant(vma, spot->addr) ? ITRACE_SPOT_PLANTED : ITRACE_SPOT_SOUGHT;
 }
 
@@ -281,6 +287,8 @@ int itrace_spots_survey(struct itrace_spots *spots, struct mm_struct *mm,
 		struct itrace_spot *spot = &spots->list[i];
 
 		spot->kind = classify(spot, mm, old);
+		if (spot->kind != ITRACE_SPOT_VACANT)
+			WRITE_ONCE(spot->trigger->placed, true);
 		spots->any_sought |= spot->kind == ITRACE_SPOT_SOUGHT;
 		if (itrace_spot_by_address(spot) && !spots->key)
 			spots->key = get_random_u64() | 1;
@@ -303,21 +311,27 @@ static bool code_is_at(struct mm_struct *mm, u64 addr, const struct itrace_trigg
 		itrace_sample_is(sample, trigger));
 }
 
-static void unplant_if_there(struct mm_struct *mm, const struct itrace_spot *spot)
+/* Fails only if a later try may succeed. */
+static bool unplant_if_there(struct mm_struct *mm, const struct itrace_spot *spot)
 {
 	struct itrace_sample sample;
 
-	if (code_is_at(mm, spot->addr, spot->trigger, &sample) && itrace_is_breakpoint(sample.code))
-		itrace_unplant(mm, spot->addr, spot->trigger);
+	return !code_is_at(mm, spot->addr, spot->trigger, &sample) ||
+	       !itrace_is_breakpoint(sample.code) || itrace_unplant(mm, spot->addr, spot->trigger) ||
+	       !is_cow_mapping(vma_lookup(mm, spot->addr)->vm_flags);
 }
 
-/* Uprobes also writes to mappings that are only data, such as a program's view of its own file. */
-static bool is_data(struct mm_struct *mm, const struct itrace_spot *spot)
+/*
+ * Whether a breakpoint there would be a stray one: in a copy that can hold none, or
+ * from uprobes in a mapping that is only data, such as a program's view of its own file.
+ */
+static bool may_hold_stray(struct mm_struct *mm, const struct itrace_spot *spot)
 {
 	struct vm_area_struct *vma = vma_lookup(mm, spot->addr);
 
-	return vma && vma->anon_vma && !(vma->vm_flags & VM_EXEC) &&
-	       itrace_maps_file(vma, spot->addr, spot->trigger, spot->trigger->offset);
+	if (!vma || !itrace_maps_file(vma, spot->addr, spot->trigger, spot->trigger->offset))
+		return spot->kind == ITRACE_SPOT_SOUGHT;
+	return spot->kind == ITRACE_SPOT_VACANT && vma->anon_vma && !(vma->vm_flags & VM_EXEC);
 }
 
 /* With @copied, the program may since have put a copy of its data there. */
@@ -348,29 +362,30 @@ static void raise(struct itrace_spots *spots, struct itrace_spot *spot, struct m
 		spot->kind = ITRACE_SPOT_RAISED;
 }
 
-void itrace_spots_undo(struct itrace_spots *spots, struct mm_struct *mm,
+bool itrace_spots_undo(struct itrace_spots *spots, struct mm_struct *mm,
 		       const struct itrace_spots *old)
 {
 	const struct itrace_spot *gone;
 	struct itrace_spot *spot;
 
+	itrace_for_each_spot(gone, old, 0, U64_MAX) {
+		if (gone->kind == ITRACE_SPOT_PLANTED &&
+		    !itrace_spots_find(spots, gone->addr, gone->kind) && !unplant_if_there(mm, gone))
+			return false;
+		cond_resched();
+	}
 	for (spot = spots->list; spot < spots->list + spots->count; spot++) {
 		if (spot->kind == ITRACE_SPOT_SEMAPHORE)
 			raise(spots, spot, mm, old);
-		else if (spot->kind == ITRACE_SPOT_SOUGHT ||
-			 (spot->kind == ITRACE_SPOT_VACANT && is_data(mm, spot)))
+		else if (may_hold_stray(mm, spot))
 			unplant_if_there(mm, spot);
 		cond_resched();
 	}
-	itrace_for_each_spot(gone, old, 0, U64_MAX) {
-		if (itrace_spots_find(spots, gone->addr, gone->kind))
-			continue;
-		if (gone->kind == ITRACE_SPOT_PLANTED)
-			unplant_if_there(mm, gone);
-		else if (gone->kind == ITRACE_SPOT_RAISED && semaphore_is_at(mm, gone, true))
+	itrace_for_each_spot(gone, old, 0, U64_MAX)
+		if (gone->kind == ITRACE_SPOT_RAISED &&
+		    !itrace_spots_find(spots, gone->addr, gone->kind) && semaphore_is_at(mm, gone, true))
 			itrace_semaphore_add(mm, gone->addr, -1);
-		cond_resched();
-	}
+	return true;
 }
 
 bool itrace_spots_plant(const struct itrace_spots *spots, struct mm_struct *mm)

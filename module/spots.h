@@ -55,7 +55,8 @@ u64 itrace_spots_distance(const struct itrace_spots *spots, u64 addr, u64 limit)
 
 /*
  * The steps from @old, which may be NULL, to new spots. They sleep, and all but
- * the first need one unbroken hold of the mmap lock.
+ * the first need one unbroken hold of the mmap lock for writing, as uprobes
+ * replaces pages under that for reading.
  *
  * Gathers the triggers that are armed in @mm and, with @keep, the others of @old.
  */
@@ -64,8 +65,8 @@ struct itrace_spots *itrace_spots_begin(struct mm_struct *mm, const struct itrac
 /* Finds them, also at @copy if that is given. Changes nothing that the process could see. */
 int itrace_spots_survey(struct itrace_spots *spots, struct mm_struct *mm,
 			const struct itrace_spots *old, const struct itrace_spot *copy);
-/* Takes out the breakpoints that are no longer wanted, and sets the semaphores. */
-void itrace_spots_undo(struct itrace_spots *spots, struct mm_struct *mm,
+/* Takes out the breakpoints that are no longer wanted and, if that works, sets the semaphores. */
+bool itrace_spots_undo(struct itrace_spots *spots, struct mm_struct *mm,
 		       const struct itrace_spots *old);
 /* Once hooks see @spots: puts in the breakpoints. Returns whether all are there. */
 bool itrace_spots_plant(const struct itrace_spots *spots, struct mm_struct *mm);

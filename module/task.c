@@ -231,6 +231,9 @@ struct itrace_task *itrace_task_remove_current(void)
 
 	raw_spin_lock(&table_lock);
 	thread = itrace_task_find(current);
+	/* Its process may have no other thread that is traced. */
+	if (thread && atomic_read(&current->signal->live))
+		atomic_inc(&thread->writer.stream->membership);
 	if (thread)
 		unlink(thread);
 	raw_spin_unlock(&table_lock);

@@ -65,8 +65,10 @@ struct itrace_trigger {
 
 	bool suits_uprobe;	/* uprobes would run the instruction just as the processor does */
 	bool in_rseq;		/* but it has been seen in a restartable sequence */
-	bool uprobe_due;	/* its uprobe is about to be placed in more processes */
-	struct itrace_probe probe, refresher;
+	bool uprobe_due;	/* its uprobe is about to come to processes, or go from them */
+	bool has_uprobe, listens;
+	bool placed;		/* it has had a breakpoint, of which there may be copies */
+	struct itrace_probe probe, refresher, listener;
 	int membership;		/* the stream's, when the uprobes were placed */
 	bool reached;
 

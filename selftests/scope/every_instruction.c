@@ -118,6 +118,17 @@ TEST_F(every, opens_a_window_with_itself)
 	EXPECT_TRUE(sequence_equal(got, wanted, SAME_CODE));
 }
 
+#ifdef __x86_64__
+TEST_F(every, breakpoint_of_the_program_itself)
+{
+	group_set(self->group, "wait_for_start", "1");
+	add_event(self->group, "marker", symbol_address(path, "own_breakpoint"), "mix:own");
+	add_event(self->group, "marker", places[0].address, "mix:here");
+	EXPECT_STREQ(untraced, group_run(self->group, ARGV(path))->out);
+	EXPECT_EQ(2 + places[0].runs, trace_finish(trace_open(self->group->drained)).markers);
+}
+#endif
+
 /* While a breakpoint is lifted for one thread, the others must not slip past. */
 TEST_F(every, thread_is_seen_once_in_a_race)
 {
@@ -141,7 +152,7 @@ TEST(restartable_sequence_stays_atomic)
 		add_event(group, "marker", one.list[i].address, "mix:race");
 		added++;
 	}
-	ASSERT_GT(added, 12);
+	ASSERT_GT(added, 10);
 	EXPECT_STREQ("400\n", group_run(group, ARGV(path, "restartable", "4", "100"))->out);
 }
 

@@ -30,6 +30,15 @@ static struct group *armed_group(const char *path, const char *function)
 	return group;
 }
 
+static char *untraced(char *const argv[])
+{
+	struct process *process = process_run(argv);
+
+	if (process->status)
+		errx(1, "%s fails untraced", argv[1]);
+	return process->out;
+}
+
 static uint64_t windows(const char *pattern)
 {
 	return trace_finish(trace_open(pattern)).windows;
@@ -57,7 +66,7 @@ TEST_F(text, survives_and_still_fires)
 				       "view", "fork", "vfork"); *scene; scene++) {
 		char *const *argv = ARGV(self->path, *scene, variant->function);
 
-		EXPECT_STREQ(process_run(argv)->out, group_run(group, argv)->out) TH_LOG("%s", *scene);
+		EXPECT_STREQ(untraced(argv), group_run(group, argv)->out) TH_LOG("%s", *scene);
 		EXPECT_EQ(5, windows(group->drained)) TH_LOG("%s", *scene);
 	}
 }
@@ -67,7 +76,7 @@ TEST_F(text, copy_at_another_address_runs)
 	char *const *argv = ARGV(self->path, "elsewhere", variant->function);
 	struct group *group = armed_group(self->path, variant->function);
 
-	EXPECT_STREQ(process_run(argv)->out, group_run(group, argv)->out);
+	EXPECT_STREQ(untraced(argv), group_run(group, argv)->out);
 	/* The module's own breakpoint may be lifted just when the copy is made. */
 	EXPECT_GE(windows(group->drained), strcmp(variant->function, "odd") ? 5 : 2);
 }
@@ -84,9 +93,24 @@ TEST_F(text, copies_are_mended_when_tracing_stops)
 		start_until_stopped(process);
 		group_set(group, "disable", "all");
 		EXPECT_EQ(2, windows(group_drain_ended(group))) TH_LOG("%s", *scene);
-		EXPECT_STREQ(process_run(ARGV(self->path, *scene, variant->function))->out,
+		EXPECT_STREQ(untraced(ARGV(self->path, *scene, variant->function)),
 			     finish(process)) TH_LOG("%s", *scene);
 	}
+}
+
+/* Uprobes must not take the module's breakpoint for one of its own, and "restore" it. */
+TEST_F(text, code_is_whole_after_both_kinds_are_cleared)
+{
+	struct group *group = armed_group(self->path, "plain");
+	struct process *process =
+		process_spawn(ARGV(self->path, "view", variant->function, "before"));
+
+	group_set(group, "events", format("function %s", symbol_place(self->path, "odd")));
+	group_set(group, "enable", format("exec:%d", process->pid));
+	start_until_stopped(process);
+	group_set(group, "events", "clear");
+	EXPECT_STREQ(untraced(ARGV(self->path, "view", variant->function)), finish(process));
+	EXPECT_EQ(2, windows(group_drain(group)));
 }
 
 TEST_F(text, fires_in_a_copy_from_before_the_attach)
@@ -98,7 +122,7 @@ TEST_F(text, fires_in_a_copy_from_before_the_attach)
 			process_spawn(ARGV(self->path, *scene, variant->function, "after")));
 
 		group_set(group, "enable", format("%d", process->pid));
-		EXPECT_STREQ(process_run(ARGV(self->path, *scene, variant->function))->out,
+		EXPECT_STREQ(untraced(ARGV(self->path, *scene, variant->function)),
 			     finish(process));
 		EXPECT_EQ(3, windows(group_drain(group))) TH_LOG("%s", *scene);
 	}
@@ -111,7 +135,7 @@ TEST_F(text, stays_when_another_thread_gets_there)
 		process_spawn(ARGV(self->path, "thread", variant->function, "before")));
 
 	group_set(group, "enable", format("tid:%d", process->pid));
-	EXPECT_STREQ(process_run(ARGV(self->path, "thread", variant->function))->out,
+	EXPECT_STREQ(untraced(ARGV(self->path, "thread", variant->function)),
 		     finish(process));
 	EXPECT_EQ(3, windows(group_drain(group)));
 }

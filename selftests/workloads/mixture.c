@@ -115,13 +115,26 @@ static MIX int mix_divide(int by)
 	return 1000 / by;
 }
 
+static MIX __attribute__((naked)) void own_breakpoint(void)
+{
+	asm("int3; ret");
+}
+
+static void on_trap(int signal)
+{
+	shared++;
+}
+
 static uint64_t own_kinds(uint64_t seed)
 {
+	signal(SIGTRAP, on_trap);
+	own_breakpoint();
 	sigaction(SIGFPE, &(struct sigaction){ .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO },
 		  NULL);
 	if (!sigsetjmp(recovery, 1))
 		mix_divide(0);
-	return mix_x87(seed) + mix_sse(seed) + mix_avx2(seed) + mix_odd(seed) + fault_address;
+	return mix_x87(seed) + mix_sse(seed) + mix_avx2(seed) + mix_odd(seed) + fault_address +
+	       shared;
 }
 #else
 static uint64_t own_kinds(uint64_t seed)

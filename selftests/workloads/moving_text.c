@@ -30,17 +30,17 @@ static MOVED long plain(long *counter)
 	return *counter = *counter * 3 + 0x1234;
 }
 
-#ifdef __x86_64__
-function odd;
-asm(".pushsection moved, \"ax\"; .balign 64; .type odd, @function\n"
-    "odd: lock addq $0x1234, (%rdi); imul $3, (%rdi), %rax; mov %rax, (%rdi); ret\n"
-    ".size odd, . - odd; .popsection");
+#if defined(__x86_64__)
+#define ODD "lock addq $0x1234, (%rdi); imul $3, (%rdi), %rax; mov %rax, (%rdi); ret"
+#elif defined(__aarch64__)
+#define ODD "ldxr x1, [x0]; add x1, x1, #0x123; stxr w2, x1, [x0]; cbnz w2, odd; ret"
 #else
-static MOVED long odd(long *counter)
-{
-	return *counter = 5 + 3 * __atomic_add_fetch(counter, 0x1234, __ATOMIC_RELAXED);
-}
+#define ODD "ldarx 4, 0, 3; addi 4, 4, 0x123; stdcx. 4, 0, 3; bne odd; blr"
 #endif
+
+function odd;
+asm(".pushsection moved, \"ax\"; .balign 64; .type odd, %function\n"
+    "odd: " ODD "; .size odd, . - odd; .popsection");
 
 asm(".pushsection moved, 1, \"ax\"; .balign 65536; .popsection");
 

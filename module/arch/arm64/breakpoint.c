@@ -56,6 +56,11 @@ bool itrace_arch_traps_at(u64 addr)
 	       word == le32_to_cpu(UPROBE_SWBP_INSN);
 }
 
+bool itrace_arch_takes_breakpoints(struct mm_struct *mm)
+{
+	return !(mm->context.flags & MMCF_AARCH32);
+}
+
 void itrace_arch_flush_code(void *code)
 {
 	caches_clean_inval_pou((unsigned long)code, (unsigned long)code + A64_INSN_SIZE);

@@ -66,6 +66,11 @@ bool itrace_arch_traps_at(u64 addr)
 	return !itrace_arch_peek_user(addr, sizeof(u32), &word) || is_trap(word);
 }
 
+bool itrace_arch_takes_breakpoints(struct mm_struct *mm)
+{
+	return true;
+}
+
 void itrace_arch_flush_code(void *code)
 {
 	flush_icache_range((unsigned long)code, (unsigned long)code + sizeof(u32));

@@ -96,6 +96,11 @@ bool itrace_arch_traps_at(u64 addr)
 	       (last == 3 && (!itrace_arch_peek_user(addr - 1, 1, &before) || before == 0xcd));
 }
 
+bool itrace_arch_takes_breakpoints(struct mm_struct *mm)
+{
+	return true;
+}
+
 void itrace_arch_flush_code(void *code)
 {
 }
