@@ -261,7 +261,6 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 	struct itrace_task *parent;
 	unsigned long flags;
 
-	itrace_kernel_forked(child);
 	if (!itrace_is_user_task(child))
 		return;
 	flags = itrace_enter();

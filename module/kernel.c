@@ -60,15 +60,10 @@ static void hide_from_ftrace(struct task_struct *task, bool hide)
 #endif
 }
 
-void itrace_kernel_forked(struct task_struct *child)
-{
-	hide_from_ftrace(child, false);
-}
-
 /* Unlike a fork's tracepoint, this one hears of the workers of io_uring and vhost. */
 static void on_new_task(void *unused, struct task_struct *child, itrace_clone_flags flags)
 {
-	itrace_kernel_forked(child);
+	hide_from_ftrace(child, false);
 }
 
 /* Deadline tasks and the stopper count too. */

@@ -31,8 +31,6 @@ void itrace_kernel_switch_out(struct itrace_task *thread);
 void itrace_kernel_leave_cpu(struct itrace_task *thread);
 /* In the scheduler's switch to @thread. */
 void itrace_kernel_switch_in(struct itrace_task *thread);
-/* A child is a copy of its parent, stepping's traces included. */
-void itrace_kernel_forked(struct task_struct *child);
 
 /* The rest is called under the control lock, and these three sleep. */
 int itrace_kernel_permitted(void);

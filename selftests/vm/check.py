@@ -26,7 +26,7 @@ Job = Callable[[], object]
 HOST_SUITES = ["ports", "recorded", "x86", "reader"]
 FUZZED = {"x86": ["module/arch/x86", "module/block.*"], "reader": ["userspace", ":!userspace/man"]}
 MAIN_KERNEL = "6.12"
-QEMU_LOG = "qemu_log"  # the test that drives a guest from outside
+DRIVERS = ["qemu_log", "machine_check"]  # the tests that drive a guest from outside
 LOGS = BUILD / "logs"
 
 
@@ -152,11 +152,11 @@ def guest_jobs(report: Report, guest: Guest, programs: list[suite.Program],
     return jobs
 
 
-def qemu_log_job(report: Report, guest: Guest) -> Job:
-    script = str(HERE / f"{QEMU_LOG}.py")
+def driver_job(report: Report, guest: Guest, name: str) -> Job:
+    script = str(HERE / f"{name}.py")
     place = passed.key(str(guest.kernel.image.resolve()),
                        [script, "module", "uapi", "userspace", "selftests/workloads"])
-    return partial(run_unless_passed, report, f"{guest.label} {QEMU_LOG}",
+    return partial(run_unless_passed, report, f"{guest.label} {name}",
                    [sys.executable, "-B", script, guest.kernel.name, str(guest.module)], place)
 
 
@@ -171,7 +171,7 @@ def machines(arch: Arch, options: argparse.Namespace) -> list[tuple[str, str]]:
 
 
 def arch_jobs(report: Report, arch: Arch, options: argparse.Namespace) -> list[Job]:
-    programs = [program for wanted in options.tests if wanted != QEMU_LOG
+    programs = [program for wanted in options.tests if wanted not in DRIVERS
                 for program in suite.select(wanted, arch)]
     kernels = [(cache.kernel(name, arch), cpu) for name, cpu in machines(arch, options)]
     make("selftests", f"ARCH={arch.name}")
@@ -181,8 +181,8 @@ def arch_jobs(report: Report, arch: Arch, options: argparse.Namespace) -> list[J
         chosen = programs if options.tests else [
             each for each in suite.all_programs(arch) if each.runs_on(kernel.name, options.all)]
         jobs += guest_jobs(report, guest, chosen, everything=options.all)
-        if not arch.foreign and (QEMU_LOG in options.tests if options.tests else options.all):
-            jobs.append(qemu_log_job(report, guest))
+        jobs += [driver_job(report, guest, name) for name in DRIVERS if not arch.foreign and
+                 (name in options.tests if options.tests else options.all)]
     return jobs
 
 

@@ -246,14 +246,33 @@ void x86_step_complete(struct itrace_step *step, struct pt_regs *regs, bool valu
 	complete_armed(step, regs, false, values);
 }
 
+/*
+ * The trap after xbegin aborts the transaction and is dropped with it, so the next
+ * one follows the fallback's first instruction. Returns that one's address, or 0.
+ */
+static u64 unarmed_fallback(const struct itrace_step *step, const struct pt_regs *regs)
+{
+	const struct x86_insn *insn = &step->arch.insn;
+	u64 next = step->ip + insn->size, fallback = next + insn->imm;
+
+	if (insn->action != X86_DO_JUMP_CONDITIONAL || insn->opcode != 0xc7)
+		return 0;
+	return regs->ip == next || regs->ip == fallback ? 0 : fallback;
+}
+
 /* The thread is known to have executed at least one instruction. */
 static void finish_ran(struct itrace_step *step, struct pt_regs *regs, enum itrace_entry entry,
 		       bool values)
 {
-	const struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed[0];
+	u64 fallback = unarmed_fallback(step, regs);
 
 	if (!step->arch.decoded) {
 		catch_up(step, step->ip, regs, entry);
+	} else if (fallback) {
+		complete_armed(step, regs, true, values);
+		insn->next_ip = fallback;
+		catch_up(step, fallback, regs, entry);
 	} else if (ends_here(insn, regs, entry)) {
 		complete_armed(step, regs, false, values);
 	} else if (itrace_kind_is_branch(insn->kind)) {
