@@ -60,7 +60,6 @@ static void configure(struct itrace_session *session, const struct plan *plan,
 		{ "buffer_size_kb", plan->buffer_size_kb },
 		{ "duration_ms", plan->duration_ms },
 		{ "gs_tag", plan->gs_tag },
-		{ "hold_containers", plan->output ? "1" : NULL },
 		{ "wait_for_start", plan->wait_for_start },
 		{ "freeze", plan->freeze },
 		{ "skip", plan->skip },
@@ -75,12 +74,6 @@ static void configure(struct itrace_session *session, const struct plan *plan,
 		if (settings[i][1])
 			check(itrace_session_set(session, settings[i][0], settings[i][1]));
 	}
-}
-
-static void remember_root(struct recording *recording, pid_t pid)
-{
-	if (recording->writer)
-		itrace_writer_add_root(recording->writer, pid);
 }
 
 static void enable(struct recording *recording, const char *target)
@@ -99,10 +92,8 @@ static void enable_targets(struct recording *recording)
 	char text[32];
 
 	for (size_t i = 0; i < plan->target_count; i++) {
-		if (plan->targets[i].pid) {
-			remember_root(recording, plan->targets[i].pid);
+		if (plan->targets[i].pid)
 			recording->had_members = true;
-		}
 		enable(recording, plan->targets[i].text);
 	}
 	rules_attach(&recording->rules);
@@ -193,9 +184,11 @@ static void start(struct recording *recording)
 
 	/* After the fork, so that the command keeps its own limit */
 	raise_file_limit();
-	if (plan->output)
+	if (plan->output) {
 		check(itrace_writer_open(&recording->writer, recording->output,
 					 itrace_session_buffers(recording->session)));
+		check(itrace_writer_follow(recording->writer, recording->session));
+	}
 	if (plan->output && plan->kernel)
 		store_kernel_symbols(recording);
 	drain_open(&recording->drain, recording->session, recording->writer);
@@ -252,8 +245,6 @@ static void welcome_processes(struct recording *recording, char *pids)
 	char *rest;
 
 	for (char *pid = strtok_r(pids, "\n", &rest); pid; pid = strtok_r(NULL, "\n", &rest)) {
-		/* A container may be gone by the time that its mappings are read. */
-		remember_root(recording, atoi(pid));
 		rules_follow(&recording->rules, atoi(pid));
 		check(itrace_session_set(recording->session, "held", pid));
 	}

@@ -151,7 +151,7 @@ int itrace_session_set(struct itrace_session *session, const char *setting, cons
 	case 0:
 		return 0;
 	case EOPNOTSUPP:
-		cause = is_kernel ? "the kernel cannot be stepped safely on this machine (Xen PV, FRED, arm64, or POWER's hash MMU), or the module was built with CONFIG_ITRACE_KERNEL=n" :
+		cause = is_kernel ? "the kernel cannot be stepped safely on this machine (Xen PV, SEV-ES, SEV-SNP, FRED, arm64, or POWER's hash MMU), or the module was built with CONFIG_ITRACE_KERNEL=n" :
 				    "the loaded module does not support that on this machine";
 		break;
 	case EPERM:
