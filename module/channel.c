@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The life of a channel. Its files exist from the start, for every possible
- * CPU, so that readers need not watch for hotplug. The memory behind them is
- * allocated when tracing first starts and when a CPU comes online.
+ * CPU, so that readers need not watch for hotplug. Relay allocates the memory
+ * behind them when tracing first starts and when a CPU comes online.
  *
- * Relay is not used for that: its allocations call the OOM killer.
+ * Left to itself, relay would call the OOM killer for that. So each CPU has a relay
+ * channel of one buffer, which is only ever allocated where we can forbid it.
  */
 
 #include <linux/cpuhotplug.h>
 #include <linux/debugfs.h>
+#include <linux/relay.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
-#include <linux/topology.h>
 
 #include "channel.h"
 #include "memory.h"
@@ -19,18 +21,43 @@
 static atomic_long_t promised_kb;
 static int hotplug_state;
 
+static struct dentry *adopt_relay_buffer(const char *name, struct dentry *parent, umode_t mode,
+					 struct rchan_buf *buf, int *is_global)
+{
+	struct itrace_buffer *buffer = buf->chan->private_data;
+
+	*is_global = 1;
+	buffer->ring.base = buf->start;
+	buffer->ring.subbuf_size = buf->chan->subbuf_size;
+	return buffer->file;
+}
+
+static int keep_file(struct dentry *file)
+{
+	return 0;
+}
+
+static const struct rchan_callbacks relay_callbacks = {
+	.create_buf_file = adopt_relay_buffer,
+	.remove_buf_file = keep_file,
+};
+
 /* A CPU that goes offline keeps its buffer, which may be unread. */
 static int allocate_buffer(unsigned int cpu, struct hlist_node *node)
 {
 	struct itrace_channel *channel = container_of(node, struct itrace_channel, hotplug);
-	struct itrace_ring *ring = &per_cpu_ptr(channel->buffers, cpu)->ring;
+	struct itrace_buffer *buffer = per_cpu_ptr(channel->buffers, cpu);
 	size_t size = (size_t)channel->size_kb * SZ_1K;
+	unsigned int flags;
 
-	if (!ring->base && itrace_memory_to_spare(size)) {
-		ring->base = kvzalloc_node(size, ITRACE_GFP_LARGE, cpu_to_node(cpu));
-		ring->subbuf_size = size / ITRACE_SUBBUFS;
+	if (!buffer->relay && itrace_memory_to_spare(size)) {
+		/* An allocation that may not enter file systems never kills. */
+		flags = memalloc_nofs_save();
+		buffer->relay = relay_open("cpu", NULL, size / ITRACE_SUBBUFS, ITRACE_SUBBUFS,
+					   &relay_callbacks, buffer);
+		memalloc_nofs_restore(flags);
 	}
-	return ring->base ? 0 : -ENOMEM;
+	return buffer->relay ? 0 : -ENOMEM;
 }
 
 static void free_buffers(struct itrace_channel *channel)
@@ -45,7 +72,8 @@ static void free_buffers(struct itrace_channel *channel)
 		WRITE_ONCE(buffer->ring.head, 0);
 		atomic64_set(&buffer->ring.tail, 0);
 		mutex_unlock(&buffer->read_lock);
-		kvfree(buffer->ring.base);
+		relay_close(buffer->relay);
+		buffer->relay = NULL;
 		buffer->ring.base = NULL;
 	}
 	atomic_long_sub(channel->promised_kb, &promised_kb);

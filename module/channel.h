@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A group's channel: a buffer and a debugfs file for each CPU.
+ * A group's relay channel: a buffer and a debugfs file for each CPU.
  *
  * Functions sleep unless they say otherwise. The caller serialises allocate,
  * resize and destroy, and has no writers during the last two.
@@ -24,6 +24,7 @@
 struct itrace_channel;
 
 struct itrace_buffer {
+	struct rchan *relay;
 	struct itrace_ring ring;
 	unsigned int wanted;		/* free sub-buffers that a thread waits for, or 0 */
 	struct itrace_channel *channel;

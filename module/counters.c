@@ -7,6 +7,7 @@
 
 #include "compat.h"
 #include "counters.h"
+#include "memory.h"
 
 #define NUMBER_CHARS	sizeof("18446744073709551615")
 #define NAME_CHARS	(TASK_COMM_LEN * sizeof("\\377"))
@@ -185,7 +186,7 @@ static void put_row(struct seq_buf *text, const struct row *row)
 static char *format_rows(const struct row *rows, unsigned int count)
 {
 	size_t size = (count + 1) * LINE_CHARS;
-	char *buffer = kvzalloc(size, GFP_KERNEL);
+	char *buffer = kvzalloc(size, ITRACE_GFP_LARGE);
 	struct seq_buf text;
 
 	if (!buffer)
@@ -209,7 +210,7 @@ char *itrace_ledger_show(struct itrace_ledger *ledger)
 	mutex_lock(&ledger->mutex);
 	for_each_counters(counters, ledger)
 		count++;
-	rows = kvcalloc(count, sizeof(*rows), GFP_KERNEL);
+	rows = kvcalloc(count, sizeof(*rows), ITRACE_GFP_LARGE);
 	if (rows)
 		text = format_rows(rows, fill_rows(ledger, rows, count));
 	mutex_unlock(&ledger->mutex);

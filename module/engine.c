@@ -260,6 +260,10 @@ static void kick_siblings(void)
 static noinline void update_seeking(struct itrace_scope *scope, struct itrace_output *out,
 				    struct itrace_breakpoints *breakpoints)
 {
+	const struct itrace_spots *spots = itrace_spots_of(breakpoints);
+
+	if (unlikely(spots && spots->any_missed) && !itrace_scope_in_window(scope))
+		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	scope->seeking = itrace_follow_tend(scope, out, itrace_suspended_of(breakpoints)) ||
 			 (breakpoints && itrace_breakpoints_missing(breakpoints));
 	if (scope->others_must_seek)
@@ -342,6 +346,9 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		struct itrace_output *out = itrace_output_get(&thread->writer);
 
 		record_outcome(thread, out);
+		if (thread->scope.window == ITRACE_WINDOW_OPEN &&
+		    thread->scope.place != ITRACE_CALL_AWAY)
+			itrace_scope_closed(thread->writer.stream, thread->scope.number);
 		itrace_record_skipped(out);
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);

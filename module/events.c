@@ -36,7 +36,7 @@ static int on_hit(ITRACE_UPROBE_HANDLER_ARGS(consumer, regs))
 	if (probe == &trigger->probe && itrace_event_hit(trigger, regs))
 		return 0;
 	/* A child may have inherited it. Older kernels remove it without asking the filter. */
-	return itrace_traces_in(trigger->stream, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
+	return itrace_traces_in(trigger->stream, current->mm, true) ? 0 : UPROBE_HANDLER_REMOVE;
 }
 
 /* This is also how we hear that a process has mapped the file. */
@@ -46,7 +46,8 @@ static bool wanted_in(ITRACE_UPROBE_FILTER_ARGS(consumer, mm))
 
 	if (mm == current->mm && itrace_breakpoints_mapped())
 		itrace_engine_kick(false);
-	return probe != &probe->trigger->listener && itrace_traces_in(probe->trigger->stream, mm);
+	return probe != &probe->trigger->listener &&
+	       itrace_traces_in(probe->trigger->stream, mm, true);
 }
 
 /*
@@ -101,7 +102,7 @@ static bool survey_process(struct itrace_task *thread, void *unused)
 	unsigned long flags;
 	bool failed;
 
-	if (!stream->nr_triggers)
+	if (!stream->nr_triggers || itrace_task_dormant(thread))
 		return false;
 	task_lock(task);
 	failed = task->mm && !itrace_breakpoints_survey(task->mm);

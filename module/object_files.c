@@ -18,6 +18,7 @@
 #include <linux/uaccess.h>
 
 #include "compat.h"
+#include "memory.h"
 #include "object_files.h"
 #include "record.h"
 
@@ -256,7 +257,7 @@ static int objects_open(struct inode *inode, struct file *file)
 
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	remembered = kvcalloc(REMEMBERED, sizeof(*remembered), GFP_KERNEL);
+	remembered = kvcalloc(REMEMBERED, sizeof(*remembered), ITRACE_GFP_LARGE);
 	if (!remembered)
 		return -ENOMEM;
 	mutex_lock(&files->lock);

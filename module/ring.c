@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Relay provides the memory, but not the positions: it publishes a record
+ * before it is written, and its sub-buffer switch races with a reader on
+ * another CPU.
+ */
 
 #include <linux/string.h>
 #include <itrace/format.h>

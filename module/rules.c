@@ -7,6 +7,7 @@
 #include "engine.h"
 #include "events.h"
 #include "lookup.h"
+#include "memory.h"
 #include "rule_text.h"
 #include "rules.h"
 
@@ -186,7 +187,7 @@ char *itrace_rules_show(struct itrace_stream *stream, enum itrace_rule_list list
 	size_t size;
 
 	for (size = PAGE_SIZE; ; size *= 4) {
-		char *buffer = kvzalloc(size + 1, GFP_KERNEL);
+		char *buffer = kvzalloc(size + 1, ITRACE_GFP_LARGE);
 		struct seq_buf text;
 
 		if (!buffer)

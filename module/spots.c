@@ -13,10 +13,12 @@
 #include <linux/sort.h>
 
 #include "arch.h"
+#include "memory.h"
 #include "patch.h"
 #include "spots.h"
 
-#define SPOTS_MAX	(1 << 20)
+#define VACANT_SPOTS_MAX	(1 << 16)
+#define CODE_SPOTS_MAX		(1 << 18)
 
 const struct itrace_spot *itrace_spots_from(const struct itrace_spots *spots, u64 addr)
 {
@@ -98,7 +100,7 @@ static void gather_armed(struct itrace_spots *spots, struct mm_struct *mm)
 
 	list_for_each_entry(trigger, &itrace_triggers, node) {
 		if (trigger->stream != stream)
-			traced = itrace_traces_in(trigger->stream, mm);
+			traced = itrace_traces_in(trigger->stream, mm, false);
 		stream = trigger->stream;
 		if (traced)
 			add_trigger(spots, trigger);
@@ -120,7 +122,7 @@ struct itrace_spots *itrace_spots_begin(struct mm_struct *mm, const struct itrac
 	mutex_lock(&itrace_triggers_lock);
 	list_for_each(node, &itrace_triggers)
 		room++;
-	spots->triggers = kvcalloc(room, sizeof(*spots->triggers), GFP_KERNEL);
+	spots->triggers = kvcalloc(room, sizeof(*spots->triggers), ITRACE_GFP_LARGE);
 	if (spots->triggers)
 		gather_armed(spots, mm);
 	mutex_unlock(&itrace_triggers_lock);
@@ -141,8 +143,7 @@ static int add_spot(struct itrace_spots *spots, u64 addr, struct itrace_trigger 
 
 	if (spots->count == spots->room) {
 		spots->room = max(2 * spots->room, 16U);
-		list = spots->room <= SPOTS_MAX ?
-		       kvmalloc_array(spots->room, sizeof(*list), GFP_KERNEL) : NULL;
+		list = kvmalloc_array(spots->room, sizeof(*list), ITRACE_GFP_LARGE);
 		if (!list)
 			return -ENOMEM;
 		if (spots->list)
@@ -174,22 +175,37 @@ static void sort_spots(struct itrace_spots *spots)
 	spots->count = kept;
 }
 
+/* A program may map a file many times just to read it. Past a limit, only its code is watched. */
+static int add_candidate(struct itrace_spots *spots, struct mm_struct *mm, u64 addr,
+			 struct itrace_trigger *trigger)
+{
+	struct vm_area_struct *vma = vma_lookup(mm, addr);
+	bool is_code = vma && vma->vm_flags & VM_EXEC;
+
+	if (spots->count >= (is_code ? CODE_SPOTS_MAX : VACANT_SPOTS_MAX)) {
+		spots->any_missed |= is_code;
+		return 0;
+	}
+	return add_spot(spots, addr, trigger, ITRACE_SPOT_VACANT);
+}
+
 /* Segments may share a page of the file, so a mapping can be that of several. */
 static int add_candidates(struct itrace_spots *spots, struct vm_area_struct *vma,
 			  struct itrace_trigger *trigger)
 {
-	u64 first = (u64)vma->vm_pgoff << PAGE_SHIFT, size = vma->vm_end - vma->vm_start;
 	u64 address = itrace_segments_address(&trigger->segments, trigger->offset);
 	const struct itrace_segment *segment = trigger->segments.list;
+	u64 first = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	u64 direct = vma->vm_start + trigger->offset - first;
 	int err = 0;
 
-	if (trigger->offset - first < size)
-		err = add_spot(spots, vma->vm_start + trigger->offset - first, trigger, 0);
+	if (direct >= vma->vm_start && direct < vma->vm_end)
+		err = add_candidate(spots, vma->vm_mm, direct, trigger);
 	for (; !err && segment < trigger->segments.list + trigger->segments.count; segment++) {
 		u64 bias = vma->vm_start - first + segment->offset - segment->address;
 
-		if (segment->offset < first + size && first < segment->offset + segment->size)
-			err = add_spot(spots, bias + address, trigger, 0);
+		if (first >= (segment->offset & PAGE_MASK) && first < segment->offset + segment->size)
+			err = add_candidate(spots, vma->vm_mm, bias + address, trigger);
 	}
 	return err;
 }
@@ -212,9 +228,9 @@ static int find_candidates(struct itrace_spots *spots, struct mm_struct *mm,
 	}
 	itrace_for_each_spot(spot, old, 0, U64_MAX)
 		if (!err && itrace_spot_by_address(spot) && is_armed(spots, spot->trigger))
-			err = add_spot(spots, spot->addr, spot->trigger, 0);
+			err = add_spot(spots, spot->addr, spot->trigger, ITRACE_SPOT_VACANT);
 	if (!err && copy && is_armed(spots, copy->trigger))
-		err = add_spot(spots, copy->addr, copy->trigger, 0);
+		err = add_spot(spots, copy->addr, copy->trigger, ITRACE_SPOT_VACANT);
 	sort_spots(spots);
 	return err;
 }

@@ -29,6 +29,7 @@ struct itrace_spots {
 	struct rcu_head rcu;
 	u64 key;		/* for blocks, which are cut at spots; 0 if none needs that */
 	bool any_sought;
+	bool any_missed;	/* the file's code is mapped too many times */
 	/* The triggers after the armed ones may have left copies of their breakpoints. */
 	unsigned int nr_armed, nr_triggers;
 	struct itrace_trigger **triggers;

@@ -23,7 +23,12 @@ static bool uses_mm(struct itrace_task *thread, void *mm)
 	return READ_ONCE(thread->task->mm) == mm;
 }
 
-bool itrace_traces_in(struct itrace_stream *stream, struct mm_struct *mm)
+static bool is_traced_in(struct itrace_task *thread, void *mm)
 {
-	return itrace_tasks_search(stream, uses_mm, mm);
+	return uses_mm(thread, mm) && !itrace_task_dormant(thread);
+}
+
+bool itrace_traces_in(struct itrace_stream *stream, struct mm_struct *mm, bool soon)
+{
+	return itrace_tasks_search(stream, soon ? uses_mm : is_traced_in, mm);
 }

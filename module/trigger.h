@@ -85,8 +85,8 @@ extern struct mutex itrace_triggers_lock;
 
 /* Any context. */
 void itrace_trigger_put(struct itrace_trigger *trigger);
-/* Whether @stream traces a thread that uses @mm. Any context. */
-bool itrace_traces_in(struct itrace_stream *stream, struct mm_struct *mm);
+/* Whether @stream traces a thread that uses @mm or, with @soon, will after its exec. Any context. */
+bool itrace_traces_in(struct itrace_stream *stream, struct mm_struct *mm, bool soon);
 
 /* A copy is only left within a window, where the thread is stepped. */
 static inline bool itrace_trigger_needs_breakpoint(const struct itrace_trigger *trigger)
