@@ -105,7 +105,7 @@ ENTRIES = $(subst /,-,$(INSTALLED))
 
 install:
 	rm -rf $(COLLECTION) && mkdir -p $(COLLECTION)/selftests
-	cp --parents lib/tap.sh $(filter %.sh,$(INSTALLED)) $(COLLECTION)/selftests
+	cp --parents lib/tap.sh safety/support/recorder.bash $(filter %.sh,$(INSTALLED)) $(COLLECTION)/selftests
 	cd $(O) && cp -r --parents workloads $(filter-out %.sh,$(INSTALLED)) $(COLLECTION)/selftests
 	chmod +x $(COLLECTION)/selftests/*/*.sh
 	cd $(MODULES) && cp --parents module/itrace.ko probe/itrace_probe.ko $(COLLECTION)
