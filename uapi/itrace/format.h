@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * The stream that the module writes and libitrace reads.
- * sysfs-docs/format.md is the specification.
+ * sysfs-docs/reference/format.md is the specification.
  *
  * Fixed-size fields are little-endian. In the field lists below, a plain name
  * is an unsigned LEB128 number, "s:" marks a zigzag-encoded signed one, and

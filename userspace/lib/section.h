@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* The sections of a recorded file. sysfs-docs/format.md is the specification. */
+/* The sections of a recorded file. sysfs-docs/reference/format.md is the specification. */
 #ifndef LIB_SECTION_H
 #define LIB_SECTION_H
 

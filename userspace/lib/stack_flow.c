@@ -2,7 +2,7 @@
 /*
  * What calls, jumps and returns do to a stack. A trace has no registers, so the
  * evidence is return addresses, symbols, and in a step trace the addresses at
- * which calls and returns store and load. sysfs-docs/stacks.md gives the rules.
+ * which calls and returns store and load. sysfs-docs/reference/symbols.md has the rules.
  */
 #include "arch.h"
 #include "reader.h"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Writes traces as sysfs-docs/format.md describes them. It shares nothing with the product."""
+"""Writes traces from sysfs-docs/reference/format.md alone. It shares nothing with the product."""
 
 import struct
 import subprocess

@@ -40,7 +40,7 @@ class Help(Case):
             self.assertIn(f"itrace\\-{command} (1)", (PAGES / "itrace.1").read_text())
 
     def test_each_option_is_in_the_manual_and_completes(self) -> None:
-        manual = "".join(page.read_text() for page in (TOP / "sysfs-docs").glob("*.md"))
+        manual = "".join(page.read_text() for page in (TOP / "sysfs-docs").rglob("*.md"))
         for command in self.commands():
             page = (PAGES / f"itrace-{command}.1").read_text().replace("\\-", "-")
             options = set(OPTION.findall(self.help(command).partition("\nExample")[0]))
