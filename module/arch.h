@@ -9,7 +9,7 @@
 #include <linux/ptrace.h>
 
 #include "arch_state.h"
-#include "scope.h"
+#include "filter/window.h"
 
 /* More than one, as some instructions hold back their trap. */
 #define ITRACE_STEP_INSNS	3
@@ -26,7 +26,7 @@ struct itrace_step {
 	unsigned int nr_executed;
 	struct itrace_executed executed[ITRACE_STEP_INSNS];
 	bool unseen;		/* others ran after these */
-	unsigned long unwritable;	/* it was undone for a write fault here: see fault.h */
+	unsigned long unwritable;	/* it was undone for a write fault here: see mm/fault.h */
 	bool starved;		/* a reservation loop keeps failing, and needs a batch's speed */
 };
 
@@ -66,7 +66,7 @@ void itrace_engine_returning(struct pt_regs *regs);
 /* Must alternate on each CPU. May be called from the scheduler's switch. */
 void itrace_arch_watch_returns(bool watch);
 /*
- * @task's next return must be heard of, even if not all are: see returns.h.
+ * @task's next return must be heard of, even if not all are: see arch/generic/user_return.h.
  * Any context. If the task may be in user mode, the caller kicks it.
  */
 void itrace_arch_ask_return(struct task_struct *task);

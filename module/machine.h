@@ -10,7 +10,7 @@
 
 #include "arch.h"
 #include "arch_machine.h"
-#include "journal.h"
+#include "block/journal.h"
 
 /*
  * Takes over the thread's registers until itrace_machine_end(). Returns the

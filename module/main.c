@@ -5,11 +5,11 @@
 #include <linux/module.h>
 #include <itrace/version.h>
 
-#include "control.h"
-#include "group.h"
-#include "session.h"
-#include "snapshot.h"
-#include "sysfs.h"
+#include "control/control.h"
+#include "files/group.h"
+#include "files/session.h"
+#include "files/snapshot.h"
+#include "files/sysfs.h"
 
 static struct itrace_group *root;
 static struct dentry *session_file;

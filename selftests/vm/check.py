@@ -24,7 +24,7 @@ from guest import Guest
 
 Job = Callable[[], object]
 HOST_SUITES = ["ports", "recorded", "x86", "reader"]
-FUZZED = {"x86": ["module/arch/x86", "module/block.*"], "reader": ["userspace", ":!userspace/man"]}
+FUZZED = {"x86": ["module/arch/x86", "module/block"], "reader": ["userspace", ":!userspace/man"]}
 MAIN_KERNEL = "6.12"
 DRIVERS = ["qemu_log", "machine_check"]  # the tests that drive a guest from outside
 LOGS = BUILD / "logs"

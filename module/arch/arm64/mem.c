@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "compat.h"
+#include "filter/watch.h"
 #include "mem.h"
-#include "watch.h"
 
 void a64_mem_begin(struct a64_mem *mem, const struct itrace_scope *watcher)
 {

@@ -9,9 +9,9 @@
 
 #include <asm/debug-monitors.h>
 
-#include "engine.h"
-#include "intercept.h"
-#include "returns.h"
+#include "arch/generic/intercept.h"
+#include "arch/generic/user_return.h"
+#include "engine/engine.h"
 
 static int step_handled(struct pt_regs *regs, unsigned long esr)
 {

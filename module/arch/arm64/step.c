@@ -16,10 +16,10 @@
 #include <asm/debug-monitors.h>
 #include <asm/esr.h>
 
+#include "arch/generic/user_return.h"
 #include "inspect.h"
 #include "page.h"
 #include "regs.h"
-#include "returns.h"
 
 /* Failures in a row after which a loop is too slow to win against other threads. */
 #define STARVED_FAILURES	8

@@ -5,7 +5,7 @@
 
 #include <linux/ptrace.h>
 
-#include "access.h"
+#include "block/access.h"
 
 /*
  * Gives each run of active elements of a contiguous load or store, and marks

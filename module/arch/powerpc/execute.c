@@ -9,9 +9,9 @@
 #include <asm/disassemble.h>
 #include <asm/sstep.h>
 
+#include "filter/watch.h"
 #include "machine.h"
 #include "opcodes.h"
-#include "watch.h"
 
 /* In interpreted instructions. It stands for the cache misses that go with it too. */
 #define WALK_COST	8

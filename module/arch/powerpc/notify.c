@@ -5,9 +5,9 @@
 #include <linux/notifier.h>
 #include <linux/uprobes.h>
 
-#include "engine.h"
+#include "arch/generic/user_return.h"
+#include "engine/engine.h"
 #include "notify.h"
-#include "returns.h"
 
 /* Otherwise they are reloaded only after a look for signals, which may well find none. */
 void ppc_restore_all_registers(void)

@@ -7,7 +7,7 @@
 
 #include <linux/string.h>
 
-#include "operand.h"
+#include "trigger/operand.h"
 
 static int parse_register(const char *text, s16 *offset, bool is_base)
 {

@@ -13,7 +13,7 @@
 #include <linux/uprobes.h>
 
 #include "arch.h"
-#include "returns.h"
+#include "arch/generic/user_return.h"
 
 /* The instruction is a copy out of line, and its step is the uprobe's. */
 static bool in_uprobe(void)

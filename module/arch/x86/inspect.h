@@ -9,7 +9,7 @@
 #include <linux/ptrace.h>
 
 #include "decode/decode.h"
-#include "record.h"
+#include "stream/record.h"
 
 /* Starts @insn afresh, in the mode of @regs. On failure its size is what could be read. */
 int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn,

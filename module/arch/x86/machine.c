@@ -6,7 +6,7 @@
 #include <asm/debugreg.h>
 #include <asm/prctl.h>
 
-#include "budget.h"
+#include "block/budget.h"
 #include "fpu.h"
 #include "inspect.h"
 #include "machine.h"

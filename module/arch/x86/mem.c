@@ -4,8 +4,8 @@
 #include <linux/pgtable.h>
 #include <linux/sched.h>
 
+#include "filter/watch.h"
 #include "mem.h"
-#include "watch.h"
 
 /* Finds the page at @addr, if it is ordinary memory. One in user space must be the user's. */
 static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)

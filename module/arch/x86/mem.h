@@ -11,7 +11,7 @@
 #define ITRACE_X86_MEM_H
 
 #include "arch/x86/user.h"
-#include "block.h"
+#include "block/block.h"
 
 #define X86_TLB_SIZE		256
 

@@ -8,8 +8,8 @@
 #include <linux/log2.h>
 #include <linux/string.h>
 
-#include "operand.h"
 #include "regs.h"
+#include "trigger/operand.h"
 
 /* In the order of x86_gpr_offsets, by width: 8, 4, 2 and 1 bytes, and the high byte. */
 static const char names[][5][5] = {

@@ -3,7 +3,7 @@
 #define ITRACE_X86_UNSAFE_H
 
 #include "decode/decode.h"
-#include "record.h"
+#include "stream/record.h"
 
 /* Whether stepping must stop before this kernel instruction. */
 bool x86_unsafe_to_step(const struct itrace_executed *insn, const struct x86_insn *decoded);

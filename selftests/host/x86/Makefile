@@ -12,11 +12,11 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -I$(TOP)/module -I$(TOP)/uapi -fno-s
 	 -Wall -Wextra -Werror -Wno-missing-field-initializers -fPIE
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
-SOURCE_DIRS := $(TOP)/module/arch/x86/decode $(TOP)/module/arch/x86/interp
-SHARED := $(wildcard $(SOURCE_DIRS:=/*.c)) $(TOP)/module/block.c $(TOP)/module/encode.c host.c
+SOURCE_DIRS := $(TOP)/module/arch/x86/decode $(TOP)/module/arch/x86/interp $(TOP)/module/block
+SHARED := $(wildcard $(SOURCE_DIRS:=/*.c)) host.c
 TESTS := main.c compare.c processor.c zydis.c $(wildcard *_test.c)
 
-vpath %.c $(SOURCE_DIRS) $(TOP)/module
+vpath %.c $(SOURCE_DIRS)
 objects = $(patsubst %.c,$(O)/$(1)/%.o,$(notdir $(2)))
 
 all: $(O)/x86_test

@@ -6,7 +6,7 @@
 #include <asm/processor.h>
 #include <asm/processor-flags.h>
 
-#include "budget.h"
+#include "block/budget.h"
 #include "host.h"
 
 /* At address 0, so that small numbers are valid addresses. */

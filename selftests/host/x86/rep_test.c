@@ -3,7 +3,7 @@
 
 #include <asm/processor-flags.h>
 
-#include "budget.h"
+#include "block/budget.h"
 #include "processor.h"
 
 static struct x86_regs random_rep(u8 *code, struct x86_insn *insn)

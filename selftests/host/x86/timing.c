@@ -15,8 +15,8 @@
 #include <zlib.h>
 #include <asm/prctl.h>
 
-#include "budget.h"
-#include "encode.h"
+#include "block/budget.h"
+#include "block/encode.h"
 #include "host.h"
 
 #define TEXT_FILE	"/usr/share/common-licenses/GPL-3"

@@ -10,7 +10,7 @@
 
 #include "arch/x86/decode/decode.h"
 #include "arch/x86/mem.h"
-#include "journal.h"
+#include "block/journal.h"
 
 #define X86_NR_VECTORS		16
 #define SLOTS_PER_VECTOR	4

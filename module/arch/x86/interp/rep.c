@@ -3,7 +3,7 @@
 
 #include <asm/processor-flags.h>
 
-#include "budget.h"
+#include "block/budget.h"
 #include "interp.h"
 
 /* Two mappings of one page can overlap too, so only the offsets in a page are compared. */

@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/delay.h>
+
+#include "control/cgroup.h"
+#include "control/claim.h"
+#include "control/control.h"
+#include "control/kernel_api.h"
+#include "control/triggers.h"
+#include "engine/engine.h"
+#include "engine/hooks.h"
+#include "engine/syscall_step.h"
+#include "thread/wait.h"
+
+/* How long a request to stop waits for the control lock before it does without. */
+#define LOCK_PATIENCE_MS	500
+#define LOCK_RETRY_MS		2
+/* Placing breakpoints is no part of the duration, unless it takes longer than this. */
+#define ARMING_PATIENCE_MS	5000
+
+/* Serialises everything but what the probes do: adding children and removing the dead. */
+static DEFINE_MUTEX(control_lock);
+
+/* Numbers the writes to "enable", and the clients. */
+static u64 last_origin;
+
+void itrace_control_lock(void)
+{
+	mutex_lock(&control_lock);
+}
+
+void itrace_control_unlock(void)
+{
+	if (!itrace_kernel_prune() && !itrace_task_count() && !itrace_cgroups_any() &&
+	    !itrace_clients_any() && !itrace_breakpoints_any())
+		itrace_hooks_stop();
+	mutex_unlock(&control_lock);
+}
+
+static void stop_if(struct itrace_stream *stream, bool (*match)(struct itrace_task *, void *),
+		    void *data)
+{
+	LIST_HEAD(removed);
+
+	itrace_tasks_visit(stream, match, data, &removed);
+	itrace_engine_stop(&removed);
+}
+
+/* Takes a reason away. Returns whether the thread is to stop, which it does rather than doze. */
+static bool lose_reason(struct itrace_task *thread, unsigned int reason)
+{
+	if (!(thread->reasons & ~(reason | ITRACE_BY_EXEC)))
+		return true;
+	WRITE_ONCE(thread->reasons, thread->reasons & ~reason);
+	return false;
+}
+
+static bool has_left_cgroup(struct itrace_task *thread)
+{
+	return thread->reasons & ITRACE_BY_CGROUP && !itrace_cgroups_cover(thread) &&
+	       lose_reason(thread, ITRACE_BY_CGROUP);
+}
+
+static bool is_done(struct itrace_task *thread, void *unused)
+{
+	return READ_ONCE(thread->writer.stream->frozen) || has_left_cgroup(thread);
+}
+
+static void stop_the_done(void)
+{
+	itrace_cgroups_remove_frozen();
+	stop_if(NULL, is_done, NULL);
+}
+
+/* Does what probes cannot, after they have added, moved or frozen threads, or the last has gone. */
+static void tidy(struct work_struct *work)
+{
+	itrace_control_lock();
+	stop_the_done();
+	itrace_events_refresh();
+	itrace_control_unlock();
+}
+
+static DECLARE_WORK(tidy_work, tidy);
+
+/* The window may close while targets are still being added, and must not come a second time. */
+static bool is_past_last_window(const struct itrace_stream *stream)
+{
+	u64 nth = READ_ONCE(stream->limits[ITRACE_LIMIT_NTH]);
+
+	return itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH) && nth &&
+	       atomic64_read(&stream->windows) >= nth;
+}
+
+/* Gets ready for a new target. */
+static int prepare(struct itrace_stream *stream)
+{
+	/* Lockdown may have been raised since the setting was made. */
+	int err = itrace_setting(stream, ITRACE_SET_KERNEL) ? itrace_kernel_permitted() : 0;
+
+	err = err ?: itrace_channel_allocate(stream->channel) ?: itrace_hooks_start();
+	if (err)
+		return err;
+	if (READ_ONCE(stream->frozen)) {
+		if (is_past_last_window(stream))
+			return -EALREADY;
+		stop_the_done();
+		WRITE_ONCE(stream->frozen, false);
+	}
+	if (!atomic_read(&stream->channel->targets))
+		atomic64_set(&stream->windows, 0);
+	return 0;
+}
+
+static bool is_idle(const struct itrace_stream *stream)
+{
+	return READ_ONCE(stream->frozen) || !atomic_read(&stream->channel->targets);
+}
+
+static int start(struct itrace_stream *stream, struct itrace_targets *targets, u64 origin)
+{
+	struct itrace_target *target;
+	int err = prepare(stream);
+
+	/* A thread that awaits its exec may now wake up, and must not be charged for the wait. */
+	if (!err && itrace_task_count())
+		itrace_engine_sync();
+	itrace_for_each_target(target, targets)
+		if (!err && target->cgroup)
+			err = itrace_cgroups_add(stream, target->cgroup, origin);
+	itrace_for_each_target(target, targets)
+		err = err ?: itrace_claim_all(stream, target, origin);
+	return err;
+}
+
+static bool has_origin(struct itrace_task *thread, void *origin)
+{
+	return thread->origin == *(u64 *)origin;
+}
+
+static bool undo_claim(struct itrace_task *thread, void *origin)
+{
+	return has_origin(thread, origin) ||
+	       (thread->widened_by == *(u64 *)origin && thread->added_reasons &&
+		lose_reason(thread, thread->added_reasons));
+}
+
+int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
+{
+	bool first;
+	u64 origin;
+	int err;
+
+	if (mutex_lock_killable(&control_lock))
+		return -EINTR;
+	first = is_idle(stream);
+	origin = ++last_origin;
+	err = itrace_claim_check(stream, targets) ?: start(stream, targets, origin);
+	if (err) {
+		itrace_cgroups_undo(origin);
+		stop_if(stream, undo_claim, &origin);
+	} else {
+		if (first)
+			itrace_watchdog_start(stream, ARMING_PATIENCE_MS);
+		itrace_engine_sync();
+		itrace_events_refresh();
+		if (first)
+			itrace_watchdog_start(stream, 0);
+	}
+	itrace_control_unlock();
+	return err;
+}
+
+struct itrace_client *itrace_add_client(struct itrace_stream *stream)
+{
+	struct itrace_client *client;
+	bool first;
+	int err;
+
+	itrace_control_lock();
+	first = is_idle(stream);
+	err = prepare(stream);
+	client = err ? ERR_PTR(err) : itrace_clients_add(stream, ++last_origin);
+	if (first && !IS_ERR(client))
+		itrace_watchdog_start(stream, 0);
+	itrace_control_unlock();
+	return client;
+}
+
+static bool loses_client(struct itrace_task *thread, void *origin)
+{
+	return has_origin(thread, origin) && lose_reason(thread, ITRACE_BY_CLIENT);
+}
+
+void itrace_client_close(struct itrace_client *client)
+{
+	u64 origin;
+
+	itrace_control_lock();
+	origin = itrace_clients_remove(client);
+	stop_if(NULL, loses_client, &origin);
+	itrace_events_refresh();
+	itrace_control_unlock();
+}
+EXPORT_SYMBOL_GPL(itrace_client_close);
+
+static bool is_disabled_by(struct itrace_task *thread, void *data)
+{
+	const struct itrace_target *target = data;
+
+	/* Another of the stream's cgroups may still hold it. */
+	if (target->cgroup && itrace_cgroups_cover(thread))
+		return false;
+	return itrace_target_covers(target, thread->task) || has_left_cgroup(thread);
+}
+
+static void disable(struct itrace_stream *stream, struct itrace_target *list, unsigned int count)
+{
+	struct itrace_target *target;
+	LIST_HEAD(removed);
+
+	for (target = list; target < list + count; target++) {
+		if (target->cgroup || target->kind == ITRACE_TARGET_ALL)
+			itrace_cgroups_remove(stream, target->cgroup);
+		if (target->kind == ITRACE_TARGET_ALL)
+			itrace_clients_cut_off(stream);
+		itrace_tasks_visit(stream, is_disabled_by, target, &removed);
+		cond_resched();
+	}
+	itrace_engine_stop(&removed);
+	itrace_events_refresh();
+}
+
+void itrace_disable(struct itrace_stream *stream, struct itrace_targets *targets)
+{
+	itrace_control_lock();
+	disable(stream, targets->list, targets->count);
+	itrace_control_unlock();
+}
+
+static bool freeze_stream(struct itrace_task *thread, void *unused)
+{
+	WRITE_ONCE(thread->writer.stream->frozen, true);
+	return false;
+}
+
+static bool wake_if_parked(struct itrace_task *thread, void *unused)
+{
+	if (READ_ONCE(thread->parked))
+		wake_up_process(thread->task);
+	return false;
+}
+
+/* The threads stay in the table, but those of a frozen stream are neither stepped nor parked. */
+static void let_run(struct itrace_stream *stream)
+{
+	itrace_tasks_visit(stream, freeze_stream, NULL, NULL);
+	itrace_engine_sync();
+	itrace_tasks_search(stream, wake_if_parked, NULL);
+}
+
+/* Whoever holds the lock may be waiting, through a file system, for one of the threads. */
+static void lock_to_stop(struct itrace_stream *stream, bool (*wanted)(const struct itrace_stream *))
+{
+	unsigned long end = jiffies + msecs_to_jiffies(LOCK_PATIENCE_MS);
+
+	do {
+		if (mutex_trylock(&control_lock))
+			return;
+		msleep(LOCK_RETRY_MS);
+	} while (time_before(jiffies, end));
+	if (!wanted || wanted(stream))
+		let_run(stream);
+	itrace_control_lock();
+}
+
+static void disable_all_if(struct itrace_stream *stream,
+			   bool (*wanted)(const struct itrace_stream *))
+{
+	struct itrace_target all = { .kind = ITRACE_TARGET_ALL };
+
+	lock_to_stop(stream, wanted);
+	/* It may be due no longer, having been started again, and still be frozen from above. */
+	if (!wanted || wanted(stream) || READ_ONCE(stream->frozen))
+		disable(stream, &all, 1);
+	itrace_control_unlock();
+}
+
+void itrace_disable_all(struct itrace_stream *stream)
+{
+	disable_all_if(stream, NULL);
+}
+
+void itrace_disable_if_due(struct itrace_stream *stream)
+{
+	disable_all_if(stream, itrace_watchdog_due);
+}
+
+int itrace_set_duration(struct itrace_stream *stream, u64 ms)
+{
+	if (ms > ITRACE_DURATION_MS_MAX)
+		return -ERANGE;
+	itrace_control_lock();
+	WRITE_ONCE(stream->watchdog.duration_ms, ms);
+	itrace_watchdog_start(stream, 0);
+	itrace_control_unlock();
+	return 0;
+}
+
+int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value)
+{
+	int err = setting == ITRACE_SET_KERNEL && value ? itrace_kernel_permitted() : 0;
+
+	if (err)
+		return err;
+	if (setting == ITRACE_SET_GS_TAG && value && !itrace_arch_has_register_tag())
+		return -EOPNOTSUPP;
+	WRITE_ONCE(stream->settings[setting], value);
+	/* Threads that wait for room may no longer have to. */
+	itrace_wake_awaiting(stream, NULL);
+	return 0;
+}
+
+int itrace_resize(struct itrace_stream *stream, unsigned int size_kb)
+{
+	int err;
+
+	itrace_control_lock();
+	err = itrace_channel_resize(stream->channel, size_kb);
+	itrace_control_unlock();
+	return err;
+}
+
+static bool in_current_process(struct itrace_task *thread, void *unused)
+{
+	return same_thread_group(thread->task, current);
+}
+
+/* Tracing a reader would feed the buffers for as long as it drained them. */
+static void new_reader(void *stream)
+{
+	LIST_HEAD(removed);
+
+	itrace_control_lock();
+	itrace_tasks_visit(stream, in_current_process, NULL, &removed);
+	if (!list_empty(&removed)) {
+		itrace_engine_stop(&removed);
+		itrace_events_refresh();
+	}
+	itrace_control_unlock();
+}
+
+static void has_room(void *stream, struct itrace_buffer *buffer)
+{
+	itrace_wake_awaiting(stream, buffer);
+}
+
+const struct itrace_channel_ops itrace_control_channel_ops = {
+	.new_reader = new_reader,
+	.has_room = has_room,
+};
+
+int itrace_control_init(void)
+{
+	int err = itrace_hooks_init();
+
+	if (err)
+		return err;
+	err = itrace_breakpoints_init(itrace_engine_kick);
+	if (err)
+		goto exit_hooks;
+	err = itrace_tasks_init(&tidy_work);
+	if (err)
+		goto exit_breakpoints;
+	return 0;
+
+exit_breakpoints:
+	itrace_breakpoints_exit();
+exit_hooks:
+	itrace_hooks_exit();
+	return err;
+}
+
+void itrace_control_exit(void)
+{
+	/* A thread that was disabled within a page fault traps once more when that ends. */
+	itrace_hooks_exit();
+	itrace_breakpoints_exit();
+	itrace_tasks_exit();
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The "events" file: a group's triggers, and the uprobes for those that suit one. */
+#ifndef ITRACE_TRIGGERS_H
+#define ITRACE_TRIGGERS_H
+
+#include <linux/seq_buf.h>
+
+#include "trigger/trigger.h"
+
+/* In a group. Those of inlined copies are counted apart, as one name may stand for many. */
+#define ITRACE_TRIGGERS_MAX	1024
+#define ITRACE_INLINE_TRIGGERS_MAX	8192
+
+/* Takes the control lock, once the file has been read. */
+int itrace_events_add(struct itrace_stream *stream, char *line);
+/* Under the control lock. */
+void itrace_events_clear(struct itrace_stream *stream);
+void itrace_events_show(struct itrace_stream *stream, struct seq_buf *text);
+void itrace_events_show_unreached(struct itrace_stream *stream, struct seq_buf *text);
+/* Puts each stream's breakpoints into the processes that it traces now, and no others. */
+void itrace_events_refresh(void);
+
+/*
+ * The current task is at @trigger, before its instruction. Sleeps. Returns false
+ * if the trigger's stream does not trace it.
+ */
+bool itrace_event_hit(struct itrace_trigger *trigger, struct pt_regs *regs);
+
+#endif /* ITRACE_TRIGGERS_H */

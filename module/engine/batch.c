@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The fast engine's loop: finds or translates a block, runs a chain from it, records that.
+ *
+ * A batch has interrupts off from start to end, so to the rest of the kernel
+ * (signals, rseq, ptrace) its instructions all happened before the exception.
+ */
+
+#include <linux/sched.h>
+#include <linux/uaccess.h>
+
+#include "block/budget.h"
+#include "engine/actions.h"
+#include "engine/batch.h"
+#include "filter/follow_call.h"
+#include "filter/watch.h"
+#include "machine.h"
+#include "stream/count.h"
+#include "stream/cpu_state.h"
+#include "thread/wait.h"
+
+/* Where a step's handler starts with interrupts on, an rseq abort may be due by now. */
+#define KERNEL_WORK		(_TIF_NEED_RESCHED | _TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | \
+				 _TIF_NOTIFY_RESUME)
+
+/* Blocks are cut to fit the ranges, so their id joins the layout in a block's key. */
+#define RANGES_SHIFT		40
+
+/* For mitigations against speculative execution that are too dear for each begin and end. */
+#ifndef itrace_arch_before_batch
+static void itrace_arch_before_batch(void) { }
+static void itrace_arch_after_batch(void) { }
+#endif
+
+struct batch {
+	struct itrace_workspace *workspace;
+	struct itrace_output *out;
+	struct itrace_space *space;
+	struct itrace_scope *scope;
+	const struct itrace_ranges *ranges;
+	const struct itrace_spots *spots;
+	u64 layout;
+	int variant;
+	int budget;
+	unsigned int done;
+	struct itrace_move move;
+	bool follow_due;	/* for that */
+};
+
+static bool may_go_on(const struct batch *batch)
+{
+	return batch->budget > 0 && !(read_thread_flags() & KERNEL_WORK);
+}
+
+static bool draft_from(struct batch *batch, u64 ip, unsigned int size)
+{
+	struct itrace_draft *draft = &batch->workspace->cache.draft;
+
+	if (!itrace_machine_read(&batch->workspace->machine, draft->grains,
+				 round_down(ip, ITRACE_CODE_GRAIN), itrace_grains_size(ip, size)))
+		return false;
+	itrace_machine_translate(itrace_draft_code(draft, ip), size, ip, batch->variant, draft);
+	batch->budget -= ITRACE_TRANSLATION_COST * (draft->nr_insns + 1);
+	return true;
+}
+
+/*
+ * A block stays on one side of any range or spot, and within its page, so that
+ * one test covers the stores that could change it. An instruction that is in two
+ * pages therefore makes a block of its own.
+ */
+static struct itrace_block *translate(struct batch *batch, u64 ip)
+{
+	u64 size = min_t(u64, ITRACE_BLOCK_CODE, PAGE_SIZE - offset_in_page(ip));
+	struct itrace_cache *cache = &batch->workspace->cache;
+	struct itrace_draft *draft = &cache->draft;
+	struct itrace_block *block;
+	bool admitted = true;
+
+	size = itrace_spots_distance(batch->spots, ip, size);
+	if (!size)
+		return NULL;
+	if (batch->ranges) {
+		const struct itrace_mapping *mapping = itrace_space_find(batch->space, ip);
+
+		if (!mapping)
+			return NULL;
+		admitted = itrace_ranges_admit(batch->ranges, mapping, ip, &size);
+	}
+	if (!draft_from(batch, ip, size))
+		return NULL;
+	if (!draft->nr_insns && size < ITRACE_INSN_MAX && !offset_in_page(ip + size) &&
+	    (!draft_from(batch, ip, ITRACE_INSN_MAX) ||
+	     (draft->nr_insns > 1 && !draft_from(batch, ip, draft->insns[0].size))))
+		return NULL;
+	/* An empty block saves trying again for as long as these bytes stay. */
+	if (!draft->nr_insns)
+		draft->code_size = min_t(u64, size, ITRACE_INSN_MAX);
+
+	block = itrace_cache_add(cache, ip, batch->layout, batch->variant);
+	if (!admitted)
+		block->span = ITRACE_SPAN_EXCLUDED;
+	return block;
+}
+
+static struct itrace_block *enter_block(struct batch *batch, u64 ip)
+{
+	struct itrace_machine *machine = &batch->workspace->machine;
+	struct itrace_block *block;
+
+	if (!itrace_machine_enter(machine, ip))
+		return NULL;
+	block = itrace_cache_find(&batch->workspace->cache, ip, batch->layout, batch->variant);
+	return block && itrace_machine_holds(machine, block) ? block : translate(batch, ip);
+}
+
+/* Runs and accounts for @limit instructions at most, from @block on. Returns how many. */
+static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u64 limit,
+			      bool in_stretch)
+{
+	bool record = in_stretch && block->span != ITRACE_SPAN_EXCLUDED;
+	struct itrace_journal *journal = &batch->workspace->journal;
+	struct itrace_output *out = batch->out;
+	bool counts_only = out->mode == ITRACE_MODE_COUNT;
+	unsigned int done;
+
+	if (record && !counts_only && block->nr_insns <= limit) {
+		if (block->span != out->span)
+			batch->budget -= ITRACE_DEFINITION_COST * block->nr_insns;
+		limit = min_t(u64, limit, itrace_record_ready(out, batch->space, block));
+	}
+	if (block->nr_insns > limit)
+		return 0;
+
+	journal->limit = min_t(u64, limit, ITRACE_CHAIN_INSNS);
+	journal->span = in_stretch && !counts_only ? block->span : 0;
+	batch->budget -= itrace_machine_execute(&batch->workspace->machine, block, journal);
+	done = itrace_tallied(journal->tally, ITRACE_TALLY_INSN);
+
+	if (batch->scope->window == ITRACE_WINDOW_OPEN) {
+		itrace_count_tally(out, journal->tally, record);
+		if (!record)
+			itrace_record_skip(out, done);
+		else if (!counts_only)
+			itrace_record_journal(out, journal);
+	}
+	return done;
+}
+
+/* Returns whether it stopped at an instruction that no block can hold. */
+static bool run_blocks(struct batch *batch, u64 ip)
+{
+	struct itrace_journal *journal = &batch->workspace->journal;
+	struct itrace_scope *scope = batch->scope;
+	struct itrace_stretch stretch = itrace_scope_stretch(scope);
+	bool unsupported = false;
+	u64 total = 0;
+
+	while (!batch->follow_due && may_go_on(batch)) {
+		struct itrace_block *block = enter_block(batch, ip);
+		unsigned int done;
+
+		unsupported = !block || !block->nr_insns;
+		if (unsupported)
+			break;
+		journal->floor = scope->floor;
+		journal->ceiling = scope->ceiling;
+		done = run_chain(batch, block, stretch.length - total, stretch.record);
+		if (!done)
+			break;
+		total += done;
+		batch->budget -= ITRACE_CHAIN_COST;
+		if (journal->stuck) {
+			unsupported = !(*journal->end)->nr_insns;
+			break;
+		}
+		ip = journal->ip;
+		batch->move = (struct itrace_move) {
+			journal->end[-1]->last_kind, ip, journal->sp, journal->link
+		};
+		batch->follow_due = itrace_follow_due(scope, &batch->move);
+	}
+
+	itrace_scope_advance(scope, batch->out, total);
+	batch->done += total;
+	return unsupported;
+}
+
+/* As for the processor's steps, a record needs its mapping, and room to spare. */
+static bool can_record_step(const struct batch *batch, u64 ip)
+{
+	return batch->out->mode == ITRACE_MODE_COUNT ||
+	       (!itrace_output_low(batch->out) && itrace_space_find(batch->space, ip));
+}
+
+unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
+			      struct itrace_output *out)
+{
+	struct itrace_breakpoints *breakpoints = itrace_task_breakpoints(thread);
+	struct itrace_space *space = itrace_task_space(thread);
+	struct itrace_scope *scope = &thread->scope;
+	struct itrace_step *step = &thread->step;
+	u64 counted = out->stats[ITRACE_COUNT_INSTRUCTIONS];
+	struct batch batch = {
+		.workspace = this_cpu_read(itrace_workspace),
+		.out = out,
+		.space = space,
+		.scope = scope,
+		.ranges = itrace_output_ranges(out),
+		.spots = itrace_spots_of(breakpoints),
+		.layout = itrace_space_layout(space),
+		.budget = ITRACE_BATCH_BUDGET,
+	};
+	struct itrace_machine *machine = &batch.workspace->machine;
+
+	if (batch.ranges)
+		batch.layout += batch.ranges->id << RANGES_SHIFT;
+	if (batch.spots)
+		batch.layout ^= batch.spots->key;
+
+	pagefault_disable();
+	itrace_arch_before_batch();
+	/* Other threads are told by the return hook. */
+	while (itrace_scope_stepped(scope) && !scope->others_must_seek && may_go_on(&batch)) {
+		const struct itrace_scope *watcher = itrace_watching(scope, out) ? scope : NULL;
+		bool unsupported;
+
+		batch.variant = itrace_machine_begin(machine, step, regs, watcher);
+		if (batch.variant < 0)
+			break;
+		unsupported = run_blocks(&batch, instruction_pointer(regs));
+		itrace_machine_end(machine, regs);
+
+		if (unlikely(batch.follow_due)) {
+			batch.follow_due = false;
+			batch.budget -= ITRACE_STAND_IN_COST;
+			itrace_follow(scope, out, itrace_suspended_of(breakpoints), &batch.move,
+				      regs);
+			itrace_scope_note_state(scope, out);
+			continue;
+		}
+		if (batch.spots)
+			thread->before = *regs;
+		if (!unsupported || !itrace_scope_stepped(scope) ||
+		    !can_record_step(&batch, instruction_pointer(regs)) ||
+		    !itrace_machine_stand_in(machine, step, regs, out->flags & ITRACE_CHUNK_VALUES,
+					     &batch.budget))
+			break;
+		step->executed[0].interpreted = true;
+		itrace_account_step(thread, out, space, &step->executed[0]);
+		step->executed[0].interpreted = false;
+		step->nr_executed = 0;
+	}
+	itrace_arch_after_batch();
+	pagefault_enable();
+
+	out->stats[ITRACE_STAT_INTERPRETED] += out->stats[ITRACE_COUNT_INSTRUCTIONS] - counted;
+	return batch.done;
+}

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/sched/signal.h>
+
+#include "arch.h"
+#include "filter/follow_call.h"
+
+/* Blocks between the loading of a stack pointer and the jump that ends the switch. */
+#define UNDECIDED_MAX	16
+/* Instructions for which a call that seems unwound is looked for. Most are soon overwritten. */
+#define DOUBT_LENGTH	SZ_16M
+
+static void centre(struct itrace_scope *scope, u64 sp)
+{
+	scope->sp = sp;
+	scope->undecided = 0;
+	if (scope->place == ITRACE_NO_CALL && !scope->seeks_calls) {
+		scope->floor = 0;
+		scope->ceiling = U64_MAX;
+		return;
+	}
+	scope->floor = sp - min_t(u64, sp, ITRACE_STACK_SLACK);
+	scope->ceiling = sp + ITRACE_STACK_SLACK;
+	if (scope->place == ITRACE_CALL_HERE)
+		scope->ceiling = min(scope->ceiling, scope->call.frame);
+}
+
+bool __itrace_follow_due(struct itrace_scope *scope, const struct itrace_move *move)
+{
+	bool now = scope->undecided >= UNDECIDED_MAX;
+
+	/* The signal stack may lie above the other one or below it. */
+	if (scope->place == ITRACE_CALL_HERE && !scope->call.on_signal_stack &&
+	    on_sig_stack(move->sp))
+		return false;
+	scope->undecided++;
+	if (scope->place == ITRACE_CALL_HERE) {
+		scope->verdict = itrace_call_follow(&scope->call, move, scope->sp, now);
+		if (scope->verdict != ITRACE_CALL_STAYS)
+			return scope->verdict != ITRACE_CALL_UNDECIDED;
+	} else if (scope->place == ITRACE_CALL_AWAY || scope->seeks_calls) {
+		return now || itrace_kind_may_switch(move->kind) || itrace_kind_is_call(move->kind);
+	}
+	centre(scope, move->sp);
+	return false;
+}
+
+static bool is_own(const struct itrace_suspension *call, const struct itrace_output *out)
+{
+	return call && call->stream == out->writer->stream->id && call->thread == out->thread;
+}
+
+static void bury(struct itrace_suspended *suspended, struct itrace_suspension *call,
+		 struct itrace_output *out)
+{
+	if (call->recorded && call->stream == out->writer->stream->id)
+		itrace_scope_closed(out->writer->stream, call->number);
+	itrace_suspended_remove(suspended, call);
+}
+
+static void suspend(struct itrace_scope *scope, struct itrace_output *out,
+		    struct itrace_suspended *suspended)
+{
+	struct itrace_suspension call = {
+		.call = scope->call,
+		.sp = scope->sp ?: scope->call.frame - SZ_16K,
+		.doubtful = scope->verdict == ITRACE_CALL_DOUBTFUL,
+		.stream = out->writer->stream->id,
+		.thread = out->thread,
+		.recorded = scope->window == ITRACE_WINDOW_OPEN,
+		.number = scope->number,
+		.position = scope->position,
+	};
+
+	if (!itrace_suspended_add(suspended, &call)) {
+		if (call.recorded)
+			itrace_record_gap(out, ITRACE_LOST_UNSEEN);
+		itrace_scope_stop(scope, out);
+	} else if (call.doubtful) {
+		itrace_scope_pause(scope, out);
+		scope->doubt = DOUBT_LENGTH;
+	} else {
+		scope->place = ITRACE_CALL_AWAY;
+		scope->others_must_seek |= suspended->nr_certain == 1;
+	}
+}
+
+static struct itrace_suspension *find_goroutine(struct itrace_suspended *suspended, u64 goroutine,
+						u64 sp)
+{
+	struct itrace_suspension *found = itrace_suspended_find(suspended, goroutine);
+
+	return found && found->call.goroutine && itrace_call_on_goroutine(&found->call, sp) ?
+	       found : NULL;
+}
+
+/* The suspended call on whose stack the thread is now, be it still alive or not. */
+static struct itrace_suspension *find_landing(struct itrace_scope *scope,
+					      struct itrace_suspended *suspended, u64 sp,
+					      struct pt_regs *regs)
+{
+	struct itrace_suspension *found;
+
+	/* Go's assembly code may come back before it has set the register. */
+	found = find_goroutine(suspended, scope->call.goroutine, sp) ?:
+		find_goroutine(suspended, itrace_arch_goroutine(regs), sp);
+	if (found)
+		return found;
+	found = itrace_suspended_from(suspended, sp - ITRACE_STACK_GAP);
+	if (!found || found->call.goroutine || sp + ITRACE_STACK_SLACK < found->sp)
+		return NULL;
+	return found;
+}
+
+static bool is_resumed(struct itrace_suspension *found, const struct itrace_move *move, u64 from)
+{
+	/* After an unwinding, the thread comes down to the dead frame by calls. */
+	if (found->doubtful && (!itrace_kind_may_switch(move->kind) ||
+				abs((s64)(from - move->sp)) <= ITRACE_STACK_GAP))
+		return false;
+	return !itrace_call_overwritten(&found->call) &&
+	       itrace_call_follow(&found->call, move, 0, true) == ITRACE_CALL_STAYS;
+}
+
+static void resume(struct itrace_scope *scope, struct itrace_output *out,
+		   const struct itrace_suspension *found)
+{
+	if (scope->place != ITRACE_CALL_AWAY || scope->number != found->number) {
+		/* A window between two events covers the call anyway. */
+		if (scope->place == ITRACE_NO_CALL && scope->window == ITRACE_WINDOW_OPEN)
+			return;
+		itrace_scope_pause(scope, out);
+		itrace_scope_resume(scope, out, found->number, found->position, found->recorded);
+	}
+	scope->call = found->call;
+	scope->place = itrace_scope_in_window(scope) ? ITRACE_CALL_HERE : ITRACE_NO_CALL;
+}
+
+/* Ends the window that goes on for a suspended call, if that is no longer the thread's. */
+static void check_away(struct itrace_scope *scope, struct itrace_output *out,
+		       struct itrace_suspended *suspended)
+{
+	struct itrace_suspension *own = itrace_suspended_find(suspended,
+							      itrace_call_key(&scope->call));
+
+	if (is_own(own, out) && itrace_call_overwritten(&own->call)) {
+		bury(suspended, own, out);
+		own = NULL;
+	}
+	if (scope->place != ITRACE_CALL_AWAY)
+		return;
+	if (!is_own(own, out)) {
+		itrace_scope_pause(scope, out);
+	} else if (itrace_scope_in_window(scope)) {
+		own->position = scope->position;
+		own->recorded = scope->window == ITRACE_WINDOW_OPEN;
+	} else {
+		itrace_suspended_remove(suspended, own);
+		scope->place = ITRACE_NO_CALL;
+	}
+}
+
+static void land(struct itrace_scope *scope, struct itrace_output *out,
+		 struct itrace_suspended *suspended, const struct itrace_move *move,
+		 struct pt_regs *regs)
+{
+	struct itrace_suspension *found = find_landing(scope, suspended, move->sp, regs);
+
+	if (!found || found->stream != out->writer->stream->id)
+		return;
+	if (is_resumed(found, move, scope->sp)) {
+		resume(scope, out, found);
+		itrace_suspended_remove(suspended, found);
+	} else {
+		bury(suspended, found, out);
+	}
+}
+
+void itrace_follow(struct itrace_scope *scope, struct itrace_output *out,
+		   struct itrace_suspended *suspended, const struct itrace_move *move,
+		   struct pt_regs *regs)
+{
+	if (scope->place == ITRACE_CALL_HERE && (scope->verdict == ITRACE_CALL_ENDED || !suspended))
+		itrace_scope_stop(scope, out);
+	if (suspended && (scope->place != ITRACE_NO_CALL || scope->seeks_calls)) {
+		spin_lock(&suspended->lock);
+		if (scope->place == ITRACE_CALL_HERE)
+			suspend(scope, out, suspended);
+		land(scope, out, suspended, move, regs);
+		check_away(scope, out, suspended);
+		scope->seeks_calls = suspended->nr_certain ||
+				     (suspended->nr_doubtful && scope->doubt);
+		spin_unlock(&suspended->lock);
+	}
+	scope->seeking |= scope->seeks_calls;
+	centre(scope, move->sp);
+}
+
+/* One at a time, so that calls which are never resumed do not have threads stepped for ever. */
+static void check_next(struct itrace_suspended *suspended, struct itrace_output *out)
+{
+	struct itrace_suspension *next = itrace_suspended_from(suspended, suspended->next_checked);
+
+	suspended->next_checked = next ? itrace_call_key(&next->call) + 1 : 0;
+	if (next && (itrace_call_overwritten(&next->call) ||
+		     (!next->recorded && itrace_scope_past_nth(out->writer->stream))))
+		bury(suspended, next, out);
+}
+
+static void end_doubt(struct itrace_suspended *suspended, struct itrace_output *out)
+{
+	struct itrace_suspension *call;
+	u64 key = 0;
+
+	while (suspended->nr_doubtful && (call = itrace_suspended_from(suspended, key))) {
+		key = itrace_call_key(&call->call) + 1;
+		if (call->doubtful && is_own(call, out))
+			bury(suspended, call, out);
+	}
+}
+
+bool itrace_follow_tend(struct itrace_scope *scope, struct itrace_output *out,
+			struct itrace_suspended *suspended)
+{
+	bool seeks = false;
+
+	if (suspended && (scope->place == ITRACE_CALL_AWAY || scope->seeks_calls ||
+			  READ_ONCE(suspended->nr_certain))) {
+		spin_lock(&suspended->lock);
+		check_away(scope, out, suspended);
+		check_next(suspended, out);
+		if (scope->doubt == 1)
+			end_doubt(suspended, out);
+		if (scope->doubt == 1 || !suspended->nr_doubtful)
+			scope->doubt = 0;
+		seeks = suspended->nr_certain || scope->doubt;
+		spin_unlock(&suspended->lock);
+	} else if (scope->place == ITRACE_CALL_AWAY) {
+		itrace_scope_pause(scope, out);
+	}
+	if (seeks && !scope->seeks_calls && scope->place == ITRACE_NO_CALL)
+		itrace_scope_lose_track(scope);
+	scope->seeks_calls = seeks;
+	return seeks;
+}

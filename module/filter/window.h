@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which of a thread's instructions are recorded: its window, and within that
+ * the group's counts and ranges. Interrupts are off, on the thread's CPU.
+ */
+#ifndef ITRACE_WINDOW_H
+#define ITRACE_WINDOW_H
+
+#include <linux/ptrace.h>
+
+#include "filter/call.h"
+#include "filter/ranges.h"
+#include "stream/record.h"
+
+enum itrace_window {
+	ITRACE_WINDOW_NEW,	/* the thread has yet to run */
+	ITRACE_WINDOW_CLOSED,	/* full speed, until a start event */
+	ITRACE_WINDOW_OPEN,
+	/* Of no interest, or no longer, but a start event within it begins no other. */
+	ITRACE_WINDOW_IDLE,	/* full speed, until a stop event */
+	ITRACE_WINDOW_SILENT,	/* stepped, as nothing else shows when a function is left */
+};
+
+/* Where the call is that the window lasts for. See filter/follow_call.h. */
+enum itrace_call_place { ITRACE_NO_CALL, ITRACE_CALL_HERE, ITRACE_CALL_AWAY };
+
+/* All zeros is a valid start. */
+struct itrace_scope {
+	enum itrace_window window;
+	u64 number;		/* among the group's windows, from 1 */
+	u64 position;		/* instructions since it opened */
+	u64 skip, count, period;
+	bool counted, recorded;	/* the latest instruction was */
+	bool seeking;		/* it is stepped outside windows too, to see where it gets to */
+
+	enum itrace_call_place place;
+	struct itrace_call call;
+	u64 floor, ceiling;	/* the stack pointer is of no interest between these */
+	u64 sp;			/* when they were set; 0 if it has moved unseen since */
+	unsigned int undecided;	/* branches since it left them */
+	enum itrace_verdict verdict;
+	bool seeks_calls, others_must_seek;
+	u32 doubt;		/* counts instructions down to 1 */
+
+	/* Addresses are written by others, under the table's lock; 0 is none. */
+	u64 watch_addrs[ITRACE_WATCHES_MAX];
+	u64 watch_values[ITRACE_WATCHES_MAX];
+	unsigned long watches_known;	/* the reader has these values */
+	u64 watches_span;		/* and has them from this span */
+	unsigned int watch_changes;	/* and of these variables */
+};
+
+/* For how many instructions @record holds. */
+struct itrace_stretch {
+	u64 length;
+	bool record;
+};
+
+static inline bool itrace_scope_in_window(const struct itrace_scope *scope)
+{
+	return scope->window == ITRACE_WINDOW_OPEN || scope->window == ITRACE_WINDOW_SILENT;
+}
+
+static inline bool itrace_scope_stepped(const struct itrace_scope *scope)
+{
+	return itrace_scope_in_window(scope) || scope->seeking;
+}
+
+/* The kernel moves the stack pointer, or the thread runs unstepped. */
+static inline void itrace_scope_lose_track(struct itrace_scope *scope)
+{
+	scope->sp = 0;
+	scope->floor = 0;
+	scope->ceiling = 0;
+}
+
+/* Gives a new thread its first window, unless it is to wait for a start event. */
+void itrace_scope_begin(struct itrace_scope *scope, struct itrace_output *out);
+/* These two start a window unless one is under way. One whose call is away gives way to a call. */
+void itrace_scope_start(struct itrace_scope *scope, struct itrace_output *out);
+void itrace_scope_start_call(struct itrace_scope *scope, struct itrace_output *out,
+			     const struct itrace_call *call, u64 sp);
+/* Returns whether that ended a window which was being recorded. */
+bool itrace_scope_stop(struct itrace_scope *scope, struct itrace_output *out);
+/* The window leaves the thread, and may come to it or to another again. */
+void itrace_scope_pause(struct itrace_scope *scope, struct itrace_output *out);
+void itrace_scope_resume(struct itrace_scope *scope, struct itrace_output *out, u64 number,
+			 u64 position, bool recorded);
+
+/* Whether no window that opens from now on is wanted. */
+bool itrace_scope_past_nth(const struct itrace_stream *stream);
+/* Ends a flight recording: if the stream is set to freeze, it records no more. */
+void itrace_scope_freeze(struct itrace_stream *stream);
+/* A recorded window is over. If no other is wanted, the group stops. */
+void itrace_scope_closed(struct itrace_stream *stream, u64 number);
+
+struct itrace_stretch itrace_scope_stretch(const struct itrace_scope *scope);
+/* Accounts for @count instructions of a stretch. */
+void itrace_scope_advance(struct itrace_scope *scope, struct itrace_output *out, u64 count);
+
+/* Records the watched values and the register tag, where the reader lacks them. */
+void itrace_scope_note_state(struct itrace_scope *scope, struct itrace_output *out);
+/* Records or passes over an instruction that the processor executed. */
+void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,
+		       struct itrace_space *space, const struct itrace_executed *insn);
+
+#endif /* ITRACE_WINDOW_H */

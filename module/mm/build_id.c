@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel's parser is not exported. This one works on a private copy of the
+ * image's first bytes, where linkers put the note; they are untrusted.
+ */
+
+#include <linux/elf.h>
+#include <linux/highmem.h>
+#include <linux/nospec.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "mm/build_id.h"
+#include "mm/fault.h"
+
+#define HEAD_SIZE	SZ_4K
+#define NOTE_BUILD_ID	3
+
+/* Copies the object at @offset out of the head, if it lies within. */
+static bool pick(const u8 *head, u64 offset, void *to, size_t size)
+{
+	if (offset > HEAD_SIZE || size > HEAD_SIZE - offset)
+		return false;
+	barrier_nospec();
+	memcpy(to, head + offset, size);
+	return true;
+}
+
+static unsigned int search_notes(const u8 *head, u64 offset, u64 size, u8 *id)
+{
+	u64 end = offset + min_t(u64, size, HEAD_SIZE);
+	struct elf32_note note;
+	char name[sizeof("GNU")];
+
+	while (offset < end && pick(head, offset, &note, sizeof(note))) {
+		u64 name_at = offset + sizeof(note);
+		u64 id_at = name_at + ALIGN((u64)note.n_namesz, 4);
+
+		if (note.n_type == NOTE_BUILD_ID && note.n_namesz == sizeof(name) &&
+		    pick(head, name_at, name, sizeof(name)) && !memcmp(name, "GNU", sizeof(name)) &&
+		    note.n_descsz <= ITRACE_BUILD_ID_MAX && pick(head, id_at, id, note.n_descsz))
+			return note.n_descsz;
+		offset = id_at + ALIGN((u64)note.n_descsz, 4);
+	}
+	return 0;
+}
+
+static bool pick_segment(const u8 *head, unsigned int index, struct elf64_phdr *segment)
+{
+	const struct elf64_hdr *wide = (const void *)head;
+	const struct elf32_hdr *narrow = (const void *)head;
+	struct elf32_phdr small;
+
+	if (head[EI_CLASS] == ELFCLASS64)
+		return index < wide->e_phnum &&
+		       pick(head, wide->e_phoff + index * sizeof(*segment), segment, sizeof(*segment));
+
+	if (index >= narrow->e_phnum ||
+	    !pick(head, narrow->e_phoff + index * sizeof(small), &small, sizeof(small)))
+		return false;
+	segment->p_type = small.p_type;
+	segment->p_offset = small.p_offset;
+	segment->p_filesz = small.p_filesz;
+	return true;
+}
+
+unsigned int itrace_read_build_id(struct mm_struct *mm, unsigned long header,
+				  u8 id[ITRACE_BUILD_ID_MAX])
+{
+	u8 *head = kzalloc(HEAD_SIZE, GFP_KERNEL);
+	struct elf64_phdr segment;
+	unsigned int i, size = 0;
+	struct page *page;
+
+	if (!head)
+		return 0;
+	page = itrace_fault_in(mm, header);
+	if (page) {
+		memcpy_from_page(head, page, 0, HEAD_SIZE);
+		put_page(page);
+	}
+	if (!memcmp(head, ELFMAG, SELFMAG))
+		for (i = 0; !size && pick_segment(head, i, &segment); i++)
+			if (segment.p_type == PT_NOTE)
+				size = search_notes(head, segment.p_offset, segment.p_filesz, id);
+	kfree(head);
+	return size;
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Nothing tells a module of a new mapping, so one is looked up when code first
+ * runs in it. An mmu notifier says when to forget it.
+ */
+
+#include <linux/file.h>
+#include <linux/mm.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "mm/build_id.h"
+#include "mm/mappings.h"
+
+/* Mappings that have merged or ceased to be code may be known, besides those that exist. */
+#define STALE_MAPPINGS	1024
+/* Together, spaces take this part of all memory at most. One that is small may always grow. */
+#define MEMORY_SHARE	32
+#define SMALL_SPACE	SZ_16K
+
+/* How many mappings may lie between an ELF header and its code. */
+#define HEADER_REACH	64
+
+static struct workqueue_struct *workqueue;
+static atomic64_t last_id;
+static atomic_t nr_spaces;
+static atomic_long_t all_bytes;
+
+static struct itrace_space *space_of(struct mmu_notifier *notifier)
+{
+	return container_of(notifier, struct itrace_space, notifier);
+}
+
+static struct itrace_mapping *first_in(struct itrace_space *space, unsigned long start,
+				       unsigned long last)
+{
+	struct interval_tree_node *node = interval_tree_iter_first(&space->mappings, start, last);
+
+	return node ? container_of(node, struct itrace_mapping, range) : NULL;
+}
+
+const struct itrace_mapping *itrace_space_find(struct itrace_space *space, unsigned long addr)
+{
+	struct itrace_mapping *mapping;
+
+	if (!space)
+		return NULL;
+	raw_spin_lock(&space->lock);
+	mapping = first_in(space, addr, addr);
+	raw_spin_unlock(&space->lock);
+	return mapping;
+}
+
+static size_t size_of(const struct itrace_mapping *mapping)
+{
+	return struct_size(mapping, path, mapping->path_size);
+}
+
+/* Other threads may be adding mappings, so this ends after as many as there were. */
+static void forget(struct itrace_space *space, unsigned long start, unsigned long last,
+		   bool may_sleep)
+{
+	unsigned int left = READ_ONCE(space->nr_mappings);
+
+	while (left--) {
+		struct itrace_mapping *mapping;
+		unsigned long flags;
+
+		raw_spin_lock_irqsave(&space->lock, flags);
+		mapping = first_in(space, start, last);
+		if (mapping) {
+			interval_tree_remove(&mapping->range, &space->mappings);
+			WRITE_ONCE(space->nr_mappings, space->nr_mappings - 1);
+			WRITE_ONCE(space->bytes, space->bytes - size_of(mapping));
+			WRITE_ONCE(space->layout, atomic64_inc_return(&last_id));
+		}
+		raw_spin_unlock_irqrestore(&space->lock, flags);
+		if (!mapping)
+			return;
+		atomic_long_sub(size_of(mapping), &all_bytes);
+		kfree_rcu(mapping, rcu);
+		if (may_sleep)
+			cond_resched();
+	}
+}
+
+/* Then it starts afresh, which costs only more look-ups. */
+static bool is_full(const struct itrace_space *space)
+{
+	if (READ_ONCE(space->nr_mappings) >= 2U * space->notifier.mm->map_count + STALE_MAPPINGS)
+		return true;
+	return READ_ONCE(space->bytes) > SMALL_SPACE &&
+	       atomic_long_read(&all_bytes) / PAGE_SIZE > totalram_pages() / MEMORY_SHARE;
+}
+
+/* Takes over @mapping. Threads race to learn the same one, and the first stays. */
+static void remember(struct itrace_space *space, struct itrace_mapping *mapping, unsigned long addr)
+{
+	bool known;
+
+	local_irq_disable();
+	known = itrace_space_find(space, addr);
+	local_irq_enable();
+	if (known) {
+		kfree(mapping);
+		return;
+	}
+
+	if (is_full(space))
+		forget(space, 0, ULONG_MAX, true);
+	else
+		forget(space, mapping->range.start, mapping->range.last, true);
+	atomic_long_add(size_of(mapping), &all_bytes);
+	mapping->id = atomic64_inc_return(&last_id);
+
+	raw_spin_lock_irq(&space->lock);
+	interval_tree_insert(&mapping->range, &space->mappings);
+	WRITE_ONCE(space->nr_mappings, space->nr_mappings + 1);
+	WRITE_ONCE(space->bytes, space->bytes + size_of(mapping));
+	raw_spin_unlock_irq(&space->lock);
+}
+
+static const char *name_of(struct vm_area_struct *vma, char *buffer)
+{
+	const char *name = NULL;
+
+	if (vma->vm_file)
+		name = d_path(itrace_file_path(vma->vm_file), buffer, PATH_MAX);
+	else if (vma->vm_ops && vma->vm_ops->name)
+		name = vma->vm_ops->name(vma);
+	return IS_ERR_OR_NULL(name) ? "" : name;
+}
+
+static struct itrace_mapping *describe(struct vm_area_struct *vma)
+{
+	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL);
+	struct itrace_mapping *mapping;
+	const char *name;
+
+	if (!buffer)
+		return NULL;
+	name = name_of(vma, buffer);
+	mapping = kzalloc(struct_size(mapping, path, strlen(name)), GFP_KERNEL);
+	if (mapping) {
+		mapping->range.start = vma->vm_start;
+		mapping->range.last = vma->vm_end - 1;
+		mapping->path_size = strlen(name);
+		memcpy(mapping->path, name, mapping->path_size);
+	}
+	if (mapping && vma->vm_file) {
+		struct inode *inode = file_inode(vma->vm_file);
+		struct timespec64 mtime = itrace_inode_mtime(inode);
+
+		mapping->inode = inode;
+		mapping->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		mapping->file_size = i_size_read(inode);
+		mapping->mtime = timespec64_to_ns(&mtime);
+	}
+	kfree(buffer);
+	return mapping;
+}
+
+static bool is_header_of(const struct vm_area_struct *code, const struct vm_area_struct *vma)
+{
+	return vma && vma->vm_file == code->vm_file && !vma->vm_pgoff && !(vma->vm_flags & VM_IO);
+}
+
+/* Where the start of @code's file or special mapping is mapped, or 0. */
+static unsigned long find_header(struct vm_area_struct *code)
+{
+	struct vm_area_struct *vma;
+	unsigned int i;
+
+	VMA_ITERATOR(vmi, code->vm_mm, code->vm_start);
+
+	if (!code->vm_file)
+		return code->vm_ops && code->vm_ops->name ? code->vm_start : 0;
+	if (!S_ISREG(file_inode(code->vm_file)->i_mode))
+		return 0;
+	/* Most linkers keep the distance that the two have in the file. */
+	vma = vma_lookup(code->vm_mm, code->vm_start - (code->vm_pgoff << PAGE_SHIFT));
+	if (is_header_of(code, vma))
+		return vma->vm_start;
+	for (i = 0, vma = vma_next(&vmi); vma && i < HEADER_REACH; i++, vma = vma_prev(&vmi))
+		if (is_header_of(code, vma))
+			return vma->vm_start;
+	return 0;
+}
+
+/*
+ * Reading the build id takes the mmap lock itself, so this looks twice. The
+ * mapping is added under that lock: an unmapping either came first or sees it.
+ */
+void itrace_space_learn(struct itrace_space *space, unsigned long addr)
+{
+	struct mm_struct *mm = space->notifier.mm;
+	u8 build_id[ITRACE_BUILD_ID_MAX];
+	struct itrace_mapping *mapping;
+	unsigned int build_id_size = 0;
+	struct vm_area_struct *vma;
+	struct file *file = NULL;
+	unsigned long header = 0;
+
+	mmap_read_lock(mm);
+	vma = vma_lookup(mm, addr);
+	if (vma) {
+		header = find_header(vma);
+		file = vma->vm_file ? get_file(vma->vm_file) : NULL;
+	}
+	mmap_read_unlock(mm);
+
+	if (header)
+		build_id_size = itrace_read_build_id(mm, header, build_id);
+
+	mmap_read_lock(mm);
+	vma = vma_lookup(mm, addr);
+	mapping = vma && vma->vm_file == file ? describe(vma) : NULL;
+	if (mapping) {
+		mapping->build_id_size = build_id_size;
+		memcpy(mapping->build_id, build_id, build_id_size);
+		remember(space, mapping, addr);
+	}
+	mmap_read_unlock(mm);
+	if (file)
+		fput(file);
+}
+
+static int invalidate(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+{
+	if (range->event == MMU_NOTIFY_UNMAP && range->start < range->end)
+		forget(space_of(notifier), range->start, range->end - 1,
+		       mmu_notifier_range_blockable(range));
+	return 0;
+}
+
+static struct mmu_notifier *alloc_space(struct mm_struct *mm)
+{
+	struct itrace_space *space = kzalloc(sizeof(*space), GFP_KERNEL);
+
+	if (!space)
+		return ERR_PTR(-ENOMEM);
+	raw_spin_lock_init(&space->lock);
+	space->mappings = RB_ROOT_CACHED;
+	space->layout = atomic64_inc_return(&last_id);
+	atomic_inc(&nr_spaces);
+	return &space->notifier;
+}
+
+static void release(struct work_struct *work)
+{
+	struct itrace_space *space = container_of(to_rcu_work(work), struct itrace_space, release);
+
+	forget(space, 0, ULONG_MAX, true);
+	kfree(space);
+	if (atomic_dec_and_test(&nr_spaces))
+		wake_up_var(&nr_spaces);
+}
+
+/* Softirqs are off, and there may be a million mappings. */
+static void free_space(struct mmu_notifier *notifier)
+{
+	struct itrace_space *space = space_of(notifier);
+
+	INIT_RCU_WORK(&space->release, release);
+	queue_rcu_work(workqueue, &space->release);
+}
+
+static const struct mmu_notifier_ops space_ops = {
+	.invalidate_range_start = invalidate,
+	.alloc_notifier = alloc_space,
+	.free_notifier = free_space,
+};
+
+struct itrace_space *itrace_space_get(struct mm_struct *mm)
+{
+	struct mmu_notifier *notifier = mmu_notifier_get(&space_ops, mm);
+
+	return IS_ERR(notifier) ? NULL : space_of(notifier);
+}
+
+void itrace_space_put(struct itrace_space *space)
+{
+	if (space)
+		mmu_notifier_put(&space->notifier);
+}
+
+int itrace_spaces_init(void)
+{
+	workqueue = alloc_workqueue("itrace_space", WQ_UNBOUND, 0);
+	return workqueue ? 0 : -ENOMEM;
+}
+
+/* mmu_notifier_synchronize() waits for a grace period, not for the callbacks that it ends. */
+void itrace_spaces_exit(void)
+{
+	wait_var_event(&nr_spaces, !atomic_read(&nr_spaces));
+	destroy_workqueue(workqueue);
+}

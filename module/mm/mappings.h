@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is known of the executable mappings of an address space. */
+#ifndef ITRACE_MAPPINGS_H
+#define ITRACE_MAPPINGS_H
+
+#include <linux/interval_tree.h>
+#include <linux/mmu_notifier.h>
+#include <linux/workqueue.h>
+#include <itrace/format.h>
+
+/* Constant once it is in a space. Freed by RCU. */
+struct itrace_mapping {
+	struct interval_tree_node range;
+	struct rcu_head rcu;
+	u64 id;			/* never 0, never reused */
+	const struct inode *inode;	/* only to be compared */
+	u64 offset, file_size, mtime;
+	u8 build_id_size;
+	u8 build_id[ITRACE_BUILD_ID_MAX];
+	u16 path_size;
+	char path[];
+};
+
+/* Shared by all who trace an mm. Freed by RCU. */
+struct itrace_space {
+	struct mmu_notifier notifier;
+	raw_spinlock_t lock;	/* the fields below */
+	struct rb_root_cached mappings;
+	unsigned int nr_mappings;
+	size_t bytes;
+	u64 layout;
+	struct rcu_work release;
+};
+
+/* These sleep; the caller holds a user of the mm. */
+struct itrace_space *itrace_space_get(struct mm_struct *mm);
+void itrace_space_learn(struct itrace_space *space, unsigned long addr);
+void itrace_space_put(struct itrace_space *space);
+int itrace_spaces_init(void);
+/* Waits until every space, all of which have been put, is freed. */
+void itrace_spaces_exit(void);
+
+/* Interrupts off, which keeps the result alive. @space may be NULL. */
+const struct itrace_mapping *itrace_space_find(struct itrace_space *space, unsigned long addr);
+
+/*
+ * A number that no other space has, and that changes whenever a mapping is
+ * forgotten. While it stands, an address stays in the mapping it was found in.
+ */
+static inline u64 itrace_space_layout(const struct itrace_space *space)
+{
+	return space ? READ_ONCE(space->layout) : 0;
+}
+
+#endif /* ITRACE_MAPPINGS_H */

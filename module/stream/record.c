@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Code is described once in a span, as a block, and referred to by its id from
+ * then on. A block in turn refers to the mapping that it lies in.
+ */
+
+#include "stream/cpu_state.h"
+#include "stream/record.h"
+
+#define MAP_MAX(mapping)	(ITRACE_TYPED_MAX + 8 * ITRACE_NUMBER_MAX + ITRACE_BUILD_ID_MAX + \
+				 (mapping)->path_size)
+#define BLOCK_MAX(block)	(ITRACE_TYPED_MAX + 5 * ITRACE_NUMBER_MAX + 3 * (block)->nr_insns + \
+				 (block)->code_size + 2 * (block)->nr_sites)
+#define STEP_MAX(accesses)	(ITRACE_TYPED_MAX + 4 * ITRACE_NUMBER_MAX + \
+				 (accesses) * (2 * ITRACE_NUMBER_MAX + ITRACE_VALUE_MAX))
+
+bool itrace_record_event(struct itrace_output *out, enum itrace_record_type type,
+			 const u64 *numbers, unsigned int count, const char *text)
+{
+	size_t size = ITRACE_EVENT_MAX(count) + (text ? ITRACE_NUMBER_MAX + strlen(text) : 0);
+	bool last = type == ITRACE_REC_STOP || type == ITRACE_REC_EXIT;
+
+	/* A thread that was recorded before the mode changed still needs its end. */
+	if (out->mode == ITRACE_MODE_COUNT && !(last && out->writer->sequence))
+		return false;
+	if (!itrace_output_room(out, size))
+		return false;
+	itrace_output_event(out, type, numbers, count, text);
+	return true;
+}
+
+void itrace_record_gap(struct itrace_output *out, enum itrace_lost_reason reason)
+{
+	if (out->mode != ITRACE_MODE_COUNT || out->writer->sequence)
+		itrace_output_gap(out, reason);
+	else if (reason != ITRACE_LOST_PAUSED)
+		out->stats[ITRACE_STAT_LOST]++;
+}
+
+void itrace_record_skipped(struct itrace_output *out)
+{
+	struct itrace_writer *writer = out->writer;
+
+	if (writer->skipped)
+		itrace_record_event(out, ITRACE_REC_SKIPPED, &writer->skipped, 1, NULL);
+	writer->skipped = 0;
+}
+
+void itrace_record_tag(struct itrace_output *out, u64 tag)
+{
+	if (tag == out->writer->tag)
+		return;
+	itrace_record_skipped(out);
+	itrace_record_event(out, ITRACE_REC_TAG, &tag, 1, NULL);
+	out->writer->tag = tag;
+	out->writer->ever_tagged = true;
+}
+
+/* Tells the reader that the thread is at @ip, unless it knows. */
+static bool resume_at(struct itrace_output *out, u64 ip)
+{
+	struct itrace_writer *writer = out->writer;
+
+	if (writer->next_ip == ip)
+		return true;
+	itrace_record_skipped(out);
+	if (!itrace_record_event(out, ITRACE_REC_RESUME, &ip, 1, NULL))
+		return false;
+	writer->in_gap = false;
+	writer->next_ip = ip;
+	return true;
+}
+
+void itrace_record_name(struct itrace_output *out)
+{
+	struct itrace_writer *writer = out->writer;
+
+	if (!memcmp(writer->name, writer->task->comm, sizeof(writer->name)))
+		return;
+	memcpy(writer->name, writer->task->comm, sizeof(writer->name));
+	memcpy(writer->counters->name, writer->name, sizeof(writer->name));
+	writer->named_span = 0;
+	itrace_output_flush(out);
+}
+
+static unsigned int slot_of(const struct itrace_mapping *mapping)
+{
+	return mapping ? 1 + mapping->id % (ITRACE_SPAN_MAPS - 1) : 0;
+}
+
+u8 *itrace_put_map_place(u8 *pos, unsigned int slot, const struct itrace_mapping *mapping)
+{
+	pos = itrace_put(pos, slot);
+	pos = itrace_put(pos, mapping->range.start);
+	pos = itrace_put(pos, mapping->range.last - mapping->range.start + 1);
+	return itrace_put(pos, mapping->offset);
+}
+
+u8 *itrace_put_map_identity(u8 *pos, const struct itrace_mapping *mapping)
+{
+	pos = itrace_put(pos, mapping->file_size);
+	pos = itrace_put(pos, mapping->mtime);
+	pos = itrace_put_bytes(pos, mapping->build_id, mapping->build_id_size);
+	return itrace_put_bytes(pos, mapping->path, mapping->path_size);
+}
+
+static void put_map(struct itrace_output *out, const struct itrace_mapping *mapping)
+{
+	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_MAP);
+	u8 *pos = itrace_put_map_place(payload, slot_of(mapping), mapping);
+
+	pos = itrace_put_map_identity(pos, mapping);
+	out->pos = itrace_end_typed(payload, pos);
+	out->span_maps[slot_of(mapping)] = mapping->id;
+}
+
+static void put_block(struct itrace_output *out, struct itrace_block *block, unsigned int slot)
+{
+	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_BLOCK);
+	const struct itrace_site *site = block->sites;
+	const u8 *code = block->code;
+	unsigned int i, j;
+	u8 *pos;
+
+	block->id = out->span_blocks++;
+	/* For user code whose mapping is unknown, the definition serves this once. */
+	block->span = slot || block->variant & ITRACE_BLOCK_KERNEL ? out->span : 0;
+	block->target = block->ip + block->code_size;
+	memset(block->previous, 0, block->nr_sites * sizeof(*block->previous));
+
+	pos = itrace_put(payload, block->id);
+	pos = itrace_put(pos, slot);
+	pos = itrace_put(pos, block->ip);
+	pos = itrace_put(pos, block->variant & ITRACE_VARIANT_FLAGS);
+	pos = itrace_put(pos, block->nr_insns);
+	for (i = 0; i < block->nr_insns; i++) {
+		const struct itrace_block_insn *insn = &block->insns[i];
+
+		pos = itrace_put(pos, insn->kind);
+		pos = itrace_put_bytes(pos, code, insn->size);
+		pos = itrace_put(pos, insn->nr_sites);
+		for (j = 0; j < insn->nr_sites; j++, site++)
+			pos = itrace_put(pos, site->size << 1 | site->store);
+		code += insn->size;
+	}
+	out->pos = itrace_end_typed(payload, pos);
+}
+
+/* Defines @block in the present span, with @size bytes of room after it. */
+static noinline bool define(struct itrace_output *out, const struct itrace_mapping *mapping,
+			    struct itrace_block *block, size_t size)
+{
+	size += BLOCK_MAX(block) + (mapping ? MAP_MAX(mapping) : 0);
+
+	if (out->span_blocks == ITRACE_SPAN_BLOCKS)
+		itrace_output_end_span(out);
+	/* A map leads its chunk, so that a recorder finds it without decoding. */
+	if (mapping && out->span_maps[slot_of(mapping)] != mapping->id)
+		itrace_output_flush(out);
+	if (!itrace_output_room(out, size))
+		return false;
+
+	if (mapping && out->span_maps[slot_of(mapping)] != mapping->id)
+		put_map(out, mapping);
+	if (block->span != out->span)
+		put_block(out, block, slot_of(mapping));
+	return true;
+}
+
+size_t itrace_record_ready(struct itrace_output *out, struct itrace_space *space,
+			   struct itrace_block *block)
+{
+	size_t each = itrace_insn_max(out->flags), size = block->nr_insns * each;
+
+	if (block->span != out->span || out->writer->next_ip != block->ip ||
+	    out->end - out->pos < size) {
+		const struct itrace_mapping *mapping = itrace_space_find(space, block->ip);
+
+		if (!mapping || !resume_at(out, block->ip) || !define(out, mapping, block, size) ||
+		    itrace_output_low(out))
+			return 0;
+	}
+	return (out->end - out->pos) / each;
+}
+
+/* Too short to be worth a call to memcmp(). */
+static bool has_code(const struct itrace_block *block, const struct itrace_executed *insn)
+{
+	unsigned int i;
+	u8 changes = block->code_size ^ insn->size;
+
+	for (i = 0; !changes && i < insn->size; i++)
+		changes = block->code[i] ^ insn->code[i];
+	return !changes;
+}
+
+static struct itrace_block *block_of(const struct itrace_executed *insn, u64 layout)
+{
+	struct itrace_cache *cache = &this_cpu_read(itrace_workspace)->cache;
+	unsigned int variant = ITRACE_VARIANT_STEPPED | insn->flags;
+	struct itrace_block *block = itrace_cache_find(cache, insn->ip, layout, variant);
+	struct itrace_draft *draft = &cache->draft;
+
+	if (block && has_code(block, insn))
+		return block;
+
+	draft->nr_insns = 1;
+	draft->nr_sites = 0;
+	draft->ops_size = 0;
+	draft->code_size = insn->size;
+	memcpy(itrace_draft_code(draft, insn->ip), insn->code, sizeof(insn->code));
+	draft->insns[0] = (struct itrace_block_insn) { .size = insn->size, .kind = insn->kind };
+	return itrace_cache_add(cache, insn->ip, layout, variant);
+}
+
+static u8 *put_access(struct itrace_output *out, u8 *pos, const struct itrace_access *access)
+{
+	u8 flags = access->flags;
+
+	if (!(out->flags & ITRACE_CHUNK_VALUES))
+		flags &= ~ITRACE_ACCESS_VALUE;
+	pos = itrace_put(pos, access->size << 2 | flags);
+	pos = itrace_put_signed(pos, access->addr - out->step_addr);
+	out->step_addr = access->addr;
+	if (!(flags & ITRACE_ACCESS_VALUE))
+		return pos;
+	/* There is room for the widest value, and a constant size needs no call. */
+	if (access->size <= sizeof(u64))
+		memcpy(pos, access->value, sizeof(u64));
+	else
+		memcpy(pos, access->value, access->size);
+	return pos + access->size;
+}
+
+static void put_step(struct itrace_output *out, const struct itrace_executed *insn, u32 id,
+		     bool taken)
+{
+	bool with_accesses = out->flags & ITRACE_CHUNK_ACCESSES;
+	unsigned int i, count = with_accesses ? insn->accesses.count : 0;
+	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_STEP);
+	u8 *pos = itrace_put(payload, id);
+
+	pos = itrace_put(pos, (taken ? ITRACE_STEP_TAKEN : 0) |
+			      (insn->interpreted ? ITRACE_STEP_INTERPRETED : 0) |
+			      (with_accesses && insn->accesses.unknown ? ITRACE_STEP_UNKNOWN : 0));
+	if (taken)
+		pos = itrace_put_signed(pos, insn->next_ip - (insn->ip + insn->size));
+	pos = itrace_put(pos, count);
+	for (i = 0; i < count; i++)
+		pos = put_access(out, pos, &insn->accesses.list[i]);
+	out->pos = itrace_end_typed(payload, pos);
+}
+
+__flatten void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
+				  const struct itrace_executed *insn)
+{
+	bool taken = itrace_branch_taken(insn->kind, insn->ip + insn->size, insn->next_ip);
+	size_t size = STEP_MAX(insn->accesses.count);
+	struct itrace_writer *writer = out->writer;
+	struct itrace_block *block;
+
+	if (out->mode == ITRACE_MODE_COUNT) {
+		itrace_record_gap(out, ITRACE_LOST_PAUSED);
+		return;
+	}
+
+	if (!resume_at(out, insn->ip))
+		return;
+	block = block_of(insn, itrace_space_layout(space));
+	if ((block->span != out->span || out->end - out->pos < size) &&
+	    !define(out, itrace_space_find(space, insn->ip), block, size))
+		return;
+	put_step(out, insn, block->id, taken);
+	writer->next_ip = taken ? insn->next_ip : insn->ip + insn->size;
+}

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A chunk is written in place and stays open until it is full or its thread
+ * leaves the CPU. A span ends with its sub-buffer, so whatever overwriting or an
+ * earlier reader leaves can be decoded. Only where threads wait for a reader,
+ * who then misses nothing, does it go on: that defines blocks less often.
+ */
+
+#include <linux/elf.h>
+#include <linux/random.h>
+#include <linux/sizes.h>
+#include <linux/timekeeping.h>
+#include <linux/timex.h>
+
+#include "stream/object_files.h"
+#include "stream/stream.h"
+
+/* What a new chunk may hold before the record that it is opened for. */
+#define PREAMBLE_MAX	(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(2) + \
+			 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + 2 * ITRACE_EVENT_MAX(1))
+
+/* Kept free in each sub-buffer, so that even the loss of everything leaves a mark. */
+#define OVERFLOW_MAX	ALIGN(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(1), 8)
+
+/* Damage to a file costs the rest of a span, however large the sub-buffers are. */
+#define SPAN_BYTES	SZ_16M
+/* But it is long enough that defining its blocks is a small part of it. */
+#define BYTES_PER_BLOCK	SZ_1K
+
+static atomic64_t last_span;
+
+int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
+		       const struct itrace_channel_ops *ops)
+{
+	unsigned int cpu;
+	int err;
+
+	stream->outputs = alloc_percpu(struct itrace_output);
+	if (!stream->outputs)
+		return -ENOMEM;
+	itrace_ledger_init(&stream->ledger);
+	stream->id = get_random_u32();
+	stream->settings[ITRACE_SET_VALUES] = true;
+	stream->settings[ITRACE_SET_INHERIT] = true;
+
+	stream->object_files = itrace_object_files_create(dir);
+	err = PTR_ERR_OR_ZERO(stream->object_files);
+	if (err)
+		goto free_outputs;
+	stream->channel = itrace_channel_create(dir, ops, stream);
+	err = PTR_ERR_OR_ZERO(stream->channel);
+	if (err)
+		goto destroy_files;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(stream->outputs, cpu)->buffer = per_cpu_ptr(stream->channel->buffers, cpu);
+	return 0;
+
+destroy_files:
+	itrace_object_files_destroy(stream->object_files);
+free_outputs:
+	free_percpu(stream->outputs);
+	return err;
+}
+
+void itrace_stream_destroy(struct itrace_stream *stream)
+{
+	itrace_channel_destroy(stream->channel);
+	itrace_object_files_destroy(stream->object_files);
+	itrace_ledger_destroy(&stream->ledger);
+	free_percpu(stream->outputs);
+}
+
+u64 itrace_stream_stat(struct itrace_stream *stream, unsigned int stat)
+{
+	unsigned int cpu;
+	u64 sum = 0;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(stream->outputs, cpu)->stats[stat]);
+	return sum;
+}
+
+void itrace_output_flush(struct itrace_output *out)
+{
+	size_t size;
+
+	if (!out->chunk)
+		return;
+	size = out->pos - (u8 *)out->chunk;
+	out->chunk->size = cpu_to_le32(size);
+	itrace_ring_commit(&out->buffer->ring, size);
+	out->stats[ITRACE_STAT_BYTES] += size;
+	out->span_bytes += size;
+	out->chunk = NULL;
+	out->pos = NULL;
+	out->end = NULL;
+}
+
+void itrace_output_end_span(struct itrace_output *out)
+{
+	itrace_output_flush(out);
+	out->span = atomic64_inc_return(&last_span);
+	out->span_chunks = 0;
+	out->span_blocks = 0;
+	out->span_bytes = 0;
+	memset(out->span_maps, 0, sizeof(out->span_maps));
+}
+
+struct itrace_output *itrace_output_get(struct itrace_writer *writer)
+{
+	struct itrace_stream *stream = writer->stream;
+	struct itrace_output *out = this_cpu_ptr(stream->outputs);
+	int restarts = atomic_read(&stream->channel->restarts);
+	u16 flags = 0;
+
+	lockdep_assert_irqs_disabled();
+	out->mode = itrace_setting(stream, ITRACE_SET_MODE);
+	out->on_full = itrace_setting(stream, ITRACE_SET_ON_FULL);
+	out->follows_calls = itrace_setting(stream, ITRACE_SET_KERNEL);
+	if (out->mode == ITRACE_MODE_STEP) {
+		flags |= ITRACE_CHUNK_ACCESSES;
+		if (itrace_setting(stream, ITRACE_SET_VALUES))
+			flags |= ITRACE_CHUNK_VALUES;
+	}
+	if (out->on_full == ITRACE_ON_FULL_OVERWRITE)
+		flags |= ITRACE_CHUNK_OVERWRITE;
+
+	if (unlikely(out->restarts != restarts || (out->flags ^ flags) & ITRACE_CHUNK_OVERWRITE)) {
+		out->restarts = restarts;
+		itrace_output_end_span(out);
+	} else if (unlikely(out->thread != writer->thread || out->flags != flags)) {
+		itrace_output_flush(out);
+	}
+	out->writer = writer;
+	out->thread = writer->thread;
+	out->flags = flags;
+	return out;
+}
+
+static u64 next_chunk_time(struct itrace_stream *stream)
+{
+	s64 now = ktime_get_mono_fast_ns();
+	s64 last = atomic64_read(&stream->clock);
+
+	while (!atomic64_try_cmpxchg(&stream->clock, &last, max(now, last + 1)))
+		;
+	return max(now, last + 1);
+}
+
+static void start_chunk(struct itrace_output *out, struct itrace_writer *writer, u8 *start,
+			size_t room)
+{
+	if (!out->span_chunks)
+		out->nr_spans++;
+	out->chunk = (struct itrace_chunk *)start;
+	*out->chunk = (struct itrace_chunk) {
+		.magic = cpu_to_le32(ITRACE_CHUNK_MAGIC),
+		.version = cpu_to_le16(ITRACE_FORMAT_VERSION),
+		.header_size = cpu_to_le16(sizeof(struct itrace_chunk)),
+		.flags = cpu_to_le16(out->flags),
+		.machine = cpu_to_le16(ELF_ARCH),
+		.cpu = cpu_to_le32(smp_processor_id()),
+		.group = cpu_to_le32(writer->stream->id),
+		.pid = cpu_to_le32(writer->pid),
+		.tid = cpu_to_le32(writer->tid),
+		.thread = cpu_to_le32(writer->thread),
+		.sequence = cpu_to_le32(writer->sequence++),
+		.time = cpu_to_le64(next_chunk_time(writer->stream)),
+		.tsc = cpu_to_le64(get_cycles()),
+		.span = cpu_to_le32(out->nr_spans - 1),
+		.span_index = cpu_to_le32(out->span_chunks++),
+	};
+	out->pos = start + sizeof(struct itrace_chunk);
+	out->end = start + min_t(size_t, room, ITRACE_CHUNK_MAX);
+	out->step_addr = 0;
+	out->next_id = 0;
+}
+
+void itrace_output_event(struct itrace_output *out, enum itrace_record_type type,
+			 const u64 *numbers, unsigned int count, const char *text)
+{
+	s64 elapsed = ktime_get_mono_fast_ns() - le64_to_cpu(out->chunk->time);
+	u8 *payload = itrace_begin_typed(out->pos, type);
+	u8 *pos = itrace_put(payload, max_t(s64, elapsed, 0));
+
+	while (count--)
+		pos = itrace_put(pos, *numbers++);
+	if (text)
+		pos = itrace_put_bytes(pos, text, strlen(text));
+	out->pos = itrace_end_typed(payload, pos);
+}
+
+static void put_lost(struct itrace_output *out, u64 reason)
+{
+	itrace_output_event(out, ITRACE_REC_LOST, &reason, 1, NULL);
+	out->stats[ITRACE_STAT_LOST]++;
+}
+
+static void put_preamble(struct itrace_output *out, struct itrace_writer *writer)
+{
+	bool new_span = writer->named_span != out->span;
+
+	if (writer->sequence == 1) {
+		u64 parent[] = { writer->parent_pid, writer->parent_tid };
+
+		itrace_output_event(out, ITRACE_REC_START, parent, ARRAY_SIZE(parent), NULL);
+	}
+	if (new_span) {
+		u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_COMM);
+		size_t size = strnlen(writer->name, sizeof(writer->name));
+
+		out->pos = itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
+		writer->named_span = out->span;
+	}
+	/* A change of tag may be among what was lost. */
+	if ((new_span && writer->tag) || (writer->unmarked_loss && writer->ever_tagged))
+		itrace_output_event(out, ITRACE_REC_TAG, &writer->tag, 1, NULL);
+	if (writer->unmarked_loss) {
+		put_lost(out, writer->unmarked_loss);
+		writer->unmarked_loss = 0;
+	}
+}
+
+/* Returns whether the gap is new. Its LOST record leads the thread's next chunk. */
+static bool enter_gap(struct itrace_writer *writer, enum itrace_lost_reason reason)
+{
+	writer->next_ip = ITRACE_IP_UNKNOWN;
+	if (writer->in_gap)
+		return false;
+	writer->in_gap = true;
+	writer->unmarked_loss = reason;
+	return true;
+}
+
+static void overflow(struct itrace_output *out, u8 *start)
+{
+	struct itrace_writer nobody = { .stream = out->writer->stream };
+
+	enter_gap(out->writer, ITRACE_LOST_FULL);
+	if (out->overflowed)
+		return;
+	out->overflowed = true;
+	start_chunk(out, &nobody, start, OVERFLOW_MAX);
+	put_lost(out, ITRACE_LOST_FULL);
+	itrace_output_flush(out);
+}
+
+bool itrace_output_open(struct itrace_output *out, size_t size)
+{
+	struct itrace_ring *ring = &out->buffer->ring;
+	size_t room;
+	u8 *start;
+
+	itrace_output_flush(out);
+	if (out->span_bytes > max_t(u32, SPAN_BYTES, out->span_blocks * BYTES_PER_BLOCK))
+		itrace_output_end_span(out);
+	start = itrace_ring_next(ring, &room);
+	if (out->overflowed || room < PREAMBLE_MAX + size + OVERFLOW_MAX) {
+		if (!itrace_ring_rotate(ring, out->on_full == ITRACE_ON_FULL_OVERWRITE)) {
+			overflow(out, start);
+			return false;
+		}
+		out->overflowed = false;
+		itrace_buffer_wake_readers(out->buffer);
+		if (out->on_full != ITRACE_ON_FULL_WAIT)
+			itrace_output_end_span(out);
+		start = itrace_ring_next(ring, &room);
+	}
+	start_chunk(out, out->writer, start, room - OVERFLOW_MAX);
+	if (out->thread)
+		put_preamble(out, out->writer);
+	return true;
+}
+
+void itrace_output_gap(struct itrace_output *out, enum itrace_lost_reason reason)
+{
+	if (enter_gap(out->writer, reason))
+		itrace_output_open(out, 0);
+}
+
+void itrace_stream_lost(struct itrace_stream *stream, enum itrace_lost_reason reason)
+{
+	struct itrace_writer nobody = { .stream = stream };
+	struct itrace_output *out = itrace_output_get(&nobody);
+
+	if (itrace_output_open(out, 0))
+		put_lost(out, reason);
+	itrace_output_flush(out);
+}
