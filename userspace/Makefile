@@ -18,13 +18,13 @@ SONAME := libitrace.so.1
 LIBS := -liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp -pthread
 
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
-	      -Ilib/include -I../uapi -pthread -fPIC -fno-semantic-interposition \
+	      -I. -Ilib/include -I../uapi -pthread -fPIC -fno-semantic-interposition \
 	      -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Wshadow $(WERROR) \
 	      $(CPPFLAGS) $(CFLAGS)
 
 objects = $(patsubst %.c,$(O)/%.o,$(sort $(wildcard $(1))))
-LIB_OBJECTS := $(call objects,lib/*.c lib/arch/*.c)
-CLI_OBJECTS := $(call objects,cli/*.c cli/rules/*.c formats/*.c analysis/*.c)
+LIB_OBJECTS := $(call objects,lib/*/*.c)
+CLI_OBJECTS := $(call objects,cli/*.c cli/*/*.c resolve/*.c formats/*.c analysis/*/*.c)
 
 .PHONY: all install install-dkms
 .DELETE_ON_ERROR:

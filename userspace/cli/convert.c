@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "output.h"
-#include "plugins.h"
+#include "cli/common/cli.h"
+#include "cli/common/output.h"
+#include "cli/common/plugins.h"
 
 static const char help[] =
 	"Usage: itrace convert -f FORMAT [OPTION...] [FILE...]\n"

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "../analysis/sought.h"
-#include "../formats/builtin.h"
-#include "../formats/print.h"
-#include "../formats/text.h"
-#include "backtrace.h"
-#include "scoping.h"
+#include "analysis/query/sought.h"
+#include "cli/common/backtrace.h"
+#include "cli/common/scoping.h"
+#include "formats/builtin.h"
+#include "formats/print.h"
+#include "formats/text.h"
 
 #define LAST_MAX	100000
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "../formats/print.h"
-#include "cli.h"
+#include "cli/common/cli.h"
+#include "formats/print.h"
 
 #define GAPS_SHOWN	20
 

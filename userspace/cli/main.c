@@ -7,9 +7,9 @@
 
 #include <itrace/version.h>
 
-#include "../formats/print.h"
-#include "cli.h"
-#include "console.h"
+#include "cli/common/cli.h"
+#include "cli/common/console.h"
+#include "formats/print.h"
 
 static const struct command *const commands[] = {
 	&command_record, &command_dump, &command_info, &command_report, &command_diff,

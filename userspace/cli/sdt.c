@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "../formats/print.h"
-#include "rules/markers.h"
-#include "rules/process.h"
+#include "formats/print.h"
+#include "resolve/markers.h"
+#include "resolve/process.h"
 
 static const char help[] =
 	"Usage: itrace sdt list OBJECT...\n"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "builtin.h"
-#include "one_thread.h"
+#include "formats/builtin.h"
+#include "formats/one_thread.h"
 
 /* From where a branch led to the next branch, however the trace cuts that into blocks */
 struct basic_block {

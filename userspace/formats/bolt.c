@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "builtin.h"
-#include "edges.h"
+#include "formats/builtin.h"
+#include "formats/edges.h"
 
 /* The C runtime gives every program these two. BOLT cannot follow them, and blames the profile. */
 static bool is_beyond_bolt(const struct itrace_symbol *symbol)

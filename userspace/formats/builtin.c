@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "builtin.h"
+#include "formats/builtin.h"
 
 const struct itrace_format *const builtin_formats[] = {
 	&format_text,

@@ -2,8 +2,8 @@
 /* Valgrind's callgrind format: each instruction's own cost, and each call's inclusive one. */
 #include <inttypes.h>
 
-#include "builtin.h"
-#include "print.h"
+#include "formats/builtin.h"
+#include "formats/print.h"
 
 #define UNKNOWN	"???"
 

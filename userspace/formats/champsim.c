@@ -2,8 +2,8 @@
 /* ChampSim's input: 64 bytes for each instruction. */
 #include <endian.h>
 
-#include "builtin.h"
-#include "one_thread.h"
+#include "formats/builtin.h"
+#include "formats/one_thread.h"
 
 /* ChampSim's numbers for registers */
 enum {

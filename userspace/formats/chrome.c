@@ -5,8 +5,8 @@
  */
 #include <inttypes.h>
 
-#include "builtin.h"
-#include "print.h"
+#include "formats/builtin.h"
+#include "formats/print.h"
 
 enum note { NOTE_START, NOTE_WRITTEN };
 

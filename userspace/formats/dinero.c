@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The extended din format of Dinero IV: a line for each fetch, load and store. */
-#include "builtin.h"
-#include "print.h"
+#include "formats/builtin.h"
+#include "formats/print.h"
 
 /* Dinero keeps a size in 16 bits. Pieces end at multiples of this, so no cache line is in two. */
 #define PIECE	0x8000

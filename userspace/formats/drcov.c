@@ -3,8 +3,8 @@
 #include <endian.h>
 #include <inttypes.h>
 
-#include "block_counts.h"
-#include "builtin.h"
+#include "formats/block_counts.h"
+#include "formats/builtin.h"
 
 #define MODULE_ALIGNMENT	4096
 

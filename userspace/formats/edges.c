@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "edges.h"
-#include "sorting.h"
+#include "formats/edges.h"
+#include "formats/sorting.h"
 
 struct block_facts {
 	uint64_t first;		/* the linked addresses of its first and last instruction */

@@ -2,8 +2,8 @@
 /* A line for each call stack, outermost function first, with its own cost: "main;parse 189". */
 #include <strings.h>
 
-#include "builtin.h"
-#include "print.h"
+#include "formats/builtin.h"
+#include "formats/print.h"
 
 enum cost { COST_INSTRUCTIONS, COST_LOADS, COST_STORES, COSTS };
 

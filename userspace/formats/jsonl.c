@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "builtin.h"
-#include "print.h"
+#include "formats/builtin.h"
+#include "formats/print.h"
 
 struct jsonl {
 	bool demangle;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "block_counts.h"
-#include "builtin.h"
-#include "sorting.h"
+#include "formats/block_counts.h"
+#include "formats/builtin.h"
+#include "formats/sorting.h"
 
 struct place {
 	uint64_t address;	/* as linked */

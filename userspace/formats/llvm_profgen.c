@@ -2,8 +2,8 @@
 /* What "llvm-profgen --unsymbolized-profile" reads: the runs, and then the branches. */
 #include <inttypes.h>
 
-#include "builtin.h"
-#include "edges.h"
+#include "formats/builtin.h"
+#include "formats/edges.h"
 
 /* llvm-profgen rounds the code's address down to a page of this size on every machine. */
 #define PROFGEN_PAGE	4096

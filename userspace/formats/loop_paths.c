@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "loop_paths.h"
-#include "sorting.h"
+#include "formats/loop_paths.h"
+#include "formats/sorting.h"
 
 /* Paths can be as many as trips, so past this only the hottest quarter is kept. */
 #define MEMORY_MAX	(32 << 20)

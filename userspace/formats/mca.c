@@ -2,8 +2,8 @@
 /* The hottest paths around loops as assembly, each a region for llvm-mca. */
 #include <inttypes.h>
 
-#include "builtin.h"
-#include "loop_paths.h"
+#include "formats/builtin.h"
+#include "formats/loop_paths.h"
 
 struct mca {
 	struct loop_paths paths;

@@ -5,8 +5,8 @@
  */
 #include <inttypes.h>
 
-#include "builtin.h"
-#include "perf_maps.h"
+#include "formats/builtin.h"
+#include "formats/perf_maps.h"
 
 #define HELD_MAX	(1 << 17)
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "perf_data.h"
+#include "formats/perf_data.h"
 
 #define PERF_MAGIC		0x32454c4946524550	/* "PERFILE2" on a little-endian machine */
 #define PERF_RECORD_HEADER_ATTR	64

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "perf_maps.h"
+#include "formats/perf_maps.h"
 
 /* Bounds the search. A map that drops out is merely told again. */
 #define RECENT_MAPS	128

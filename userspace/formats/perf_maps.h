@@ -3,7 +3,7 @@
 #ifndef FORMATS_PERF_MAPS_H
 #define FORMATS_PERF_MAPS_H
 
-#include "perf_data.h"
+#include "formats/perf_data.h"
 
 struct perf_maps {
 	bool kallsyms;			/* perf is to name the kernel's functions */

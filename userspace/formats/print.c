@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "print.h"
+#include "formats/print.h"
 
 static const char digits[] = "0123456789abcdef";
 

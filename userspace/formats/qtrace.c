@@ -8,8 +8,8 @@
 #include <endian.h>
 #include <string.h>
 
-#include "builtin.h"
-#include "one_thread.h"
+#include "formats/builtin.h"
+#include "formats/one_thread.h"
 
 #define VERSION			0x07010000
 

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "builtin.h"
-#include "print.h"
-#include "text.h"
+#include "formats/builtin.h"
+#include "formats/print.h"
+#include "formats/text.h"
 
 #define ERRNO_MAX	4095
 

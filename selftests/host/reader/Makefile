@@ -8,8 +8,8 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/userspace/lib/include -I$(TOP)/uapi -Wall -Werror -g
-FUZZ_FLAGS := -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*.c lib/arch/*.c formats/*.c analysis/*.c))
+FUZZ_FLAGS := -I$(TOP)/userspace -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c))
 PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack /usr/bin/python3 -B
 
 check: $(O)/pack
@@ -24,7 +24,7 @@ $(O)/pack: pack.c $(ITRACE_BUILD)/libitrace.so
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -O2 -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
 
-$(O)/reader_fuzz: fuzz.c $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h)
+$(O)/reader_fuzz: fuzz.c $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h $(TOP)/userspace/*/*/*.h)
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -o $@ fuzz.c $(FUZZED) \
 		-liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp

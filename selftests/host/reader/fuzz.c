@@ -9,11 +9,11 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "../../../userspace/analysis/loops.h"
-#include "../../../userspace/analysis/tally.h"
-#include "../../../userspace/formats/builtin.h"
-#include "../../../userspace/formats/text.h"
-#include "../../../userspace/lib/section.h"
+#include "analysis/loops.h"
+#include "analysis/tally.h"
+#include "formats/builtin.h"
+#include "formats/text.h"
+#include "lib/file/section.h"
 
 enum way { AS_IS, AS_SECTIONS, THROUGH_WRITER, WAYS };
 

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <seccomp.h>
 
-#include "llvm.h"
+#include "lib/arch/llvm.h"
 
 /* Where each class of register starts among the numbers of struct itrace_registers */
 enum {

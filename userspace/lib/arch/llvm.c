@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "llvm.h"
+#include "lib/arch/llvm.h"
 
 /* Any version from 14 on will do. */
 #ifndef LIBLLVM

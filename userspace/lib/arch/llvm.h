@@ -5,7 +5,7 @@
 
 #include <endian.h>
 
-#include "../arch.h"
+#include "lib/arch/arch.h"
 
 struct llvm_target {
 	const char *name;	/* as in LLVMInitializeNAMETargetInfo() */

@@ -4,7 +4,7 @@
 #include <seccomp.h>
 #include <stdio.h>
 
-#include "llvm.h"
+#include "lib/arch/llvm.h"
 
 /* Where each class of register starts among the numbers of struct itrace_registers */
 enum {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include <seccomp.h>
 
-#include "x86.h"
+#include "lib/arch/x86.h"
 
 static bool decode(struct bytes code, bool is_32bit, struct decoded *out)
 {

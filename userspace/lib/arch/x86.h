@@ -6,7 +6,7 @@
 #include <elf.h>
 #include <Zydis/Zydis.h>
 
-#include "../arch.h"
+#include "lib/arch/arch.h"
 
 struct decoded {
 	ZydisDecodedInstruction insn;

@@ -2,7 +2,7 @@
 /* Text for an assembler. It is in Intel's syntax, since Zydis's AT&T is ambiguous. */
 #include <stdio.h>
 
-#include "x86.h"
+#include "lib/arch/x86.h"
 
 #define TEXT_MAX	256
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
-#include "x86.h"
+#include "lib/arch/x86.h"
 
 /* Where each class of register starts among the numbers of struct itrace_registers */
 enum {

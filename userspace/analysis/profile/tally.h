@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Adds up a trace's costs, by row and by instruction. */
+#ifndef ANALYSIS_PROFILE_TALLY_H
+#define ANALYSIS_PROFILE_TALLY_H
+
+#include "analysis/model/cache.h"
+#include "analysis/model/predictor.h"
+#include "analysis/model/timing.h"
+#include "analysis/query/scope.h"
+#include "analysis/query/spaces.h"
+
+struct tally_plan {
+	struct key keys[KEYS_MAX];
+	size_t key_count;	/* at least 1 */
+	bool inclusive;		/* not with a key BY_ACCESS */
+	bool timed;
+	bool modelled;
+	struct geometry geometries[CACHE_LEVELS];
+	struct scope scope;
+};
+
+struct tally {
+	struct tally_plan plan;
+	struct rows rows;
+	struct sites sites;
+	struct costs total;
+	struct timing timing;
+	uint64_t with_accesses;		/* instructions of a step trace */
+	uint64_t accesses_unknown;	/* those of them that may have more than are listed */
+
+	/* The rest is the tally's own. */
+	unsigned int traits;
+	bool by_data;
+	bool follows_variables;
+	struct itrace_array threads;
+	struct site nowhere;
+	const struct values *context;	/* NULL if it may have changed */
+	bool in_kernel;
+	struct vector callers;		/* rows of the calls on the stack, outermost first */
+	bool callers_known;
+	bool entered;
+	struct itrace_table data_names;
+	const char *no_data;
+	struct spaces spaces;
+	struct dweller *dweller;
+	struct cache caches[CACHE_LEVELS];
+	struct predictor predictor;
+};
+
+/* The KEY_* traits of all its keys */
+unsigned int tally_plan_traits(const struct tally_plan *plan);
+/* The ITRACE_READ_* flags that the reader needs */
+uint64_t tally_plan_flags(const struct tally_plan *plan);
+
+struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan *plan);
+/* Takes in any event. Returns its instructions' sites if it is a BLOCK that was counted. */
+struct site *const *tally_add(struct tally *tally, const struct itrace_event *event);
+/* After the last event */
+void tally_finish(struct tally *tally);
+void tally_destroy(struct tally *tally);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+
+#include "analysis/query/scope.h"
+
+#define BLANKS		" \t\r\n"
+/* The word of a frame's notes that is ours */
+#define NOTE_VERDICT	0
+
+enum { KNOWN = 1 << 0, SELECTED = 1 << 1, WITH_CALLEES = 1 << 2 };
+
+/* The compiler's copies and parts of a function, such as "f.cold", go by its name too. */
+static bool text_matches(const char *pattern, const char *name)
+{
+	size_t length = strlen(pattern);
+
+	return (!strncmp(pattern, name, length) && strchr("(.", name[length])) ||
+	       !fnmatch(pattern, name, 0);
+}
+
+bool name_matches(struct itrace_reader *reader, const char *pattern, const char *symbol)
+{
+	return text_matches(pattern, symbol) ||
+	       text_matches(pattern, itrace_demangle(reader, symbol));
+}
+
+void scope_add(struct scope *scope, const char *names, bool with_callees)
+{
+	/* The commas and spaces of a C++ name are its own. */
+	const char *separators = strpbrk(names, "(<") ? "\r\n" : "," BLANKS;
+
+	while (*(names += strspn(names, separators))) {
+		size_t length = strcspn(names, separators);
+
+		*append(&scope->patterns, struct pattern) = (struct pattern){
+			.text = need(strndup(names, length)),
+			.with_callees = with_callees,
+		};
+		names += length;
+	}
+}
+
+static uint8_t judge(struct scope *scope, struct itrace_reader *reader,
+		     const struct itrace_function *function)
+{
+	uint8_t *verdict = item_at(&scope->verdicts, function->index, uint8_t);
+	struct pattern *patterns = scope->patterns.items;
+
+	if (*verdict & KNOWN)
+		return *verdict;
+	*verdict = KNOWN;
+	for (size_t i = 0; i < scope->patterns.count; i++) {
+		if (!name_matches(reader, patterns[i].text,
+				  function->symbol ? function->symbol->name : function->name))
+			continue;
+		patterns[i].matched = true;
+		*verdict |= SELECTED | (patterns[i].with_callees ? WITH_CALLEES : 0);
+	}
+	return *verdict;
+}
+
+static uint64_t verdict_of(struct scope *scope, struct itrace_reader *reader,
+			   const struct itrace_frame *frame)
+{
+	uint64_t *verdict = &frame->notes[NOTE_VERDICT];
+
+	if (!*verdict) {
+		*verdict = judge(scope, reader, frame->function);
+		if (frame->caller && verdict_of(scope, reader, frame->caller) & WITH_CALLEES)
+			*verdict |= SELECTED | WITH_CALLEES;
+	}
+	return *verdict;
+}
+
+bool scope_holds_frame(struct scope *scope, struct itrace_reader *reader,
+		       const struct itrace_frame *frame)
+{
+	return frame && verdict_of(scope, reader, frame) & SELECTED;
+}
+
+const char *scope_unmatched(const struct scope *scope)
+{
+	const struct pattern *patterns = scope->patterns.items;
+
+	for (size_t i = 0; i < scope->patterns.count; i++) {
+		if (!patterns[i].matched)
+			return patterns[i].text;
+	}
+	return NULL;
+}
+
+void scope_copy(struct scope *copy, const struct scope *scope)
+{
+	const struct pattern *patterns = scope->patterns.items;
+
+	*copy = (struct scope){};
+	for (size_t i = 0; i < scope->patterns.count; i++)
+		scope_add(copy, patterns[i].text, patterns[i].with_callees);
+}
+
+void scope_clear(struct scope *scope)
+{
+	for (size_t i = 0; i < scope->patterns.count; i++)
+		free(((struct pattern *)scope->patterns.items)[i].text);
+	free(scope->patterns.items);
+	free(scope->verdicts.items);
+	*scope = (struct scope){};
+}

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "analysis/query/spaces.h"
+
+#define ERRNO_MAX	4095
+/*
+ * No event tells a stack's bounds. The first thread's has room all around it.
+ * Another's has neighbours, but is known from its mmap if that is in the trace.
+ */
+#define LEADER_REACH	(64 * MIB)
+#define THREAD_BELOW	MIB
+#define THREAD_ABOVE	(64 * 1024)
+
+struct region {
+	uint64_t start;
+	uint64_t end;
+	uint64_t origin;	/* what offsets count from */
+	const struct itrace_object *object;
+	uint32_t number;
+	enum area area;
+};
+
+/* The index of the first region that ends above @address */
+static size_t first_above(const struct vector *regions, uint64_t address)
+{
+	const struct region *all = regions->items;
+	size_t low = 0, high = regions->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (all[middle].end > address)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static const struct region *region_at(const struct vector *regions, uint64_t address)
+{
+	const struct region *all = regions->items;
+	size_t i = first_above(regions, address);
+
+	return i < regions->count && all[i].start <= address ? &all[i] : NULL;
+}
+
+/* Puts @region in place of what it overlaps, or nothing if its area is unknown. */
+static void place(struct vector *regions, struct region region)
+{
+	size_t first = first_above(regions, region.start), last = first, count = 0, after;
+	struct region *all = regions->items, parts[3];
+
+	if (region.end <= region.start)
+		return;
+	while (last < regions->count && all[last].start < region.end)
+		last++;
+	if (first < last && all[first].start < region.start) {
+		parts[count] = all[first];
+		parts[count++].end = region.start;
+	}
+	if (region.area != AREA_UNKNOWN)
+		parts[count++] = region;
+	if (first < last && all[last - 1].end > region.end) {
+		parts[count] = all[last - 1];
+		/* Allocators align a mapping by cutting off a random part of its head. */
+		if (!parts[count].object)
+			parts[count].origin = region.end;
+		parts[count++].start = region.end;
+	}
+
+	after = regions->count - last;
+	need(vector_extend(regions, count, sizeof(region)));
+	all = regions->items;
+	memmove(all + first + count, all + last, after * sizeof(region));
+	memcpy(all + first, parts, count * sizeof(region));
+	regions->count = first + count + after;
+}
+
+static void unmap(struct space *space, uint64_t start, uint64_t length)
+{
+	struct region hole = { .start = start, .end = start + roundup(length, PAGE) };
+
+	place(&space->images, hole);
+	place(&space->mmaps, hole);
+}
+
+static void map(struct dweller *dweller, uint64_t start, uint64_t length, bool is_stack)
+{
+	place(&dweller->space->mmaps, (struct region){
+		.start = start,
+		.end = start + roundup(length, PAGE),
+		.origin = start,
+		.number = ++dweller->mmap_count,
+		.area = is_stack ? AREA_STACK : AREA_MMAP,
+	});
+}
+
+static void follow_syscall(struct dweller *dweller, const struct itrace_event *event)
+{
+	bool compat = event->syscall.compat;
+	const char *name = itrace_syscall_name(event->machine, compat, event->syscall.nr);
+	uint64_t result = event->syscall.result & (compat ? UINT32_MAX : UINT64_MAX);
+	const uint64_t *args = event->syscall.args;
+	struct space *space = dweller->space;
+
+	if (!name || (event->syscall.result < 0 && event->syscall.result >= -ERRNO_MAX))
+		return;
+	if (!strcmp(name, compat ? "mmap2" : "mmap")) {
+		map(dweller, result, args[1], args[3] & MAP_STACK);
+	} else if (!strcmp(name, "munmap")) {
+		unmap(space, args[0], args[1]);
+	} else if (!strcmp(name, "mremap")) {
+		unmap(space, args[0], args[1]);
+		map(dweller, result, args[2], false);
+	} else if (!strcmp(name, "brk")) {
+		space->heap_start = space->heap_start ?: result;
+		space->heap_end = result;
+	}
+}
+
+static void empty(struct space *space)
+{
+	free(space->images.items);
+	free(space->mmaps.items);
+	*space = (struct space){ .pid = space->pid, .threads = space->threads };
+}
+
+static void copy_regions(struct vector *to, const struct vector *from)
+{
+	if (vector_append(to, from->items, from->count, sizeof(struct region)))
+		need(NULL);
+}
+
+/* A process that is not known yet starts as a copy of @parent_pid's, if that is. */
+static struct space *space_of(struct spaces *spaces, uint32_t pid, uint32_t parent_pid)
+{
+	struct space *space = entry_for(&spaces->by_pid, &pid, struct space);
+	const struct space *parent;
+
+	if (space->id)
+		return space;
+	space->id = ++spaces->last_id;
+	parent = itrace_table_find(&spaces->by_pid, &parent_pid, sizeof(parent_pid));
+	if (parent && parent != space) {
+		space->stack = parent->stack;
+		space->heap_start = parent->heap_start;
+		space->heap_end = parent->heap_end;
+		copy_regions(&space->images, &parent->images);
+		copy_regions(&space->mmaps, &parent->mmaps);
+	}
+	return space;
+}
+
+struct dweller *spaces_follow(struct spaces *spaces, const struct itrace_event *event)
+{
+	struct dweller *dweller = item_at(&spaces->threads, event->thread->index, struct dweller);
+
+	if (!dweller->space) {
+		uint32_t parent = event->type == ITRACE_EVENT_START ? event->start.parent_pid : 0;
+
+		dweller->space = space_of(spaces, event->pid, parent);
+		dweller->space->threads++;
+		dweller->is_leader = event->pid == event->tid;
+	}
+	switch (event->type) {
+	case ITRACE_EVENT_SYSRET:
+		follow_syscall(dweller, event);
+		break;
+	case ITRACE_EVENT_FORK:
+		/* The child's own first event may come before this one, or long after. */
+		if (!itrace_table_find(&spaces->by_pid, &event->fork.child_pid, sizeof(uint32_t)))
+			space_of(spaces, event->fork.child_pid, event->pid);
+		break;
+	case ITRACE_EVENT_EXEC:
+		empty(dweller->space);
+		dweller->space->id = ++spaces->last_id;
+		*dweller = (struct dweller){ .space = dweller->space, .is_leader = true };
+		break;
+	case ITRACE_EVENT_EXIT:
+		if (!--dweller->space->threads)
+			empty(dweller->space);
+		*dweller = (struct dweller){};
+		break;
+	default:
+		break;
+	}
+	return dweller;
+}
+
+static void learn_image(struct space *space, struct itrace_reader *reader,
+			const struct itrace_insn *insn)
+{
+	const struct region *known = region_at(&space->images, insn->ip);
+	struct itrace_image image;
+
+	if (!insn->map || (known && known->object == insn->map->object) ||
+	    !itrace_image_of(reader, insn, &image))
+		return;
+	place(&space->images, (struct region){
+		.start = image.start,
+		.end = image.start + image.length,
+		.origin = image.bias,
+		.object = insn->map->object,
+		.area = AREA_OBJECT,
+	});
+}
+
+void dweller_set_stack(struct dweller *dweller, uint64_t stack)
+{
+	dweller->stack = stack;
+	if (dweller->is_leader && !dweller->space->stack)
+		dweller->space->stack = stack;
+}
+
+uint64_t stack_shown_by(const struct itrace_event *event)
+{
+	if (event->type != ITRACE_EVENT_BLOCK) {
+		size_t count = event->insn.access_count;
+
+		return count && shows_stack(event->insn.code) ?
+		       event->insn.accesses[count - 1].address : 0;
+	}
+	for (size_t i = event->block.access_count ? event->block.code->insn_count : 0; i--;) {
+		size_t end = event->block.access_ends[i];
+
+		if (end && shows_stack(event->block.code->insns[i]))
+			return event->block.accesses[end - 1].address;
+	}
+	return 0;
+}
+
+void dweller_learn(struct dweller *dweller, struct itrace_reader *reader,
+		   const struct itrace_event *event)
+{
+	const struct itrace_insn *insn = event->insn.code;
+
+	if (event->type == ITRACE_EVENT_BLOCK)
+		insn = event->block.code->insns[event->block.code->insn_count - 1];
+	if (insn->flags & ITRACE_BLOCK_KERNEL)
+		return;
+	if (insn->map != dweller->last_map)
+		learn_image(dweller->space, reader, insn);
+	dweller->last_map = insn->map;
+	if (!dweller->stack)
+		dweller_set_stack(dweller, stack_shown_by(event));
+}
+
+static bool is_near(uint64_t address, uint64_t stack, uint64_t below, uint64_t above)
+{
+	return stack && address - (stack - below) < below + above;
+}
+
+struct spot dweller_find(const struct dweller *dweller, uint64_t address)
+{
+	const struct space *space = dweller->space;
+	const struct region *region;
+
+	if (is_kernel_address(address))
+		return (struct spot){ .area = AREA_KERNEL, .offset = address };
+	region = region_at(&space->images, address) ?: region_at(&space->mmaps, address);
+	if (region)
+		return (struct spot){ region->area, region->number, region->object,
+				      address - region->origin };
+	if (address >= space->heap_start && address < space->heap_end)
+		return (struct spot){ .area = AREA_HEAP, .offset = address - space->heap_start };
+	if (is_near(address, space->stack, LEADER_REACH, LEADER_REACH))
+		return (struct spot){ .area = AREA_STACK, .offset = address };
+	if (is_near(address, dweller->stack, THREAD_BELOW, THREAD_ABOVE))
+		return (struct spot){ .area = AREA_STACK, .number = UINT32_MAX, .offset = address };
+	return (struct spot){ .offset = address };
+}
+
+void spaces_clear(struct spaces *spaces)
+{
+	for (size_t i = 0; i < spaces->by_pid.count; i++)
+		empty(spaces->by_pid.entries[i]);
+	itrace_table_clear(&spaces->by_pid);
+	free(spaces->threads.items);
+	*spaces = (struct spaces){};
+}
+
+const struct itrace_symbol *spot_variable(struct itrace_reader *reader, const struct spot *spot)
+{
+	if (spot->area != AREA_OBJECT && spot->area != AREA_KERNEL)
+		return NULL;
+	return itrace_find_variable(reader, spot->object, spot->offset);
+}
+
+const char *spot_area_name(const struct spot *spot)
+{
+	static const char *const names[] = {
+		[AREA_UNKNOWN] = "[unknown]",
+		[AREA_HEAP] = "[heap]",
+		[AREA_MMAP] = "[mmap]",
+		[AREA_STACK] = "[stack]",
+		[AREA_KERNEL] = "[kernel]",
+	};
+
+	return spot->object ? spot->object->path : names[spot->area];
+}
+
+char *spot_text(struct itrace_reader *reader, const struct spot *spot)
+{
+	const struct itrace_symbol *variable = spot_variable(reader, spot);
+
+	if (variable)
+		return text_of("%s+0x%" PRIx64, itrace_demangle(reader, variable->name),
+			       spot->offset - variable->address);
+	if (spot->area == AREA_MMAP)
+		return text_of("[mmap %u]+0x%" PRIx64, spot->number, spot->offset);
+	if (spot->area == AREA_OBJECT || spot->area == AREA_HEAP)
+		return text_of("%s+0x%" PRIx64, basename(spot_area_name(spot)), spot->offset);
+	return text_of("%s", spot_area_name(spot));
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Standard error, which may be a paused terminal or a full pipe. For any thread. */
+#ifndef CLI_COMMON_CONSOLE_H
+#define CLI_COMMON_CONSOLE_H
+
+/* From now on a thread does the writing, and no caller waits. Not before a fork. */
+void console_detach(void);
+/* Removes the progress line, and waits until all is written. */
+void console_attach(void);
+
+/* @line ends with a newline. */
+void console_write(const char *line);
+/* Takes the place of the last such text, on the terminal or on its way there. Only if detached. */
+void console_progress(const char *text);
+
+#endif

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "cli/common/output.h"
+#include "cli/record/program_guard.h"
+
+#define OLD_SUFFIX	".old"
+
+static struct destination final;
+/* In its folder */
+static char *volatile draft_name;
+static char *old_name;
+
+static void discard(void)
+{
+	if (draft_name)
+		unlinkat(final.folder, draft_name, 0);
+}
+
+static void discard_on_signal(int number)
+{
+	discard();
+	raise(number);
+}
+
+static void discard_at_any_end(void)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ };
+	struct sigaction action = { .sa_handler = discard_on_signal, .sa_flags = SA_RESETHAND };
+
+	atexit(discard);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		struct sigaction old;
+
+		if (!sigaction(signals[i], NULL, &old) && old.sa_handler != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+	}
+}
+
+static int open_new(const struct destination *destination, const char *name)
+{
+	int fd = openat(destination->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		die("cannot create %s: %m", destination->path);
+	return fd;
+}
+
+static int open_draft(void)
+{
+	unsigned long long number;
+	char *name;
+	int fd;
+
+	if ((final.exists && faccessat(final.folder, final.name, W_OK, 0)) ||
+	    getrandom(&number, sizeof(number), 0) < 0)
+		die("cannot write to %s: %m", final.path);
+	name = text_of(".itrace-%016llx", number);
+	discard_at_any_end();
+	fd = open_new(&final, name);
+	draft_name = name;
+	return fd;
+}
+
+/* Returns a copy of standard output if that is what @path names, and else -1. */
+static int open_stdout(const char *path)
+{
+	struct stat file, out;
+	int fd;
+
+	if (strcmp(path, "-") &&
+	    (stat(path, &file) || fstat(STDOUT_FILENO, &out) || !is_same_file(&file, &out)))
+		return -1;
+	fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		die("cannot write to %s: %m", path);
+	return fd;
+}
+
+int output_open(const char *path)
+{
+	int fd = open_stdout(path);
+
+	if (fd >= 0)
+		return fd;
+	destination_find(&final, path);
+	if (final.exists && !S_ISREG(final.status.st_mode))
+		return destination_open(&final);
+	return open_draft();
+}
+
+static _Noreturn void cannot_keep(void)
+{
+	die("cannot keep the earlier %s as %s: %m", final.path, old_name);
+}
+
+int output_open_trace(const struct plan *plan)
+{
+	int fd = output_open(plan->output);
+	struct stat old;
+
+	if (!draft_name || !final.exists)
+		return fd;
+	old_name = text_of("%s" OLD_SUFFIX, final.name);
+	refuse_to_replace_program(&final, final.name, plan);
+	refuse_to_replace_program(&final, old_name, plan);
+
+	/* By the time of the rename, the command is running. */
+	if (!fstatat(final.folder, old_name, &old, AT_SYMLINK_NOFOLLOW))
+		errno = S_ISDIR(old.st_mode) ? EISDIR : ENOENT;
+	if (errno != ENOENT)
+		cannot_keep();
+	return fd;
+}
+
+void output_commit(void)
+{
+	char *draft = draft_name;
+
+	if (!draft)
+		return;
+	if (old_name && renameat(final.folder, final.name, final.folder, old_name) && errno != ENOENT)
+		cannot_keep();
+	if (renameat(final.folder, draft, final.folder, final.name))
+		die("cannot create %s: %m", final.path);
+	draft_name = NULL;
+	free(draft);
+}
+
+int output_open_in_place(const char *path, const struct plan *plan)
+{
+	struct destination destination;
+	int fd = open_stdout(path);
+
+	if (fd >= 0)
+		return fd;
+	destination_find(&destination, path);
+	refuse_to_replace_program(&destination, destination.name, plan);
+	fd = destination.exists ? destination_open(&destination) :
+				  open_new(&destination, destination.name);
+	close(destination.folder);
+	free(destination.name);
+	return fd;
+}

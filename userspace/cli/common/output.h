@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An output file that takes the place of an earlier one only when it is told to.
+ * What root writes never goes to another user's FIFO, link or file.
+ */
+#ifndef CLI_COMMON_OUTPUT_H
+#define CLI_COMMON_OUTPUT_H
+
+struct plan;
+
+/*
+ * Returns a descriptor, or dies. "-", devices and FIFOs are written directly.
+ * Anything else is a new file of mode 0600 that is removed if the process ends
+ * before output_commit(). There is one output at a time.
+ */
+int output_open(const char *path);
+/* The same for the plan's trace. An earlier file will become FILE.old. */
+int output_open_trace(const struct plan *plan);
+void output_commit(void);
+
+/* Opens or creates the file itself, for a result of the plan, and leaves its contents alone. */
+int output_open_in_place(const char *path, const struct plan *plan);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opening a trace, with the options that all reading commands share. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/common/cli.h"
+
+bool warnings_muted;
+static const char *kallsyms;
+static struct itrace_selection selection = { .size = sizeof(selection) };
+
+uint64_t count_of(const char *option, const char *text, unsigned int lowest)
+{
+	uint64_t count;
+
+	if (itrace_parse_count(text, &count) || count < lowest)
+		usage_error("%s takes a whole number from %u, such as 5000 or 2M, not '%s'", option,
+			    lowest, text);
+	return count;
+}
+
+char *first_item(const char *option, char *list)
+{
+	char *item = strtok(list, SEPARATORS);
+
+	if (!item)
+		usage_error("%s was given an empty list", option);
+	return item;
+}
+
+uint32_t id_of(const char *option, const char *text, uint32_t lowest, uint32_t highest)
+{
+	char *end;
+	long long id = strtoll(text, &end, 10);
+
+	if (*end || id < lowest || id > highest)
+		usage_error("%s takes %snumbers, not '%s'", option, lowest ? "positive " : "", text);
+	return id;
+}
+
+static void select_ids(const char *option, char *list, const uint32_t **ids, size_t *count)
+{
+	for (char *item = first_item(option, list); item; item = strtok(NULL, SEPARATORS)) {
+		uint32_t *all = need(reallocarray((void *)*ids, *count + 1, sizeof(*all)));
+
+		*ids = all;
+		all[(*count)++] = id_of(option, item, 0, UINT32_MAX);
+	}
+}
+
+/* N, N-M or N- */
+static void set_windows(char *text)
+{
+	char *dash = strchr(text + !!*text, '-');
+
+	if (dash)
+		*dash = '\0';
+	selection.first_window = count_of("--window", text, 1);
+	selection.last_window = selection.first_window;
+	if (dash)
+		selection.last_window = dash[1] ? count_of("--window", dash + 1, 1) : UINT64_MAX;
+	if (selection.last_window < selection.first_window)
+		usage_error("--window takes the lower number first");
+}
+
+bool take_reading_option(int option, char *value)
+{
+	switch (option) {
+	case OPTION_KALLSYMS:
+		kallsyms = value;
+		return true;
+	case OPTION_SELECT_PID:
+		select_ids("--pid", value, &selection.pids, &selection.pid_count);
+		return true;
+	case OPTION_SELECT_TID:
+		select_ids("--tid", value, &selection.tids, &selection.tid_count);
+		return true;
+	case OPTION_SELECT_OBJECT:
+		selection.object = value;
+		return true;
+	case OPTION_SELECT_WINDOW:
+		set_windows(value);
+		return true;
+	case OPTION_SELECT_SKIP:
+		selection.skip = count_of("--skip", value, 0);
+		return true;
+	case OPTION_SELECT_COUNT:
+		selection.count = count_of("--count", value, 1);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void warn(void *context, const char *message)
+{
+	if (!warnings_muted)
+		say("warning: %s", message);
+}
+
+struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_t flags)
+{
+	struct itrace_options options = {
+		.size = sizeof(options),
+		.flags = flags,
+		.warn = warn,
+		.kallsyms = kallsyms,
+	};
+	struct itrace_reader *reader;
+
+	raise_file_limit();
+	check(itrace_open(&reader, paths, count, &options));
+	check(itrace_select(reader, &selection));
+	return reader;
+}
+
+struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags)
+{
+	if (optind < argc)
+		return open_files((const char *const *)argv + optind, argc - optind, flags);
+	if (access(DEFAULT_FILE, F_OK))
+		die(DEFAULT_FILE ": %m; name a trace, or make one with 'itrace record'");
+	return open_files((const char *[]){ DEFAULT_FILE }, 1, flags);
+}
+
+void close_trace(struct itrace_reader *reader)
+{
+	check(itrace_check_selection(reader));
+	itrace_close(reader);
+}

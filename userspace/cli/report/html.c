@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One page that needs nothing else: a flame graph, the hot functions, annotated source. */
+#include "cli/report/page.h"
+#include "cli/report/report.h"
+
+#define ROWS_SHOWN	100
+#define FUNCTIONS_SHOWN	20
+#define WARNINGS_OPEN	3
+
+/* Fit for an element's contents and for a quoted attribute */
+void print_html_text(const char *text)
+{
+	char *printable;
+	size_t size;
+	FILE *memory = need(open_memstream(&printable, &size));
+
+	print_name(memory, text);
+	if (fclose(memory))
+		need(NULL);
+	for (size_t i = 0; i < size; i++) {
+		if (strchr("<>&\"'", printable[i]))
+			printf("&#%d;", printable[i]);
+		else
+			putchar(printable[i]);
+	}
+	free(printable);
+}
+
+static void print_element(const char *open, char *text, const char *close)
+{
+	print(stdout, open);
+	print_html_text(text);
+	print(stdout, close);
+	free(text);
+}
+
+static void print_grouped(uint64_t number)
+{
+	if (number >= 1000) {
+		print_grouped(number / 1000);
+		printf(",%03" PRIu64, number % 1000);
+	} else {
+		printf("%" PRIu64, number);
+	}
+}
+
+/* A listing has only the costs that belong to an instruction. */
+static bool has_column(const struct column *column, bool is_listing)
+{
+	return !is_listing || (!column->inclusive && column->cost != COST_CALLED &&
+			       column->cost != COST_SYSCALLS && column->cost < COST_TIME);
+}
+
+static void print_header_cells(const struct report *report, bool is_listing)
+{
+	printf("<tr>");
+	for (size_t i = 0; i < report->column_count; i++) {
+		const struct column *column = &report->columns[i];
+
+		if (!has_column(column, is_listing))
+			continue;
+		print_element("<th>", column->inclusive ? text_of("with callees") :
+							  column_title(column), "");
+		printf("%s", column->cost == report->sort ? "<th>share" : "");
+	}
+}
+
+/* @inclusive is NULL in a listing. */
+static void print_cost_cells(const struct report *report, const struct costs *self,
+			     const struct costs *inclusive)
+{
+	for (size_t i = 0; i < report->column_count; i++) {
+		const struct column *column = &report->columns[i];
+		uint64_t amount;
+		double share;
+
+		if (!has_column(column, !inclusive))
+			continue;
+		amount = (column->inclusive ? inclusive : self)->of[column->cost];
+		share = percent(amount, report->tally->total.of[column->cost]);
+		printf("<td>");
+		if (amount)
+			print_grouped(amount);
+		if (column->cost == report->sort && amount)
+			printf("<td class=\"share\" style=\"--part:%.0f%%\">%.2f%%", share, share);
+		else if (column->cost == report->sort)
+			printf("<td>");
+	}
+}
+
+/* The place among the annotated functions of the one with this name, or -1 */
+static int find_annotated(const struct itrace_table *profiles, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!strcmp(((struct profile *)profiles->entries[i])->function->name, name))
+			return i;
+	}
+	return -1;
+}
+
+static void print_hot_rows(struct report *report, const struct itrace_table *profiles,
+			   size_t annotated)
+{
+	struct rows *rows = &report->tally->rows;
+
+	rows_sort(rows, report->sort, false);
+	printf("<div class=\"frame\"><table>");
+	print_header_cells(report, false);
+	for (size_t k = 0; k < rows->key_count; k++)
+		print_element("<th class=\"text\">", text_of("%s", rows->keys[k].name), "");
+	for (size_t i = 0; i < MIN(rows->count, MAX(annotated, ROWS_SHOWN)); i++) {
+		struct values values = row_values(rows, row_at(rows, i));
+
+		printf("\n<tr>");
+		print_cost_cells(report, &row_at(rows, i)->self, &row_at(rows, i)->inclusive);
+		for (size_t k = 0; k < rows->key_count; k++) {
+			char *text = value_text(report->reader, &rows->keys[k], values.of[k]);
+			int link = find_annotated(profiles, annotated, text);
+
+			printf("<td class=\"text\" title=\"");
+			print_html_text(text);
+			printf("\">");
+			if (link >= 0)
+				printf("<a href=\"#f%d\">", link);
+			print_html_text(*text == '/' ? basename(text) : text);
+			printf("%s</td>", link >= 0 ? "</a>" : "");
+			free(text);
+		}
+	}
+	printf("</table></div>\n");
+}
+
+static void print_entry(const struct report *report, const struct entry *entry, uint64_t hottest)
+{
+	uint64_t heat = entry->costs.of[report->sort];
+
+	if (entry->kind == ENTRY_FILE) {
+		printf("<tr class=\"file\"><td class=\"text\" colspan=\"%d\">", 2 * COSTS);
+		print_html_text(entry->text);
+		printf("%s\n", entry->source->problem ? " (not found)" : "");
+		return;
+	}
+	printf("<tr style=\"--heat:%.0f\">", percent(heat, hottest));
+	print_cost_cells(report, &entry->costs, NULL);
+	printf("<td class=\"faint\">");
+	if (entry->kind == ENTRY_GAP)
+		printf("&hellip;");
+	else
+		printf(entry->kind == ENTRY_INSN ? "%#" PRIx64 : "%" PRIu64, entry->number);
+	printf("<td class=\"text\">");
+	print_html_text(entry->text ?: "");
+	if (entry->line) {
+		printf("%*s", MAX(36 - (int)strlen(entry->text), 2), "");
+		print_element("<span class=\"faint\">", short_line(entry->line), "</span>");
+	}
+	/* A line end here would be part of the cell. */
+	printf("</td>\n");
+}
+
+static void print_listing(const struct report *report, struct vector *listing, const char *titles)
+{
+	const struct entry *entries = listing->items;
+	uint64_t hottest = 0;
+
+	for (size_t i = 0; i < listing->count; i++)
+		hottest = MAX(hottest, entries[i].costs.of[report->sort]);
+	printf("<div class=\"frame\"><table>");
+	print_header_cells(report, true);
+	printf("%s</tr>\n", titles);
+	for (size_t i = 0; i < listing->count; i++)
+		print_entry(report, &entries[i], hottest);
+	printf("</table></div>\n");
+	listing_clear(listing);
+}
+
+static bool has_text(const struct vector *listing)
+{
+	const struct entry *entries = listing->items;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		if (entries[i].kind == ENTRY_SOURCE && entries[i].text)
+			return true;
+	}
+	return false;
+}
+
+static void print_profile(struct report *report, const struct profile *profile, size_t index,
+			  struct vector *source)
+{
+	struct vector code = listing_of_code(profile, &report->tally->sites);
+	const struct itrace_object *object = profile->function->object;
+	bool readable = has_text(source);
+
+	printf("<h3 id=\"f%zu\">", index);
+	print_html_text(profile->function->name);
+	printf("</h3>\n<p>");
+	print_grouped(profile->costs.of[COST_INSTRUCTIONS]);
+	printf(" instructions%s", object ? " in " : "");
+	print_html_text(object ? object->path : "");
+	printf("%s</p>\n", source->count ? "" : ", without source lines");
+	if (source->count) {
+		printf("<details%s><summary>Source%s</summary>", readable ? " open" : "",
+		       readable ? "" : " lines, without their text");
+		print_listing(report, source, "<th>line<th class=\"text\">source");
+		printf("</details>\n");
+	}
+	printf("<details%s><summary>Instructions that ran</summary>", readable ? "" : " open");
+	print_listing(report, &code, "<th>address<th class=\"text\">instruction");
+	printf("</details>\n");
+}
+
+static void print_summary(const struct report *report)
+{
+	const struct itrace_thread *first = itrace_thread_at(report->reader, 0);
+	char **notes = report->notes.items, **warnings = report->warnings.items;
+	const char *name = first && *first->name ? first->name : "a trace";
+	size_t threads = 0;
+
+	while (itrace_thread_at(report->reader, threads))
+		threads++;
+	print_element("<title>itrace: ", text_of("%s", name), "</title></head><body>\n");
+	print_element("<h1>", text_of("%s", name), "</h1>\n<p>");
+	for (size_t i = 0; i < report->column_count; i++) {
+		const struct column *column = &report->columns[i];
+
+		if (column->inclusive || column->cost == COST_CALLED)
+			continue;
+		print_grouped(report->tally->total.of[column->cost]);
+		printf(" %s &middot; ", cost_name(column->cost));
+	}
+	printf("%zu thread%s</p>\n<p>", threads, threads == 1 ? "" : "s");
+	for (size_t i = 0; i < report->notes.count; i++)
+		print_element("", text_of("%s", notes[i]), " ");
+	printf("</p>\n");
+	if (report->warnings.count > WARNINGS_OPEN)
+		printf("<details><summary>%zu warnings</summary>\n", report->warnings.count);
+	for (size_t i = 0; i < report->warnings.count; i++)
+		print_element("<p class=\"warning\">", text_of("%s", warnings[i]), "</p>\n");
+	if (report->warnings.count > WARNINGS_OPEN)
+		printf("</details>\n");
+}
+
+void print_html(struct report *report)
+{
+	struct itrace_table profiles = profiles_find(&report->tally->sites, report->sort);
+	size_t count = shown_count(report, profiles.count, FUNCTIONS_SHOWN);
+	struct vector *sources = new_items(struct vector, count);
+
+	/* First, so that their warnings are at the top */
+	for (size_t i = 0; i < count; i++)
+		sources[i] = checked_listing(report, profiles.entries[i]);
+	warn_of_missing_sources(report);
+
+	print(stdout, page_head);
+	print_summary(report);
+	printf("<nav><a href=\"#stacks\">Flame graph</a><a href=\"#hot\">Hot functions</a>");
+	printf("<a href=\"#source\">Annotated source</a></nav>\n");
+	printf("<section id=\"stacks\"><h2>Flame graph</h2>\n");
+	printf("<input id=\"find\" type=\"search\" placeholder=\"Find a function\">\n");
+	printf("<p>Width is instructions. Callees are below their callers. Click to zoom.</p>\n");
+	print_flame_graph(report);
+	printf("<p id=\"pointed\"></p></section>\n<section id=\"hot\"><h2>Hot functions</h2>\n");
+	print_hot_rows(report, &profiles, count);
+	printf("</section>\n<section id=\"source\"><h2>Annotated source</h2>\n");
+	for (size_t i = 0; i < count; i++)
+		print_profile(report, profiles.entries[i], i, &sources[i]);
+	printf("</section>\n%s", page_tail);
+	free(sources);
+	profiles_clear(&profiles);
+}

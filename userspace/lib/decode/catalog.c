@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include <inttypes.h>
+
+#include "lib/read/reader.h"
+
+/* What malloc adds, roughly */
+#define PIECE_OVERHEAD	16
+
+struct known_key {
+	struct function_key place;
+	uint16_t machine;
+	uint16_t flags;
+	/* For each instruction its kind, length and bytes */
+	uint8_t code[ITRACE_BLOCK_INSNS * (2 + ITRACE_INSN_MAX)];
+};
+
+static size_t make_key(struct known_key *key, const struct insn *insns, unsigned int count)
+{
+	const struct itrace_location *location = &insns[0].location;
+	uint8_t *code = key->code;
+
+	key->place = (struct function_key){ location->object, location->symbol, location->offset };
+	key->machine = insns[0].public.machine;
+	key->flags = insns[0].public.flags;
+	for (unsigned int i = 0; i < count; i++) {
+		*code++ = insns[i].public.kind;
+		*code++ = insns[i].public.length;
+		code = mempcpy(code, insns[i].public.bytes, insns[i].public.length);
+	}
+	return code - (uint8_t *)key;
+}
+
+static bool is_entry(const struct insn *insn)
+{
+	const struct itrace_location *location = &insn->location;
+
+	return location->symbol &&
+	       (!location->offset || location->offset == itrace_local_entry(insn->public.machine));
+}
+
+static struct known_block *get_known(struct catalog *catalog, const struct insn *insns,
+				     unsigned int count)
+{
+	size_t size = sizeof(struct known_block) + count * (sizeof(*insns) + sizeof(void *));
+	const struct itrace_insn **pointers;
+	struct known_block *known;
+	struct known_key key;
+
+	known = table_get(&catalog->by_code, &key, make_key(&key, insns, count), size);
+	if (!known || known->public.size)
+		return known;
+
+	pointers = (const struct itrace_insn **)(known->insns + count);
+	for (unsigned int i = 0; i < count; i++) {
+		known->insns[i] = (struct insn){
+			.public = insns[i].public,
+			.located = true,
+			.location = insns[i].location,
+		};
+		pointers[i] = &known->insns[i].public;
+	}
+	known->public = (struct itrace_block){
+		.size = sizeof(known->public),
+		.index = catalog->blocks.count,
+		.insn_count = count,
+		.insns = pointers,
+	};
+	known->is_entry = is_entry(&insns[0]);
+	return vector_append(&catalog->blocks, &known, 1, sizeof(void *)) ? NULL : known;
+}
+
+/* How many of @most instructions lie in the function of the first */
+static unsigned int count_in_function(struct itrace_reader *reader, const struct insn *insns,
+				      unsigned int most)
+{
+	const struct itrace_location *first = itrace_locate(reader, &insns[0].public);
+	unsigned int count;
+
+	for (count = 1; count < most; count++) {
+		const struct itrace_location *next = itrace_locate(reader, &insns[count].public);
+
+		if (next->symbol != first->symbol || next->object != first->object)
+			break;
+	}
+	return count;
+}
+
+struct piece *catalog_add_piece(struct itrace_reader *reader, struct block *block,
+				unsigned int first, unsigned int limit)
+{
+	const struct insn *insns = block->insns + first;
+	unsigned int count = count_in_function(reader, insns, limit - first);
+	struct known_block *known = get_known(&reader->catalog, insns, count);
+	size_t size = sizeof(struct piece) + count * sizeof(void *);
+	struct piece *piece = known ? malloc(size) : NULL;
+
+	if (!piece)
+		return NULL;
+	*piece = (struct piece){
+		.public = known->public,
+		.next = block->pieces,
+		.known = known,
+		.first = first,
+		.limit = limit,
+	};
+	piece->public.insns = piece->insns;
+	for (unsigned int i = 0; i < count; i++) {
+		piece->insns[i] = &insns[i].public;
+		piece->access_ends[i] = insns[i].site_end - (first ? insns[-1].site_end : 0);
+	}
+	block->pieces = piece;
+	reader->spans.code.memory += size + PIECE_OVERHEAD;
+	return piece;
+}
+
+enum role symbol_role(const struct itrace_symbol *symbol)
+{
+	const char *name = symbol->name;
+
+	if (!strcmp(strchrnul(name, '@'), "@plt") || strstr(name, "_indirect_thunk"))
+		return ROLE_STUB;
+	if (strstr(name, "setjmp"))
+		return ROLE_SETJMP;
+	if (strstr(name, "longjmp") || !strncmp(name, "_Unwind_", strlen("_Unwind_")))
+		return ROLE_UNWINDER;
+	return ROLE_NONE;
+}
+
+const struct function *catalog_function(struct itrace_reader *reader,
+					const struct itrace_location *location)
+{
+	const struct itrace_object *object = location->object;
+	const struct itrace_symbol *symbol = location->symbol;
+	struct function_key key = { object, symbol, symbol ? 0 : location->offset };
+	struct itrace_table *functions = &reader->catalog.functions;
+	struct function *function;
+	char *name;
+
+	function = itrace_table_get(functions, &key, sizeof(key), sizeof(*function));
+	if (!function || function->public.size)
+		return function;
+	function->public = (struct itrace_function){
+		.size = sizeof(function->public),
+		.index = functions->count - 1,
+		.object = object,
+		.symbol = symbol,
+		.address = symbol ? symbol->address : location->address ?: location->offset,
+	};
+	if (symbol) {
+		function->public.name = itrace_demangle(reader, symbol->name);
+		function->role = symbol_role(symbol);
+		return function;
+	}
+	if (asprintf(&name, "%s%s0x%" PRIx64, object ? basename(object->path) : "",
+		     object ? "+" : "", location->offset) < 0)
+		return NULL;
+	function->made_up_name = name;
+	function->public.name = name;
+	return function;
+}
+
+const struct function *catalog_other_stacks(struct itrace_reader *reader)
+{
+	static const struct itrace_symbol symbol = { .size = sizeof(symbol), .name = OTHER_STACKS };
+
+	return catalog_function(reader, &(struct itrace_location){ .symbol = &symbol });
+}
+
+const struct itrace_block *itrace_block_at(const struct itrace_reader *reader, size_t index)
+{
+	struct known_block *const *blocks = reader->catalog.blocks.items;
+
+	return index < reader->catalog.blocks.count ? &blocks[index]->public : NULL;
+}
+
+const struct itrace_function *itrace_function_at(const struct itrace_reader *reader, size_t index)
+{
+	const struct itrace_table *functions = &reader->catalog.functions;
+
+	if (index >= functions->count)
+		return NULL;
+	return &((struct function *)functions->entries[index])->public;
+}
+
+static void free_known(void *entry)
+{
+	struct known_block *known = entry;
+
+	for (size_t i = 0; i < known->public.insn_count; i++)
+		free(known->insns[i].text);
+	free(known);
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->functions.count; i++)
+		free(((struct function *)catalog->functions.entries[i])->made_up_name);
+	itrace_table_clear(&catalog->functions);
+	table_clear(&catalog->by_code, free_known);
+	free(catalog->blocks.items);
+}

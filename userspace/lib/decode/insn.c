@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: LGPL-2.1
+/* The records that hold instructions: runs, PARTIAL and STEP. */
+#include <endian.h>
+
+#include "lib/read/reader.h"
+
+/* Sets @block and @state; leaves @block NULL if the id is damaged. */
+static inline int find_block(struct itrace_reader *reader, struct cursor *cursor, uint64_t id,
+			     struct block **block, uint64_t **state)
+{
+	struct span *span = reader->span;
+	struct slot *slot;
+
+	*block = NULL;
+	if (id >= span->slots.count || !reader->strand) {
+		cursor_reject(cursor);
+		return 0;
+	}
+	slot = (struct slot *)span->slots.items + id;
+	*state = (uint64_t *)span->states.items + slot->state;
+	*block = span_block(&reader->spans, span, slot);
+	return *block ? 0 : out_of_memory();
+}
+
+static void get_value_bytes(struct cursor *cursor, struct itrace_access *access)
+{
+	struct bytes bytes = get_bytes(cursor, access->size);
+	uint64_t value = 0;
+
+	if (access->size > ITRACE_VALUE_MAX)
+		cursor_reject(cursor);
+	memcpy(&value, bytes.data, MIN(bytes.size, sizeof(value)));
+	access->bytes = bytes.data;
+	access->value = le64toh(value);
+}
+
+static inline void get_sites(struct itrace_reader *reader, struct cursor *cursor,
+			     const struct block *block, unsigned int count, uint64_t *previous)
+{
+	bool has_values = reader->chunk.flags & ITRACE_CHUNK_VALUES;
+	struct run *run = &reader->run;
+	/* A copy can stay in registers. */
+	struct cursor data = *cursor;
+
+	for (unsigned int i = 0; i < count; i++, previous += 2) {
+		struct itrace_access *access = &run->accesses[i];
+		uint32_t size = block->sites[i] >> 1;
+
+		previous[0] += get_signed(&data);
+		*access = (struct itrace_access){
+			.address = previous[0],
+			.size = size,
+			.store = block->sites[i] & 1,
+		};
+		if (!has_values)
+			continue;
+		if (size > sizeof(uint64_t)) {
+			*cursor = data;
+			get_value_bytes(cursor, access);
+			data = *cursor;
+			continue;
+		}
+		previous[1] += get_signed(&data);
+		if (size < sizeof(uint64_t))
+			previous[1] &= (UINT64_C(1) << (8 * size)) - 1;
+		run->values[i] = htole64(previous[1]);
+		access->value = previous[1];
+		access->bytes = (const uint8_t *)&run->values[i];
+	}
+	*cursor = data;
+}
+
+/* Counts the first @count instructions of @block, and makes them the run. */
+static inline void commit_run(struct itrace_reader *reader, struct block *block,
+			      unsigned int count, unsigned int stores)
+{
+	struct itrace_counts *counts = &reader->strand->thread->counts;
+	struct run *run = &reader->run;
+
+	if (block->insns[0].public.flags & ITRACE_BLOCK_KERNEL)
+		counts->kernel_instructions += count;
+	else
+		counts->instructions += count;
+	counts->branches += run->taken;
+	counts->loads += run->access_count - stores;
+	counts->stores += stores;
+
+	run->block = block;
+	run->count = count;
+	run->done = 0;
+	run->accesses_unknown |= !(reader->chunk.flags & ITRACE_CHUNK_ACCESSES);
+}
+
+static inline void run_block(struct itrace_reader *reader, struct cursor *cursor,
+			     struct block *block, unsigned int count, uint64_t *state)
+{
+	const struct insn *last = &block->insns[count - 1];
+	struct run *run = &reader->run;
+
+	run->stepped = false;
+	run->has_sites = reader->chunk.flags & ITRACE_CHUNK_ACCESSES;
+	run->access_count = run->has_sites ? last->site_end : 0;
+	run->accesses_unknown = false;
+	get_sites(reader, cursor, block, run->access_count, state + 1);
+	if (!cursor->bad)
+		commit_run(reader, block, count, run->has_sites ? last->store_end : 0);
+}
+
+static inline uint64_t id_of_run(struct itrace_reader *reader, uint64_t number)
+{
+	if (reader->chunk.version == 1)
+		return number;
+	reader->next_id += unzigzag(number);
+	return reader->next_id++;
+}
+
+int decode_run(struct itrace_reader *reader, enum itrace_form form, uint64_t number)
+{
+	struct cursor *cursor = &reader->records;
+	struct block *block;
+	uint64_t *state;
+	int err = find_block(reader, cursor, id_of_run(reader, number), &block, &state);
+
+	if (!block)
+		return err;
+	if (form == ITRACE_FORM_RUN_TARGET)
+		state[0] += get_signed(cursor);
+	reader->run.taken = form != ITRACE_FORM_RUN;
+	reader->run.target = state[0];
+	run_block(reader, cursor, block, block->insn_count, state);
+	return 0;
+}
+
+int decode_partial(struct itrace_reader *reader, struct cursor *record)
+{
+	struct block *block;
+	unsigned int count;
+	uint64_t *state;
+	int err = find_block(reader, record, get_number(record), &block, &state);
+
+	if (!block)
+		return err;
+	count = get_at_most(record, block->insn_count);
+	reader->run.taken = false;
+	if (count)
+		run_block(reader, record, block, count, state);
+	return 0;
+}
+
+int decode_step(struct itrace_reader *reader, struct cursor *record)
+{
+	struct run *run = &reader->run;
+	struct block *block;
+	unsigned int stores = 0;
+	uint64_t *state, flags;
+	int err = find_block(reader, record, get_number(record), &block, &state);
+
+	if (!block)
+		return err;
+	flags = get_number(record);
+	run->stepped = !(flags & ITRACE_STEP_INTERPRETED);
+	run->has_sites = false;
+	run->accesses_unknown = flags & ITRACE_STEP_UNKNOWN;
+	run->taken = flags & ITRACE_STEP_TAKEN;
+	if (run->taken)
+		run->target = insn_end(&block->insns[0]) + get_signed(record);
+	run->access_count = get_at_most(record, ITRACE_STEP_ACCESSES);
+
+	for (unsigned int i = 0; i < run->access_count; i++) {
+		uint64_t head = get_number(record);
+
+		reader->step_address += get_signed(record);
+		run->accesses[i] = (struct itrace_access){
+			.address = reader->step_address,
+			.size = head >> 2,
+			.store = head & ITRACE_ACCESS_STORE,
+		};
+		if (head & ITRACE_ACCESS_VALUE)
+			get_value_bytes(record, &run->accesses[i]);
+		stores += run->accesses[i].store;
+	}
+	if (!(reader->chunk.flags & ITRACE_CHUNK_ACCESSES)) {
+		run->access_count = 0;
+		stores = 0;
+	}
+	if (!record->bad)
+		commit_run(reader, block, 1, stores);
+	return 0;
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include "lib/decode/thread.h"
+
+struct group *group_of(struct threads *threads, const struct chunk *chunk)
+{
+	return table_get(&threads->groups, &chunk->group, sizeof(chunk->group),
+			 sizeof(struct group));
+}
+
+static struct thread *thread_of(struct threads *threads, const struct chunk *chunk)
+{
+	uint32_t key[] = { chunk->pid, chunk->tid };
+	struct thread *thread = table_get(&threads->by_id, key, sizeof(key), sizeof(*thread));
+
+	if (!thread || thread->public.size)
+		return thread;
+	thread->counts.size = sizeof(thread->counts);
+	thread->public = (struct itrace_thread){
+		.size = sizeof(thread->public),
+		.index = threads->list.count,
+		.pid = chunk->pid,
+		.tid = chunk->tid,
+		.name = "",
+		.counts = &thread->counts,
+	};
+	return vector_append(&threads->list, &thread, 1, sizeof(struct thread *)) ? NULL : thread;
+}
+
+struct strand *strand_of(struct threads *threads, const struct chunk *chunk)
+{
+	uint32_t key[] = { chunk->group, chunk->thread };
+	struct strand *strand = table_get(&threads->strands_by_number, key, sizeof(key),
+					  sizeof(*strand));
+
+	if (!strand)
+		return NULL;
+	if (!strand->group) {
+		strand->group = group_of(threads, chunk);
+		if (!strand->group ||
+		    vector_append(&threads->strands, &strand, 1, sizeof(struct strand *)))
+			return NULL;
+	}
+	if (!strand->thread || strand->thread->public.pid != chunk->pid ||
+	    strand->thread->public.tid != chunk->tid)
+		strand->thread = thread_of(threads, chunk);
+	return strand->thread ? strand : NULL;
+}
+
+static void free_thread(void *entry)
+{
+	struct thread *thread = entry;
+
+	free(thread->name);
+	free(thread);
+}
+
+static void free_strand(void *entry)
+{
+	struct strand *strand = entry;
+
+	table_clear(&strand->values, free);
+	free(strand);
+}
+
+void threads_destroy(struct threads *threads)
+{
+	table_clear(&threads->by_id, free_thread);
+	table_clear(&threads->strands_by_number, free_strand);
+	table_clear(&threads->groups, free);
+	free(threads->list.items);
+	free(threads->strands.items);
+}
+
+int thread_rename(struct thread *thread, struct bytes name)
+{
+	char *copy = strndup((const char *)name.data, name.size);
+
+	if (!copy)
+		return out_of_memory();
+	if (!strcmp(copy, thread->public.name)) {
+		free(copy);
+		return 0;
+	}
+	free(thread->name);
+	thread->name = copy;
+	thread->public.name = copy;
+	return 1;
+}
+
+bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodable)
+{
+	bool hole = !decodable || chunk->sequence != strand->next_sequence;
+	bool gap_begins = hole && !strand->in_gap;
+
+	if (hole) {
+		strand->has_hole = true;
+		strand->hole_time = strand->last_time;
+		strand->in_syscall = false;
+		strand->value_epoch++;
+	}
+	/* After a hole, a tag other than 0 is stated again. */
+	strand_set_tag(strand, hole ? 0 : strand->tag);
+	strand->seen_before = strand->seen_time;
+	if (decodable) {
+		strand->last_time = chunk->time;
+		strand->seen_time = chunk->time;
+	}
+	strand->in_gap = !decodable;
+	strand->next_sequence = chunk->sequence + 1;
+	return gap_begins;
+}
+
+uint32_t strand_finish(const struct strand *strand, struct log *log)
+{
+	const struct itrace_thread *thread = &strand->thread->public;
+	const struct group *group = strand->group;
+	bool tail_overwritten = strand->last_time < group->overwritten_until;
+
+	/* Damage that has been reported is explanation enough. */
+	if (!group->overflowed && !log->damages) {
+		if (strand->has_hole && strand->hole_time >= group->overwritten_until)
+			log_damage(log, "the trace lacks chunks of thread %u/%u; is a CPU's file left out or truncated?",
+				   thread->pid, thread->tid);
+		else if (!strand->ended && !tail_overwritten)
+			log_damage(log, "the trace is cut short: thread %u/%u has no end; is a file truncated, or was it read before tracing was disabled?",
+				   thread->pid, thread->tid);
+	}
+	if (strand->ended || strand->in_gap)
+		return 0;
+	if (tail_overwritten)
+		return ITRACE_LOST_OVERWRITTEN;
+	return group->overflowed && !strand->open_gap ? ITRACE_LOST_FULL : 0;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Threads, their counts, and whether each one's chunks are all there. */
+#ifndef LIB_DECODE_THREAD_H
+#define LIB_DECODE_THREAD_H
+
+#include "lib/file/stream.h"
+
+struct thread {
+	struct bytes key;
+	struct itrace_thread public;
+	struct itrace_counts counts;
+	char *name;
+};
+
+/* What a group's CPUs have lost by design, which excuses its threads' holes. */
+struct group {
+	struct bytes key;
+	bool overflowed;
+	uint64_t overflow_time;	/* of the latest such mark */
+	uint64_t overwritten_until;
+};
+
+/* The chunks with one thread number. After an exec they may belong to another tid. */
+struct strand {
+	struct bytes key;
+	struct group *group;
+	struct thread *thread;	/* that of the latest chunk */
+	uint32_t next_sequence;
+	uint64_t last_time;	/* of the last chunk that was decoded */
+	uint64_t hole_time;	/* @last_time at the latest hole */
+	uint64_t seen_time;	/* of its latest chunk or record */
+	uint64_t seen_before;	/* @seen_time when the present chunk began; 0 in the first */
+	size_t open_gap;	/* 1 + the index of the gap that it is in, or 0 */
+	bool gap_has_start;
+	bool has_hole;
+	bool in_gap;		/* a LOST event was the last that was said of it */
+	bool ended;
+	bool in_syscall;
+	bool syscall_compat;
+	int64_t syscall_nr;
+	uint64_t syscall_args[6];
+	uint64_t tag;
+	uint64_t window;	/* the number of the open one, or 0 */
+	struct table values;	/* of watched variables, by name */
+	uint64_t value_epoch;	/* values from earlier ones are worth an event again */
+};
+
+struct threads {
+	struct table by_id;
+	struct table strands_by_number;
+	struct table groups;
+	struct vector list;	/* of struct thread * */
+	struct vector strands;	/* of struct strand * */
+};
+
+/* Both return NULL if out of memory. */
+struct group *group_of(struct threads *threads, const struct chunk *chunk);
+struct strand *strand_of(struct threads *threads, const struct chunk *chunk);
+void threads_destroy(struct threads *threads);
+
+/* Returns 1 if the name changed, 0 if not, or an error. */
+int thread_rename(struct thread *thread, struct bytes name);
+
+static inline void strand_set_tag(struct strand *strand, uint64_t tag)
+{
+	strand->tag = tag;
+	strand->thread->public.tag = tag;
+}
+
+/* Moves on to @chunk. Returns whether a gap begins here. */
+bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodable);
+/* At the trace's end: reports what is missing. Returns why its tail was lost, if unmarked, or 0. */
+uint32_t strand_finish(const struct strand *strand, struct log *log);
+
+#endif

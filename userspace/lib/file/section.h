@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The sections of a recorded file. sysfs-docs/reference/format.md is the specification. */
+#ifndef LIB_FILE_SECTION_H
+#define LIB_FILE_SECTION_H
+
+#include "lib/file/stream.h"
+
+#define SECTION_VERSION		1
+#define SECTION_HEADER_SIZE	48
+#define SECTION_CHUNKS_MAX	MIB		/* unpacked */
+#define SECTION_SYMBOLS_MAX	(256 * MIB)
+
+enum section_type {
+	SECTION_BEGIN = 1,
+	SECTION_CHUNKS,
+	SECTION_SYMBOLS,
+	SECTION_END,
+	SECTION_KERNEL,
+	SECTION_JIT,
+};
+
+struct section {
+	uint16_t version;
+	uint32_t type;
+	uint32_t index;		/* counts the file's sections from 0 */
+	uint32_t stored_size;	/* of the zstd frame after the header */
+	uint32_t size;		/* of what that frame holds */
+	uint32_t cpu;		/* of a CHUNKS section */
+	uint64_t time;		/* of its first chunk, or of a KERNEL's symbols; a JIT's pid */
+};
+
+void section_encode(const struct section *section, uint8_t header[SECTION_HEADER_SIZE]);
+enum header_state section_parse(struct bytes bytes, struct section *section);
+
+#endif

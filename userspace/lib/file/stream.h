@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* The stream's building blocks: numbers, strings, chunk headers and MAP records. */
+#ifndef LIB_FILE_STREAM_H
+#define LIB_FILE_STREAM_H
+
+#include "lib/base/util.h"
+
+/* A read past the end, or of a value out of range, gives zero and sets @bad for good. */
+struct cursor {
+	const uint8_t *at;
+	const uint8_t *end;
+	bool bad;
+};
+
+static inline struct cursor cursor_over(struct bytes bytes)
+{
+	return (struct cursor){ .at = bytes.data, .end = bytes.data + bytes.size };
+}
+
+static inline uint64_t cursor_reject(struct cursor *cursor)
+{
+	cursor->bad = true;
+	cursor->at = cursor->end;
+	return 0;
+}
+
+static inline uint64_t get_number(struct cursor *cursor)
+{
+	uint64_t number = 0;
+
+	for (unsigned int shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
+		uint8_t byte = *cursor->at++;
+
+		number |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return number;
+	}
+	return cursor_reject(cursor);
+}
+
+static inline uint64_t get_at_most(struct cursor *cursor, uint64_t limit)
+{
+	uint64_t number = get_number(cursor);
+
+	return number <= limit ? number : cursor_reject(cursor);
+}
+
+/* In two's complement, so that adding it to an address may wrap. */
+static inline uint64_t unzigzag(uint64_t number)
+{
+	return (number >> 1) ^ -(number & 1);
+}
+
+static inline uint64_t get_signed(struct cursor *cursor)
+{
+	return unzigzag(get_number(cursor));
+}
+
+static inline struct bytes get_bytes(struct cursor *cursor, uint64_t size)
+{
+	struct bytes bytes = { .data = cursor->at };
+
+	if (size > (size_t)(cursor->end - cursor->at))
+		size = cursor_reject(cursor);
+	bytes.size = size;
+	cursor->at += size;
+	return bytes;
+}
+
+static inline struct bytes get_string(struct cursor *cursor)
+{
+	return get_bytes(cursor, get_number(cursor));
+}
+
+int put_number(struct vector *out, uint64_t number);
+int put_string(struct vector *out, struct bytes string);
+
+/* struct itrace_chunk in host order */
+struct chunk {
+	uint32_t size;
+	uint16_t header_size;
+	uint16_t version;
+	uint16_t flags;
+	uint16_t machine;
+	uint32_t cpu;
+	uint32_t group;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t thread;
+	uint32_t sequence;
+	uint32_t span;
+	uint32_t span_index;
+	uint64_t time;
+	uint64_t tsc;
+};
+
+enum header_state {
+	HEADER_VALID,
+	HEADER_INVALID,
+	HEADER_SHORT,	/* it begins well, but the bytes end inside it */
+	HEADER_NEWER,
+};
+
+/* Whether @bytes begin with the little-endian @magic, as far as they go. */
+bool begins_with_magic(struct bytes bytes, uint32_t magic);
+/* Looks at the header only: the records may go on beyond @bytes. */
+enum header_state chunk_parse(struct bytes bytes, struct chunk *chunk);
+
+/* Given the start of a whole chunk. */
+static inline struct cursor chunk_records(const struct chunk *chunk, const uint8_t *start)
+{
+	return (struct cursor){ .at = start + chunk->header_size, .end = start + chunk->size };
+}
+
+/* What tells one version of a mapped file from every other. */
+struct identity {
+	struct bytes encoded;	/* the fields below as they are in the record */
+	uint64_t file_size;
+	uint64_t mtime;
+	struct bytes build_id;
+	struct bytes path;
+};
+
+struct map_record {
+	struct bytes encoded;	/* all but the slot */
+	unsigned int slot;
+	uint64_t start;
+	uint64_t length;
+	uint64_t file_offset;
+	struct identity identity;
+};
+
+void identity_parse(struct cursor *cursor, struct identity *identity);
+void map_record_parse(struct cursor *cursor, struct map_record *map);
+
+#endif

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: LGPL-2.1
+/*
+ * Cuts runs into parts that lie in one function and on one side of the
+ * selection, and gives each after the ENTER and LEAVE events that lead to it.
+ */
+#include "lib/read/reader.h"
+
+/* The accesses of the run's first @count instructions */
+static inline unsigned int accesses_before(const struct run *run, unsigned int count)
+{
+	if (!count)
+		return 0;
+	return run->has_sites ? run->block->insns[count - 1].site_end : run->access_count;
+}
+
+static inline int emit_block(struct itrace_reader *reader, const struct part *part)
+{
+	struct itrace_event *event = &reader->event;
+	const struct run *run = &reader->run;
+	unsigned int first_access = accesses_before(run, part->first);
+	bool taken = run->taken && run->done == run->count;
+
+	event->type = ITRACE_EVENT_BLOCK;
+	event->block.code = &part->piece->public;
+	event->block.accesses = run->accesses + first_access;
+	event->block.access_count = accesses_before(run, run->done) - first_access;
+	event->block.target = taken ? run->target : 0;
+	event->block.taken = taken;
+	event->block.accesses_unknown = run->accesses_unknown;
+	event->block.access_ends = part->piece->access_ends;
+	if (!run->has_sites) {
+		memset(reader->access_ends, run->access_count, sizeof(reader->access_ends));
+		event->block.access_ends = reader->access_ends;
+	}
+	return 1;
+}
+
+/* Returns 0 if no event is wanted of it. */
+static inline int give_part(struct itrace_reader *reader)
+{
+	struct part *part = &reader->part;
+
+	part->waiting = false;
+	if (reader->flags & ITRACE_READ_NO_INSNS)
+		return 0;
+	if (reader->flags & ITRACE_READ_BLOCKS)
+		return emit_block(reader, part);
+	queue_insns(reader, part->first, reader->run.done - part->first);
+	return DECODED_RUN;
+}
+
+/* Where a call has stored its return address, or a return has loaded it; else 0. */
+static uint64_t return_slot(const struct run *run, bool store)
+{
+	for (unsigned int i = accesses_before(run, run->count - 1); i < run->access_count; i++) {
+		if (run->accesses[i].store == store)
+			return run->accesses[i].address;
+	}
+	return 0;
+}
+
+static inline int follow_piece(struct itrace_reader *reader, const struct piece *piece, bool given)
+{
+	const struct run *run = &reader->run;
+	const struct insn *last = &run->block->insns[run->done - 1];
+	struct stack *stack = stack_of(&reader->stacks, reader->event.thread);
+	int err;
+
+	if (!stack)
+		return out_of_memory();
+	err = stack_arrive(reader, stack, piece);
+	if (err)
+		return err;
+
+	stack->last = (struct transfer){
+		.kind = TRANSFER_FLOW,
+		.site = &piece->known->insns[piece->public.insn_count - 1].public,
+		.site_ip = last->public.ip,
+		.target = insn_end(last),
+	};
+	if (run->taken && run->done == run->count) {
+		stack->last.kind = transfer_kind(last, run->target);
+		stack->last.target = run->target;
+		if (stack->last.kind >= TRANSFER_CALL)
+			stack->last.slot = return_slot(run, stack->last.kind == TRANSFER_CALL);
+	}
+	stack->announcing = given;
+	return 0;
+}
+
+static inline int take_part(struct itrace_reader *reader)
+{
+	struct run *run = &reader->run;
+	unsigned int first = run->done, count = run->count - first;
+	struct part *part = &reader->part;
+	bool given = !reader->selector.active ||
+		     selector_takes_insns(reader, &run->block->insns[first], &count);
+
+	if (reader->flags & ITRACE_READ_STACKS || (given && reader->flags & ITRACE_READ_BLOCKS)) {
+		part->piece = catalog_piece(reader, run->block, first, first + count);
+		if (!part->piece)
+			return out_of_memory();
+		count = part->piece->public.insn_count;
+	}
+	selector_advance(&reader->selector, count);
+	run->done += count;
+	part->first = first;
+	part->waiting = given;
+	return reader->flags & ITRACE_READ_STACKS ? follow_piece(reader, part->piece, given) : 0;
+}
+
+/* Returns 1 if the event is to be given. */
+static int take_event(struct itrace_reader *reader)
+{
+	int err = reader->flags & ITRACE_READ_STACKS ? stacks_follow_event(reader) : 0;
+
+	return err ?: !reader->selector.active || selector_takes_event(reader);
+}
+
+int refine_next(struct itrace_reader *reader)
+{
+	int result = 0;
+
+	while (!result) {
+		if (stacks_have_event(&reader->stacks))
+			return stacks_emit(&reader->stacks, &reader->event);
+		if (reader->part.waiting) {
+			result = give_part(reader);
+		} else if (reader->ended || selector_is_done(&reader->selector)) {
+			if (!stacks_end_one(&reader->stacks))
+				break;
+		} else if (reader->run.done != reader->run.count) {
+			result = take_part(reader);
+		} else {
+			result = decode_item(reader);
+			reader->ended = !result;
+			if (result > 0)
+				result = result == DECODED_RUN ? take_part(reader) :
+								 take_event(reader);
+		}
+	}
+	return result;
+}

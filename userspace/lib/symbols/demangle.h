@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+#ifndef LIB_SYMBOLS_DEMANGLE_H
+#define LIB_SYMBOLS_DEMANGLE_H
+
+#include <stdbool.h>
+
+/*
+ * A C++ or Rust name as in the source, to be freed. A suffix such as "@plt" is kept.
+ * NULL if it is not mangled, or would take too much room or time.
+ */
+char *demangle(const char *name, bool parameters);
+
+static inline bool looks_mangled(const char *name)
+{
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Names for kernel code. The reading machine's own kernel is never consulted. */
+#ifndef LIB_SYMBOLS_KERNEL_H
+#define LIB_SYMBOLS_KERNEL_H
+
+#include "lib/symbols/object.h"
+
+struct kernel {
+	struct objects *objects;
+	struct vector snapshots;	/* in order of time */
+	const struct owner *core;
+	const struct owner *data;
+	const char *problem;		/* why there are no names; cleared once it is told */
+};
+
+/* From the file @kallsyms if that is not NULL, and else from the trace. */
+int kernel_init(struct kernel *kernel, struct objects *objects, const char *kallsyms);
+void kernel_destroy(struct kernel *kernel);
+/* The core kernel's variables; empty if there are none. */
+const struct symtab *kernel_data(const struct kernel *kernel);
+/* The functions of the core kernel, or NULL if they are unknown */
+const struct symtab *kernel_core(const struct kernel *kernel);
+/* Returns whether the answer holds at any other time too. */
+bool kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time,
+		   struct itrace_location *location);
+
+#endif

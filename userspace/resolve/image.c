@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "lib/symbols/debug_file.h"
+#include "resolve/image.h"
+
+struct known_file {
+	struct bytes key;
+	struct image *image;
+};
+
+static void read_segments(struct image *image)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(image->file.elf, i, &segment); i++) {
+		char path[PATH_MAX] = "";
+
+		if (segment.p_type == PT_LOAD)
+			*append(&image->segments, GElf_Phdr) = segment;
+		if (segment.p_type == PT_INTERP && !image->interpreter &&
+		    segment.p_filesz < sizeof(path) &&
+		    !read_at(image->file.fd, path, segment.p_filesz, segment.p_offset))
+			image->interpreter = need(strdup(path));
+	}
+}
+
+static void read_dynamic(struct image *image)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *data = elf_next_section(image->file.elf, &section, &header, SHT_DYNAMIC);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		char *text = elf_strptr(image->file.elf, header.sh_link, entry.d_un.d_val);
+
+		if (entry.d_tag == DT_NEEDED && text)
+			*append(&image->needed, char *) = text;
+		else if (entry.d_tag == DT_SONAME)
+			image->soname = text;
+		else if (entry.d_tag == DT_RPATH)
+			image->rpath = text;
+		else if (entry.d_tag == DT_RUNPATH)
+			image->runpath = text;
+	}
+}
+
+static struct image *image_open(const char *source, const char *path, pid_t pid)
+{
+	struct image *image = need(calloc(1, sizeof(*image)));
+
+	if (elf_file_open(&image->file, OWN_ROOT, source)) {
+		free(image);
+		return NULL;
+	}
+	gelf_getehdr(image->file.elf, &image->header);
+	image->alias = need(strdup(path ?: source));
+	image->path = (path ? NULL : realpath(source, NULL)) ?: image->alias;
+	image->pid = pid;
+	read_segments(image);
+	read_dynamic(image);
+	return image;
+}
+
+struct image *image_get(const char *source, const char *path, pid_t pid)
+{
+	static struct table files;
+	struct known_file *known;
+	struct stat status;
+	uint64_t key[4];
+
+	if (stat(source, &status)) {
+		set_error(errno, "%m");
+		return NULL;
+	}
+	/* A build may write a new program into the same inode. */
+	key[0] = status.st_dev;
+	key[1] = status.st_ino;
+	key[2] = status.st_mtim.tv_sec;
+	key[3] = status.st_mtim.tv_nsec;
+	known = need(table_get(&files, key, sizeof(key), sizeof(*known)));
+	if (!known->image)
+		known->image = image_open(source, path, pid);
+	return known->image;
+}
+
+static void seek_debug_file(struct image *image, int root)
+{
+	const void *id = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(image->file.elf, &id);
+
+	free(debug_file_open(&image->debug, root, image->file.elf, image->path,
+			     (struct bytes){ id, MAX(size, 0) }));
+}
+
+Elf *image_debug(struct image *image)
+{
+	char *path;
+	int root;
+
+	if (image->debug_sought)
+		return image->debug.elf;
+	image->debug_sought = true;
+	seek_debug_file(image, OWN_ROOT);
+	if (image->debug.elf || !image->pid)
+		return image->debug.elf;
+
+	path = text_of("/proc/%d/root", image->pid);
+	root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	free(path);
+	if (root >= 0) {
+		seek_debug_file(image, root);
+		close(root);
+	}
+	return image->debug.elf;
+}
+
+static Dwarf *open_dwarf(Elf *elf)
+{
+	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	Dwarf_CU *unit;
+
+	/* Stripping may leave .debug_frame alone. */
+	if (dwarf && !dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL))
+		return dwarf;
+	dwarf_end(dwarf);
+	return NULL;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+	if (!image->dwarf_sought)
+		image->dwarf = open_dwarf(image->file.elf) ?: open_dwarf(image_debug(image));
+	image->dwarf_sought = true;
+	return image->dwarf;
+}
+
+/* "libc" is libc.so.6 or libc-2.31.so, but not libcrypt.so.1 or libc-client.so. */
+static bool has_stem(const char *name, const char *stem)
+{
+	size_t length = strlen(stem);
+
+	if (strncmp(name, stem, length) != 0)
+		return false;
+	name += length;
+	return !*name || *name == '.' || (*name == '-' && isdigit((unsigned char)name[1]));
+}
+
+bool image_is(const struct image *image, const char *object)
+{
+	const char *const names[] = { image->path, image->alias, image->soname };
+	bool is_path = strchr(object, '/');
+	struct stat status;
+
+	if (is_path && !stat(object, &status) && status.st_dev == image->file.status.st_dev &&
+	    status.st_ino == image->file.status.st_ino)
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(names) && names[i]; i++) {
+		const char *name = is_path ? names[i] : basename(names[i]);
+
+		if (has_stem(name, object) || !fnmatch(object, name, 0))
+			return true;
+	}
+	return false;
+}
+
+bool image_stands_alone(const struct image *image)
+{
+	return image->header.e_entry && !image->interpreter && !image->needed.count;
+}
+
+bool image_offset(const struct image *image, uint64_t address, unsigned int flags,
+		  uint64_t *offset)
+{
+	const GElf_Phdr *segment;
+
+	for_each_item(segment, &image->segments) {
+		if ((segment->p_flags & flags) == flags &&
+		    address - segment->p_vaddr < segment->p_filesz) {
+			*offset = address - segment->p_vaddr + segment->p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t image_read(const struct image *image, uint64_t address, void *data, size_t size)
+{
+	const GElf_Phdr *segment;
+
+	for_each_item(segment, &image->segments) {
+		uint64_t into = address - segment->p_vaddr;
+		ssize_t got;
+
+		if (into >= segment->p_filesz)
+			continue;
+		got = pread(image->file.fd, data, MIN(size, segment->p_filesz - into),
+			    segment->p_offset + into);
+		return MAX(got, 0);
+	}
+	return 0;
+}
+
+Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(elf, section))) {
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
+			break;
+	}
+	return section;
+}
