@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What following a call must not do to other tasks. */
-/* selftest: long=6.1 */
 #include <linux/btf.h>
 #include <linux/io_uring.h>
 #include <poll.h>

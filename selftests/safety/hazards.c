@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every program of workloads/hazards, on both engines. "-t" takes a name, an engine or both. */
-/* selftest: x86 long=6.1 */
+/* selftest: x86 */
 #include <kselftest.h>
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Whatever becomes of the recorder, its targets are let go when they should be.
-# selftest: x86 on=6.1,6.12 long=6.1
+# selftest: x86 on=6.1,6.12
 . selftests/lib/tap.sh
 . selftests/safety/support/recorder.bash
 

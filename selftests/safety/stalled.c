@@ -2,7 +2,7 @@
 /*
  * A file system that stops answering must hold up only those who use it.
  *
- * selftest: x86 on=6.1,6.12 long=6.1
+ * selftest: x86 on=6.1,6.12
  */
 #include <elf.h>
 #include <fcntl.h>

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "record --ring" keeps the last instructions before a crash, a stop event or Ctrl-C. */
-/* selftest: long=6.1 */
 #include <glob.h>
 
 #include "support/recorder.h"

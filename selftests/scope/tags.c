@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Instructions counted by tag and by watched value, at random addresses. */
-/* selftest: long=6.1 */
 #include "support/recorder.h"
 #include "support/sequence.h"
 #include "support/symbols.h"

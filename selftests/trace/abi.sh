@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The stanzas of sysfs-docs/sysfs-kernel-itrace, held against the live files.
-# selftest: long=6.1
 . selftests/lib/tap.sh
 
 sysfs=/sys/kernel/itrace

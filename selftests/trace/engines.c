@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The fast engine gives the trap engine's trace, and branch mode a part of step mode's. */
+/* selftest: repeat */
 #include <sched.h>
 
 #include "difference.h"

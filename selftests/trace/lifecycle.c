@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Threads, children, exec, signals and exit are followed. */
+/* selftest: repeat */
 #include <sys/syscall.h>
 
 #include "test.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The addresses executed are those that a ptrace single-stepper sees, one for one. */
-/* selftest: on=6.1,6.12 long=6.1 */
+/* selftest: on=6.1,6.12 */
 #include "test.h"
 
 FIXTURE(program) {};

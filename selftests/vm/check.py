@@ -24,7 +24,7 @@ from guest import Guest
 
 Job = Callable[[], object]
 HOST_SUITES = ["ports", "recorded", "x86", "reader"]
-FUZZED = {"x86": ["module/arch/x86", "module/block"], "reader": ["userspace", ":!userspace/man"]}
+FUZZED = ["x86", "reader"]
 MAIN_KERNEL = "6.12"
 DRIVERS = ["qemu_log", "machine_check"]  # the tests that drive a guest from outside
 LOGS = BUILD / "logs"
@@ -94,8 +94,7 @@ def run_unless_passed(report: Report, name: str, command: list[str], place: Path
 
 def fuzz(report: Report, target: str, seconds: int) -> None:
     name = f"fuzz {target}"
-    place = passed.key(f"{name} {seconds}", [*FUZZED[target], "uapi", f"selftests/host/{target}",
-                                             ":!*.py"])
+    place = passed.key(f"{name} {seconds}")
     run_unless_passed(report, name, host_make(target, "fuzz", f"FUZZ_SECONDS={seconds}"), place,
                       prints_tap=False)
 
@@ -103,8 +102,7 @@ def fuzz(report: Report, target: str, seconds: int) -> None:
 def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) -> None:
     """If a program brings the guest down, the rest get a new one."""
     label = guest.label
-    places = {program: passed.key(f"{label} {guest.kernel.image.resolve()} {program.arguments}",
-                                  program.sources(guest))
+    places = {program: passed.key(f"{label} {guest.kernel.image.resolve()} {program}")
               for program in programs if report.resumes}
     waiting = [program for program in programs if not report.resumes or
                not report.passed_before(f"{label} {program.name}", places[program])]
@@ -154,8 +152,7 @@ def guest_jobs(report: Report, guest: Guest, programs: list[suite.Program],
 
 def driver_job(report: Report, guest: Guest, name: str) -> Job:
     script = str(HERE / f"{name}.py")
-    place = passed.key(str(guest.kernel.image.resolve()),
-                       [script, "module", "uapi", "userspace", "selftests/workloads"])
+    place = passed.key(f"{name} {guest.kernel.image.resolve()}")
     return partial(run_unless_passed, report, f"{guest.label} {name}",
                    [sys.executable, "-B", script, guest.kernel.name, str(guest.module)], place)
 
@@ -178,8 +175,10 @@ def arch_jobs(report: Report, arch: Arch, options: argparse.Namespace) -> list[J
     jobs: list[Job] = []
     for kernel, cpu in kernels:
         guest = Guest(kernel, kernel.build_test_modules(), cpu_model=cpu)
+        as_repeat = kernel.name != MAIN_KERNEL and not options.kernel
         chosen = programs if options.tests else [
-            each for each in suite.all_programs(arch) if each.runs_on(kernel.name, options.all)]
+            each for each in suite.all_programs(arch)
+            if each.runs_on(kernel.name, options.all, as_repeat)]
         jobs += guest_jobs(report, guest, chosen, everything=options.all)
         jobs += [driver_job(report, guest, name) for name in DRIVERS if not arch.foreign and
                  (name in options.tests if options.tests else options.all)]

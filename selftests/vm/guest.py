@@ -18,7 +18,7 @@ from pathlib import Path
 
 import cross
 from cache import Kernel
-from common import HERE, ROOT, SHARE
+from common import CACHE, HERE, ROOT, SHARE
 
 Sink = Callable[[bytes], object]
 
@@ -96,6 +96,7 @@ class Guest:
             "HOME": "/var/tmp", "TERM": os.environ.get("TERM", "dumb"),
             "LINES": str(size.lines), "COLUMNS": str(size.columns),
             "ITRACE_ROOT": str(ROOT), "ITRACE_SHARE": str(SHARE), "ITRACE_RUN": str(run),
+            "ITRACE_CACHE": str(CACHE),
             "ITRACE_MODULE": str(self.module or ""), "ITRACE_KERNEL": self.kernel.name,
             "ITRACE_WORKLOADS": str(arch.build / "selftests/workloads"),
             "ITRACE_ARCH": arch.name, "ITRACE_FOREIGN_ROOT": self._foreign_root(),

@@ -7,13 +7,15 @@ set -e
 # shellcheck source=/dev/null
 . /settings
 
-mkdir /host /scratch
+mkdir /host /scratch /whole
 for module in /modules/*; do
 	[ ! -e "$module" ] || insmod "$module"
 done
 
 options=trans=virtio,version=9p2000.L,msize=512000
 mount -t 9p -o "$options,ro,cache=loose" root /host
+# What the mounts below cover is still to be had from here.
+mount -o bind /host /whole
 mount -t tmpfs -o size=75% scratch /scratch
 
 # Writes to the folder go to memory, and the host's files in it stay visible.
@@ -21,17 +23,11 @@ make_writable() {
 	local layer
 	layer=$(mktemp -d -p /scratch)
 	mkdir -m "$2" "$layer/lower" "$layer/upper" "$layer/work"
-	mount -o bind "/host$1" "$layer/lower"
+	mkdir -p "/host$1"
+	mount -o bind "/whole$1" "$layer/lower"
 	mount -t overlay -o "lowerdir=$layer/lower,upperdir=$layer/upper,workdir=$layer/work" \
 		overlay "/host$1"
 }
-
-make_writable /tmp 1777
-case $ITRACE_ROOT in
-/tmp/*) ;;
-*) make_writable "$ITRACE_ROOT" 755 ;;
-esac
-mount -t 9p -o "$options" share "/host$ITRACE_SHARE"
 
 mount -t proc proc /host/proc
 mount -t sysfs sysfs /host/sys
@@ -48,6 +44,15 @@ ln -s /proc/self/fd /host/dev/fd
 ln -s fd/0 /host/dev/stdin
 ln -s fd/1 /host/dev/stdout
 ln -s fd/2 /host/dev/stderr
+
+make_writable /tmp 1777
+case $ITRACE_ROOT in
+/tmp/*) ;;
+*) make_writable "$ITRACE_ROOT" 755 ;;
+esac
+[ -d "/host$ITRACE_CACHE" ] || make_writable "$ITRACE_CACHE" 755
+mount -t 9p -o "$options" share "/host$ITRACE_SHARE"
+
 if [ -n "$ITRACE_FOREIGN_ROOT" ]; then
 	for folder in bin sbin lib lib64; do
 		mount -o bind "/host$ITRACE_FOREIGN_ROOT/usr/$folder" /host/usr/$folder

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What "make check-all" has seen pass, so that a run which was cut short can go on."""
 
+import functools
 import hashlib
 import json
 import subprocess
@@ -13,15 +14,21 @@ from tap import Tally
 FOLDER = CACHE / "passed"
 
 
-def key(name: str, sources: list[str]) -> Path:
-    """Where the result of a run is kept for as long as these files and folders stay the same."""
+@functools.cache
+def state() -> bytes:
+    """All that a result can depend on: every file of the checkout, and the installed packages."""
     listed = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others",
-                                      "--exclude-standard", "--", *sources], cwd=ROOT, text=True)
-    digest = hashlib.sha256(name.encode())
+                                      "--exclude-standard"], cwd=ROOT, text=True)
+    digest = hashlib.sha256(subprocess.check_output(["dpkg-query", "--show"]))
     for path in sorted(set(listed.split("\0"))):
         if (ROOT / path).is_file():
             digest.update(path.encode() + hashlib.sha256((ROOT / path).read_bytes()).digest())
-    return FOLDER / digest.hexdigest()
+    return digest.digest()
+
+
+def key(name: str) -> Path:
+    """Where the result of a run is kept for as long as nothing changes."""
+    return FOLDER / hashlib.sha256(name.encode() + state()).hexdigest()
 
 
 def recall(place: Path) -> Tally | None:

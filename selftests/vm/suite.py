@@ -45,18 +45,12 @@ class Program:
         """Programs that agree in this share a guest."""
         return self.cpu_options, self.kernel_arguments
 
-    def runs_on(self, kernel: str, long_too: bool) -> bool:
+    def runs_on(self, kernel: str, long_too: bool, as_repeat: bool) -> bool:
         # Both are there for their differences from the main one.
         kernel = "6.1" if kernel == NEWEST else kernel.partition("-")[0]
-        if not long_too and {"long", f"long={kernel}"} & set(self.marks):
+        if not long_too and ("long" in self.marks or as_repeat and "repeat" not in self.marks):
             return False
         return all(kernel in mark[3:].split(",") for mark in self.marks if mark.startswith("on="))
-
-    def sources(self, guest: Guest) -> list[str]:
-        """What its result depends on. On the debug kernel it is the module that is under test."""
-        tools = [] if guest.kernel.name == "debug" else ["userspace", ":!userspace/man"]
-        return ["module", "uapi", "selftests/lib", "selftests/workloads", str(self.source),
-                f"{self.source.parent}/*/*", *tools]
 
     def seconds(self, guest: Guest) -> int:
         slow = "long" in self.marks or guest.kernel.name == "debug"
