@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Triggers in a program that copies or moves its code, or shares it with what is not traced. */
-/* selftest: repeat */
+/* selftest: repeat race */
 #include <signal.h>
 
 #include "support/symbols.h"
@@ -139,6 +139,50 @@ TEST_F(text, stays_when_another_thread_gets_there)
 	EXPECT_STREQ(untraced(ARGV(self->path, "thread", variant->function)),
 		     finish(process));
 	EXPECT_EQ(3, windows(group_drain(group)));
+}
+
+/* A child that is forked just then must not be left with a breakpoint that nobody knows of. */
+TEST(triggers_come_and_go_while_it_forks)
+{
+	char *path = workload("moving_text-static");
+	struct process *process = start_until_stopped(
+		process_spawn(ARGV(path, "busy", "plain", "before")));
+	struct group *group = group_open("fast");
+
+	group_set(group, "on_full", "overwrite");
+	group_set(group, "buffer_size_kb", "256");
+	kill(process->pid, SIGCONT);
+	for (int round = 0; round < 12; round++) {
+		uint64_t before = group_stat(group, "instructions");
+
+		group_set(group, "inherit", round & 1 ? "1" : "0");
+		group_set(group, "events", format("function %s", symbol_place(path, "plain")));
+		group_set(group, "events", format("function %s", symbol_place(path, "odd")));
+		group_set(group, "enable", format(round & 2 ? "tid:%d" : "%d", process->pid));
+		ASSERT_TRUE(eventually(group_stat(group, "instructions") > before + 200));
+		group_set(group, round & 4 ? "events" : "disable", round & 4 ? "clear" : "all");
+		group_set(group, "disable", "all");
+	}
+	kill(process->pid, SIGTERM);
+	EXPECT_EQ(0, process_wait(process)->status) TH_LOG("%s", process->err);
+}
+
+/* A thread whose records are being dropped runs free, but a stop event must still be seen. */
+TEST(stop_is_seen_while_records_are_dropped)
+{
+	char *path = workload("moving_text-static");
+	struct process *process = process_spawn(ARGV(path, "fill", "plain"));
+	struct group *group = group_open("fast");
+
+	group_set(group, "on_full", "drop");
+	group_set(group, "buffer_size_kb", "64");
+	group_set(group, "events", format("start %s", symbol_place(path, "scene_fill")));
+	group_set(group, "events", format("stop %s", symbol_place(path, "odd")));
+	group_set(group, "enable", format("exec:%d", process->pid));
+	process_release(process);
+	EXPECT_EQ(0, process_wait(process)->status);
+	EXPECT_GT(group_stat(group, "lost"), 0);
+	EXPECT_STREQ("", group_get(group, "unreached"));
 }
 
 TEST_HARNESS_MAIN

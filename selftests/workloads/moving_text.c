@@ -187,6 +187,50 @@ static void scene_thread(void)
 	pthread_join(thread, NULL);
 }
 
+/* Far more than a small buffer holds, and then the first call of odd(). */
+static void scene_fill(void)
+{
+	for (int i = 0; i < 200000; i++)
+		plain(&counter);
+	odd(&counter);
+}
+
+static volatile sig_atomic_t ended;
+
+static void end(int signal)
+{
+	ended = 1;
+}
+
+static void *call_and_fork(void *unused)
+{
+	long own = 0;
+
+	while (!ended) {
+		pid_t child = fork();
+
+		for (int i = 0; i < 20; i++) {
+			plain(&own);
+			odd(&own);
+		}
+		if (!child)
+			_exit(0);
+		child_calls(child);
+	}
+	return NULL;
+}
+
+/* Threads and their children call both functions, until SIGTERM. */
+static void scene_busy(void)
+{
+	pthread_t thread;
+
+	signal(SIGTERM, end);
+	pthread_create(&thread, NULL, call_and_fork, NULL);
+	call_and_fork(NULL);
+	pthread_join(thread, NULL);
+}
+
 #define SCENE(name) { #name, scene_##name }
 
 static const struct {
@@ -194,7 +238,8 @@ static const struct {
 	void (*play)(void);
 } scenes[] = {
 	SCENE(remap), SCENE(refill), SCENE(shared), SCENE(elsewhere), SCENE(move), SCENE(discard),
-	SCENE(writable), SCENE(view), SCENE(fork), SCENE(vfork), SCENE(thread), {}
+	SCENE(writable), SCENE(view), SCENE(fork), SCENE(vfork), SCENE(thread), SCENE(busy),
+	SCENE(fill), {}
 };
 
 static void stop_if(const char *when, const char *now)
