@@ -24,7 +24,7 @@ ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 
 objects = $(patsubst %.c,$(O)/%.o,$(sort $(wildcard $(1))))
 LIB_OBJECTS := $(call objects,lib/*/*.c)
-CLI_OBJECTS := $(call objects,cli/*.c cli/*/*.c resolve/*.c formats/*.c analysis/*/*.c)
+CLI_OBJECTS := $(call objects,cli/*.c cli/*/*.c resolve/*.c formats/*.c analysis/*/*.c support/*.c)
 
 .PHONY: all install install-dkms
 .DELETE_ON_ERROR:

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/common/cli.h"
 #include "cli/common/output.h"
 #include "cli/common/plugins.h"
+#include "cli/convert.h"
 
 static const char help[] =
 	"Usage: itrace convert -f FORMAT [OPTION...] [FILE...]\n"
@@ -21,21 +21,6 @@ static const char help[] =
 	"\n"
 	"Example:\n"
 	"  itrace convert -f folded | flamegraph.pl > flames.svg\n";
-
-void refuse_to_replace_input(int argc, char **argv, const char *path)
-{
-	struct stat output, input;
-
-	if (stat(path, &output) || !S_ISREG(output.st_mode))
-		return;
-	for (int i = optind; i < argc || i == optind; i++) {
-		const char *name = i < argc ? argv[i] : DEFAULT_FILE;
-
-		if (!(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
-		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-			die("%s is the trace itself; choose another output", path);
-	}
-}
 
 static _Noreturn void write_failed(const char *path)
 {

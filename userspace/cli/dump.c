@@ -4,6 +4,7 @@
 #include "analysis/query/sought.h"
 #include "cli/common/backtrace.h"
 #include "cli/common/scoping.h"
+#include "cli/convert.h"
 #include "formats/builtin.h"
 #include "formats/print.h"
 #include "formats/text.h"

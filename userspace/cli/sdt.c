@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "cli/common/cli.h"
 #include "formats/print.h"
 #include "resolve/markers.h"
 #include "resolve/process.h"

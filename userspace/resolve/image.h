@@ -7,7 +7,7 @@
 #include <gelf.h>
 
 #include "lib/symbols/elf_file.h"
-#include "resolve/list.h"
+#include "support/list.h"
 
 struct image {
 	struct elf_file file;

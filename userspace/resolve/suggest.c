@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 
-#include "resolve/list.h"
 #include "resolve/suggest.h"
+#include "support/list.h"
 
 #define COMPARED_MAX	128
 #define EDITS_MAX	3

@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 60
 
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/userspace/lib/include -I$(TOP)/uapi -Wall -Werror -g
 FUZZ_FLAGS := -I$(TOP)/userspace -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c))
+FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c support/*.c))
 PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack /usr/bin/python3 -B
 
 check: $(O)/pack

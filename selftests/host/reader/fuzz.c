@@ -133,13 +133,6 @@ static void use_trace(struct itrace_reader *reader, unsigned int job, bool varia
 		convert(reader, builtin_formats[job - 2]);
 }
 
-void *need(void *memory)
-{
-	if (!memory)
-		abort();
-	return memory;
-}
-
 static void analyse_trace(struct itrace_reader *reader, bool by_data)
 {
 	static const char *const names[] = {

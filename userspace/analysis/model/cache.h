@@ -6,7 +6,7 @@
 #ifndef ANALYSIS_MODEL_CACHE_H
 #define ANALYSIS_MODEL_CACHE_H
 
-#include "analysis/query/need.h"
+#include "support/need.h"
 
 enum cache_level { CACHE_I1, CACHE_D1, CACHE_LL, CACHE_LEVELS };
 

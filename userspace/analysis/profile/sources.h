@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_PROFILE_SOURCES_H
 #define ANALYSIS_PROFILE_SOURCES_H
 
-#include "analysis/query/need.h"
+#include "support/need.h"
 
 struct source {
 	const char *file;	/* as the debugging information has it */

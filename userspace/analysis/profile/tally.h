@@ -5,7 +5,7 @@
 
 #include "analysis/model/cache.h"
 #include "analysis/model/predictor.h"
-#include "analysis/model/timing.h"
+#include "analysis/profile/timing.h"
 #include "analysis/query/scope.h"
 #include "analysis/query/spaces.h"
 

@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_QUERY_SCOPE_H
 #define ANALYSIS_QUERY_SCOPE_H
 
-#include "analysis/query/need.h"
+#include "support/need.h"
 
 struct pattern {
 	char *text;

@@ -4,7 +4,7 @@
 #define ANALYSIS_QUERY_SITES_H
 
 #include "analysis/query/costs.h"
-#include "analysis/query/need.h"
+#include "support/need.h"
 
 struct site {
 	struct site_key {

@@ -3,8 +3,8 @@
 #ifndef ANALYSIS_QUERY_SPACES_H
 #define ANALYSIS_QUERY_SPACES_H
 
-#include "analysis/query/need.h"
 #include "lib/arch/arch.h"
+#include "support/need.h"
 
 /* The smallest of any architecture. ASLR moves all but the first stack by whole ones. */
 #define PAGE	4096

@@ -10,10 +10,10 @@
 
 #include <itrace/itrace.h>
 
-#include "analysis/query/need.h"
+#include "support/message.h"
+#include "support/need.h"
 
 #define DEFAULT_FILE	"itrace.data"
-#define EXIT_USAGE	2
 /* What may stand between the items of an option's list */
 #define SEPARATORS	", \t\r\n"
 
@@ -24,22 +24,15 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command command_record, command_dump, command_info, command_convert,
-			    command_report, command_diff, command_stat, command_sdt, command_doctor;
-
-/* The status that die() exits with */
-extern int failure_status;
 /* For a trace that is read more than once: keeps back the reader's warnings. */
 extern bool warnings_muted;
 
-/* Messages go to standard error, with control characters escaped. */
-void say(const char *format, ...) __printf(1, 2);
-_Noreturn void die(const char *format, ...) __printf(1, 2);
-_Noreturn void usage_error(const char *format, ...) __printf(1, 2);
-/* Dies with itrace_error() if a library call failed. */
-int check(int result);
 /* There is a file for each CPU, and there may be thousands. */
 void raise_file_limit(void);
+
+/* Exits, or dies if standard output could not be written. */
+_Noreturn void finish(int status);
+_Noreturn void run_subcommand(const struct command *command, int argc, char **argv);
 
 /* getopt_long() that deals with -h, --help and mistakes itself. @letters must hold ":h". */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
@@ -97,11 +90,5 @@ void close_trace(struct itrace_reader *reader);
 
 /* Dies if the output @path is one of the files that follow the options. */
 void refuse_to_replace_input(int argc, char **argv, const char *path);
-
-struct itrace_format;
-
-/* Converts the files that follow the options. @path is NULL for standard output. */
-int convert(int argc, char **argv, const struct itrace_format *format, const char *path,
-	    const char *const *options, size_t option_count);
 
 #endif

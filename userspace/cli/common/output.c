@@ -5,8 +5,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "cli/common/cli.h"
 #include "cli/common/output.h"
-#include "cli/record/program_guard.h"
 
 #define OLD_SUFFIX	".old"
 
@@ -98,16 +98,16 @@ static _Noreturn void cannot_keep(void)
 	die("cannot keep the earlier %s as %s: %m", final.path, old_name);
 }
 
-int output_open_trace(const struct plan *plan)
+int output_open_trace(const char *path, struct output_guard guard)
 {
-	int fd = output_open(plan->output);
+	int fd = output_open(path);
 	struct stat old;
 
 	if (!draft_name || !final.exists)
 		return fd;
 	old_name = text_of("%s" OLD_SUFFIX, final.name);
-	refuse_to_replace_program(&final, final.name, plan);
-	refuse_to_replace_program(&final, old_name, plan);
+	guard.check(&final, final.name, guard.context);
+	guard.check(&final, old_name, guard.context);
 
 	/* By the time of the rename, the command is running. */
 	if (!fstatat(final.folder, old_name, &old, AT_SYMLINK_NOFOLLOW))
@@ -131,7 +131,7 @@ void output_commit(void)
 	free(draft);
 }
 
-int output_open_in_place(const char *path, const struct plan *plan)
+int output_open_in_place(const char *path, struct output_guard guard)
 {
 	struct destination destination;
 	int fd = open_stdout(path);
@@ -139,7 +139,7 @@ int output_open_in_place(const char *path, const struct plan *plan)
 	if (fd >= 0)
 		return fd;
 	destination_find(&destination, path);
-	refuse_to_replace_program(&destination, destination.name, plan);
+	guard.check(&destination, destination.name, guard.context);
 	fd = destination.exists ? destination_open(&destination) :
 				  open_new(&destination, destination.name);
 	close(destination.folder);

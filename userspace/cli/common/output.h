@@ -6,7 +6,13 @@
 #ifndef CLI_COMMON_OUTPUT_H
 #define CLI_COMMON_OUTPUT_H
 
-struct plan;
+#include "cli/common/destination.h"
+
+struct output_guard {
+	/* Dies if the file @name in the destination's folder must not be replaced. */
+	void (*check)(const struct destination *destination, const char *name, const void *context);
+	const void *context;
+};
 
 /*
  * Returns a descriptor, or dies. "-", devices and FIFOs are written directly.
@@ -14,11 +20,11 @@ struct plan;
  * before output_commit(). There is one output at a time.
  */
 int output_open(const char *path);
-/* The same for the plan's trace. An earlier file will become FILE.old. */
-int output_open_trace(const struct plan *plan);
+/* The same for a trace. An earlier file will become FILE.old. */
+int output_open_trace(const char *path, struct output_guard guard);
 void output_commit(void);
 
-/* Opens or creates the file itself, for a result of the plan, and leaves its contents alone. */
-int output_open_in_place(const char *path, const struct plan *plan);
+/* Opens or creates the file itself, and leaves its contents alone. */
+int output_open_in_place(const char *path, struct output_guard guard);
 
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening a trace, with the options that all reading commands share. */
 #include <errno.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/common/cli.h"
@@ -8,35 +10,6 @@
 bool warnings_muted;
 static const char *kallsyms;
 static struct itrace_selection selection = { .size = sizeof(selection) };
-
-uint64_t count_of(const char *option, const char *text, unsigned int lowest)
-{
-	uint64_t count;
-
-	if (itrace_parse_count(text, &count) || count < lowest)
-		usage_error("%s takes a whole number from %u, such as 5000 or 2M, not '%s'", option,
-			    lowest, text);
-	return count;
-}
-
-char *first_item(const char *option, char *list)
-{
-	char *item = strtok(list, SEPARATORS);
-
-	if (!item)
-		usage_error("%s was given an empty list", option);
-	return item;
-}
-
-uint32_t id_of(const char *option, const char *text, uint32_t lowest, uint32_t highest)
-{
-	char *end;
-	long long id = strtoll(text, &end, 10);
-
-	if (*end || id < lowest || id > highest)
-		usage_error("%s takes %snumbers, not '%s'", option, lowest ? "positive " : "", text);
-	return id;
-}
 
 static void select_ids(const char *option, char *list, const uint32_t **ids, size_t *count)
 {
@@ -92,6 +65,16 @@ bool take_reading_option(int option, char *value)
 	}
 }
 
+void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
 static void warn(void *context, const char *message)
 {
 	if (!warnings_muted)
@@ -127,4 +110,19 @@ void close_trace(struct itrace_reader *reader)
 {
 	check(itrace_check_selection(reader));
 	itrace_close(reader);
+}
+
+void refuse_to_replace_input(int argc, char **argv, const char *path)
+{
+	struct stat output, input;
+
+	if (stat(path, &output) || !S_ISREG(output.st_mode))
+		return;
+	for (int i = optind; i < argc || i == optind; i++) {
+		const char *name = i < argc ? argv[i] : DEFAULT_FILE;
+
+		if (!(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
+		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+			die("%s is the trace itself; choose another output", path);
+	}
 }

@@ -6,8 +6,8 @@
 
 #include "cli/record/program_guard.h"
 #include "lib/file/section.h"
-#include "resolve/list.h"
 #include "resolve/process.h"
+#include "support/list.h"
 
 static bool leads_to(char *path, const struct stat *file)
 {
@@ -71,8 +71,8 @@ static bool plan_names(const struct plan *plan, const struct stat *file)
 	return named;
 }
 
-void refuse_to_replace_program(const struct destination *destination, const char *name,
-			       const struct plan *plan)
+static void refuse_to_replace_program(const struct destination *destination, const char *name,
+				      const void *plan)
 {
 	const char *suffix = name + strlen(destination->name);
 	uint8_t head[SECTION_HEADER_SIZE] = {};
@@ -97,4 +97,9 @@ void refuse_to_replace_program(const struct destination *destination, const char
 	if (plan_names(plan, &file))
 		die("%s%s is on the command line of what is to be traced; choose another output",
 		    destination->path, suffix);
+}
+
+struct output_guard program_guard(const struct plan *plan)
+{
+	return (struct output_guard){ refuse_to_replace_program, plan };
 }

@@ -3,11 +3,10 @@
 #ifndef CLI_RECORD_PROGRAM_GUARD_H
 #define CLI_RECORD_PROGRAM_GUARD_H
 
-#include "cli/common/destination.h"
+#include "cli/common/output.h"
 #include "cli/record/plan.h"
 
-/* Dies if the file @name in the destination's folder is a program, or one that the plan names. */
-void refuse_to_replace_program(const struct destination *destination, const char *name,
-			       const struct plan *plan);
+/* Refuses to replace a program, or a file that the plan names. */
+struct output_guard program_guard(const struct plan *plan);
 
 #endif

@@ -7,14 +7,15 @@
 #include <unistd.h>
 
 #include "cli/common/cli.h"
-#include "cli/common/console.h"
 #include "cli/common/module.h"
 #include "cli/common/output.h"
 #include "cli/record/child.h"
 #include "cli/record/drain.h"
+#include "cli/record/program_guard.h"
 #include "cli/record/recording.h"
 #include "cli/record/rules.h"
 #include "cli/record/stall.h"
+#include "support/console.h"
 
 #define TICK_SECONDS	0.25
 /* Short recordings end before anything is said. */
@@ -174,7 +175,8 @@ static void start(struct recording *recording)
 	configure(recording->session, plan, recording->observer);
 	recording->held = check(itrace_session_open_file(recording->session, "held"));
 	rules_install(&recording->rules, recording->session);
-	recording->output = plan->output ? output_open_trace(plan) : -1;
+	recording->output = plan->output ?
+			    output_open_trace(plan->output, program_guard(plan)) : -1;
 	if (isatty(recording->output))
 		die("a trace is not for a terminal; redirect it, or give -o a file");
 	recording->signals = take_signals(&recording->inherited);

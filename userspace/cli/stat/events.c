@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 
+#include "cli/common/cli.h"
 #include "cli/stat/events.h"
 
 /* Ended threads keep their descriptors until this many more are open. */

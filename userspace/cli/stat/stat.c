@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/common/output.h"
+#include "cli/record/program_guard.h"
 #include "cli/record/recording.h"
 #include "cli/stat/events.h"
 
@@ -62,7 +63,8 @@ static void open_output(struct request *request)
 		request->out = request->path || !request->plan.command ? stdout : stderr;
 		return;
 	}
-	request->out = need(fdopen(output_open_in_place(request->path, &request->plan), "w"));
+	request->out = need(fdopen(output_open_in_place(request->path,
+							program_guard(&request->plan)), "w"));
 }
 
 static void show(struct request *request)

@@ -3,7 +3,7 @@
 #ifndef CLI_STAT_TABLE_H
 #define CLI_STAT_TABLE_H
 
-#include "resolve/list.h"
+#include "support/list.h"
 
 #define STAT_COLUMNS_MAX 32
 

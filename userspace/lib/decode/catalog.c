@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include <inttypes.h>
 
-#include "lib/read/reader.h"
+#include "lib/decode/catalog.h"
+#include "lib/symbols/demangle.h"
 
 /* What malloc adds, roughly */
 #define PIECE_OVERHEAD	16
@@ -70,14 +71,14 @@ static struct known_block *get_known(struct catalog *catalog, const struct insn 
 }
 
 /* How many of @most instructions lie in the function of the first */
-static unsigned int count_in_function(struct itrace_reader *reader, const struct insn *insns,
+static unsigned int count_in_function(struct decoder *decoder, const struct insn *insns,
 				      unsigned int most)
 {
-	const struct itrace_location *first = itrace_locate(reader, &insns[0].public);
+	const struct itrace_location *first = decoder_locate(decoder, &insns[0].public);
 	unsigned int count;
 
 	for (count = 1; count < most; count++) {
-		const struct itrace_location *next = itrace_locate(reader, &insns[count].public);
+		const struct itrace_location *next = decoder_locate(decoder, &insns[count].public);
 
 		if (next->symbol != first->symbol || next->object != first->object)
 			break;
@@ -85,12 +86,12 @@ static unsigned int count_in_function(struct itrace_reader *reader, const struct
 	return count;
 }
 
-struct piece *catalog_add_piece(struct itrace_reader *reader, struct block *block,
+struct piece *catalog_add_piece(struct catalog *catalog, struct block *block,
 				unsigned int first, unsigned int limit)
 {
 	const struct insn *insns = block->insns + first;
-	unsigned int count = count_in_function(reader, insns, limit - first);
-	struct known_block *known = get_known(&reader->catalog, insns, count);
+	unsigned int count = count_in_function(catalog->decoder, insns, limit - first);
+	struct known_block *known = get_known(catalog, insns, count);
 	size_t size = sizeof(struct piece) + count * sizeof(void *);
 	struct piece *piece = known ? malloc(size) : NULL;
 
@@ -109,7 +110,7 @@ struct piece *catalog_add_piece(struct itrace_reader *reader, struct block *bloc
 		piece->access_ends[i] = insns[i].site_end - (first ? insns[-1].site_end : 0);
 	}
 	block->pieces = piece;
-	reader->spans.code.memory += size + PIECE_OVERHEAD;
+	catalog->decoder->spans.code.memory += size + PIECE_OVERHEAD;
 	return piece;
 }
 
@@ -126,13 +127,13 @@ enum role symbol_role(const struct itrace_symbol *symbol)
 	return ROLE_NONE;
 }
 
-const struct function *catalog_function(struct itrace_reader *reader,
+const struct function *catalog_function(struct catalog *catalog,
 					const struct itrace_location *location)
 {
 	const struct itrace_object *object = location->object;
 	const struct itrace_symbol *symbol = location->symbol;
 	struct function_key key = { object, symbol, symbol ? 0 : location->offset };
-	struct itrace_table *functions = &reader->catalog.functions;
+	struct itrace_table *functions = &catalog->functions;
 	struct function *function;
 	char *name;
 
@@ -147,7 +148,7 @@ const struct function *catalog_function(struct itrace_reader *reader,
 		.address = symbol ? symbol->address : location->address ?: location->offset,
 	};
 	if (symbol) {
-		function->public.name = itrace_demangle(reader, symbol->name);
+		function->public.name = demangle_cached(&catalog->decoder->demangled, symbol->name);
 		function->role = symbol_role(symbol);
 		return function;
 	}
@@ -159,27 +160,11 @@ const struct function *catalog_function(struct itrace_reader *reader,
 	return function;
 }
 
-const struct function *catalog_other_stacks(struct itrace_reader *reader)
+const struct function *catalog_other_stacks(struct catalog *catalog)
 {
 	static const struct itrace_symbol symbol = { .size = sizeof(symbol), .name = OTHER_STACKS };
 
-	return catalog_function(reader, &(struct itrace_location){ .symbol = &symbol });
-}
-
-const struct itrace_block *itrace_block_at(const struct itrace_reader *reader, size_t index)
-{
-	struct known_block *const *blocks = reader->catalog.blocks.items;
-
-	return index < reader->catalog.blocks.count ? &blocks[index]->public : NULL;
-}
-
-const struct itrace_function *itrace_function_at(const struct itrace_reader *reader, size_t index)
-{
-	const struct itrace_table *functions = &reader->catalog.functions;
-
-	if (index >= functions->count)
-		return NULL;
-	return &((struct function *)functions->entries[index])->public;
+	return catalog_function(catalog, &(struct itrace_location){ .symbol = &symbol });
 }
 
 static void free_known(void *entry)

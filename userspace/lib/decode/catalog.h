@@ -6,7 +6,7 @@
 #ifndef LIB_DECODE_CATALOG_H
 #define LIB_DECODE_CATALOG_H
 
-#include "lib/decode/code.h"
+#include "lib/decode/decoder.h"
 
 #define OTHER_STACKS	"[other stacks]"
 
@@ -42,6 +42,7 @@ struct known_block {
 };
 
 struct catalog {
+	struct decoder *decoder;
 	struct table by_code;
 	struct vector blocks;	/* of struct known_block * */
 	struct itrace_table functions;
@@ -49,26 +50,26 @@ struct catalog {
 
 void catalog_destroy(struct catalog *catalog);
 
-struct piece *catalog_add_piece(struct itrace_reader *reader, struct block *block,
+struct piece *catalog_add_piece(struct catalog *catalog, struct block *block,
 				unsigned int first, unsigned int limit);
 
 /* The longest piece from instruction @first that ends by @limit. NULL if out of memory. */
-static inline struct piece *catalog_piece(struct itrace_reader *reader, struct block *block,
+static inline struct piece *catalog_piece(struct catalog *catalog, struct block *block,
 					  unsigned int first, unsigned int limit)
 {
 	for (struct piece *piece = block->pieces; piece; piece = piece->next) {
 		if (piece->first == first && piece->limit == limit)
 			return piece;
 	}
-	return catalog_add_piece(reader, block, first, limit);
+	return catalog_add_piece(catalog, block, first, limit);
 }
 
 /* That of the location's symbol, or else one that begins there. NULL if out of memory. */
-const struct function *catalog_function(struct itrace_reader *reader,
+const struct function *catalog_function(struct catalog *catalog,
 					const struct itrace_location *location);
 
 /* A function that stands for the callers that there was no room to tell apart. Likewise. */
-const struct function *catalog_other_stacks(struct itrace_reader *reader);
+const struct function *catalog_other_stacks(struct catalog *catalog);
 
 enum role symbol_role(const struct itrace_symbol *symbol);
 

@@ -2,23 +2,23 @@
 /* The records that hold instructions: runs, PARTIAL and STEP. */
 #include <endian.h>
 
-#include "lib/read/reader.h"
+#include "lib/decode/records.h"
 
 /* Sets @block and @state; leaves @block NULL if the id is damaged. */
-static inline int find_block(struct itrace_reader *reader, struct cursor *cursor, uint64_t id,
+static inline int find_block(struct decoder *decoder, struct cursor *cursor, uint64_t id,
 			     struct block **block, uint64_t **state)
 {
-	struct span *span = reader->span;
+	struct span *span = decoder->span;
 	struct slot *slot;
 
 	*block = NULL;
-	if (id >= span->slots.count || !reader->strand) {
+	if (id >= span->slots.count || !decoder->strand) {
 		cursor_reject(cursor);
 		return 0;
 	}
 	slot = (struct slot *)span->slots.items + id;
 	*state = (uint64_t *)span->states.items + slot->state;
-	*block = span_block(&reader->spans, span, slot);
+	*block = span_block(&decoder->spans, span, slot);
 	return *block ? 0 : out_of_memory();
 }
 
@@ -34,11 +34,11 @@ static void get_value_bytes(struct cursor *cursor, struct itrace_access *access)
 	access->value = le64toh(value);
 }
 
-static inline void get_sites(struct itrace_reader *reader, struct cursor *cursor,
+static inline void get_sites(struct decoder *decoder, struct cursor *cursor,
 			     const struct block *block, unsigned int count, uint64_t *previous)
 {
-	bool has_values = reader->chunk.flags & ITRACE_CHUNK_VALUES;
-	struct run *run = &reader->run;
+	bool has_values = decoder->chunk.flags & ITRACE_CHUNK_VALUES;
+	struct run *run = &decoder->run;
 	/* A copy can stay in registers. */
 	struct cursor data = *cursor;
 
@@ -71,11 +71,11 @@ static inline void get_sites(struct itrace_reader *reader, struct cursor *cursor
 }
 
 /* Counts the first @count instructions of @block, and makes them the run. */
-static inline void commit_run(struct itrace_reader *reader, struct block *block,
+static inline void commit_run(struct decoder *decoder, struct block *block,
 			      unsigned int count, unsigned int stores)
 {
-	struct itrace_counts *counts = &reader->strand->thread->counts;
-	struct run *run = &reader->run;
+	struct itrace_counts *counts = &decoder->strand->thread->counts;
+	struct run *run = &decoder->run;
 
 	if (block->insns[0].public.flags & ITRACE_BLOCK_KERNEL)
 		counts->kernel_instructions += count;
@@ -88,72 +88,72 @@ static inline void commit_run(struct itrace_reader *reader, struct block *block,
 	run->block = block;
 	run->count = count;
 	run->done = 0;
-	run->accesses_unknown |= !(reader->chunk.flags & ITRACE_CHUNK_ACCESSES);
+	run->accesses_unknown |= !(decoder->chunk.flags & ITRACE_CHUNK_ACCESSES);
 }
 
-static inline void run_block(struct itrace_reader *reader, struct cursor *cursor,
+static inline void run_block(struct decoder *decoder, struct cursor *cursor,
 			     struct block *block, unsigned int count, uint64_t *state)
 {
 	const struct insn *last = &block->insns[count - 1];
-	struct run *run = &reader->run;
+	struct run *run = &decoder->run;
 
 	run->stepped = false;
-	run->has_sites = reader->chunk.flags & ITRACE_CHUNK_ACCESSES;
+	run->has_sites = decoder->chunk.flags & ITRACE_CHUNK_ACCESSES;
 	run->access_count = run->has_sites ? last->site_end : 0;
 	run->accesses_unknown = false;
-	get_sites(reader, cursor, block, run->access_count, state + 1);
+	get_sites(decoder, cursor, block, run->access_count, state + 1);
 	if (!cursor->bad)
-		commit_run(reader, block, count, run->has_sites ? last->store_end : 0);
+		commit_run(decoder, block, count, run->has_sites ? last->store_end : 0);
 }
 
-static inline uint64_t id_of_run(struct itrace_reader *reader, uint64_t number)
+static inline uint64_t id_of_run(struct decoder *decoder, uint64_t number)
 {
-	if (reader->chunk.version == 1)
+	if (decoder->chunk.version == 1)
 		return number;
-	reader->next_id += unzigzag(number);
-	return reader->next_id++;
+	decoder->next_id += unzigzag(number);
+	return decoder->next_id++;
 }
 
-int decode_run(struct itrace_reader *reader, enum itrace_form form, uint64_t number)
+int decode_run(struct decoder *decoder, enum itrace_form form, uint64_t number)
 {
-	struct cursor *cursor = &reader->records;
+	struct cursor *cursor = &decoder->records;
 	struct block *block;
 	uint64_t *state;
-	int err = find_block(reader, cursor, id_of_run(reader, number), &block, &state);
+	int err = find_block(decoder, cursor, id_of_run(decoder, number), &block, &state);
 
 	if (!block)
 		return err;
 	if (form == ITRACE_FORM_RUN_TARGET)
 		state[0] += get_signed(cursor);
-	reader->run.taken = form != ITRACE_FORM_RUN;
-	reader->run.target = state[0];
-	run_block(reader, cursor, block, block->insn_count, state);
+	decoder->run.taken = form != ITRACE_FORM_RUN;
+	decoder->run.target = state[0];
+	run_block(decoder, cursor, block, block->insn_count, state);
 	return 0;
 }
 
-int decode_partial(struct itrace_reader *reader, struct cursor *record)
+int decode_partial(struct decoder *decoder, struct cursor *record)
 {
 	struct block *block;
 	unsigned int count;
 	uint64_t *state;
-	int err = find_block(reader, record, get_number(record), &block, &state);
+	int err = find_block(decoder, record, get_number(record), &block, &state);
 
 	if (!block)
 		return err;
 	count = get_at_most(record, block->insn_count);
-	reader->run.taken = false;
+	decoder->run.taken = false;
 	if (count)
-		run_block(reader, record, block, count, state);
+		run_block(decoder, record, block, count, state);
 	return 0;
 }
 
-int decode_step(struct itrace_reader *reader, struct cursor *record)
+int decode_step(struct decoder *decoder, struct cursor *record)
 {
-	struct run *run = &reader->run;
+	struct run *run = &decoder->run;
 	struct block *block;
 	unsigned int stores = 0;
 	uint64_t *state, flags;
-	int err = find_block(reader, record, get_number(record), &block, &state);
+	int err = find_block(decoder, record, get_number(record), &block, &state);
 
 	if (!block)
 		return err;
@@ -169,9 +169,9 @@ int decode_step(struct itrace_reader *reader, struct cursor *record)
 	for (unsigned int i = 0; i < run->access_count; i++) {
 		uint64_t head = get_number(record);
 
-		reader->step_address += get_signed(record);
+		decoder->step_address += get_signed(record);
 		run->accesses[i] = (struct itrace_access){
-			.address = reader->step_address,
+			.address = decoder->step_address,
 			.size = head >> 2,
 			.store = head & ITRACE_ACCESS_STORE,
 		};
@@ -179,11 +179,11 @@ int decode_step(struct itrace_reader *reader, struct cursor *record)
 			get_value_bytes(record, &run->accesses[i]);
 		stores += run->accesses[i].store;
 	}
-	if (!(reader->chunk.flags & ITRACE_CHUNK_ACCESSES)) {
+	if (!(decoder->chunk.flags & ITRACE_CHUNK_ACCESSES)) {
 		run->access_count = 0;
 		stores = 0;
 	}
 	if (!record->bad)
-		commit_run(reader, block, 1, stores);
+		commit_run(decoder, block, 1, stores);
 	return 0;
 }

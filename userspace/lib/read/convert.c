@@ -55,7 +55,7 @@ void itrace_warn(struct itrace_reader *reader, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	log_message(&reader->log, format, args);
+	log_message(&reader->decoder.log, format, args);
 	va_end(args);
 }
 

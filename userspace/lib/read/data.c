@@ -13,7 +13,7 @@ bool itrace_image_of(struct itrace_reader *reader, const struct itrace_insn *ins
 
 	if (!insn->map || !insn->map->object || !location->address)
 		return false;
-	data = objects_data(&reader->objects, insn->map->object);
+	data = objects_data(&reader->decoder.objects, insn->map->object);
 	segments = data->segments.items;
 	for (size_t i = 0; i < data->segments.count; i++) {
 		low = MIN(low, segments[i].address);
@@ -28,7 +28,8 @@ bool itrace_image_of(struct itrace_reader *reader, const struct itrace_insn *ins
 static const struct symtab *table_of(struct itrace_reader *reader,
 				     const struct itrace_object *object)
 {
-	return object ? objects_data(&reader->objects, object) : kernel_data(&reader->kernel);
+	return object ? objects_data(&reader->decoder.objects, object) :
+			kernel_data(&reader->decoder.kernel);
 }
 
 const struct itrace_symbol *itrace_variable_at(struct itrace_reader *reader,

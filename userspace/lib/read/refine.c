@@ -15,8 +15,8 @@ static inline unsigned int accesses_before(const struct run *run, unsigned int c
 
 static inline int emit_block(struct itrace_reader *reader, const struct part *part)
 {
-	struct itrace_event *event = &reader->event;
-	const struct run *run = &reader->run;
+	struct itrace_event *event = &reader->decoder.event;
+	const struct run *run = &reader->decoder.run;
 	unsigned int first_access = accesses_before(run, part->first);
 	bool taken = run->taken && run->done == run->count;
 
@@ -45,7 +45,7 @@ static inline int give_part(struct itrace_reader *reader)
 		return 0;
 	if (reader->flags & ITRACE_READ_BLOCKS)
 		return emit_block(reader, part);
-	queue_insns(reader, part->first, reader->run.done - part->first);
+	queue_insns(reader, part->first, reader->decoder.run.done - part->first);
 	return DECODED_RUN;
 }
 
@@ -61,14 +61,14 @@ static uint64_t return_slot(const struct run *run, bool store)
 
 static inline int follow_piece(struct itrace_reader *reader, const struct piece *piece, bool given)
 {
-	const struct run *run = &reader->run;
+	const struct run *run = &reader->decoder.run;
 	const struct insn *last = &run->block->insns[run->done - 1];
-	struct stack *stack = stack_of(&reader->stacks, reader->event.thread);
+	struct stack *stack = stack_of(&reader->stacks, reader->decoder.event.thread);
 	int err;
 
 	if (!stack)
 		return out_of_memory();
-	err = stack_arrive(reader, stack, piece);
+	err = stack_arrive(&reader->stacks, stack, piece);
 	if (err)
 		return err;
 
@@ -90,14 +90,14 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 
 static inline int take_part(struct itrace_reader *reader)
 {
-	struct run *run = &reader->run;
+	struct run *run = &reader->decoder.run;
 	unsigned int first = run->done, count = run->count - first;
 	struct part *part = &reader->part;
 	bool given = !reader->selector.active ||
 		     selector_takes_insns(reader, &run->block->insns[first], &count);
 
 	if (reader->flags & ITRACE_READ_STACKS || (given && reader->flags & ITRACE_READ_BLOCKS)) {
-		part->piece = catalog_piece(reader, run->block, first, first + count);
+		part->piece = catalog_piece(&reader->catalog, run->block, first, first + count);
 		if (!part->piece)
 			return out_of_memory();
 		count = part->piece->public.insn_count;
@@ -112,7 +112,8 @@ static inline int take_part(struct itrace_reader *reader)
 /* Returns 1 if the event is to be given. */
 static int take_event(struct itrace_reader *reader)
 {
-	int err = reader->flags & ITRACE_READ_STACKS ? stacks_follow_event(reader) : 0;
+	int err = reader->flags & ITRACE_READ_STACKS ?
+		  stacks_follow_event(&reader->stacks, &reader->decoder.event) : 0;
 
 	return err ?: !reader->selector.active || selector_takes_event(reader);
 }
@@ -123,16 +124,16 @@ int refine_next(struct itrace_reader *reader)
 
 	while (!result) {
 		if (stacks_have_event(&reader->stacks))
-			return stacks_emit(&reader->stacks, &reader->event);
+			return stacks_emit(&reader->stacks, &reader->decoder.event);
 		if (reader->part.waiting) {
 			result = give_part(reader);
 		} else if (reader->ended || selector_is_done(&reader->selector)) {
 			if (!stacks_end_one(&reader->stacks))
 				break;
-		} else if (reader->run.done != reader->run.count) {
+		} else if (reader->decoder.run.done != reader->decoder.run.count) {
 			result = take_part(reader);
 		} else {
-			result = decode_item(reader);
+			result = decode_item(&reader->decoder);
 			reader->ended = !result;
 			if (result > 0)
 				result = result == DECODED_RUN ? take_part(reader) :

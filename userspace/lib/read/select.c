@@ -122,9 +122,9 @@ static enum test first_failed(struct itrace_reader *reader, const struct insn *i
 	struct selector *selector = &reader->selector;
 	const struct itrace_selection *wanted = &selector->wanted;
 
-	if (!thread_passes(selector, reader->event.thread))
+	if (!thread_passes(selector, reader->decoder.event.thread))
 		return TEST_THREAD;
-	if (!window_passes(selector, reader->strand->window))
+	if (!window_passes(selector, reader->decoder.strand->window))
 		return TEST_WINDOW;
 	if (!object_passes(reader, &insn->public))
 		return TEST_OBJECT;
@@ -150,7 +150,7 @@ bool selector_takes_insns(struct itrace_reader *reader, const struct insn *insn,
 
 bool selector_takes_event(struct itrace_reader *reader)
 {
-	const struct itrace_event *event = &reader->event;
+	const struct itrace_event *event = &reader->decoder.event;
 	struct selector *selector = &reader->selector;
 	bool in_stretch = selector->position >= selector->wanted.skip;
 
@@ -170,11 +170,11 @@ bool selector_takes_event(struct itrace_reader *reader)
 	case ITRACE_EVENT_LOST:
 		return true;
 	case ITRACE_EVENT_VALUE:
-		return window_passes(selector, reader->strand->window);
+		return window_passes(selector, reader->decoder.strand->window);
 	case ITRACE_EVENT_WINDOW:
 		return in_stretch && window_passes(selector, event->window.number);
 	default:
-		return in_stretch && window_passes(selector, reader->strand->window);
+		return in_stretch && window_passes(selector, reader->decoder.strand->window);
 	}
 }
 

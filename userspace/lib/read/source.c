@@ -86,7 +86,8 @@ static struct source *source_of(struct itrace_reader *reader, const struct itrac
 		return source ? *source : NULL;
 	*source = malloc(sizeof(**source));
 	if (*source)
-		open_files(*source, object->path, objects_identity(&reader->objects, object));
+		open_files(*source, object->path,
+			   objects_identity(&reader->decoder.objects, object));
 	else
 		out_of_memory();
 	return *source;
@@ -115,8 +116,9 @@ const struct itrace_symbol *itrace_object_symbol(struct itrace_reader *reader,
 						 const struct itrace_object *object, size_t index)
 {
 	const struct symtab *core = strcmp(object->path, KERNEL_OBJECT) ? NULL :
-				    kernel_core(&reader->kernel);
-	const struct vector *all = &(core ?: objects_symtab(&reader->objects, object))->symbols;
+				    kernel_core(&reader->decoder.kernel);
+	const struct vector *all =
+		&(core ?: objects_symtab(&reader->decoder.objects, object))->symbols;
 
 	return index < all->count ? (const struct itrace_symbol *)all->items + index : NULL;
 }
@@ -125,7 +127,7 @@ const struct itrace_segment *itrace_object_segment(struct itrace_reader *reader,
 						   const struct itrace_object *object,
 						   size_t index)
 {
-	const struct vector *all = &objects_symtab(&reader->objects, object)->segments;
+	const struct vector *all = &objects_symtab(&reader->decoder.objects, object)->segments;
 
 	return index < all->count ? (const struct itrace_segment *)all->items + index : NULL;
 }
@@ -162,8 +164,8 @@ static struct source *indexed_source_of(struct itrace_reader *reader,
 	source->indexed = true;
 	/* Most libraries simply have no lines, which is not worth a warning. */
 	if (!index_units(source, source->file.elf) && !index_units(source, source->debug.elf) &&
-	    source->problem && is_file(objects_identity(&reader->objects, object)))
-		log_warning(&reader->log, "no source lines for %s: %s", object->path,
+	    source->problem && is_file(objects_identity(&reader->decoder.objects, object)))
+		log_warning(&reader->decoder.log, "no source lines for %s: %s", object->path,
 			    source->problem);
 	return source;
 }

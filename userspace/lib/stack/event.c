@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* What signals, system calls, forks and gaps do to a stack. */
-#include "lib/read/reader.h"
+#include "lib/stack/stack.h"
 
 /* For a handler that stands for the default action, or for ignoring the signal */
 #define SPECIAL_HANDLER_MAX	1
@@ -102,10 +102,8 @@ static void follow_start(struct stacks *stacks, struct stack *stack,
 	}
 }
 
-int stacks_follow_event(struct itrace_reader *reader)
+int stacks_follow_event(struct stacks *stacks, const struct itrace_event *event)
 {
-	const struct itrace_event *event = &reader->event;
-	struct stacks *stacks = &reader->stacks;
 	struct stack *stack;
 
 	if (!event->thread)

@@ -5,14 +5,13 @@
  * which calls and returns store and load. sysfs-docs/reference/symbols.md has the rules.
  */
 #include "lib/arch/arch.h"
-#include "lib/read/reader.h"
+#include "lib/stack/stack.h"
 
 /* How far under the top longjmp or the unwinder may be when it makes its jump */
 #define UNWINDER_DEPTH_MAX	3
 
 /* A thread's arrival at a block */
 struct arrival {
-	struct itrace_reader *reader;
 	const struct arch *arch;	/* NULL if unknown */
 	struct stacks *stacks;
 	struct stack *stack;
@@ -32,7 +31,7 @@ static int make_entry(struct arrival *at)
 {
 	if (at->location->symbol || at->block->is_entry)
 		return 0;
-	at->block->owner = catalog_function(at->reader, at->location);
+	at->block->owner = catalog_function(at->stacks->catalog, at->location);
 	at->block->is_entry = true;
 	return at->block->owner ? 0 : out_of_memory();
 }
@@ -49,7 +48,7 @@ static bool belongs(const struct arrival *at, const struct frame *frame)
 static int push_as(struct arrival *at, const struct itrace_frame *start)
 {
 	const struct function *function = at->block->owner ?:
-					  catalog_function(at->reader, at->location);
+					  catalog_function(at->stacks->catalog, at->location);
 
 	if (!function || !stack_push(at->stacks, at->stack, function, start))
 		return out_of_memory();
@@ -234,7 +233,7 @@ static bool is_lazy_binding(const struct arrival *at, const struct frame *stub)
 		return stub->binding || at->block->public.insns[0]->kind == ITRACE_INSN_JUMP;
 	if (at->location->symbol)
 		return false;
-	next = objects_symbol_after(&at->reader->objects, at->location);
+	next = objects_symbol_after(&at->stacks->catalog->decoder->objects, at->location);
 	return next && symbol_role(next) == ROLE_STUB;
 }
 
@@ -430,13 +429,12 @@ static int follow_transfer(struct arrival *at)
 	}
 }
 
-int stack_change(struct itrace_reader *reader, struct stack *stack, const struct piece *piece)
+int stack_change(struct stacks *stacks, struct stack *stack, const struct piece *piece)
 {
 	struct known_block *block = piece->known;
 	struct arrival at = {
-		.reader = reader,
 		.arch = arch_of(piece->insns[0]->machine),
-		.stacks = &reader->stacks,
+		.stacks = stacks,
 		.stack = stack,
 		.last = &stack->last,
 		.block = block,
@@ -446,7 +444,7 @@ int stack_change(struct itrace_reader *reader, struct stack *stack, const struct
 	int err;
 
 	if (!block->owner && at.location->symbol) {
-		block->owner = catalog_function(reader, at.location);
+		block->owner = catalog_function(stacks->catalog, at.location);
 		if (!block->owner)
 			return out_of_memory();
 	}

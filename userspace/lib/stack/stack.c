@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* Frames, their ENTER and LEAVE events, and paths. */
-#include "lib/read/reader.h"
+#include "lib/stack/stack.h"
 
 struct path_key {
 	const struct itrace_path *caller;
@@ -156,16 +156,6 @@ void stacks_destroy(struct stacks *stacks)
 	itrace_table_clear(&stacks->paths);
 }
 
-const struct itrace_frame *itrace_stack(const struct itrace_reader *reader)
-{
-	const struct itrace_event *event = &reader->event;
-	const struct stack *stack = reader->stacks.current;
-
-	if (event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE)
-		return event->frame;
-	return stack && stack->thread == event->thread && stack->top ? &stack->top->public : NULL;
-}
-
 static const struct itrace_path *add_path(struct itrace_table *paths, const struct path_key *key)
 {
 	struct path *path = itrace_table_get(paths, key, sizeof(*key), sizeof(*path));
@@ -182,9 +172,8 @@ static const struct itrace_path *add_path(struct itrace_table *paths, const stru
 	return path ? &path->public : NULL;
 }
 
-static const struct itrace_path *get_path(struct itrace_reader *reader, struct path_key key)
+static const struct itrace_path *get_path(struct stacks *stacks, struct path_key key)
 {
-	struct stacks *stacks = &reader->stacks;
 	const struct function *others;
 
 	if (stacks->paths.count < ITRACE_PATHS_MAX ||
@@ -192,9 +181,10 @@ static const struct itrace_path *get_path(struct itrace_reader *reader, struct p
 		return add_path(&stacks->paths, &key);
 
 	if (stacks->paths.count == ITRACE_PATHS_MAX)
-		log_warning(&reader->log, "there are over %d different call stacks; the rest are put under %s",
+		log_warning(&stacks->catalog->decoder->log,
+			    "there are over %d different call stacks; the rest are put under %s",
 			    ITRACE_PATHS_MAX, OTHER_STACKS);
-	others = catalog_other_stacks(reader);
+	others = catalog_other_stacks(stacks->catalog);
 	if (!others)
 		return NULL;
 	key.caller = add_path(&stacks->paths, &(struct path_key){ .function = &others->public });
@@ -202,7 +192,7 @@ static const struct itrace_path *get_path(struct itrace_reader *reader, struct p
 	return key.caller ? add_path(&stacks->paths, &key) : NULL;
 }
 
-const struct itrace_path *itrace_path_of(struct itrace_reader *reader,
+const struct itrace_path *stacks_path_of(struct stacks *stacks,
 					 const struct itrace_frame *public, bool sites)
 {
 	struct frame *frame = (struct frame *)public;
@@ -211,17 +201,17 @@ const struct itrace_path *itrace_path_of(struct itrace_reader *reader,
 	if (frame->paths[sites])
 		return frame->paths[sites];
 	if (public->caller) {
-		key.caller = itrace_path_of(reader, public->caller, sites);
+		key.caller = stacks_path_of(stacks, public->caller, sites);
 		if (!key.caller)
 			return NULL;
 	}
-	frame->paths[sites] = get_path(reader, key);
+	frame->paths[sites] = get_path(stacks, key);
 	return frame->paths[sites];
 }
 
-const struct itrace_path *itrace_path_at(const struct itrace_reader *reader, size_t index)
+const struct itrace_path *stacks_path_at(const struct stacks *stacks, size_t index)
 {
-	const struct itrace_table *paths = &reader->stacks.paths;
+	const struct itrace_table *paths = &stacks->paths;
 
 	return index < paths->count ? &((struct path *)paths->entries[index])->public : NULL;
 }

@@ -72,6 +72,7 @@ struct heir {
 };
 
 struct stacks {
+	struct catalog *catalog;
 	struct itrace_array by_thread;	/* of struct stack * */
 	struct stack *current;
 	/* Popped frames that wait for their LEAVE events, innermost first. All are @current's. */
@@ -137,20 +138,25 @@ static inline enum transfer_kind transfer_kind(const struct insn *branch, uint64
 	}
 }
 
-int stack_change(struct itrace_reader *reader, struct stack *stack, const struct piece *piece);
+int stack_change(struct stacks *stacks, struct stack *stack, const struct piece *piece);
 
 /* Brings the stack up to date for the first instruction of @piece. */
-static inline int stack_arrive(struct itrace_reader *reader, struct stack *stack,
+static inline int stack_arrive(struct stacks *stacks, struct stack *stack,
 			       const struct piece *piece)
 {
 	if (stack->last.kind < TRANSFER_CALL && stack->last.target == piece->insns[0]->ip &&
 	    stack->top && stack->top->function == piece->known->owner)
 		return 0;
-	return stack_change(reader, stack, piece);
+	return stack_change(stacks, stack, piece);
 }
 
 /* Ends the system call that the thread was in, if any, and what that has ended. */
 void stack_return_to_user(struct stacks *stacks, struct stack *stack);
-int stacks_follow_event(struct itrace_reader *reader);
+int stacks_follow_event(struct stacks *stacks, const struct itrace_event *event);
+
+/* As itrace_path_of() and itrace_path_at() */
+const struct itrace_path *stacks_path_of(struct stacks *stacks, const struct itrace_frame *frame,
+					 bool sites);
+const struct itrace_path *stacks_path_at(const struct stacks *stacks, size_t index);
 
 #endif

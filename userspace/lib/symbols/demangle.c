@@ -131,3 +131,37 @@ char *demangle(const char *name, bool parameters)
 		return NULL;
 	return text;
 }
+
+struct demangled {
+	struct bytes key;
+	char *text;		/* NULL if the name stays as it is */
+};
+
+const char *demangle_cached(struct table *demangled, const char *name)
+{
+	struct demangled *entry;
+
+	if (!looks_mangled(name))
+		return name;
+	entry = table_find(demangled, name, strlen(name));
+	if (!entry) {
+		entry = table_add(demangled, name, strlen(name), sizeof(*entry));
+		if (!entry)
+			return name;
+		entry->text = demangle(name, true);
+	}
+	return entry->text ?: name;
+}
+
+static void free_demangled(void *entry)
+{
+	struct demangled *demangled = entry;
+
+	free(demangled->text);
+	free(demangled);
+}
+
+void demangled_destroy(struct table *demangled)
+{
+	table_clear(demangled, free_demangled);
+}

@@ -2,13 +2,16 @@
 #ifndef LIB_SYMBOLS_DEMANGLE_H
 #define LIB_SYMBOLS_DEMANGLE_H
 
-#include <stdbool.h>
+#include "lib/base/util.h"
 
 /*
  * A C++ or Rust name as in the source, to be freed. A suffix such as "@plt" is kept.
  * NULL if it is not mangled, or would take too much room or time.
  */
 char *demangle(const char *name, bool parameters);
+/* With parameters, or else @name itself. The text is kept in @demangled. */
+const char *demangle_cached(struct table *demangled, const char *name);
+void demangled_destroy(struct table *demangled);
 
 static inline bool looks_mangled(const char *name)
 {

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "cli/common/cli.h"
-#include "cli/common/console.h"
+#include "support/console.h"
+#include "support/message.h"
 
 #define CLEAR_LINE	"\r\033[K"
 

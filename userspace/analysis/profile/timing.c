@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/model/timing.h"
+#include "analysis/profile/timing.h"
 
 struct claim {
 	struct row *row;

@@ -2,7 +2,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/query/need.h"
+#include "support/message.h"
+#include "support/need.h"
+
+void *need(void *memory)
+{
+	if (!memory)
+		die("out of memory");
+	return memory;
+}
 
 char *text_of(const char *format, ...)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Standard error, which may be a paused terminal or a full pipe. For any thread. */
-#ifndef CLI_COMMON_CONSOLE_H
-#define CLI_COMMON_CONSOLE_H
+#ifndef SUPPORT_CONSOLE_H
+#define SUPPORT_CONSOLE_H
 
 /* From now on a thread does the writing, and no caller waits. Not before a fork. */
 void console_detach(void);

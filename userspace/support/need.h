@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The command and its analyses are of no use in part, so they end when memory runs out. */
-#ifndef ANALYSIS_QUERY_NEED_H
-#define ANALYSIS_QUERY_NEED_H
+#ifndef SUPPORT_NEED_H
+#define SUPPORT_NEED_H
 
 #include "lib/base/util.h"
 
-/* Returns @memory unless it is NULL. The program defines it. */
+/* Returns @memory unless it is NULL. */
 void *need(void *memory);
 /* sprintf() into new memory */
 char *text_of(const char *format, ...) __printf(1, 2);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The library's vectors, for code that dies when memory runs out. */
-#ifndef RESOLVE_LIST_H
-#define RESOLVE_LIST_H
+#ifndef SUPPORT_LIST_H
+#define SUPPORT_LIST_H
 
-#include "cli/common/cli.h"
+#include "support/message.h"
+#include "support/need.h"
 
 /* @item is a pointer, and gives the type. The vector must not grow meanwhile. */
 #define for_each_item(item, vector) \

@@ -3,8 +3,8 @@
  * Instructions carry no time; chunks and events such as system calls do. The time
  * between two such stamps of a thread is shared out by the rows' COST_WEIGHT.
  */
-#ifndef ANALYSIS_MODEL_TIMING_H
-#define ANALYSIS_MODEL_TIMING_H
+#ifndef ANALYSIS_PROFILE_TIMING_H
+#define ANALYSIS_PROFILE_TIMING_H
 
 #include "analysis/profile/rows.h"
 

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* Turns a trace's chunks into events and runs of instructions. */
+#ifndef LIB_DECODE_DECODER_H
+#define LIB_DECODE_DECODER_H
+
+#include "lib/decode/gap.h"
+#include "lib/decode/span.h"
+#include "lib/decode/thread.h"
+#include "lib/file/merge.h"
+#include "lib/symbols/kernel.h"
+
+/* Instructions that are decoded and wait to be given out. */
+struct run {
+	struct block *block;
+	unsigned int count;	/* of its instructions that ran */
+	unsigned int done;	/* of those, the ones that were queued or passed over */
+	/* The queue of INSN or BRANCH events */
+	const struct insn *next;
+	const struct insn *end;
+	const struct insn *branch;	/* the last that ran, if it was taken */
+	unsigned int next_access;
+	bool stepped;		/* it is a STEP record */
+	bool has_sites;		/* else all of @accesses belong to its only instruction */
+	unsigned int access_count;
+	bool accesses_unknown;
+	bool taken;		/* by the last instruction */
+	uint64_t target;
+	enum itrace_event_type type;
+	struct itrace_access accesses[ITRACE_BLOCK_SITES];
+	uint64_t values[ITRACE_BLOCK_SITES];	/* little-endian, for the accesses' bytes */
+};
+
+struct decoder {
+	struct itrace_event event;
+	struct run run;
+
+	/* The current chunk */
+	struct chunk chunk;
+	struct cursor records;
+	struct span *span;
+	struct group *group;
+	struct strand *strand;	/* NULL if it belongs to no thread */
+	uint64_t step_address;
+	uint64_t next_id;	/* the one after that of the chunk's last run */
+	char *text;		/* that the event points to, as it may to the next */
+	uint64_t marker_args[64];
+
+	struct log log;
+	struct input input;
+	struct merge merge;
+	struct spans spans;
+	struct threads threads;
+	struct objects objects;
+	struct kernel kernel;
+	struct table demangled;
+	size_t strands_finished;
+	struct gaps gaps;
+	struct itrace_counts cpu_counts;	/* of the gaps that are no thread's */
+};
+
+/* @decoder is all zeroes. It must be closed even if this fails. */
+int decoder_open(struct decoder *decoder, const char *const *paths, size_t count,
+		 const struct itrace_options *options);
+void decoder_close(struct decoder *decoder);
+
+/* decode_item() has filled in the run and not the event. */
+#define DECODED_RUN	2
+
+/* Returns 1 with an event, DECODED_RUN, 0 at the end, or an error. */
+int decode_item(struct decoder *decoder);
+
+/* As itrace_locate() */
+const struct itrace_location *decoder_locate(struct decoder *decoder,
+					     const struct itrace_insn *insn);
+
+/* A thread that is being dropped still has its switches, forks and execs recorded. */
+static inline bool ends_gap(const struct itrace_event *event)
+{
+	return event->type == ITRACE_EVENT_RESUME || event->type == ITRACE_EVENT_STOP ||
+	       event->type == ITRACE_EVENT_EXIT || event->type == ITRACE_EVENT_MARKER ||
+	       (event->type == ITRACE_EVENT_WINDOW && !event->window.open);
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: LGPL-2.1 */
+/* What the files that decode records share. */
+#ifndef LIB_DECODE_RECORDS_H
+#define LIB_DECODE_RECORDS_H
+
+#include "lib/decode/decoder.h"
+
+/*
+ * Each of these decodes one record. Those of instructions fill in the run, and
+ * decode_event() returns 1 if it has filled in the event. Damage marks the
+ * cursor and is not an error.
+ */
+int decode_run(struct decoder *decoder, enum itrace_form form, uint64_t number);
+int decode_partial(struct decoder *decoder, struct cursor *record);
+int decode_step(struct decoder *decoder, struct cursor *record);
+int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record);
+/* WINDOW to VALUE, from just after the time */
+int decode_scope(struct decoder *decoder, uint64_t type, struct cursor *record);
+
+/* Reads a string, which lasts until the next. NULL if out of memory. */
+static inline char *get_text(struct decoder *decoder, struct cursor *record)
+{
+	struct bytes text = get_string(record);
+
+	free(decoder->text);
+	decoder->text = strndup((const char *)text.data, text.size);
+	return decoder->text;
+}
+
+static inline int emit(struct decoder *decoder, const struct cursor *record,
+		       enum itrace_event_type type)
+{
+	decoder->event.type = type;
+	return !record->bad;
+}
+
+/* Makes the event a LOST, with arguments as for gap_begin(). Returns 1, or an error. */
+int emit_lost(struct decoder *decoder, struct strand *strand, uint32_t reason, uint64_t since);
+
+#endif
