@@ -180,7 +180,7 @@ static const char *linkage_name(Dwarf_Die *function)
 
 bool declared_as(const struct wanted_name *wanted, Dwarf_Die function)
 {
-	struct symbol symbol = { .name = (char *)linkage_name(&function) };
+	struct symbol symbol = { .name = linkage_name(&function) };
 	Dwarf_Die declaration = declaration_of(function);
 
 	if (wanted->source)

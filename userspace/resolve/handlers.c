@@ -92,7 +92,8 @@ static void read_tables(struct image *image)
 	Dwarf_CFI_Entry entry, common;
 	Dwarf_Off next, unused;
 	GElf_Shdr header;
-	Elf_Data *data = elf_rawdata(section_named(image->file.elf, ".eh_frame", &header), NULL);
+	Elf_Scn *section = elf_section_named(image->file.elf, ".eh_frame", &header);
+	Elf_Data *data = elf_rawdata(section, NULL);
 
 	if (!data || !data->d_buf)
 		return;

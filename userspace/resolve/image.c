@@ -206,18 +206,3 @@ size_t image_read(const struct image *image, uint64_t address, void *data, size_
 	}
 	return 0;
 }
-
-Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
-{
-	Elf_Scn *section = NULL;
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return NULL;
-	while ((section = elf_nextscn(elf, section))) {
-		if (gelf_getshdr(section, header) &&
-		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
-			break;
-	}
-	return section;
-}

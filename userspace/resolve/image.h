@@ -57,8 +57,6 @@ bool image_offset(const struct image *image, uint64_t address, unsigned int flag
 		  uint64_t *offset);
 /* Reads up to @size bytes of the segment at @address. Returns how many. */
 size_t image_read(const struct image *image, uint64_t address, void *data, size_t size);
-/* The section called @name, or NULL. Fills in @header. */
-Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
 static inline bool is_glob(const char *text)
 {

@@ -116,7 +116,7 @@ static uint64_t address_in(const struct flow *flow, const struct node *node, uns
 	uint64_t address, stored = 0;
 	GElf_Shdr got;
 
-	if (!low || !section_named(flow->image->file.elf, ".got", &got))
+	if (!low || !elf_section_named(flow->image->file.elf, ".got", &got))
 		return 0;
 	address = got.sh_addr + TOC_BIAS + signed_field(word_of(low), 0, 16);
 	if (RA(word_of(low)) != TOC) {

@@ -159,7 +159,7 @@ const struct vector *image_markers(struct image *image)
 	if (image->markers_read)
 		return &image->markers;
 	image->markers_read = true;
-	base = section_named(image->file.elf, BASE_SECTION, &header) ? header.sh_addr : 0;
+	base = elf_section_named(image->file.elf, BASE_SECTION, &header) ? header.sh_addr : 0;
 	while ((data = elf_next_section(image->file.elf, &section, &header, SHT_NOTE)))
 		whole &= read_notes(image, data, base);
 	if (!whole)

@@ -175,7 +175,7 @@ static void parse_one(struct vector *rules, enum action action, const char *valu
 	}
 	if (!*rule->name && rule->subject != SUBJECT_OBJECT)
 		usage_error("%s: the name is missing", rule->text);
-	wanted_name_parse(&rule->wanted, rule->name);
+	check(wanted_name_parse(&rule->wanted, rule->name));
 }
 
 /* Up to a comma that is not within a C++ name or a glob */

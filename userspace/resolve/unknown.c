@@ -38,7 +38,7 @@ static bool offer_symbols(struct suggestions *suggestions, const struct rule *ru
 			other_kind |= symbol_is(symbol, &rule->wanted);
 			continue;
 		}
-		name = symbol_plain_name(symbol, strchr(rule->name, '('));
+		name = need(symbol_plain_name(symbol, strchr(rule->name, '(')));
 		suggestions_offer(suggestions, mangled ? symbol->name : name);
 		free(name);
 	}

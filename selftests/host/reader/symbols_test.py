@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Symbols of real ELF files, judged by binutils; and of the kernel."""
 
+import json
 import os
 import re
 import shutil
@@ -53,6 +54,23 @@ class Symbols(Case):
             self.assertTrue("puts@plt" in names or flags == ["-static"])
             addresses = [known[name] + 1 for name in names] + [known["__real_fill"]]
             self.assertEqual(self.symbols(trace_of(path, addresses)), [*names, "fill"], flags)
+
+    def test_reading_takes_the_names_that_recording_does(self) -> None:
+        names = ["_ZN3BoxIcE3getEv", "_ZN12_GLOBAL__N_16hiddenEil", "_ZN3net4nameB5cxx11Ev",
+                 "_ZNK3net6Server3runEc", "fill.cold", "filler"]
+        path = self.folder / "program"
+        source = "".join(f"{name}: nop\n" for name in names)
+        subprocess.run(["gcc", "-xassembler", "-", "-shared", "-nostdlib", "-o", path], check=True,
+                       input=source.encode())
+        known = labels(path)
+        [trace] = self.files(trace_of(path, [known[name] for name in names]))
+        for typed, wanted in (("Box::get", names[:1]), ("hidden(int,long)", names[1:2]),
+                              ("::net::name", names[2:3]), ("net::Server::run( char )", names[3:4]),
+                              ("fill", names[4:5]), ("fill*", names[4:])):
+            rows = json.loads(self.itrace("report", "--json", "--sym", typed, trace).stdout)
+            self.assertCountEqual([row["sym"] for row in rows], wanted, typed)
+        # A trace does not tell which file a symbol is from.
+        self.refused("no function named a.c:filler", "report", "--sym", "a.c:filler", trace)
 
     def test_stripped_library_has_only_its_exports(self) -> None:
         path = self.build("-shared", "-fPIC")

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fnmatch.h>
-
 #include "analysis/query/scope.h"
+#include "support/message.h"
 
 #define BLANKS		" \t\r\n"
 /* The word of a frame's notes that is ours */
@@ -9,19 +8,11 @@
 
 enum { KNOWN = 1 << 0, SELECTED = 1 << 1, WITH_CALLEES = 1 << 2 };
 
-/* The compiler's copies and parts of a function, such as "f.cold", go by its name too. */
-static bool text_matches(const char *pattern, const char *name)
+bool name_matches(struct itrace_reader *reader, const struct wanted_name *wanted, const char *name,
+		  enum symbol_kind kind)
 {
-	size_t length = strlen(pattern);
-
-	return (!strncmp(pattern, name, length) && strchr("(.", name[length])) ||
-	       !fnmatch(pattern, name, 0);
-}
-
-bool name_matches(struct itrace_reader *reader, const char *pattern, const char *symbol)
-{
-	return text_matches(pattern, symbol) ||
-	       text_matches(pattern, itrace_demangle(reader, symbol));
+	return symbol_fits(&(struct symbol){ .name = name, .kind = kind },
+			   itrace_demangle(reader, name), wanted);
 }
 
 void scope_add(struct scope *scope, const char *names, bool with_callees)
@@ -31,11 +22,12 @@ void scope_add(struct scope *scope, const char *names, bool with_callees)
 
 	while (*(names += strspn(names, separators))) {
 		size_t length = strcspn(names, separators);
+		struct pattern *pattern = append(&scope->patterns, struct pattern);
+		char *text = need(strndup(names, length));
 
-		*append(&scope->patterns, struct pattern) = (struct pattern){
-			.text = need(strndup(names, length)),
-			.with_callees = with_callees,
-		};
+		check(wanted_name_parse(&pattern->name, text));
+		pattern->with_callees = with_callees;
+		free(text);
 		names += length;
 	}
 }
@@ -50,8 +42,9 @@ static uint8_t judge(struct scope *scope, struct itrace_reader *reader,
 		return *verdict;
 	*verdict = KNOWN;
 	for (size_t i = 0; i < scope->patterns.count; i++) {
-		if (!name_matches(reader, patterns[i].text,
-				  function->symbol ? function->symbol->name : function->name))
+		if (!name_matches(reader, &patterns[i].name,
+				  function->symbol ? function->symbol->name : function->name,
+				  SYMBOL_FUNCTION))
 			continue;
 		patterns[i].matched = true;
 		*verdict |= SELECTED | (patterns[i].with_callees ? WITH_CALLEES : 0);
@@ -84,7 +77,7 @@ const char *scope_unmatched(const struct scope *scope)
 
 	for (size_t i = 0; i < scope->patterns.count; i++) {
 		if (!patterns[i].matched)
-			return patterns[i].text;
+			return patterns[i].name.text;
 	}
 	return NULL;
 }
@@ -95,13 +88,13 @@ void scope_copy(struct scope *copy, const struct scope *scope)
 
 	*copy = (struct scope){};
 	for (size_t i = 0; i < scope->patterns.count; i++)
-		scope_add(copy, patterns[i].text, patterns[i].with_callees);
+		scope_add(copy, patterns[i].name.text, patterns[i].with_callees);
 }
 
 void scope_clear(struct scope *scope)
 {
 	for (size_t i = 0; i < scope->patterns.count; i++)
-		free(((struct pattern *)scope->patterns.items)[i].text);
+		wanted_name_destroy(&((struct pattern *)scope->patterns.items)[i].name);
 	free(scope->patterns.items);
 	free(scope->verdicts.items);
 	*scope = (struct scope){};

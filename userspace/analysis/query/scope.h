@@ -3,10 +3,11 @@
 #ifndef ANALYSIS_QUERY_SCOPE_H
 #define ANALYSIS_QUERY_SCOPE_H
 
+#include "lib/symbols/name.h"
 #include "support/need.h"
 
 struct pattern {
-	char *text;
+	struct wanted_name name;
 	bool with_callees;
 	bool matched;
 };
@@ -17,8 +18,9 @@ struct scope {
 	struct itrace_array verdicts;	/* by function */
 };
 
-/* Whether @pattern is @symbol as linked, demangled or without parameters, or a glob for one. */
-bool name_matches(struct itrace_reader *reader, const char *pattern, const char *symbol);
+/* For the @name of a trace's symbol, which tells no source file */
+bool name_matches(struct itrace_reader *reader, const struct wanted_name *wanted, const char *name,
+		  enum symbol_kind kind);
 
 /* Takes names with commas between them. */
 void scope_add(struct scope *scope, const char *names, bool with_callees);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/query/scope.h"
 #include "analysis/query/sought.h"
+#include "support/message.h"
 
 struct range {
 	uint64_t start;
@@ -8,7 +9,7 @@ struct range {
 };
 
 struct sought_name {
-	const char *text;
+	struct wanted_name name;
 	bool found;
 };
 
@@ -24,7 +25,7 @@ void sought_add_range(struct sought *sought, uint64_t start, uint64_t length)
 
 void sought_add_name(struct sought *sought, const char *name)
 {
-	append(&sought->names, struct sought_name)->text = name;
+	check(wanted_name_parse(&append(&sought->names, struct sought_name)->name, name));
 }
 
 static bool overlaps(const struct vector *ranges, uint64_t start, uint64_t length)
@@ -49,7 +50,7 @@ static const struct vector *variables_in(struct sought *sought, struct itrace_re
 	for (size_t i = 0; !holder->searched && (variable = itrace_variable_at(reader, object, i));
 	     i++) {
 		for (size_t k = 0; k < sought->names.count; k++) {
-			if (!name_matches(reader, names[k].text, variable->name))
+			if (!name_matches(reader, &names[k].name, variable->name, SYMBOL_VARIABLE))
 				continue;
 			names[k].found = true;
 			*append(&holder->ranges, struct range) =
@@ -103,7 +104,7 @@ const char *sought_unknown_name(struct sought *sought, struct itrace_reader *rea
 	variables_in(sought, reader, NULL);
 	for (size_t i = 0; i < sought->names.count; i++) {
 		if (!names[i].found)
-			return names[i].text;
+			return names[i].name.text;
 	}
 	return NULL;
 }
@@ -114,6 +115,8 @@ void sought_clear(struct sought *sought)
 		free(((struct holder *)sought->objects.items)[i].ranges.items);
 	free(sought->objects.items);
 	free(sought->ranges.items);
+	for (size_t i = 0; i < sought->names.count; i++)
+		wanted_name_destroy(&((struct sought_name *)sought->names.items)[i].name);
 	free(sought->names.items);
 	spaces_clear(&sought->spaces);
 }

@@ -16,7 +16,6 @@ struct sought {
 };
 
 void sought_add_range(struct sought *sought, uint64_t start, uint64_t length);
-/* @name must last. */
 void sought_add_name(struct sought *sought, const char *name);
 /* Takes in any event. Returns whether it is an INSN that accesses any byte of what is sought. */
 bool sought_add(struct sought *sought, struct itrace_reader *reader,

@@ -85,6 +85,25 @@ Elf_Data *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_
 	return NULL;
 }
 
+const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header))
+		return "";
+	return elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	do {
+		section = elf_nextscn(elf, section);
+	} while (section && strcmp(elf_section_name(elf, section, header), name) != 0);
+	return section;
+}
+
 bool elf_has_build_id(Elf *elf, struct bytes wanted)
 {
 	const void *id;

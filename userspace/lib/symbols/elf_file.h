@@ -32,6 +32,9 @@ int elf_file_open_as(struct elf_file *file, int root, const char *path,
 void elf_file_close(struct elf_file *file);
 /* Steps @section on to the next of @type that has data, and returns the data. */
 Elf_Data *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_Word type);
+/* Both fill in @header. The first gives "" and the second NULL if there is none. */
+const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
 bool elf_has_build_id(Elf *elf, struct bytes wanted);
 bool identity_is_vdso(const struct identity *identity);
@@ -43,12 +46,5 @@ int elf_symbols_at(struct vector *out, const struct identity *identity, const ch
 /* From an image of @size bytes at @address in process @pid, or in this one if that is 0. */
 int elf_symbols_in_memory(struct vector *out, const struct identity *identity, uint32_t pid,
 			  uint64_t address, uint64_t size);
-
-/* Arm's assemblers mark where code and data begin with "$x" and "$d", which name nothing. */
-static inline bool is_mapping_symbol(const GElf_Sym *symbol, const char *name)
-{
-	return GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && name[0] == '$' && name[1] &&
-	       (!name[2] || name[2] == '.');
-}
 
 #endif

@@ -3,7 +3,7 @@
 #include <gelf.h>
 
 #include "lib/arch/arch.h"
-#include "lib/symbols/elf_file.h"
+#include "lib/symbols/symbol.h"
 #include "lib/symbols/symtab.h"
 
 struct candidate {
@@ -31,59 +31,40 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* Prefers the name that a programmer would call: puts, though weak, to _IO_puts. */
-static uint32_t rank(const GElf_Sym *symbol, const char *name)
+static uint32_t rank(const struct symbol *symbol)
 {
-	unsigned int binding = GELF_ST_BIND(symbol->st_info);
-
-	return !symbol->st_size << 4 | (binding == STB_LOCAL) << 3 |
-	       MIN(strspn(name, "_"), 3) << 1 | (binding == STB_WEAK);
+	return !symbol->size << 4 | symbol->local << 3 | MIN(strspn(symbol->name, "_"), 3) << 1 |
+	       symbol->weak;
 }
 
-static bool is_wanted(const GElf_Sym *symbol, const GElf_Shdr *section, bool data)
+static int add_candidate(const struct symbol *symbol, struct vector *candidates)
 {
-	unsigned int type = GELF_ST_TYPE(symbol->st_info);
+	struct candidate candidate = {
+		.address = symbol->address,
+		.size = symbol->size,
+		/* .dynsym leaves functions out, so what follows a label could be any of them. */
+		.limit = symbol->exported ? symbol->address + 1 : symbol->section_end,
+		.name = symbol->name,
+		/* A version is no part of the name. */
+		.name_length = strcspn(symbol->name, "@"),
+		.rank = rank(symbol),
+	};
 
-	if (section->sh_flags & SHF_EXECINSTR)
-		return !data && (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
-	return data && section->sh_flags & SHF_ALLOC && type == STT_OBJECT && symbol->st_size;
-}
-
-static int add_symbol(struct vector *candidates, Elf *elf, const GElf_Shdr *table,
-		      const GElf_Sym *symbol, bool data)
-{
-	struct candidate candidate = { .address = symbol->st_value, .size = symbol->st_size };
-	GElf_Shdr section;
-
-	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE ||
-	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
-	    !is_wanted(symbol, &section, data) ||
-	    symbol->st_value - section.sh_addr >= section.sh_size)
+	if (symbol->address < symbol->section_start || symbol->address >= symbol->section_end)
 		return 0;
-	candidate.name = elf_strptr(elf, table->sh_link, symbol->st_name);
-	if (!candidate.name || is_mapping_symbol(symbol, candidate.name))
-		return 0;
-	/* A version is no part of the name. */
-	candidate.name_length = strcspn(candidate.name, "@");
-	if (!candidate.name_length)
-		return 0;
-	candidate.rank = rank(symbol, candidate.name);
-	/* .dynsym leaves functions out, so what follows a label there could be any of them. */
-	candidate.limit = table->sh_type == SHT_SYMTAB ? section.sh_addr + section.sh_size :
-							 symbol->st_value + 1;
 	return vector_append(candidates, &candidate, 1, sizeof(candidate));
 }
 
-static int add_symbols(struct vector *candidates, Elf *elf, GElf_Word type, bool variables)
+static int add_function(const struct symbol *symbol, void *candidates)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	Elf_Data *data = elf ? elf_next_section(elf, &section, &header, type) : NULL;
-	GElf_Sym symbol;
-	int err = 0;
+	return symbol->in_code && symbol_is_code(symbol) ? add_candidate(symbol, candidates) : 0;
+}
 
-	for (int i = 0; data && !err && gelf_getsym(data, i, &symbol); i++)
-		err = add_symbol(candidates, elf, &header, &symbol, variables);
-	return err;
+static int add_variable(const struct symbol *symbol, void *candidates)
+{
+	if (symbol->in_code || symbol->type != STT_OBJECT || !symbol->size)
+		return 0;
+	return add_candidate(symbol, candidates);
 }
 
 /* The best name at exactly @address. Most programs ask for none, and are spared a sort. */
@@ -158,28 +139,14 @@ static uint64_t got_address(Elf *elf)
 	return 0;
 }
 
-static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, header))
-		return "";
-	return elf_strptr(elf, names, header->sh_name) ?: "";
-}
-
 /* What stubs count from. 0 if there is none. */
 static uint64_t stub_base(Elf *elf, const struct arch *arch)
 {
-	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
 	if (!arch->stubs_in_text)
 		return got_address(elf);
-	while ((section = elf_nextscn(elf, section))) {
-		if (!strcmp(section_name(elf, section, &header), ".got"))
-			return header.sh_addr;
-	}
-	return 0;
+	return elf_section_named(elf, ".got", &header) ? header.sh_addr : 0;
 }
 
 static bool holds_stubs(const struct arch *arch, const char *name)
@@ -234,7 +201,7 @@ static int add_stubs(struct vector *candidates, Elf *elf)
 		GElf_Shdr header = {};
 		Elf_Data *data;
 
-		if (!holds_stubs(arch, section_name(elf, section, &header)))
+		if (!holds_stubs(arch, elf_section_name(elf, section, &header)))
 			continue;
 		data = elf_getdata(section, NULL);
 		if (data && data->d_buf)
@@ -305,12 +272,13 @@ static int encode_symbols(struct vector *out, const struct vector *candidates)
 
 static int encode_table(struct vector *out, Elf *elf, Elf *debug, bool data)
 {
+	int (*add)(const struct symbol *, void *) = data ? add_variable : add_function;
 	struct vector candidates = {};
-	int err = add_symbols(&candidates, elf, SHT_SYMTAB, data);
+	int err = symbols_walk(elf, SHT_SYMTAB, add, &candidates);
 
 	if (!err && !candidates.count)
-		err = add_symbols(&candidates, debug, SHT_SYMTAB, data);
-	err = err ?: add_symbols(&candidates, elf, SHT_DYNSYM, data);
+		err = symbols_walk(debug, SHT_SYMTAB, add, &candidates);
+	err = err ?: symbols_walk(elf, SHT_DYNSYM, add, &candidates);
 	if (!err && !data)
 		err = add_stubs(&candidates, elf);
 	vector_sort(&candidates, sizeof(struct candidate), compare_candidates);
