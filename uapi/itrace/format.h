@@ -74,8 +74,7 @@ struct itrace_chunk {
  * A record starts with a number whose low two bits are its form. For a run
  * the other bits name a block, all of which was executed: s:its id minus the
  * expected one. That is 0 at a chunk's start, and then the id after the last
- * run's. In version 1 they are the id itself. A block has a remembered target,
- * at first its end address.
+ * run's. A block has a remembered target, at first its end address.
  *
  * With ITRACE_CHUNK_ACCESSES a run ends with, for each site in order:
  *   s:address minus the site's previous address

@@ -75,7 +75,7 @@ class Qtrace(Case):
             Record(0x2000, 0x60000000)])
 
     def test_refusals(self) -> None:
-        for trace in (READER / "fixtures/v1-recorded.itrace", FIXTURES / "arm64.itrace"):
+        for trace in (READER / "fixtures/v2-recorded.itrace", FIXTURES / "arm64.itrace"):
             self.refused("is for traces from ppc64le", "convert", "-f", "qtrace", trace)
         for code in (words(0), words(0x04000001), b"\x90"):
             self.refused("no POWER instruction at 0x1000", "convert", "-f", "qtrace",

@@ -152,3 +152,8 @@ class Damage(Case):
         newer = bytes(e.Chunk(b"", version=3))
         for data in newer, b"".join(e.recorded([], 3)), b"".join(e.recorded([(2, 1, newer)])):
             self.refused("version 3", "info", *self.files(data))
+
+    def test_version_from_before_the_first_release(self) -> None:
+        older = bytes(e.Chunk(b"", version=1))
+        for data in older, b"".join(e.recorded([(e.CHUNKS, 1, older)])):
+            self.refused("stream of version 1, from before", "info", *self.files(data))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Writes traces from sysfs-docs/reference/format.md alone. It shares nothing with the product."""
 
+import re
 import struct
 import subprocess
 import zlib
@@ -76,13 +77,19 @@ def block(block_id: int, address: int, insns: list[Insn], slot: int = 0, flags: 
 
 
 def run(block_id: int, form: int = 1) -> bytes:
-    """For a chunk of version 1."""
-    return number(block_id << 2 | form)
+    """A run's first number depends on the run before it, so Chunk fills it in at this mark."""
+    return b"<run %d of form %d>" % (block_id, form)
 
 
-def run_after(steps: int, form: int) -> bytes:
-    """For a chunk of version 2: the block that is so many ids after the expected one."""
-    return run(2 * steps if steps >= 0 else -2 * steps - 1, form)
+def number_runs(records: bytes) -> bytes:
+    expected = 0
+
+    def head(mark: re.Match[bytes]) -> bytes:
+        nonlocal expected
+        steps, expected = int(mark[1]) - expected, int(mark[1]) + 1
+        return number((2 * steps if steps >= 0 else -2 * steps - 1) << 2 | int(mark[2]))
+
+    return re.sub(rb"<run (\d+) of form (\d)>", head, records)
 
 
 def visits(addresses: list[int], slot: int = 0, flags: int = 0, first_id: int = 0) -> bytes:
@@ -104,16 +111,17 @@ class Chunk:
     span_index: int = 0
     flags: int = ACCESSES | VALUES
     group: int = 0xabcd
-    version: int = 1
+    version: int = 2
     machine: int = 62
     header_padding: bytes = field(default=b"")
 
     def __bytes__(self) -> bytes:
+        records = number_runs(self.records)
         header_size = HEADER.size + len(self.header_padding)
-        return HEADER.pack(b"\x89ITC", self.version, header_size, header_size + len(self.records),
+        return HEADER.pack(b"\x89ITC", self.version, header_size, header_size + len(records),
                            self.flags, self.machine, self.cpu, self.group, self.pid, self.tid,
                            self.thread, self.sequence, self.time, 3 * self.time, self.span,
-                           self.span_index) + self.header_padding + self.records
+                           self.span_index) + self.header_padding + records
 
 
 def whole_thread(records: bytes, time: int = 1) -> bytes:
@@ -129,6 +137,11 @@ def symbol_table(symbols: list[tuple[int, int, bytes]],
         out += number(address - end, length) + string(name + b"\0")
         end = address + length
     return out
+
+
+def object_symbols(of: bytes, functions: list[tuple[int, int, bytes]], size: int) -> bytes:
+    """A SYMBOLS section of a file that is one segment at address 0, and has no variables."""
+    return of + symbol_table(functions, ((0, size, 0),)) + symbol_table([])
 
 
 def recorded(parts: list[tuple[int, int, bytes]], version: int = 1) -> list[bytes]:

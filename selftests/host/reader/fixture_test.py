@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Traces that the module wrote in each version of the format, of fixtures/tiny.S."""
+"""Traces that the module wrote in each released version of the format, of fixtures/tiny.S."""
 
 from case import HERE, Case
 
-VERSIONS = [1, 2]
 LOOP = ["48890f", "4883c708", "ffc9", "75f5"]
 EXECUTED = ["488d3df90f0000", "e80d000000", "b903000000", *LOOP * 3, "c3", "b83c000000",
             "8b3df10f0000", "0f05"]
@@ -27,11 +26,9 @@ class Versions(Case):
         return data
 
     def test_raw(self) -> None:
-        for version in VERSIONS:
-            self.check(f"v{version}-raw.itrace")
+        self.check("v2-raw.itrace")
 
     def test_recorded(self) -> None:
-        for version in VERSIONS:
-            rows = self.report("sym", self.check(f"v{version}-recorded.itrace"))
-            self.assertEqual([(row["sym"], row["instructions"]) for row in rows],
-                             [("fill", 14), ("_start", 5)])
+        rows = self.report("sym", self.check("v2-recorded.itrace"))
+        self.assertEqual([(row["sym"], row["instructions"]) for row in rows],
+                         [("fill", 14), ("_start", 5)])

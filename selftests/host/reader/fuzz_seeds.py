@@ -52,7 +52,7 @@ def seeds() -> list[bytes]:
     kernel = (e.string(b"[kernel]") + e.symbol_table([(0x9000, 8, b"f")]) +
               e.string(b"[m]") + e.symbol_table([(0xa000, 8, b"g")]))
     sections = parts((e.BEGIN, b""), (e.KERNEL, kernel), (e.KERNEL, kernel), (e.CHUNKS, named),
-                     (e.SYMBOLS, program + e.symbol_table([(16, 8, b"main")], ((0, 99, 0),))),
+                     (e.SYMBOLS, e.object_symbols(program, [(16, 8, b"main")], 99)),
                      (e.END, b""))
     return ([bytes([way]) + data for way in (0, 2, 3) for data in [*raw, named]] +
             [b"\1" + parts((e.CHUNKS, data)) for data in raw] + [b"\4" + sections] +

@@ -38,7 +38,7 @@ class Model:
         self.totals = dict.fromkeys(
             ["instructions", "kernel_instructions", "branches", "loads", "stores"], 0)
         self.cpus = [Cpu() for _ in range(cpus)]
-        self.step_address = self.expected_id = 0
+        self.step_address = 0
         order = [self.random.randrange(threads) for _ in range(chunks)]
         for position, thread in enumerate(order):
             self.add_chunk(thread, order[:position].count(thread),
@@ -60,10 +60,10 @@ class Model:
             cpu = self.cpus[number] = Cpu(span=cpu.span + 1)
         self.chunks.append(Chunk(b"", number, 100 + thread // 2 * 2, 100 + thread, thread + 1,
                                  sequence, 1000 * (len(self.chunks) + 1), cpu.span,
-                                 cpu.span_index, self.flags, version=self.random.choice([1, 2])))
+                                 cpu.span_index, self.flags))
         self.events.append([])
         cpu.span_index += 1
-        self.step_address = self.expected_id = 0
+        self.step_address = 0
         if not sequence:
             self.add_timed(e.START, e.number(0, 0), type="start")
         for _ in range(self.random.randint(1, records)):
@@ -172,12 +172,8 @@ class Model:
             data += b"".join(encoded for encoded, _ in used)
             self.expect_insn(block, index, [access for _, access in used],
                              block.target if form > 1 and index == count - 1 else None)
-        self.write(self.run_head(block_id, form) + data if form else
+        self.write(e.run(block_id, form) + data if form else
                    e.typed(e.PARTIAL, e.number(block_id, count) + data))
-
-    def run_head(self, block_id: int, form: int) -> bytes:
-        steps, self.expected_id = block_id - self.expected_id, block_id + 1
-        return e.run(block_id, form) if self.chunks[-1].version == 1 else e.run_after(steps, form)
 
     def add_step(self, cpu: Cpu) -> None:
         block_id, block = self.pick_block(cpu)

@@ -23,7 +23,7 @@ def named_everywhere(name: bytes) -> bytes:
         e.mapping(1, 0, 99, 0, file) + e.mapping(2, 0, 99, 0, missing) +
         e.typed(e.COMM, e.string(name)) + e.typed(e.EXEC, b"\0" + e.string(name)) +
         e.visits([1], 1) + e.visits([1], 2, first_id=1))
-    return b"".join(e.recorded([(e.SYMBOLS, 0, file + e.symbol_table([(0, 9, name)], ((0, 9, 0),))),
+    return b"".join(e.recorded([(e.SYMBOLS, 0, e.object_symbols(file, [(0, 9, name)], 9)),
                                 (e.CHUNKS, 1, trace)]))
 
 

@@ -60,7 +60,7 @@ class Source(Case):
         name = "_Z1f1AIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
         file = e.identity(b"/app")
         trace = b"".join(e.recorded([
-            (e.SYMBOLS, 0, file + e.symbol_table([(0, 9, name.encode())], ((0, 9, 0),))),
+            (e.SYMBOLS, 0, e.object_symbols(file, [(0, 9, name.encode())], 9)),
             (e.CHUNKS, 1, e.whole_thread(e.mapping(1, 0, 99, 0, file) + e.visits([1], 1)))]))
         self.assertEqual(self.insns(trace)[0]["function"], name)
 

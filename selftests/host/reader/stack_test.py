@@ -13,8 +13,8 @@ MAP = e.mapping(1, 0, 0x1000, 0, APP)
 MAIN, LEFT, RIGHT, THUNK = 0x100, 0x200, 0x300, 0x400
 FUNCTIONS = range(MAIN, 0x1000, 0x100)
 NAMES = [b"main", b"left", b"right", b"__x86_indirect_thunk_rax"] + [b"f"] * len(FUNCTIONS)
-SYMBOLS = APP + e.symbol_table([(address, 0x100, name) for address, name in zip(FUNCTIONS, NAMES)],
-                               ((0, 0x1000, 0),))
+SYMBOLS = e.object_symbols(APP, [(address, 0x100, name) for address, name in zip(FUNCTIONS, NAMES)],
+                           0x1000)
 
 
 class Flow:

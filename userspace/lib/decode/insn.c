@@ -108,8 +108,6 @@ static inline void run_block(struct decoder *decoder, struct cursor *cursor,
 
 static inline uint64_t id_of_run(struct decoder *decoder, uint64_t number)
 {
-	if (decoder->chunk.version == 1)
-		return number;
 	decoder->next_id += unzigzag(number);
 	return decoder->next_id++;
 }

@@ -87,6 +87,8 @@ int index_recognize(const struct input_file *file)
 			    "%s is a trace of version %u, and this itrace reads up to version %u; use a newer itrace",
 			    file->name, item.is_section ? item.section.version : item.chunk.version,
 			    item.is_section ? SECTION_VERSION : ITRACE_FORMAT_VERSION);
+	if (item.state == HEADER_OLDER)
+		return refuse_older_stream(file->name);
 	if (item.state == HEADER_INVALID && find_item(&scan, file->start, limit, false) == limit)
 		return scan.error ?: fail(EBADMSG, "%s is not an itrace trace", file->name);
 	return scan.error;

@@ -81,6 +81,7 @@ static bool source_has_chunk(struct source *source)
 static int source_load(struct merge *merge, struct source *source)
 {
 	const struct extent *extent = source->extent;
+	enum header_state state;
 
 	if (source->position == source->end)
 		return 0;
@@ -98,7 +99,10 @@ static int source_load(struct merge *merge, struct source *source)
 		if (source_has_chunk(source))
 			return 1;
 	}
-	if (chunk_parse(source_bytes(source), &source->chunk) == HEADER_NEWER)
+	state = chunk_parse(source_bytes(source), &source->chunk);
+	if (state == HEADER_OLDER)
+		return refuse_older_stream(extent->file->name);
+	if (state == HEADER_NEWER)
 		return fail(EPROTONOSUPPORT,
 			    "%s holds a stream of version %u; use a newer itrace",
 			    extent->file->name, source->chunk.version);

@@ -57,10 +57,19 @@ enum header_state chunk_parse(struct bytes bytes, struct chunk *chunk)
 	};
 	if (chunk->version > ITRACE_FORMAT_VERSION)
 		return HEADER_NEWER;
+	if (chunk->version == 1)
+		return HEADER_OLDER;
 	if (!chunk->version || chunk->header_size < sizeof(raw) ||
 	    chunk->size < chunk->header_size || chunk->size > ITRACE_CHUNK_MAX)
 		return HEADER_INVALID;
 	return HEADER_VALID;
+}
+
+int refuse_older_stream(const char *name)
+{
+	return fail(EPROTONOSUPPORT,
+		    "%s holds a stream of version 1, from before the first release; record it again",
+		    name);
 }
 
 void identity_parse(struct cursor *cursor, struct identity *identity)

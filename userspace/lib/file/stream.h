@@ -99,6 +99,7 @@ enum header_state {
 	HEADER_INVALID,
 	HEADER_SHORT,	/* it begins well, but the bytes end inside it */
 	HEADER_NEWER,
+	HEADER_OLDER,	/* of a version that no release wrote */
 };
 
 /* Whether @bytes begin with the little-endian @magic, as far as they go. */
@@ -132,5 +133,8 @@ struct map_record {
 
 void identity_parse(struct cursor *cursor, struct identity *identity);
 void map_record_parse(struct cursor *cursor, struct map_record *map);
+
+/* Sets the error for a stream of HEADER_OLDER in the file @name, and returns it. */
+int refuse_older_stream(const char *name);
 
 #endif

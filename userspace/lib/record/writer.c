@@ -215,6 +215,9 @@ static int take_whole_chunks(struct itrace_writer *writer, struct lane *lane)
 		if (err)
 			return err;
 	}
+	if (state == HEADER_OLDER)
+		return fail(EPROTONOSUPPORT, "the module writes version %u; use a newer module",
+			    chunk.version);
 	if (state == HEADER_NEWER)
 		return fail(EPROTONOSUPPORT, "the module writes version %u; use a newer itrace",
 			    chunk.version);

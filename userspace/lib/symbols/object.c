@@ -222,25 +222,27 @@ const struct identity *objects_identity(const struct objects *objects,
 	return &object_at(objects, object->index)->identity;
 }
 
-static int parse_tables(struct symbols *symbols, struct cursor tables)
+static int parse_table(struct symtab *symtab, struct cursor *cursor)
 {
-	int err = symtab_parse(&symbols->functions, &tables);
+	int err = symtab_parse(symtab, cursor);
 
-	if (!err && tables.at != tables.end)
-		err = symtab_parse(&symbols->data, &tables);
-	return !err && tables.bad ? fail(EBADMSG, "their table in the trace is damaged") : err;
+	return !err && cursor->bad ? fail(EBADMSG, "their table in the trace is damaged") : err;
 }
 
-static int parse_symbols(struct symbols *symbols)
+static int parse_tables(struct symbols *symbols, struct cursor tables)
 {
-	struct bytes encoded = { symbols->encoded.items, symbols->encoded.count };
+	return parse_table(&symbols->functions, &tables) ?: parse_table(&symbols->data, &tables);
+}
 
-	return encoded.size ? parse_tables(symbols, cursor_over(encoded)) : 0;
+static struct cursor encoded_tables(const struct symbols *symbols)
+{
+	return cursor_over((struct bytes){ symbols->encoded.items, symbols->encoded.count });
 }
 
 static int read_symbols(struct symbols *symbols, const struct identity *identity)
 {
-	return elf_symbols(&symbols->encoded, identity, OWN_ROOT) ?: parse_symbols(symbols);
+	return elf_symbols(&symbols->encoded, identity, OWN_ROOT) ?:
+	       parse_tables(symbols, encoded_tables(symbols));
 }
 
 /* Debug files are often installed after the trace was made, or only where it is read. */
@@ -292,13 +294,17 @@ const struct symtab *objects_data(struct objects *objects, const struct itrace_o
 /* A recorded file's processes have nothing to do with the reading machine's of the same pid. */
 static int load_jit(struct objects *objects, struct jit *jit)
 {
+	struct cursor table;
 	int err = 0;
 
 	if (jit->embedded)
 		err = input_unpack_whole(objects->input, jit->embedded, &jit->symbols.encoded);
 	else if (!objects->input->has_recording)
 		err = jit_symbols(&jit->symbols.encoded, OWN_ROOT, jit->pid, ANY_USER);
-	return err ?: parse_symbols(&jit->symbols);
+	if (err || !jit->symbols.encoded.count)
+		return err;
+	table = encoded_tables(&jit->symbols);
+	return parse_table(&jit->symbols.functions, &table);
 }
 
 static bool locate_in_jit(struct objects *objects, struct jit *jit, uint64_t ip,

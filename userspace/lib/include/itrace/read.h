@@ -289,7 +289,7 @@ struct itrace_event {
  * Opens one trace made of @count files: recorded files, raw per-CPU streams in
  * any order, concatenations of those, or "-" for standard input. @options may
  * be NULL. Fails with -ENODATA if all are empty, -EBADMSG if one is no trace,
- * and -EPROTONOSUPPORT if one is of a newer version.
+ * and -EPROTONOSUPPORT if one is of a version that it does not read.
  */
 int itrace_open(struct itrace_reader **reader, const char *const *paths, size_t count,
 		const struct itrace_options *options);
