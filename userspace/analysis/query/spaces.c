@@ -13,83 +13,17 @@
 #define THREAD_BELOW	MIB
 #define THREAD_ABOVE	(64 * 1024)
 
-struct region {
-	uint64_t start;
-	uint64_t end;
-	uint64_t origin;	/* what offsets count from */
-	const struct itrace_object *object;
-	uint32_t number;
-	enum area area;
-};
-
-/* The index of the first region that ends above @address */
-static size_t first_above(const struct vector *regions, uint64_t address)
-{
-	const struct region *all = regions->items;
-	size_t low = 0, high = regions->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (all[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
-static const struct region *region_at(const struct vector *regions, uint64_t address)
-{
-	const struct region *all = regions->items;
-	size_t i = first_above(regions, address);
-
-	return i < regions->count && all[i].start <= address ? &all[i] : NULL;
-}
-
-/* Puts @region in place of what it overlaps, or nothing if its area is unknown. */
-static void place(struct vector *regions, struct region region)
-{
-	size_t first = first_above(regions, region.start), last = first, count = 0, after;
-	struct region *all = regions->items, parts[3];
-
-	if (region.end <= region.start)
-		return;
-	while (last < regions->count && all[last].start < region.end)
-		last++;
-	if (first < last && all[first].start < region.start) {
-		parts[count] = all[first];
-		parts[count++].end = region.start;
-	}
-	if (region.area != AREA_UNKNOWN)
-		parts[count++] = region;
-	if (first < last && all[last - 1].end > region.end) {
-		parts[count] = all[last - 1];
-		/* Allocators align a mapping by cutting off a random part of its head. */
-		if (!parts[count].object)
-			parts[count].origin = region.end;
-		parts[count++].start = region.end;
-	}
-
-	after = regions->count - last;
-	need(vector_extend(regions, count, sizeof(region)));
-	all = regions->items;
-	memmove(all + first + count, all + last, after * sizeof(region));
-	memcpy(all + first, parts, count * sizeof(region));
-	regions->count = first + count + after;
-}
-
 static void unmap(struct space *space, uint64_t start, uint64_t length)
 {
 	struct region hole = { .start = start, .end = start + roundup(length, PAGE) };
 
-	place(&space->images, hole);
-	place(&space->mmaps, hole);
+	regions_place(&space->images, hole);
+	regions_place(&space->mmaps, hole);
 }
 
 static void map(struct dweller *dweller, uint64_t start, uint64_t length, bool is_stack)
 {
-	place(&dweller->space->mmaps, (struct region){
+	regions_place(&dweller->space->mmaps, (struct region){
 		.start = start,
 		.end = start + roundup(length, PAGE),
 		.origin = start,
@@ -123,15 +57,9 @@ static void follow_syscall(struct dweller *dweller, const struct itrace_event *e
 
 static void empty(struct space *space)
 {
-	free(space->images.items);
-	free(space->mmaps.items);
+	regions_clear(&space->images);
+	regions_clear(&space->mmaps);
 	*space = (struct space){ .pid = space->pid, .threads = space->threads };
-}
-
-static void copy_regions(struct vector *to, const struct vector *from)
-{
-	if (vector_append(to, from->items, from->count, sizeof(struct region)))
-		need(NULL);
 }
 
 /* A process that is not known yet starts as a copy of @parent_pid's, if that is. */
@@ -148,8 +76,8 @@ static struct space *space_of(struct spaces *spaces, uint32_t pid, uint32_t pare
 		space->stack = parent->stack;
 		space->heap_start = parent->heap_start;
 		space->heap_end = parent->heap_end;
-		copy_regions(&space->images, &parent->images);
-		copy_regions(&space->mmaps, &parent->mmaps);
+		regions_copy(&space->images, &parent->images);
+		regions_copy(&space->mmaps, &parent->mmaps);
 	}
 	return space;
 }
@@ -199,7 +127,7 @@ static void learn_image(struct space *space, struct itrace_reader *reader,
 	if (!insn->map || (known && known->object == insn->map->object) ||
 	    !itrace_image_of(reader, insn, &image))
 		return;
-	place(&space->images, (struct region){
+	regions_place(&space->images, (struct region){
 		.start = image.start,
 		.end = image.start + image.length,
 		.origin = image.bias,

@@ -3,13 +3,11 @@
 #ifndef ANALYSIS_QUERY_SPACES_H
 #define ANALYSIS_QUERY_SPACES_H
 
+#include "analysis/query/regions.h"
 #include "lib/arch/arch.h"
-#include "support/need.h"
 
 /* The smallest of any architecture. ASLR moves all but the first stack by whole ones. */
 #define PAGE	4096
-
-enum area { AREA_UNKNOWN, AREA_OBJECT, AREA_HEAP, AREA_MMAP, AREA_STACK, AREA_KERNEL };
 
 /* An address without the effect of ASLR */
 struct spot {
@@ -28,8 +26,8 @@ struct space {
 	uint64_t stack;		/* its first thread's */
 	uint64_t heap_start;
 	uint64_t heap_end;
-	struct vector images;	/* of regions, like the next */
-	struct vector mmaps;
+	struct regions images;
+	struct regions mmaps;
 };
 
 /* A thread's part */
