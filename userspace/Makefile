@@ -18,7 +18,7 @@ SONAME := libitrace.so.1
 LIBS := -liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp -pthread
 
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
-	      -I. -Ilib/include -I../uapi -pthread -fPIC -fno-semantic-interposition \
+	      -I. -I$(O) -Ilib/include -I../uapi -pthread -fPIC -fno-semantic-interposition \
 	      -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Wshadow $(WERROR) \
 	      $(CPPFLAGS) $(CFLAGS)
 
@@ -35,6 +35,12 @@ $(O)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	@echo '  CC      userspace/$<'
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# The HTML report's files, each as the bytes of a string and without its licence line
+$(O)/cli/report/html.o: $(patsubst %,$(O)/cli/report/page.%.inc,html css js)
+$(O)/%.inc: % Makefile
+	@mkdir -p $(@D)
+	@{ sed 1d $< | od -An -v -tx1 | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0; } > $@
 
 # One object with the internal names made local, so that they cannot clash with a user's.
 $(O)/libitrace.a: $(LIB_OBJECTS)

@@ -1,11 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One page that needs nothing else: a flame graph, the hot functions, annotated source. */
-#include "cli/report/page.h"
 #include "cli/report/report.h"
 
 #define ROWS_SHOWN	100
 #define FUNCTIONS_SHOWN	20
 #define WARNINGS_OPEN	3
+
+/* The build turns the files beside this one into lists of bytes. */
+static const char page_html[] = {
+#include "cli/report/page.html.inc"
+};
+
+static const char page_css[] = {
+#include "cli/report/page.css.inc"
+};
+
+static const char page_js[] = {
+#include "cli/report/page.js.inc"
+};
 
 /* Fit for an element's contents and for a quoted attribute */
 void print_html_text(const char *text)
@@ -211,15 +223,12 @@ static void print_profile(struct report *report, const struct profile *profile, 
 
 static void print_summary(const struct report *report)
 {
-	const struct itrace_thread *first = itrace_thread_at(report->reader, 0);
 	char **notes = report->notes.items, **warnings = report->warnings.items;
-	const char *name = first && *first->name ? first->name : "a trace";
 	size_t threads = 0;
 
 	while (itrace_thread_at(report->reader, threads))
 		threads++;
-	print_element("<title>itrace: ", text_of("%s", name), "</title></head><body>\n");
-	print_element("<h1>", text_of("%s", name), "</h1>\n<p>");
+	printf("<p>");
 	for (size_t i = 0; i < report->column_count; i++) {
 		const struct column *column = &report->columns[i];
 
@@ -240,31 +249,47 @@ static void print_summary(const struct report *report)
 		printf("</details>\n");
 }
 
+/* Prints the page up to @slot, and steps past that. */
+static void fill_in(const char **page, const char *slot)
+{
+	const char *at = strstr(*page, slot);
+
+	fwrite(*page, 1, at - *page, stdout);
+	*page = at + strlen(slot);
+}
+
 void print_html(struct report *report)
 {
 	struct itrace_table profiles = profiles_find(&report->tally->sites, report->sort);
 	size_t count = shown_count(report, profiles.count, FUNCTIONS_SHOWN);
 	struct vector *sources = new_items(struct vector, count);
+	const struct itrace_thread *first = itrace_thread_at(report->reader, 0);
+	const char *name = first && *first->name ? first->name : "a trace";
+	const char *page = page_html;
 
 	/* First, so that their warnings are at the top */
 	for (size_t i = 0; i < count; i++)
 		sources[i] = checked_listing(report, profiles.entries[i]);
 	warn_of_missing_sources(report);
 
-	print(stdout, page_head);
+	fill_in(&page, "{{style}}");
+	print(stdout, page_css);
+	fill_in(&page, "{{title}}");
+	print_html_text(name);
+	fill_in(&page, "{{heading}}");
+	print_html_text(name);
+	fill_in(&page, "{{summary}}");
 	print_summary(report);
-	printf("<nav><a href=\"#stacks\">Flame graph</a><a href=\"#hot\">Hot functions</a>");
-	printf("<a href=\"#source\">Annotated source</a></nav>\n");
-	printf("<section id=\"stacks\"><h2>Flame graph</h2>\n");
-	printf("<input id=\"find\" type=\"search\" placeholder=\"Find a function\">\n");
-	printf("<p>Width is instructions. Callees are below their callers. Click to zoom.</p>\n");
+	fill_in(&page, "{{flame}}");
 	print_flame_graph(report);
-	printf("<p id=\"pointed\"></p></section>\n<section id=\"hot\"><h2>Hot functions</h2>\n");
+	fill_in(&page, "{{hot}}");
 	print_hot_rows(report, &profiles, count);
-	printf("</section>\n<section id=\"source\"><h2>Annotated source</h2>\n");
+	fill_in(&page, "{{source}}");
 	for (size_t i = 0; i < count; i++)
 		print_profile(report, profiles.entries[i], i, &sources[i]);
-	printf("</section>\n%s", page_tail);
+	fill_in(&page, "{{script}}");
+	print(stdout, page_js);
+	print(stdout, page);
 	free(sources);
 	profiles_clear(&profiles);
 }
