@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/common/cli.h"
-#include "formats/print.h"
+#include "formats/json.h"
 
 #define GAPS_SHOWN	20
 
@@ -16,7 +16,8 @@ static const char help[] =
 	"Example:\n"
 	"  itrace info --json | jq .instructions\n";
 
-static void print_counts(const struct itrace_counts *counts, bool json)
+/* As text if @json is NULL */
+static void print_counts(const struct itrace_counts *counts, struct json *json)
 {
 	const struct {
 		const char *key;
@@ -39,7 +40,7 @@ static void print_counts(const struct itrace_counts *counts, bool json)
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		if (json)
-			printf("%s\"%s\":%" PRIu64, i ? "," : "", fields[i].key, fields[i].value);
+			json_unsigned(json, fields[i].key, fields[i].value);
 		else
 			printf("%-20s %14" PRIu64 "\n", fields[i].label, fields[i].value);
 	}
@@ -52,16 +53,16 @@ static bool is_complete(struct itrace_reader *reader)
 	return itrace_complete(reader) && totals->lost == totals->overwritten;
 }
 
-static void print_gaps_json(struct itrace_reader *reader)
+static void print_gap_json(struct json *json, const struct itrace_gap *gap)
 {
-	const struct itrace_gap *gap;
-
-	for (size_t i = 0; (gap = itrace_gap_at(reader, i)); i++)
-		printf("%s{\"pid\":%u,\"tid\":%u,\"reason\":\"%s\",\"time\":%" PRIu64
-		       ",\"ns\":%" PRIu64 ",\"whole\":%s}", i ? "," : "",
-		       gap->thread ? gap->thread->pid : 0, gap->thread ? gap->thread->tid : 0,
-		       itrace_lost_name(gap->reason) ?: "unknown", gap->time, gap->ns,
-		       gap->whole ? "true" : "false");
+	json_open(json, NULL, '{');
+	json_unsigned(json, "pid", gap->thread ? gap->thread->pid : 0);
+	json_unsigned(json, "tid", gap->thread ? gap->thread->tid : 0);
+	json_string(json, "reason", itrace_lost_name(gap->reason) ?: "unknown");
+	json_unsigned(json, "time", gap->time);
+	json_unsigned(json, "ns", gap->ns);
+	json_bool(json, "whole", gap->whole);
+	json_close(json, "}");
 }
 
 static void print_gaps_text(struct itrace_reader *reader, uint64_t start)
@@ -91,31 +92,38 @@ static void print_info_json(struct itrace_reader *reader)
 {
 	const struct itrace_object *object;
 	const struct itrace_thread *thread;
+	const struct itrace_gap *gap;
+	struct json json = { .out = stdout };
 
-	printf("{");
-	print_counts(itrace_totals(reader), true);
-	printf(",\"complete\":%s,\"threads\":[", is_complete(reader) ? "true" : "false");
+	json_open(&json, NULL, '{');
+	print_counts(itrace_totals(reader), &json);
+	json_bool(&json, "complete", is_complete(reader));
+
+	json_open(&json, "threads", '[');
 	for (size_t i = 0; (thread = itrace_thread_at(reader, i)); i++) {
-		printf("%s{\"pid\":%u,\"tid\":%u,\"name\":", i ? "," : "", thread->pid, thread->tid);
-		print_json(stdout, thread->name);
-		printf(",");
-		print_counts(thread->counts, true);
-		printf("}");
+		json_open(&json, NULL, '{');
+		json_unsigned(&json, "pid", thread->pid);
+		json_unsigned(&json, "tid", thread->tid);
+		json_string(&json, "name", thread->name);
+		print_counts(thread->counts, &json);
+		json_close(&json, "}");
 	}
-	printf("],\"objects\":[");
+	json_close(&json, "]");
+
+	json_open(&json, "objects", '[');
 	for (size_t i = 0; (object = itrace_object_at(reader, i)); i++) {
-		printf("%s{\"path\":", i ? "," : "");
-		print_json(stdout, object->path);
-		if (object->build_id_size) {
-			printf(",\"build_id\":\"");
-			print_bytes(stdout, object->build_id, object->build_id_size);
-			printf("\"");
-		}
-		printf("}");
+		json_open(&json, NULL, '{');
+		json_string(&json, "path", object->path);
+		if (object->build_id_size)
+			json_bytes(&json, "build_id", object->build_id, object->build_id_size);
+		json_close(&json, "}");
 	}
-	printf("],\"gaps\":[");
-	print_gaps_json(reader);
-	printf("]}\n");
+	json_close(&json, "]");
+
+	json_open(&json, "gaps", '[');
+	for (size_t i = 0; (gap = itrace_gap_at(reader, i)); i++)
+		print_gap_json(&json, gap);
+	json_close(&json, "]}\n");
 }
 
 static void print_info_text(struct itrace_reader *reader, uint64_t start)
@@ -123,7 +131,7 @@ static void print_info_text(struct itrace_reader *reader, uint64_t start)
 	const struct itrace_object *object;
 	const struct itrace_thread *thread;
 
-	print_counts(itrace_totals(reader), false);
+	print_counts(itrace_totals(reader), NULL);
 	printf("%-20s %14s\n", "complete", is_complete(reader) ? "yes" : "no");
 
 	printf("\n%8s %8s %17s  %s\n", "pid", "tid", "instructions", "name");

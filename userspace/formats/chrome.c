@@ -3,143 +3,129 @@
  * Trace Event JSON: a slice for each call. A trace has no time for each
  * instruction, so every thread has a clock that counts its own instructions.
  */
-#include <inttypes.h>
-
 #include "formats/builtin.h"
-#include "formats/print.h"
+#include "formats/json.h"
 
 enum note { NOTE_START, NOTE_WRITTEN };
 
 struct chrome {
 	uint64_t shortest;
 	struct itrace_array clocks;	/* of uint64_t, by thread */
-	bool has_events;
+	struct json json;
 };
 
 static int chrome_begin(struct itrace_conversion *conversion)
 {
 	struct chrome *chrome = conversion->state;
 	int err = itrace_option_count(conversion, "min", 0, UINT64_MAX, &chrome->shortest);
+	struct json *json = &chrome->json;
 
-	if (!err)
-		print(conversion->out, "{\"otherData\":{\"clock\":\"a microsecond is one instruction of its thread\"},\n\"traceEvents\":[");
-	return err;
+	if (err)
+		return err;
+	json->out = conversion->out;
+	json_open(json, NULL, '{');
+	json_open(json, "otherData", '{');
+	json_string(json, "clock", "a microsecond is one instruction of its thread");
+	json_close(json, "}");
+	json_break(json, "\n");
+	json_open(json, "traceEvents", '[');
+	return 0;
 }
 
-/* Up to the value of "name" */
-static void begin_event(struct itrace_conversion *conversion, const char *phase,
-			const struct itrace_thread *thread, uint64_t time)
+static void begin_event(struct json *json, const char *phase, const struct itrace_thread *thread,
+			uint64_t time, const char *name)
 {
-	struct chrome *chrome = conversion->state;
-	FILE *out = conversion->out;
-
-	print(out, chrome->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
-	print(out, phase);
-	print(out, "\",\"pid\":");
-	print_decimal(out, thread->pid);
-	print(out, ",\"tid\":");
-	print_decimal(out, thread->tid);
-	print(out, ",\"ts\":");
-	print_decimal(out, time);
-	print(out, ",\"name\":");
-	chrome->has_events = true;
+	json_break(json, "\n");
+	json_open(json, NULL, '{');
+	json_string(json, "ph", phase);
+	json_unsigned(json, "pid", thread->pid);
+	json_unsigned(json, "tid", thread->tid);
+	json_unsigned(json, "ts", time);
+	json_string(json, "name", name);
 }
 
-static void write_edge(struct itrace_conversion *conversion, const char *phase,
-		       const struct itrace_thread *thread, uint64_t time,
-		       const struct itrace_frame *frame)
+static void write_edge(struct json *json, const char *phase, const struct itrace_thread *thread,
+		       uint64_t time, const struct itrace_frame *frame)
 {
-	begin_event(conversion, phase, thread, time);
-	print_json(conversion->out, frame->function->name);
-	print(conversion->out, "}");
+	begin_event(json, phase, thread, time, frame->function->name);
+	json_close(json, "}");
 }
 
 /* A slice's beginning waits until it is known to be long enough, as then its callers are. */
-static void write_beginnings(struct itrace_conversion *conversion,
-			     const struct itrace_thread *thread, const struct itrace_frame *frame)
+static void write_beginnings(struct json *json, const struct itrace_thread *thread,
+			     const struct itrace_frame *frame)
 {
 	if (!frame || frame->notes[NOTE_WRITTEN])
 		return;
-	write_beginnings(conversion, thread, frame->caller);
-	write_edge(conversion, "B", thread, frame->notes[NOTE_START], frame);
+	write_beginnings(json, thread, frame->caller);
+	write_edge(json, "B", thread, frame->notes[NOTE_START], frame);
 	frame->notes[NOTE_WRITTEN] = true;
 }
 
-static void write_slice(struct itrace_conversion *conversion, const struct itrace_event *event,
-			uint64_t time)
+static void write_slice(struct chrome *chrome, const struct itrace_event *event, uint64_t time)
 {
-	const struct chrome *chrome = conversion->state;
-
 	if (time - event->frame->notes[NOTE_START] < chrome->shortest)
 		return;
-	write_beginnings(conversion, event->thread, event->frame);
-	write_edge(conversion, "E", event->thread, time, event->frame);
+	write_beginnings(&chrome->json, event->thread, event->frame);
+	write_edge(&chrome->json, "E", event->thread, time, event->frame);
 }
 
 /* Up to the inside of "args" */
-static void begin_instant(struct itrace_conversion *conversion, const struct itrace_event *event,
-			  uint64_t time, const char *name)
+static void begin_instant(struct json *json, const struct itrace_event *event, uint64_t time,
+			  const char *name)
 {
 	const char *category = itrace_event_name(event->type);
 
-	begin_event(conversion, "i", event->thread, time);
-	print_json(conversion->out, name ?: category);
-	fprintf(conversion->out, ",\"cat\":\"%s\",\"s\":\"t\",\"args\":{", category);
+	begin_event(json, "i", event->thread, time, name ?: category);
+	json_string(json, "cat", category);
+	json_string(json, "s", "t");
+	json_open(json, "args", '{');
 }
 
-static void write_instant(struct itrace_conversion *conversion, const struct itrace_event *event,
-			  uint64_t time)
+static void write_instant(struct json *json, const struct itrace_event *event, uint64_t time)
 {
-	FILE *out = conversion->out;
-
 	switch (event->type) {
 	case ITRACE_EVENT_SYSCALL:
-		begin_instant(conversion, event, time,
+		begin_instant(json, event, time,
 			      itrace_syscall_name(event->machine, event->syscall.compat,
 						  event->syscall.nr));
-		fprintf(out, "\"nr\":%" PRId64, event->syscall.nr);
+		json_signed(json, "nr", event->syscall.nr);
 		break;
 	case ITRACE_EVENT_SIGNAL:
-		begin_instant(conversion, event, time,
+		begin_instant(json, event, time,
 			      itrace_signal_name(event->machine, event->signal.number));
-		fprintf(out, "\"signal\":%d", event->signal.number);
+		json_signed(json, "signal", event->signal.number);
 		break;
 	case ITRACE_EVENT_MARKER:
-		begin_instant(conversion, event, time, event->marker.name);
-		print(out, "\"provider\":");
-		print_json(out, event->marker.provider);
-		print(out, ",\"args\":[");
-		print_arguments(out, event, "null");
-		print(out, "]");
+		begin_instant(json, event, time, event->marker.name);
+		json_string(json, "provider", event->marker.provider);
+		json_arguments(json, "args", event);
 		break;
 	case ITRACE_EVENT_VALUE:
-		begin_instant(conversion, event, time, event->value.name);
-		print(out, "\"value\":");
-		print_integer(out, event->value.value, event->value.is_signed);
+		begin_instant(json, event, time, event->value.name);
+		json_integer(json, "value", event->value.value, event->value.is_signed);
 		break;
 	case ITRACE_EVENT_TAG:
-		begin_instant(conversion, event, time, NULL);
-		fprintf(out, "\"tag\":%" PRIu64, event->tag.value);
+		begin_instant(json, event, time, NULL);
+		json_unsigned(json, "tag", event->tag.value);
 		break;
 	case ITRACE_EVENT_WINDOW:
-		begin_instant(conversion, event, time,
+		begin_instant(json, event, time,
 			      event->window.open ? "window opens" : "window closes");
-		fprintf(out, "\"number\":%" PRIu64, event->window.number);
+		json_unsigned(json, "number", event->window.number);
 		break;
 	case ITRACE_EVENT_EXEC:
-		begin_instant(conversion, event, time, NULL);
-		print(out, "\"path\":");
-		print_json(out, event->exec.path);
+		begin_instant(json, event, time, NULL);
+		json_string(json, "path", event->exec.path);
 		break;
 	case ITRACE_EVENT_LOST:
-		begin_instant(conversion, event, time, NULL);
-		fprintf(out, "\"reason\":\"%s\"",
-			itrace_lost_name(event->lost.reason) ?: "unknown");
+		begin_instant(json, event, time, NULL);
+		json_string(json, "reason", itrace_lost_name(event->lost.reason) ?: "unknown");
 		break;
 	default:
 		return;
 	}
-	print(out, "}}");
+	json_close(json, "}}");
 }
 
 static int chrome_event(struct itrace_conversion *conversion, const struct itrace_event *event)
@@ -157,24 +143,23 @@ static int chrome_event(struct itrace_conversion *conversion, const struct itrac
 	else if (event->type == ITRACE_EVENT_ENTER)
 		event->frame->notes[NOTE_START] = *clock;
 	else if (event->type == ITRACE_EVENT_LEAVE)
-		write_slice(conversion, event, *clock);
+		write_slice(chrome, event, *clock);
 	else
-		write_instant(conversion, event, *clock);
+		write_instant(&chrome->json, event, *clock);
 	return 0;
 }
 
-static void write_name(struct itrace_conversion *conversion, const char *kind,
-		       const struct itrace_thread *thread)
+static void write_name(struct json *json, const char *kind, const struct itrace_thread *thread)
 {
-	begin_event(conversion, "M", thread, 0);
-	fprintf(conversion->out, "\"%s\",\"args\":{\"name\":", kind);
-	print_json(conversion->out, thread->name);
-	print(conversion->out, "}}");
+	begin_event(json, "M", thread, 0, kind);
+	json_open(json, "args", '{');
+	json_string(json, "name", thread->name);
+	json_close(json, "}}");
 }
 
 static int chrome_end(struct itrace_conversion *conversion)
 {
-	const struct chrome *chrome = conversion->state;
+	struct chrome *chrome = conversion->state;
 	const uint64_t *clocks = chrome->clocks.items;
 
 	for (size_t i = 0; i < chrome->clocks.count; i++) {
@@ -182,11 +167,11 @@ static int chrome_end(struct itrace_conversion *conversion)
 
 		if (!clocks[i])
 			continue;
-		write_name(conversion, "thread_name", thread);
+		write_name(&chrome->json, "thread_name", thread);
 		if (thread->pid == thread->tid)
-			write_name(conversion, "process_name", thread);
+			write_name(&chrome->json, "process_name", thread);
 	}
-	print(conversion->out, "\n]}\n");
+	json_close(&chrome->json, "\n]}\n");
 	return 0;
 }
 

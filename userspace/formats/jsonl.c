@@ -1,239 +1,190 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A JSON object for each event, for scripts. */
-#include <inttypes.h>
 #include <sys/wait.h>
 
 #include "formats/builtin.h"
-#include "formats/print.h"
+#include "formats/json.h"
 
 struct jsonl {
 	bool demangle;
 	bool lines;
 };
 
-static inline void put_key(FILE *out, const char *key)
-{
-	print(out, ",\"");
-	print(out, key);
-	print(out, "\":");
-}
-
-static inline void put_address(FILE *out, const char *key, uint64_t address)
-{
-	put_key(out, key);
-	print(out, "\"");
-	print_hex(out, address);
-	print(out, "\"");
-}
-
-static inline void put_unsigned(FILE *out, const char *key, uint64_t number)
-{
-	put_key(out, key);
-	print_decimal(out, number);
-}
-
-static void put_signed(FILE *out, const char *key, int64_t number)
-{
-	fprintf(out, ",\"%s\":%" PRId64, key, number);
-}
-
-static inline void put_bool(FILE *out, const char *key, bool value)
-{
-	put_key(out, key);
-	print(out, value ? "true" : "false");
-}
-
 /* Leaves the key out if there is no @name. */
-static inline void put_name(FILE *out, const char *key, const char *name)
+static inline void put_name(struct json *json, const char *key, const char *name)
 {
-	if (!name)
-		return;
-	put_key(out, key);
-	print_json(out, name);
+	if (name)
+		json_string(json, key, name);
 }
 
-static void put_bytes(FILE *out, const char *key, const uint8_t *bytes, size_t size)
-{
-	put_key(out, key);
-	print(out, "\"");
-	print_bytes(out, bytes, size);
-	print(out, "\"");
-}
-
-static void put_place(struct itrace_conversion *conversion, const struct itrace_insn *insn)
+static void put_place(struct json *json, struct itrace_conversion *conversion,
+		      const struct itrace_insn *insn)
 {
 	const struct itrace_location *location = itrace_locate(conversion->reader, insn);
 	const struct jsonl *jsonl = conversion->state;
 	const struct itrace_line *line;
-	FILE *out = conversion->out;
 
-	put_bool(out, "kernel", insn->flags & ITRACE_BLOCK_KERNEL);
-	put_name(out, "sym", location->symbol ? location->symbol->name : NULL);
-	put_name(out, "object", location->object ? location->object->path : NULL);
+	json_bool(json, "kernel", insn->flags & ITRACE_BLOCK_KERNEL);
+	put_name(json, "sym", location->symbol ? location->symbol->name : NULL);
+	put_name(json, "object", location->object ? location->object->path : NULL);
 	if (jsonl->demangle && location->symbol)
-		put_name(out, "function",
+		put_name(json, "function",
 			 itrace_demangle(conversion->reader, location->symbol->name));
 	line = jsonl->lines ? itrace_line_of(conversion->reader, insn) : NULL;
 	if (line) {
-		put_name(out, "file", line->file);
-		put_unsigned(out, "line", line->number);
+		put_name(json, "file", line->file);
+		json_unsigned(json, "line", line->number);
 	}
 }
 
-static void put_accesses(FILE *out, const struct itrace_event *event)
+static void put_accesses(struct json *json, const struct itrace_event *event)
 {
-	print(out, ",\"mem\":[");
+	json_open(json, "mem", '[');
 	for (size_t i = 0; i < event->insn.access_count; i++) {
 		const struct itrace_access *access = &event->insn.accesses[i];
 
-		if (i)
-			print(out, ",");
-		print(out, access->store ? "{\"op\":\"w\"" : "{\"op\":\"r\"");
-		put_address(out, "addr", access->address);
-		put_unsigned(out, "size", access->size);
-		if (access->bytes) {
-			print(out, ",\"value\":\"");
-			print_value(out, access);
-			print(out, "\"");
-		}
-		print(out, "}");
+		json_open(json, NULL, '{');
+		json_string(json, "op", access->store ? "w" : "r");
+		json_hex(json, "addr", access->address);
+		json_unsigned(json, "size", access->size);
+		if (access->bytes)
+			json_access_value(json, "value", access);
+		json_close(json, "}");
 	}
-	print(out, "]");
+	json_close(json, "]");
 	if (event->insn.accesses_unknown)
-		put_bool(out, "mem_unknown", true);
+		json_bool(json, "mem_unknown", true);
 }
 
-static void put_syscall(FILE *out, const struct itrace_event *event)
+static void put_syscall(struct json *json, const struct itrace_event *event)
 {
 	bool is_call = event->type == ITRACE_EVENT_SYSCALL;
 
 	if (is_call || event->syscall.nr != -1)
-		put_signed(out, "nr", event->syscall.nr);
-	put_name(out, "name",
+		json_signed(json, "nr", event->syscall.nr);
+	put_name(json, "name",
 		 itrace_syscall_name(event->machine, event->syscall.compat, event->syscall.nr));
 	if (event->syscall.compat)
-		put_bool(out, "compat", true);
+		json_bool(json, "compat", true);
 	if (!is_call) {
-		put_signed(out, "result", event->syscall.result);
+		json_signed(json, "result", event->syscall.result);
 		return;
 	}
+	json_open(json, "args", '[');
 	for (size_t i = 0; i < 6; i++)
-		fprintf(out, "%s\"0x%" PRIx64 "\"", i ? "," : ",\"args\":[", event->syscall.args[i]);
-	print(out, "]");
+		json_hex(json, NULL, event->syscall.args[i]);
+	json_close(json, "]");
 }
 
-static void put_signal(FILE *out, const struct itrace_event *event, int number)
+static void put_signal(struct json *json, const struct itrace_event *event, int number)
 {
-	put_signed(out, "signal", number);
-	put_name(out, "name", itrace_signal_name(event->machine, number));
+	json_signed(json, "signal", number);
+	put_name(json, "name", itrace_signal_name(event->machine, number));
 }
 
-static void put_map(FILE *out, const struct itrace_map *map)
+static void put_map(struct json *json, const struct itrace_map *map)
 {
-	put_address(out, "start", map->start);
-	put_address(out, "end", map->start + map->length);
-	put_address(out, "offset", map->file_offset);
+	json_hex(json, "start", map->start);
+	json_hex(json, "end", map->start + map->length);
+	json_hex(json, "offset", map->file_offset);
 	if (!map->object)
 		return;
-	put_name(out, "object", map->object->path);
+	put_name(json, "object", map->object->path);
 	if (map->object->build_id_size)
-		put_bytes(out, "build_id", map->object->build_id, map->object->build_id_size);
+		json_bytes(json, "build_id", map->object->build_id, map->object->build_id_size);
 }
 
-static void put_marker(FILE *out, const struct itrace_event *event)
+static void put_marker(struct json *json, const struct itrace_event *event)
 {
-	put_name(out, "provider", event->marker.provider);
-	put_name(out, "name", event->marker.name);
-	print(out, ",\"args\":[");
-	print_arguments(out, event, "null");
-	print(out, "]");
-	put_address(out, "ip", event->marker.ip);
+	put_name(json, "provider", event->marker.provider);
+	put_name(json, "name", event->marker.name);
+	json_arguments(json, "args", event);
+	json_hex(json, "ip", event->marker.ip);
 }
 
-static void put_variable(FILE *out, const struct itrace_event *event)
+static void put_variable(struct json *json, const struct itrace_event *event)
 {
-	put_name(out, "name", event->value.name);
-	put_address(out, "addr", event->value.address);
-	put_unsigned(out, "size", event->value.size);
-	put_key(out, "value");
-	print_integer(out, event->value.value, event->value.is_signed);
-	put_bool(out, "stored", event->value.stored);
+	put_name(json, "name", event->value.name);
+	json_hex(json, "addr", event->value.address);
+	json_unsigned(json, "size", event->value.size);
+	json_integer(json, "value", event->value.value, event->value.is_signed);
+	json_bool(json, "stored", event->value.stored);
 }
 
-static void put_details(FILE *out, const struct itrace_event *event)
+static void put_details(struct json *json, const struct itrace_event *event)
 {
 	switch (event->type) {
 	case ITRACE_EVENT_MAP:
-		put_map(out, event->map);
+		put_map(json, event->map);
 		break;
 	case ITRACE_EVENT_COMM:
-		put_name(out, "name", event->comm.name);
+		put_name(json, "name", event->comm.name);
 		break;
 	case ITRACE_EVENT_START:
 		if (event->start.parent_pid) {
-			put_unsigned(out, "parent_pid", event->start.parent_pid);
-			put_unsigned(out, "parent_tid", event->start.parent_tid);
+			json_unsigned(json, "parent_pid", event->start.parent_pid);
+			json_unsigned(json, "parent_tid", event->start.parent_tid);
 		}
 		break;
 	case ITRACE_EVENT_EXIT:
 		if (WIFSIGNALED(event->exit.status))
-			put_signal(out, event, WTERMSIG(event->exit.status));
+			put_signal(json, event, WTERMSIG(event->exit.status));
 		else
-			put_unsigned(out, "code", WEXITSTATUS(event->exit.status));
+			json_unsigned(json, "code", WEXITSTATUS(event->exit.status));
 		break;
 	case ITRACE_EVENT_FORK:
-		put_unsigned(out, "child_pid", event->fork.child_pid);
-		put_unsigned(out, "child_tid", event->fork.child_tid);
+		json_unsigned(json, "child_pid", event->fork.child_pid);
+		json_unsigned(json, "child_tid", event->fork.child_tid);
 		break;
 	case ITRACE_EVENT_EXEC:
-		put_name(out, "path", event->exec.path);
+		put_name(json, "path", event->exec.path);
 		break;
 	case ITRACE_EVENT_SYSCALL:
 	case ITRACE_EVENT_SYSRET:
-		put_syscall(out, event);
+		put_syscall(json, event);
 		break;
 	case ITRACE_EVENT_SIGNAL:
-		put_signal(out, event, event->signal.number);
-		put_signed(out, "code", event->signal.code);
-		put_address(out, "handler", event->signal.handler);
+		put_signal(json, event, event->signal.number);
+		json_signed(json, "code", event->signal.code);
+		json_hex(json, "handler", event->signal.handler);
 		break;
 	case ITRACE_EVENT_FAULT:
-		put_address(out, "ip", event->fault.ip);
-		put_address(out, "addr", event->fault.address);
+		json_hex(json, "ip", event->fault.ip);
+		json_hex(json, "addr", event->fault.address);
 		break;
 	case ITRACE_EVENT_RESUME:
-		put_address(out, "ip", event->resume.ip);
+		json_hex(json, "ip", event->resume.ip);
 		break;
 	case ITRACE_EVENT_SWITCH:
-		put_bool(out, "runnable", event->sched.runnable);
+		json_bool(json, "runnable", event->sched.runnable);
 		break;
 	case ITRACE_EVENT_LOST:
-		put_name(out, "reason", itrace_lost_name(event->lost.reason) ?: "unknown");
+		put_name(json, "reason", itrace_lost_name(event->lost.reason) ?: "unknown");
 		break;
 	case ITRACE_EVENT_PASSED:
-		put_name(out, "reason", itrace_passed_name(event->passed.reason) ?: "unknown");
+		put_name(json, "reason", itrace_passed_name(event->passed.reason) ?: "unknown");
 		break;
 	case ITRACE_EVENT_WINDOW:
-		put_bool(out, "open", event->window.open);
-		put_unsigned(out, "number", event->window.number);
+		json_bool(json, "open", event->window.open);
+		json_unsigned(json, "number", event->window.number);
 		break;
 	case ITRACE_EVENT_SKIPPED:
-		put_unsigned(out, "count", event->skipped.count);
+		json_unsigned(json, "count", event->skipped.count);
 		break;
 	case ITRACE_EVENT_MARKER:
-		put_marker(out, event);
+		put_marker(json, event);
 		break;
 	case ITRACE_EVENT_TAG:
-		put_unsigned(out, "tag", event->tag.value);
+		json_unsigned(json, "tag", event->tag.value);
 		break;
 	case ITRACE_EVENT_VALUE:
-		put_variable(out, event);
+		put_variable(json, event);
 		break;
 	default:
 		break;
 	}
-	put_unsigned(out, "cpu", event->cpu);
-	put_unsigned(out, "time", event->time);
+	json_unsigned(json, "cpu", event->cpu);
+	json_unsigned(json, "time", event->time);
 }
 
 static int jsonl_begin(struct itrace_conversion *conversion)
@@ -247,33 +198,32 @@ static int jsonl_begin(struct itrace_conversion *conversion)
 
 static int jsonl_event(struct itrace_conversion *conversion, const struct itrace_event *event)
 {
-	FILE *out = conversion->out;
+	struct json *json = &(struct json){ .out = conversion->out };
 
-	print(out, "{\"type\":\"");
-	print(out, itrace_event_name(event->type));
-	print(out, "\"");
-	put_unsigned(out, "pid", event->pid);
-	put_unsigned(out, "tid", event->tid);
+	json_open(json, NULL, '{');
+	json_string(json, "type", itrace_event_name(event->type));
+	json_unsigned(json, "pid", event->pid);
+	json_unsigned(json, "tid", event->tid);
 
 	if (event->type == ITRACE_EVENT_INSN) {
-		put_address(out, "ip", event->insn.code->ip);
-		put_bytes(out, "bytes", event->insn.code->bytes, event->insn.code->length);
-		put_place(conversion, event->insn.code);
-		put_accesses(out, event);
+		json_hex(json, "ip", event->insn.code->ip);
+		json_bytes(json, "bytes", event->insn.code->bytes, event->insn.code->length);
+		put_place(json, conversion, event->insn.code);
+		put_accesses(json, event);
 		if (event->insn.taken)
-			put_address(out, "target", event->insn.target);
+			json_hex(json, "target", event->insn.target);
 	} else if (event->type == ITRACE_EVENT_BRANCH) {
-		put_address(out, "from", event->insn.code->ip);
-		put_address(out, "to", event->insn.target);
-		put_place(conversion, event->insn.code);
+		json_hex(json, "from", event->insn.code->ip);
+		json_hex(json, "to", event->insn.target);
+		put_place(json, conversion, event->insn.code);
 	} else {
 		const struct itrace_gap *gap = itrace_gap_ended(conversion->reader);
 
-		put_details(out, event);
+		put_details(json, event);
 		if (gap)
-			put_unsigned(out, "lost_ns", gap->ns);
+			json_unsigned(json, "lost_ns", gap->ns);
 	}
-	print(out, "}\n");
+	json_close(json, "}\n");
 	return 0;
 }
 

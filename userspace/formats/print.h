@@ -31,9 +31,4 @@ static inline void print_name(FILE *out, const char *name)
 	itrace_print_name(out, name, NULL);
 }
 
-static inline void print_json(FILE *out, const char *name)
-{
-	itrace_print_json(out, name);
-}
-
 #endif

@@ -118,16 +118,20 @@ static void print_changes_json(const struct diff *diff, const struct vector *cha
 			       uint64_t total)
 {
 	const struct change *all = changes->items;
+	struct json json = { .out = stdout };
 
-	printf("[");
+	json_open(&json, NULL, '[');
 	for (size_t i = 0; i < changes->count; i++) {
-		printf("%s\n{", i ? "," : "");
-		print_values_json(&diff->plan, &all[i].values);
-		printf(",\"a\":%" PRIu64 ",\"b\":%" PRIu64 ",\"change\":%" PRId64
-		       ",\"over_threshold\":%s}", all[i].counts[0], all[i].counts[1], growth(&all[i]),
-		       is_over(diff, &all[i], total) ? "true" : "false");
+		json_break(&json, "\n");
+		json_open(&json, NULL, '{');
+		print_values_json(&json, &diff->plan, &all[i].values);
+		json_unsigned(&json, "a", all[i].counts[0]);
+		json_unsigned(&json, "b", all[i].counts[1]);
+		json_signed(&json, "change", growth(&all[i]));
+		json_bool(&json, "over_threshold", is_over(diff, &all[i], total));
+		json_close(&json, "}");
 	}
-	printf("\n]\n");
+	json_close(&json, "\n]\n");
 }
 
 int diff_counts(struct diff *diff)

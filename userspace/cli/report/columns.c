@@ -141,15 +141,18 @@ void print_columns(const struct report *report, const struct costs *self,
 	}
 }
 
-void print_costs_json(const struct report *report, const char *prefix, const struct costs *amounts)
+void print_costs_json(struct json *json, const struct report *report, const char *prefix,
+		      const struct costs *amounts)
 {
 	for (enum cost cost = 0; cost < ARRAY_SIZE(costs); cost++) {
+		char key[64];
+
 		if (!cost_is_counted(report, cost) || (*prefix && cost == COST_CALLED))
 			continue;
-		printf(",\"%s%s\":", prefix, cost_name(cost));
+		snprintf(key, sizeof(key), "%s%s", prefix, cost_name(cost));
 		if (cost_is_known(report, cost))
-			print_decimal(stdout, amounts->of[cost]);
+			json_unsigned(json, key, amounts->of[cost]);
 		else
-			printf("null");
+			json_null(json, key);
 	}
 }

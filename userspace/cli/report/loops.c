@@ -35,9 +35,9 @@ static bool has_details(const struct site *site, const struct site_flow *flow)
 	return is_conditional(site) || flow->strides[0].accesses || flow->strides[1].accesses;
 }
 
-static void print_owned(char *text, void (*printer)(FILE *out, const char *text))
+static void print_owned(char *text)
 {
-	printer(stdout, text);
+	print_name(stdout, text);
 	free(text);
 }
 
@@ -64,9 +64,9 @@ static void print_loop_text(struct report *report, const struct loop *loop)
 
 	print_columns(report, &loop->own, NULL);
 	printf("  ");
-	print_owned(insn_place(report->reader, loop->head->insn), print_name);
+	print_owned(insn_place(report->reader, loop->head->insn));
 	printf("%s", line ? " at " : "");
-	print_owned(short_line(line), print_name);
+	print_owned(short_line(line));
 	printf(": depth %u, %" PRIu64 " %s, %" PRIu64 " iterations, %.1f trips\n", depth_of(loop),
 	       loop->entries, loop->entries == 1 ? "entry" : "entries", loop->iterations,
 	       (double)loop->iterations / loop->entries);
@@ -92,55 +92,64 @@ static void print_loop_text(struct report *report, const struct loop *loop)
 	}
 }
 
-static void print_place_json(struct report *report, const struct site *site)
+/* Opens an object. */
+static void print_place_json(struct json *json, struct report *report, const struct site *site)
 {
 	const struct itrace_line *line = itrace_line_of(report->reader, site->insn);
+	char *address = text_of("%#" PRIx64, site->key.address);
+	char *text = line ? text_of("%s:%u", line->file, line->number) : NULL;
 
-	printf("{\"address\":\"%#" PRIx64 "\",\"line\":", site->key.address);
-	print_owned(line ? text_of("%s:%u", line->file, line->number) : text_of(UNKNOWN), print_json);
+	json_open(json, NULL, '{');
+	json_string(json, "address", address);
+	json_string(json, "line", text ?: UNKNOWN);
+	free(address);
+	free(text);
 }
 
-static void print_site_json(struct report *report, const struct site *site)
+static void print_site_json(struct json *json, struct report *report, const struct site *site)
 {
+	static const char *const stride_keys[] = { "load_stride", "store_stride" };
 	const struct site_flow *flow = flow_of(&report->flow, site);
+	char *text = site_disassembly(&report->tally->sites, site);
 
-	print_place_json(report, site);
-	printf(",\"text\":");
-	print_owned(site_disassembly(&report->tally->sites, site), print_json);
-	print_costs_json(report, "", &site->costs);
+	print_place_json(json, report, site);
+	json_string(json, "text", text);
+	free(text);
+	print_costs_json(json, report, "", &site->costs);
 	if (is_conditional(site))
-		printf(",\"taken\":%" PRIu64, flow->taken);
+		json_unsigned(json, "taken", flow->taken);
 	for (int store = 0; store < 2; store++) {
 		const struct stride *stride = &flow->strides[store];
 
 		if (stride_is_regular(stride))
-			printf(",\"%s_stride\":%" PRId64, access_names[store], stride->bytes);
+			json_signed(json, stride_keys[store], stride->bytes);
 		else if (stride->accesses)
-			printf(",\"%s_stride\":null", access_names[store]);
+			json_null(json, stride_keys[store]);
 	}
-	printf("}");
+	json_close(json, "}");
 }
 
-static void print_loop_json(struct report *report, const struct loop *loop)
+static void print_loop_json(struct json *json, struct report *report, const struct loop *loop)
 {
 	const struct site_key *head = &loop->head->key;
 	struct site **sites = loop->sites.items;
 
-	print_place_json(report, loop->head);
-	printf(",\"sym\":");
-	print_json(stdout, head->symbol ? head->symbol->name : UNKNOWN);
-	printf(",\"object\":");
-	print_json(stdout, head->object ? head->object->path : UNKNOWN);
-	printf(",\"depth\":%u,\"entries\":%" PRIu64 ",\"iterations\":%" PRIu64, depth_of(loop),
-	       loop->entries, loop->iterations);
-	print_costs_json(report, "", &loop->own);
-	print_costs_json(report, "nested_", &loop->all);
-	printf("%s,\"body\":[", report->plan.modelled ? ",\"modelled\":true" : "");
+	print_place_json(json, report, loop->head);
+	json_string(json, "sym", head->symbol ? head->symbol->name : UNKNOWN);
+	json_string(json, "object", head->object ? head->object->path : UNKNOWN);
+	json_unsigned(json, "depth", depth_of(loop));
+	json_unsigned(json, "entries", loop->entries);
+	json_unsigned(json, "iterations", loop->iterations);
+	print_costs_json(json, report, "", &loop->own);
+	print_costs_json(json, report, "nested_", &loop->all);
+	if (report->plan.modelled)
+		json_bool(json, "modelled", true);
+	json_open(json, "body", '[');
 	for (size_t i = 0; i < loop->sites.count; i++) {
-		printf("%s\n ", i ? "," : "");
-		print_site_json(report, sites[i]);
+		json_break(json, "\n ");
+		print_site_json(json, report, sites[i]);
 	}
-	printf("]}");
+	json_close(json, "]}");
 }
 
 void print_loops(struct report *report)
@@ -148,22 +157,24 @@ void print_loops(struct report *report)
 	struct vector loops = loops_find(&report->tally->sites, &report->flow, report->sort);
 	size_t count = shown_count(report, loops.count, report->json ? SIZE_MAX : LOOPS_SHOWN);
 	struct loop **all = loops.items;
+	struct json json = { .out = stdout };
 
 	if (report->json) {
-		printf("[");
+		json_open(&json, NULL, '[');
 	} else {
 		print_titles(report);
 		printf("  loop\n");
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (report->json) {
-			printf("%s\n", i ? "," : "");
-			print_loop_json(report, all[i]);
+			json_break(&json, "\n");
+			print_loop_json(&json, report, all[i]);
 		} else {
 			printf("%s", i ? "\n" : "");
 			print_loop_text(report, all[i]);
 		}
 	}
-	printf("%s", report->json ? "\n]\n" : "");
+	if (report->json)
+		json_close(&json, "\n]\n");
 	loops_clear(&loops);
 }

@@ -10,7 +10,7 @@
 #include "analysis/profile/tally.h"
 #include "cli/common/scoping.h"
 #include "cli/common/size.h"
-#include "formats/print.h"
+#include "formats/json.h"
 
 enum view { VIEW_ROWS, VIEW_ANNOTATE, VIEW_LOOPS, VIEW_HTML };
 
@@ -62,16 +62,18 @@ void print_titles(const struct report *report);
 /* @inclusive is needed only if a column is. No @self gives blanks. */
 void print_columns(const struct report *report, const struct costs *self,
 		   const struct costs *inclusive);
-/* Each that is counted as ,"NAME":VALUE */
-void print_costs_json(const struct report *report, const char *prefix, const struct costs *costs);
+/* Each that is counted, as a member of the open object */
+void print_costs_json(struct json *json, const struct report *report, const char *prefix,
+		      const struct costs *costs);
 
 /* rows.c */
 void add_key(struct tally_plan *plan, const char *name);
 void add_keys(struct tally_plan *plan, char *names);
 /* As it is shown to people, in a text to free */
 char *value_text(struct itrace_reader *reader, const struct key *key, struct key_value value);
-/* Each key as "NAME":VALUE, with commas between them */
-void print_values_json(const struct tally_plan *plan, const struct values *values);
+/* Each key, as a member of the open object */
+void print_values_json(struct json *json, const struct tally_plan *plan,
+		       const struct values *values);
 struct labels labels_create(const struct tally_plan *plan, size_t row_count);
 /* No @reader leaves names mangled. */
 void labels_set(struct labels *labels, size_t row, struct itrace_reader *reader,

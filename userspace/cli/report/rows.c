@@ -36,20 +36,19 @@ char *value_text(struct itrace_reader *reader, const struct key *key, struct key
 			     itrace_demangle(reader, value.name) : value.name);
 }
 
-void print_values_json(const struct tally_plan *plan, const struct values *values)
+void print_values_json(struct json *json, const struct tally_plan *plan,
+		       const struct values *values)
 {
 	for (size_t k = 0; k < plan->key_count; k++) {
 		struct key_value value = values->of[k];
 
-		print(stdout, k ? "," : "");
-		print_json(stdout, plan->keys[k].name);
-		print(stdout, ":");
+		json_key(json, plan->keys[k].name);
 		if (value.kind == VALUE_UNKNOWN)
-			print(stdout, "null");
+			json_null(json, NULL);
 		else if (value.kind == VALUE_NAME)
-			print_json(stdout, value.name);
+			json_string(json, NULL, value.name);
 		else
-			print_integer(stdout, value.number, value.kind == VALUE_SIGNED);
+			json_integer(json, NULL, value.number, value.kind == VALUE_SIGNED);
 	}
 }
 
@@ -113,23 +112,25 @@ void labels_clear(struct labels *labels)
 static void print_rows_json(const struct report *report, size_t count)
 {
 	const struct rows *rows = &report->tally->rows;
+	struct json json = { .out = stdout };
 
-	printf("[");
+	json_open(&json, NULL, '[');
 	for (size_t i = 0; i < count; i++) {
 		struct values values = row_values(rows, row_at(rows, i));
 
-		printf("%s\n{", i ? "," : "");
-		print_values_json(&report->plan, &values);
-		print_costs_json(report, "", &row_at(rows, i)->self);
+		json_break(&json, "\n");
+		json_open(&json, NULL, '{');
+		print_values_json(&json, &report->plan, &values);
+		print_costs_json(&json, report, "", &row_at(rows, i)->self);
 		if (report->plan.inclusive)
-			print_costs_json(report, "inclusive_", &row_at(rows, i)->inclusive);
+			print_costs_json(&json, report, "inclusive_", &row_at(rows, i)->inclusive);
 		if (report->plan.modelled)
-			printf(",\"modelled\":true");
+			json_bool(&json, "modelled", true);
 		if (report->plan.timed)
-			printf(",\"includes_tracer\":true");
-		printf("}");
+			json_bool(&json, "includes_tracer", true);
+		json_close(&json, "}");
 	}
-	printf("\n]\n");
+	json_close(&json, "\n]\n");
 }
 
 static void print_rows_text(const struct report *report, size_t count)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/stat/table.h"
-#include "formats/print.h"
+#include "formats/json.h"
 
 #define ID_WIDTH	8
 
@@ -99,40 +99,40 @@ void stat_print_text(FILE *out, const struct stat_table *table)
 }
 
 /* @figures is NULL for the sums. */
-static void print_fields(FILE *out, const struct stat_table *table, const uint64_t *figures)
+static void print_fields(struct json *json, const struct stat_table *table, const uint64_t *figures)
 {
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct stat_column *column = &table->columns[i];
 
-		print(out, i ? "," : "");
-		print_json(out, column->name);
+		json_key(json, column->name);
 		if (column->missing)
-			print(out, ":null");
+			json_null(json, NULL);
 		else
-			fprintf(out, ":%" PRIu64, figures ? figures[i] : column->sum);
+			json_unsigned(json, NULL, figures ? figures[i] : column->sum);
 	}
 }
 
 void stat_print_json(FILE *out, const struct stat_table *table)
 {
 	const struct stat_thread *thread;
-	const char *separator = "";
+	struct json json = { .out = out };
 
-	print(out, "{");
-	print_fields(out, table, NULL);
-	fprintf(out, ",\"lost\":%" PRIu64 ",\"complete\":%s,\"threads\":[", table->lost,
-		table->lost ? "false" : "true");
+	json_open(&json, NULL, '{');
+	print_fields(&json, table, NULL);
+	json_unsigned(&json, "lost", table->lost);
+	json_bool(&json, "complete", !table->lost);
+	json_open(&json, "threads", '[');
 	for_each_item(thread, &table->threads) {
-		fprintf(out, "%s{\"pid\":%u,\"tid\":%u,\"name\":", separator, thread->pid, thread->tid);
-		print_json(out, thread->name);
+		json_open(&json, NULL, '{');
+		json_unsigned(&json, "pid", thread->pid);
+		json_unsigned(&json, "tid", thread->tid);
+		json_string(&json, "name", thread->name);
 		if (thread->parent)
-			fprintf(out, ",\"parent_tid\":%u", thread->parent->tid);
-		print(out, ",");
-		print_fields(out, table, thread->own);
-		print(out, ",\"total\":{");
-		print_fields(out, table, thread->total);
-		print(out, "}}");
-		separator = ",";
+			json_unsigned(&json, "parent_tid", thread->parent->tid);
+		print_fields(&json, table, thread->own);
+		json_open(&json, "total", '{');
+		print_fields(&json, table, thread->total);
+		json_close(&json, "}}");
 	}
-	print(out, "]}\n");
+	json_close(&json, "]}\n");
 }
