@@ -9,7 +9,7 @@
 #include <linux/ptrace.h>
 
 #include "arch_state.h"
-#include "filter/window.h"
+#include "block/executed.h"
 
 /* More than one, as some instructions hold back their trap. */
 #define ITRACE_STEP_INSNS	3

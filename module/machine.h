@@ -12,6 +12,8 @@
 #include "arch_machine.h"
 #include "block/journal.h"
 
+struct itrace_scope;
+
 /*
  * Takes over the thread's registers until itrace_machine_end(). Returns the
  * variant of block that suits the thread, or a negative number if none does.

@@ -2,15 +2,17 @@
 
 #include <linux/delay.h>
 
-#include "control/cgroup.h"
 #include "control/claim.h"
 #include "control/control.h"
 #include "control/kernel_api.h"
 #include "control/triggers.h"
+#include "control/watchdog.h"
+#include "engine/cgroup.h"
 #include "engine/engine.h"
 #include "engine/hooks.h"
 #include "engine/syscall_step.h"
 #include "thread/wait.h"
+#include "trigger/breakpoints.h"
 
 /* How long a request to stop waits for the control lock before it does without. */
 #define LOCK_PATIENCE_MS	500
@@ -360,16 +362,23 @@ const struct itrace_channel_ops itrace_control_channel_ops = {
 	.has_room = has_room,
 };
 
+static const struct itrace_task_ops task_ops = {
+	.tidy = &tidy_work,
+	.removing = itrace_kernel_linger,
+	.await_breakpoints = itrace_breakpoints_await,
+};
+
 int itrace_control_init(void)
 {
 	int err = itrace_hooks_init();
 
 	if (err)
 		return err;
+	itrace_windows_init(itrace_tasks_tidy);
 	err = itrace_breakpoints_init(itrace_engine_kick);
 	if (err)
 		goto exit_hooks;
-	err = itrace_tasks_init(&tidy_work);
+	err = itrace_tasks_init(&task_ops);
 	if (err)
 		goto exit_breakpoints;
 	return 0;

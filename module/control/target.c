@@ -4,8 +4,8 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "control/cgroup.h"
 #include "control/target.h"
+#include "engine/cgroup.h"
 
 #define SEPARATORS	" ,\t\r\n"
 #define CGROUP_MOUNT	"/sys/fs/cgroup"

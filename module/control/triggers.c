@@ -7,8 +7,10 @@
 #include "control/triggers.h"
 #include "engine/engine.h"
 #include "engine/syscall_step.h"
+#include "engine/trigger_hit.h"
 #include "filter/rule_text.h"
 #include "thread/task.h"
+#include "trigger/breakpoints.h"
 
 static const char *const action_names[ITRACE_NR_ACTIONS] = {
 	[ITRACE_ACTION_STOP] = "stop",

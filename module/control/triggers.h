@@ -20,10 +20,4 @@ void itrace_events_show_unreached(struct itrace_stream *stream, struct seq_buf *
 /* Puts each stream's breakpoints into the processes that it traces now, and no others. */
 void itrace_events_refresh(void);
 
-/*
- * The current task is at @trigger, before its instruction. Sleeps. Returns false
- * if the trigger's stream does not trace it.
- */
-bool itrace_event_hit(struct itrace_trigger *trigger, struct pt_regs *regs);
-
 #endif /* ITRACE_TRIGGERS_H */

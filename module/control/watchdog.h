@@ -6,21 +6,9 @@
 #ifndef ITRACE_WATCHDOG_H
 #define ITRACE_WATCHDOG_H
 
-#include <linux/ktime.h>
-#include <linux/workqueue.h>
+#include "stream/stream.h"
 
 #define ITRACE_DURATION_MS_MAX	(KTIME_MAX / NSEC_PER_MSEC / 2)
-
-struct itrace_stream;
-
-struct itrace_watchdog {
-	u64 duration_ms;	/* 0 is no limit */
-	ktime_t deadline;	/* 0 is none */
-	struct pid *owner;	/* the process that opened the session, or NULL */
-	bool owner_was_stuck;	/* at the last look */
-	void (*stop)(struct itrace_stream *stream);
-	struct delayed_work work;
-};
 
 /* @stop is called from a worker, and may sleep. */
 void itrace_watchdog_init(struct itrace_stream *stream, struct pid *owner,

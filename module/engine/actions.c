@@ -6,6 +6,7 @@
 #include "filter/follow_call.h"
 #include "filter/watch.h"
 #include "thread/wait.h"
+#include "trigger/breakpoints.h"
 
 /* A fault here would keep others from removing the uprobe for as long as it took. */
 static bool read_operand(struct itrace_task *waiter, const struct itrace_operand *operand,

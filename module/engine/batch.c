@@ -18,6 +18,7 @@
 #include "stream/count.h"
 #include "stream/cpu_state.h"
 #include "thread/wait.h"
+#include "trigger/breakpoints.h"
 
 /* Where a step's handler starts with interrupts on, an rseq abort may be due by now. */
 #define KERNEL_WORK		(_TIF_NEED_RESCHED | _TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | \

@@ -11,6 +11,7 @@
 #include "filter/follow_call.h"
 #include "stream/cpu_state.h"
 #include "thread/wait.h"
+#include "trigger/breakpoints.h"
 #include "trigger/patch.h"
 
 /* Enough to be out of a reservation loop, which a breakpoint would make start again. */

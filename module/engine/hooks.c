@@ -15,8 +15,8 @@
 #include <asm/syscall.h>
 
 #include "compat.h"
-#include "control/cgroup.h"
 #include "engine/actions.h"
+#include "engine/cgroup.h"
 #include "engine/engine.h"
 #include "engine/hooks.h"
 #include "engine/syscall_step.h"
@@ -24,6 +24,7 @@
 #include "stream/count.h"
 #include "stream/cpu_state.h"
 #include "thread/wait.h"
+#include "trigger/breakpoints.h"
 
 #define SYSCALL_ARGS	6
 

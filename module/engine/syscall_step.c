@@ -10,6 +10,7 @@
 #include "compat.h"
 #include "engine/engine.h"
 #include "engine/syscall_step.h"
+#include "filter/syscall_filter.h"
 #include "stream/count.h"
 
 /* Such a kernel runs several times the instructions for the same work. */

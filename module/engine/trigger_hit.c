@@ -5,10 +5,10 @@
  * and is finished once uprobes has emulated it or run its copy.
  */
 
-#include "control/triggers.h"
 #include "engine/actions.h"
 #include "engine/engine.h"
 #include "engine/syscall_step.h"
+#include "engine/trigger_hit.h"
 #include "filter/watch.h"
 #include "thread/wait.h"
 

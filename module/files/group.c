@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "control/control.h"
+#include "control/watchdog.h"
 #include "files/group.h"
 #include "files/rule_files.h"
 

@@ -11,6 +11,7 @@
 #include "files/rule_files.h"
 #include "files/snapshot.h"
 #include "files/sysfs.h"
+#include "filter/syscall_filter.h"
 #include "thread/wait.h"
 
 struct group_file {

@@ -6,12 +6,7 @@
 #include <linux/bitmap.h>
 #include <linux/nospec.h>
 
-#define ITRACE_FILTER_CALLS	1024
-
-/* All zeros passes everything. A call that races with a change sees either side of it. */
-struct itrace_filter {
-	DECLARE_BITMAP(blocked, ITRACE_FILTER_CALLS);
-};
+#include "stream/stream.h"
 
 /* The numbers are the native ABI's, so other calls pass only if everything does. */
 static inline bool itrace_filter_passes(const struct itrace_filter *filter, unsigned long nr,

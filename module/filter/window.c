@@ -4,7 +4,13 @@
 #include "filter/watch.h"
 #include "filter/window.h"
 #include "stream/count.h"
-#include "thread/task.h"
+
+static void (*group_frozen)(void);
+
+void itrace_windows_init(void (*frozen)(void))
+{
+	group_frozen = frozen;
+}
 
 static u64 limit(const struct itrace_stream *stream, enum itrace_limit which)
 {
@@ -21,7 +27,7 @@ bool itrace_scope_past_nth(const struct itrace_stream *stream)
 static void stop_group(struct itrace_stream *stream)
 {
 	WRITE_ONCE(stream->frozen, true);
-	itrace_tasks_tidy();
+	group_frozen();
 }
 
 void itrace_scope_freeze(struct itrace_stream *stream)

@@ -74,6 +74,9 @@ static inline void itrace_scope_lose_track(struct itrace_scope *scope)
 	scope->ceiling = 0;
 }
 
+/* At the module's loading. @frozen is called, with interrupts off, to have a group disabled. */
+void itrace_windows_init(void (*frozen)(void));
+
 /* Gives a new thread its first window, unless it is to wait for a start event. */
 void itrace_scope_begin(struct itrace_scope *scope, struct itrace_output *out);
 /* These two start a window unless one is under way. One whose call is away gives way to a call. */

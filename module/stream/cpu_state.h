@@ -6,9 +6,8 @@
 #include <linux/percpu.h>
 #include <linux/workqueue.h>
 
-#include "arch_machine.h"
-#include "block/journal.h"
 #include "compat.h"
+#include "machine.h"
 
 struct itrace_workspace {
 	struct itrace_cache cache;

@@ -3,22 +3,9 @@
 #ifndef ITRACE_RECORD_H
 #define ITRACE_RECORD_H
 
-#include "block/access.h"
+#include "block/executed.h"
 #include "mm/mappings.h"
 #include "stream/stream.h"
-
-/* An instruction that the processor executed. */
-struct itrace_executed {
-	u64 ip, next_ip, next_sp;
-	u8 code[ITRACE_INSN_MAX];
-	u8 size;
-	u8 kind;	/* enum itrace_insn_kind */
-	u8 flags;	/* ITRACE_BLOCK_* */
-	bool interpreted;	/* a batch stood in for the processor */
-	bool sets_tag;	/* it is the nop of itrace_tag() */
-	u64 tag;
-	struct itrace_accesses accesses;
-};
 
 void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
 			const struct itrace_executed *insn);

@@ -8,12 +8,12 @@
 #ifndef ITRACE_STREAM_H
 #define ITRACE_STREAM_H
 
+#include <linux/ktime.h>
 #include <linux/sched.h>
+#include <linux/workqueue.h>
 
 #include "block/encode.h"
 #include "buffer/channel.h"
-#include "control/watchdog.h"
-#include "filter/syscall_filter.h"
 #include "stream/counters.h"
 
 enum itrace_mode { ITRACE_MODE_STEP, ITRACE_MODE_BRANCH, ITRACE_MODE_COUNT };
@@ -46,6 +46,13 @@ enum itrace_limit {
 	ITRACE_NR_LIMITS
 };
 
+#define ITRACE_FILTER_CALLS	1024
+
+/* All zeros passes everything. A call that races with a change sees either side of it. */
+struct itrace_filter {
+	DECLARE_BITMAP(blocked, ITRACE_FILTER_CALLS);
+};
+
 #define ITRACE_WATCHES_MAX	16
 #define ITRACE_WATCH_NAME_MAX	128
 
@@ -63,6 +70,18 @@ enum itrace_stat {
 	ITRACE_STAT_LOST,
 	ITRACE_STAT_WAITS,
 	ITRACE_NR_STATS
+};
+
+struct itrace_stream;
+
+/* See control/watchdog.h. */
+struct itrace_watchdog {
+	u64 duration_ms;	/* 0 is no limit */
+	ktime_t deadline;	/* 0 is none */
+	struct pid *owner;	/* the process that opened the session, or NULL */
+	bool owner_was_stuck;	/* at the last look */
+	void (*stop)(struct itrace_stream *stream);
+	struct delayed_work work;
 };
 
 struct itrace_stream {

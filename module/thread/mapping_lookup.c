@@ -33,6 +33,7 @@ struct worker {
 };
 
 static struct workqueue_struct *workqueue;
+static void (*await_breakpoints)(struct mm_struct *mm);
 static atomic_t nr_queued, nr_in_workqueue;
 static DECLARE_WAIT_QUEUE_HEAD(workers_progress);
 
@@ -120,7 +121,7 @@ static void look_up(struct itrace_task *thread)
 		touch(mm, READ_ONCE(thread->touch_addr));
 		for (i = 0; i < ITRACE_WATCHES_MAX; i++)
 			touch(mm, READ_ONCE(thread->scope.watch_addrs[i]));
-		itrace_breakpoints_await(mm);
+		await_breakpoints(mm);
 		mmput(mm);
 	}
 	answer(thread, asked);
@@ -231,10 +232,11 @@ static void dispatch(struct work_struct *work)
 	}
 }
 
-int itrace_lookups_init(void)
+int itrace_lookups_init(void (*await)(struct mm_struct *mm))
 {
 	int err;
 
+	await_breakpoints = await;
 	workqueue = alloc_workqueue("itrace_lookup", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!workqueue)
 		return -ENOMEM;

@@ -5,8 +5,8 @@
 
 #include "thread/task.h"
 
-/* These two sleep. */
-int itrace_lookups_init(void);
+/* These two sleep. A look-up ends with @await, for the breakpoints of the thread's process. */
+int itrace_lookups_init(void (*await)(struct mm_struct *mm));
 void itrace_lookups_exit(void);
 
 void itrace_lookup_init(struct itrace_task *thread);

@@ -6,12 +6,11 @@
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 
-#include "engine/syscall_step.h"
 #include "thread/task.h"
 #include "thread/wait.h"
 
 static struct workqueue_struct *workqueue;
-static struct work_struct *tidy_work;
+static const struct itrace_task_ops *task_ops;
 
 /* Nests outside a channel's readers_lock, and outside the scheduler's locks. */
 static DEFINE_RAW_SPINLOCK(table_lock);
@@ -19,15 +18,15 @@ static DEFINE_HASHTABLE(table, 12);
 static LIST_HEAD(all_threads);
 static unsigned int nr_threads;
 
-int itrace_tasks_init(struct work_struct *tidy)
+int itrace_tasks_init(const struct itrace_task_ops *ops)
 {
 	int err;
 
-	tidy_work = tidy;
+	task_ops = ops;
 	workqueue = alloc_workqueue("itrace", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!workqueue)
 		return -ENOMEM;
-	err = itrace_lookups_init();
+	err = itrace_lookups_init(ops->await_breakpoints);
 	if (err)
 		destroy_workqueue(workqueue);
 	return err;
@@ -45,7 +44,7 @@ void itrace_tasks_exit(void)
 
 void itrace_tasks_tidy(void)
 {
-	queue_work(workqueue, tidy_work);
+	queue_work(workqueue, task_ops->tidy);
 }
 
 struct itrace_task *itrace_task_find(const struct task_struct *task)
@@ -249,7 +248,7 @@ void itrace_tasks_visit(struct itrace_stream *stream,
 	raw_spin_lock_irq(&table_lock);
 	list_for_each_entry_safe(thread, next, &all_threads, all) {
 		if ((!stream || thread->writer.stream == stream) && visit(thread, data)) {
-			itrace_kernel_linger(thread);
+			task_ops->removing(thread);
 			atomic_inc(&thread->writer.stream->membership);
 			unlink(thread);
 			list_add_tail(&thread->node, removed);

@@ -16,7 +16,6 @@
 #include "compat.h"
 #include "filter/window.h"
 #include "mm/fault.h"
-#include "trigger/breakpoints.h"
 
 #define ITRACE_TASKS_MAX	4096
 
@@ -107,10 +106,19 @@ struct itrace_claim {
 	struct itrace_task *parent;	/* if set, the claim holds only while that is traced */
 };
 
+/* What the layers above do for the table. */
+struct itrace_task_ops {
+	struct work_struct *tidy;
+	/* Under the table's lock, just before itrace_tasks_visit() takes @thread out. */
+	void (*removing)(struct itrace_task *thread);
+	/* For a thread's worker. Sleeps until the breakpoints of @mm are in place. */
+	void (*await_breakpoints)(struct mm_struct *mm);
+};
+
 /* These two sleep. */
-int itrace_tasks_init(struct work_struct *tidy);
+int itrace_tasks_init(const struct itrace_task_ops *ops);
 void itrace_tasks_exit(void);
-/* Queues that work, as happens by itself when the last thread leaves the table. */
+/* Queues the tidying, as happens by itself when the last thread leaves the table. */
 void itrace_tasks_tidy(void);
 
 /* Under RCU, or with interrupts or preemption off. */
@@ -151,14 +159,6 @@ void itrace_task_put(struct itrace_task *thread);
 static inline bool itrace_is_user_task(const struct task_struct *task)
 {
 	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | ITRACE_PF_USER_WORKER));
-}
-
-/* Those of the current thread's process, if its group has triggers. Interrupts off. */
-static inline struct itrace_breakpoints *itrace_task_breakpoints(const struct itrace_task *thread)
-{
-	if (likely(!READ_ONCE(thread->writer.stream->nr_triggers)) || thread->task != current)
-		return NULL;
-	return itrace_breakpoints_find(current->mm);
 }
 
 static inline bool itrace_task_dormant(const struct itrace_task *thread)

@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 #include <uapi/linux/rseq.h>
 
-#include "thread/task.h"
 #include "trigger/breakpoints.h"
 #include "trigger/patch.h"
 

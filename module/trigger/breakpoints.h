@@ -23,6 +23,7 @@
 #include <linux/workqueue.h>
 
 #include "filter/suspended_calls.h"
+#include "thread/task.h"
 #include "trigger/spots.h"
 
 #define ITRACE_DECLINED		8
@@ -92,6 +93,14 @@ void itrace_breakpoints_forked(struct task_struct *child, bool followed);
 bool itrace_breakpoints_hit(u64 addr);
 /* A traced thread is well past the triggers that were lifted. */
 void itrace_breakpoints_passed(struct itrace_breakpoints *breakpoints);
+
+/* Those of the current thread's process, if its group has triggers. Interrupts off. */
+static inline struct itrace_breakpoints *itrace_task_breakpoints(const struct itrace_task *thread)
+{
+	if (likely(!READ_ONCE(thread->writer.stream->nr_triggers)) || thread->task != current)
+		return NULL;
+	return itrace_breakpoints_find(current->mm);
+}
 
 static inline bool itrace_breakpoints_stale(const struct itrace_breakpoints *breakpoints)
 {

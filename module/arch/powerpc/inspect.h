@@ -10,7 +10,7 @@
 
 #include <asm/inst.h>
 
-#include "stream/record.h"
+#include "block/executed.h"
 
 /* As in <itrace/app.h>: rldimi r3,r3,0,41. */
 #define PPC_TAG_NOP		0x7863026c

@@ -8,8 +8,8 @@
 
 #include <linux/ptrace.h>
 
+#include "block/executed.h"
 #include "decode/decode.h"
-#include "stream/record.h"
 
 /* Starts @insn afresh, in the mode of @regs. On failure its size is what could be read. */
 int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn,

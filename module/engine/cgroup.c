@@ -4,7 +4,7 @@
 #include <linux/rculist.h>
 #include <linux/slab.h>
 
-#include "control/cgroup.h"
+#include "engine/cgroup.h"
 #include "engine/engine.h"
 
 struct cgroup_entry {

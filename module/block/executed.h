@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An instruction that the processor executed. Freestanding. */
+#ifndef ITRACE_EXECUTED_H
+#define ITRACE_EXECUTED_H
+
+#include "block/access.h"
+#include "block/block.h"
+
+struct itrace_executed {
+	u64 ip, next_ip, next_sp;
+	u8 code[ITRACE_INSN_MAX];
+	u8 size;
+	u8 kind;	/* enum itrace_insn_kind */
+	u8 flags;	/* ITRACE_BLOCK_* */
+	bool interpreted;	/* a batch stood in for the processor */
+	bool sets_tag;	/* it is the nop of itrace_tag() */
+	u64 tag;
+	struct itrace_accesses accesses;
+};
+
+#endif /* ITRACE_EXECUTED_H */
