@@ -12,7 +12,7 @@
 #include "arch_machine.h"
 #include "block/journal.h"
 
-struct itrace_scope;
+struct itrace_window;
 
 /*
  * Takes over the thread's registers until itrace_machine_end(). Returns the
@@ -20,7 +20,7 @@ struct itrace_scope;
  * Stores to the variables of @watcher, unless it is NULL, are the processor's.
  */
 int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *step,
-			 struct pt_regs *regs, const struct itrace_scope *watcher);
+			 struct pt_regs *regs, const struct itrace_window *watcher);
 void itrace_machine_end(struct itrace_machine *machine, struct pt_regs *regs);
 
 /* Makes the page of @ip the running block's, if the program may execute it. */

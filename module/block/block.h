@@ -66,7 +66,7 @@ struct itrace_draft {
 
 struct itrace_block {
 	u64 ip;
-	u64 layout;		/* of the address space: see itrace_space_layout() */
+	u64 layout;		/* of the address space: see itrace_mappings_layout() */
 	u64 tally;		/* of a whole run, but for the branch */
 	/* Guesses at what follows, if no branch is taken and if one is. Never NULL. */
 	struct itrace_block *links[2];

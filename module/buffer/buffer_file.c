@@ -74,7 +74,7 @@ static bool take_chunk(struct itrace_buffer *buffer)
 
 	WRITE_ONCE(buffer->chunk_size, itrace_ring_take(&buffer->ring, buffer->chunk));
 	WRITE_ONCE(buffer->chunk_read, 0);
-	/* Moving the tail was a full barrier. Pairs with itrace_park_for_room(). */
+	/* Moving the tail was a full barrier. Pairs with itrace_wait_for_room(). */
 	wanted = READ_ONCE(buffer->wanted);
 	if (wanted && itrace_ring_free(&buffer->ring) >= wanted && xchg(&buffer->wanted, 0))
 		channel->ops->has_room(channel->owner, buffer);

@@ -33,7 +33,7 @@ void itrace_control_lock(void)
 
 void itrace_control_unlock(void)
 {
-	if (!itrace_kernel_prune() && !itrace_task_count() && !itrace_cgroups_any() &&
+	if (!itrace_syscall_step_prune() && !itrace_task_count() && !itrace_cgroups_any() &&
 	    !itrace_clients_any() && !itrace_breakpoints_any())
 		itrace_hooks_stop();
 	mutex_unlock(&control_lock);
@@ -79,7 +79,7 @@ static void tidy(struct work_struct *work)
 {
 	itrace_control_lock();
 	stop_the_done();
-	itrace_events_refresh();
+	itrace_triggers_refresh();
 	itrace_control_unlock();
 }
 
@@ -98,7 +98,7 @@ static bool is_past_last_window(const struct itrace_stream *stream)
 static int prepare(struct itrace_stream *stream)
 {
 	/* Lockdown may have been raised since the setting was made. */
-	int err = itrace_setting(stream, ITRACE_SET_KERNEL) ? itrace_kernel_permitted() : 0;
+	int err = itrace_setting(stream, ITRACE_SET_KERNEL) ? itrace_syscall_step_permitted() : 0;
 
 	err = err ?: itrace_channel_allocate(stream->channel) ?: itrace_hooks_start();
 	if (err)
@@ -165,7 +165,7 @@ int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 		if (first)
 			itrace_watchdog_start(stream, ARMING_PATIENCE_MS);
 		itrace_engine_sync();
-		itrace_events_refresh();
+		itrace_triggers_refresh();
 		if (first)
 			itrace_watchdog_start(stream, 0);
 	}
@@ -201,7 +201,7 @@ void itrace_client_close(struct itrace_client *client)
 	itrace_control_lock();
 	origin = itrace_clients_remove(client);
 	stop_if(NULL, loses_client, &origin);
-	itrace_events_refresh();
+	itrace_triggers_refresh();
 	itrace_control_unlock();
 }
 EXPORT_SYMBOL_GPL(itrace_client_close);
@@ -230,7 +230,7 @@ static void disable(struct itrace_stream *stream, struct itrace_target *list, un
 		cond_resched();
 	}
 	itrace_engine_stop(&removed);
-	itrace_events_refresh();
+	itrace_triggers_refresh();
 }
 
 void itrace_disable(struct itrace_stream *stream, struct itrace_targets *targets)
@@ -246,19 +246,19 @@ static bool freeze_stream(struct itrace_task *thread, void *unused)
 	return false;
 }
 
-static bool wake_if_parked(struct itrace_task *thread, void *unused)
+static bool wake_if_waiting(struct itrace_task *thread, void *unused)
 {
-	if (READ_ONCE(thread->parked))
+	if (READ_ONCE(thread->waiting))
 		wake_up_process(thread->task);
 	return false;
 }
 
-/* The threads stay in the table, but those of a frozen stream are neither stepped nor parked. */
+/* The threads stay in the table, but those of a frozen stream are not stepped and do not wait. */
 static void let_run(struct itrace_stream *stream)
 {
 	itrace_tasks_visit(stream, freeze_stream, NULL, NULL);
 	itrace_engine_sync();
-	itrace_tasks_search(stream, wake_if_parked, NULL);
+	itrace_tasks_search(stream, wake_if_waiting, NULL);
 }
 
 /* Whoever holds the lock may be waiting, through a file system, for one of the threads. */
@@ -311,7 +311,7 @@ int itrace_set_duration(struct itrace_stream *stream, u64 ms)
 
 int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value)
 {
-	int err = setting == ITRACE_SET_KERNEL && value ? itrace_kernel_permitted() : 0;
+	int err = setting == ITRACE_SET_KERNEL && value ? itrace_syscall_step_permitted() : 0;
 
 	if (err)
 		return err;
@@ -347,7 +347,7 @@ static void new_reader(void *stream)
 	itrace_tasks_visit(stream, in_current_process, NULL, &removed);
 	if (!list_empty(&removed)) {
 		itrace_engine_stop(&removed);
-		itrace_events_refresh();
+		itrace_triggers_refresh();
 	}
 	itrace_control_unlock();
 }
@@ -364,7 +364,7 @@ const struct itrace_channel_ops itrace_control_channel_ops = {
 
 static const struct itrace_task_ops task_ops = {
 	.tidy = &tidy_work,
-	.removing = itrace_kernel_linger,
+	.removing = itrace_syscall_step_linger,
 	.await_breakpoints = itrace_breakpoints_await,
 };
 

@@ -35,7 +35,7 @@ static int on_hit(ITRACE_UPROBE_HANDLER_ARGS(consumer, regs))
 
 	if (probe == &trigger->listener)
 		return UPROBE_HANDLER_REMOVE;
-	if (probe == &trigger->probe && itrace_event_hit(trigger, regs))
+	if (probe == &trigger->probe && itrace_trigger_hit(trigger, regs))
 		return 0;
 	/* A child may have inherited it. Older kernels remove it without asking the filter. */
 	return itrace_traces_in(trigger->stream, current->mm, true) ? 0 : UPROBE_HANDLER_REMOVE;
@@ -150,7 +150,7 @@ static bool mark_due(bool *any_uprobe)
 	return any;
 }
 
-void itrace_events_refresh(void)
+void itrace_triggers_refresh(void)
 {
 	bool any_uprobe = false, placed = false;
 	struct itrace_trigger *trigger;
@@ -361,7 +361,7 @@ static int add(struct itrace_trigger *parsed, enum itrace_action action)
 	return 0;
 }
 
-int itrace_events_add(struct itrace_stream *stream, char *line)
+int itrace_triggers_add(struct itrace_stream *stream, char *line)
 {
 	struct itrace_trigger *parsed = kzalloc(sizeof(*parsed), GFP_KERNEL);
 	int result;
@@ -380,7 +380,7 @@ int itrace_events_add(struct itrace_stream *stream, char *line)
 	return result;
 }
 
-void itrace_events_clear(struct itrace_stream *stream)
+void itrace_triggers_clear(struct itrace_stream *stream)
 {
 	struct itrace_trigger *trigger, *next;
 	LIST_HEAD(removed);
@@ -435,12 +435,12 @@ static void show(struct itrace_stream *stream, struct seq_buf *text, bool reache
 	}
 }
 
-void itrace_events_show(struct itrace_stream *stream, struct seq_buf *text)
+void itrace_triggers_show(struct itrace_stream *stream, struct seq_buf *text)
 {
 	show(stream, text, true);
 }
 
-void itrace_events_show_unreached(struct itrace_stream *stream, struct seq_buf *text)
+void itrace_triggers_show_unreached(struct itrace_stream *stream, struct seq_buf *text)
 {
 	show(stream, text, false);
 }

@@ -12,12 +12,12 @@
 #define ITRACE_INLINE_TRIGGERS_MAX	8192
 
 /* Takes the control lock, once the file has been read. */
-int itrace_events_add(struct itrace_stream *stream, char *line);
+int itrace_triggers_add(struct itrace_stream *stream, char *line);
 /* Under the control lock. */
-void itrace_events_clear(struct itrace_stream *stream);
-void itrace_events_show(struct itrace_stream *stream, struct seq_buf *text);
-void itrace_events_show_unreached(struct itrace_stream *stream, struct seq_buf *text);
+void itrace_triggers_clear(struct itrace_stream *stream);
+void itrace_triggers_show(struct itrace_stream *stream, struct seq_buf *text);
+void itrace_triggers_show_unreached(struct itrace_stream *stream, struct seq_buf *text);
 /* Puts each stream's breakpoints into the processes that it traces now, and no others. */
-void itrace_events_refresh(void);
+void itrace_triggers_refresh(void);
 
 #endif /* ITRACE_TRIGGERS_H */

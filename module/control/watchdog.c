@@ -25,9 +25,9 @@ static bool is_exiting(struct pid *process)
 	return exiting;
 }
 
-static bool is_parked(struct itrace_task *thread, void *unused)
+static bool is_waiting(struct itrace_task *thread, void *unused)
 {
-	return READ_ONCE(thread->parked);
+	return READ_ONCE(thread->waiting);
 }
 
 bool itrace_watchdog_due(const struct itrace_stream *stream)
@@ -49,7 +49,7 @@ static void look(struct work_struct *work)
 {
 	struct itrace_stream *stream = container_of(work, struct itrace_stream, watchdog.work.work);
 	struct itrace_watchdog *watchdog = &stream->watchdog;
-	bool stuck = is_exiting(watchdog->owner) && itrace_tasks_search(stream, is_parked, NULL);
+	bool stuck = is_exiting(watchdog->owner) && itrace_tasks_search(stream, is_waiting, NULL);
 
 	if (!atomic_read(&stream->channel->targets))
 		return;

@@ -78,35 +78,35 @@ static void record_marker(struct itrace_output *out, const struct itrace_marker 
 }
 
 /* The copies that are under way in the frame of @cfa, if the window is theirs. */
-static u64 *copies_in(struct itrace_scope *scope, struct pt_regs *regs, u64 cfa)
+static u64 *copies_in(struct itrace_window *window, struct pt_regs *regs, u64 cfa)
 {
-	return scope->place == ITRACE_CALL_HERE && scope->call.copies &&
-	       scope->call.frame == itrace_call_frame(regs, cfa) ? &scope->call.copies : NULL;
+	return window->place == ITRACE_CALL_HERE && window->call.copies &&
+	       window->call.frame == itrace_call_frame(regs, cfa) ? &window->call.copies : NULL;
 }
 
-static void leave_copies(struct itrace_scope *scope, struct itrace_output *out, u64 left,
+static void leave_copies(struct itrace_window *window, struct itrace_output *out, u64 left,
 			 struct pt_regs *regs, u64 cfa)
 {
-	u64 *copies = copies_in(scope, regs, cfa);
+	u64 *copies = copies_in(window, regs, cfa);
 
 	if (copies && *copies & ~left)
 		*copies &= ~left;
 	else if (copies)
-		itrace_scope_stop(scope, out);
+		itrace_window_stop(window, out);
 }
 
 /* With no copies, it is the function itself that is entered. */
-static void enter(struct itrace_scope *scope, struct itrace_output *out, u64 entered,
+static void enter(struct itrace_window *window, struct itrace_output *out, u64 entered,
 		  struct pt_regs *regs, u64 cfa)
 {
-	u64 *copies = entered ? copies_in(scope, regs, cfa) : NULL;
+	u64 *copies = entered ? copies_in(window, regs, cfa) : NULL;
 	struct itrace_call call;
 
 	if (copies) {
 		*copies |= entered;
-	} else if (scope->place != ITRACE_CALL_HERE) {
+	} else if (window->place != ITRACE_CALL_HERE) {
 		itrace_call_begin(&call, regs, entered, cfa);
-		itrace_scope_start_call(scope, out, &call, user_stack_pointer(regs));
+		itrace_window_start_call(window, out, &call, user_stack_pointer(regs));
 	}
 }
 
@@ -114,20 +114,20 @@ void itrace_visit_act(const struct itrace_visit *visit, struct itrace_task *thre
 		      struct itrace_output *out, const struct itrace_trigger *trigger,
 		      struct pt_regs *regs)
 {
-	struct itrace_scope *scope = &thread->scope;
+	struct itrace_window *window = &thread->window;
 
-	if (scope->window == ITRACE_WINDOW_NEW)
-		itrace_scope_begin(scope, out);
-	if (visit->actions & BIT(ITRACE_ACTION_STOP) && itrace_scope_stop(scope, out))
-		itrace_scope_freeze(trigger->stream);
+	if (window->state == ITRACE_WINDOW_NEW)
+		itrace_window_begin(window, out);
+	if (visit->actions & BIT(ITRACE_ACTION_STOP) && itrace_window_stop(window, out))
+		itrace_window_freeze(trigger->stream);
 	if (visit->actions & BIT(ITRACE_ACTION_LEAVE))
-		leave_copies(scope, out, READ_ONCE(trigger->inlining.left), regs, visit->cfa);
+		leave_copies(window, out, READ_ONCE(trigger->inlining.left), regs, visit->cfa);
 	if (visit->actions & BIT(ITRACE_ACTION_FUNCTION))
-		enter(scope, out, 0, regs, 0);
+		enter(window, out, 0, regs, 0);
 	if (visit->actions & BIT(ITRACE_ACTION_ENTER))
-		enter(scope, out, READ_ONCE(trigger->inlining.entered), regs, visit->cfa);
+		enter(window, out, READ_ONCE(trigger->inlining.entered), regs, visit->cfa);
 	if (visit->actions & BIT(ITRACE_ACTION_START))
-		itrace_scope_start(scope, out);
+		itrace_window_start(window, out);
 	if (visit->actions & BIT(ITRACE_ACTION_TAG))
 		itrace_record_tag(out, visit->tag);
 	if (visit->actions & BIT(ITRACE_ACTION_MARKER))
@@ -177,30 +177,30 @@ static bool may_store(const struct itrace_accesses *accesses)
 }
 
 void itrace_account_step(struct itrace_task *thread, struct itrace_output *out,
-			 struct itrace_space *space, const struct itrace_executed *insn)
+			 struct itrace_mappings *mappings, const struct itrace_executed *insn)
 {
 	struct itrace_breakpoints *breakpoints = itrace_task_breakpoints(thread);
 	struct itrace_move move = { insn->kind, insn->next_ip, insn->next_sp };
-	struct itrace_scope *scope = &thread->scope;
+	struct itrace_window *window = &thread->window;
 	struct pt_regs *regs = task_pt_regs(current);
 
 	/* After a store, it is too late to tell what a variable held when the window opened. */
 	if (unlikely(breakpoints) &&
 	    visit_spots(thread, out, itrace_spots_of(breakpoints), insn->ip) &&
 	    !may_store(&insn->accesses))
-		itrace_scope_note_state(scope, out);
+		itrace_window_note_state(window, out);
 	/* It is stepped only for the triggers' sake. */
 	if (unlikely(thread->dropping)) {
-		scope->counted = false;
-		scope->recorded = false;
+		window->counted = false;
+		window->recorded = false;
 		return;
 	}
-	itrace_scope_step(scope, out, space, insn);
+	itrace_window_step(window, out, mappings, insn);
 
 	/* The last step of a thread that is being disabled is recorded by another task. */
 	if (thread->task != current)
 		return;
 	move.link = itrace_arch_return_address(regs);
-	if (itrace_follow_due(scope, &move))
-		itrace_follow(scope, out, itrace_suspended_of(breakpoints), &move, regs);
+	if (itrace_follow_due(window, &move))
+		itrace_follow(window, out, itrace_suspended_of(breakpoints), &move, regs);
 }

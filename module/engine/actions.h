@@ -27,6 +27,6 @@ void itrace_visit_spots(struct itrace_task *thread, struct itrace_output *out, u
 
 /* Does all that follows from an instruction that was stepped: its triggers, record and stack. */
 void itrace_account_step(struct itrace_task *thread, struct itrace_output *out,
-			 struct itrace_space *space, const struct itrace_executed *insn);
+			 struct itrace_mappings *mappings, const struct itrace_executed *insn);
 
 #endif /* ITRACE_ACTIONS_H */

@@ -34,10 +34,10 @@ static void itrace_arch_after_batch(void) { }
 #endif
 
 struct batch {
-	struct itrace_workspace *workspace;
+	struct itrace_cpu_state *state;
 	struct itrace_output *out;
-	struct itrace_space *space;
-	struct itrace_scope *scope;
+	struct itrace_mappings *mappings;
+	struct itrace_window *window;
 	const struct itrace_ranges *ranges;
 	const struct itrace_spots *spots;
 	u64 layout;
@@ -55,9 +55,9 @@ static bool may_go_on(const struct batch *batch)
 
 static bool draft_from(struct batch *batch, u64 ip, unsigned int size)
 {
-	struct itrace_draft *draft = &batch->workspace->cache.draft;
+	struct itrace_draft *draft = &batch->state->cache.draft;
 
-	if (!itrace_machine_read(&batch->workspace->machine, draft->grains,
+	if (!itrace_machine_read(&batch->state->machine, draft->grains,
 				 round_down(ip, ITRACE_CODE_GRAIN), itrace_grains_size(ip, size)))
 		return false;
 	itrace_machine_translate(itrace_draft_code(draft, ip), size, ip, batch->variant, draft);
@@ -73,7 +73,7 @@ static bool draft_from(struct batch *batch, u64 ip, unsigned int size)
 static struct itrace_block *translate(struct batch *batch, u64 ip)
 {
 	u64 size = min_t(u64, ITRACE_BLOCK_CODE, PAGE_SIZE - offset_in_page(ip));
-	struct itrace_cache *cache = &batch->workspace->cache;
+	struct itrace_cache *cache = &batch->state->cache;
 	struct itrace_draft *draft = &cache->draft;
 	struct itrace_block *block;
 	bool admitted = true;
@@ -82,7 +82,7 @@ static struct itrace_block *translate(struct batch *batch, u64 ip)
 	if (!size)
 		return NULL;
 	if (batch->ranges) {
-		const struct itrace_mapping *mapping = itrace_space_find(batch->space, ip);
+		const struct itrace_mapping *mapping = itrace_mappings_find(batch->mappings, ip);
 
 		if (!mapping)
 			return NULL;
@@ -106,12 +106,12 @@ static struct itrace_block *translate(struct batch *batch, u64 ip)
 
 static struct itrace_block *enter_block(struct batch *batch, u64 ip)
 {
-	struct itrace_machine *machine = &batch->workspace->machine;
+	struct itrace_machine *machine = &batch->state->machine;
 	struct itrace_block *block;
 
 	if (!itrace_machine_enter(machine, ip))
 		return NULL;
-	block = itrace_cache_find(&batch->workspace->cache, ip, batch->layout, batch->variant);
+	block = itrace_cache_find(&batch->state->cache, ip, batch->layout, batch->variant);
 	return block && itrace_machine_holds(machine, block) ? block : translate(batch, ip);
 }
 
@@ -120,7 +120,7 @@ static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u
 			      bool in_stretch)
 {
 	bool record = in_stretch && block->span != ITRACE_SPAN_EXCLUDED;
-	struct itrace_journal *journal = &batch->workspace->journal;
+	struct itrace_journal *journal = &batch->state->journal;
 	struct itrace_output *out = batch->out;
 	bool counts_only = out->mode == ITRACE_MODE_COUNT;
 	unsigned int done;
@@ -128,17 +128,17 @@ static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u
 	if (record && !counts_only && block->nr_insns <= limit) {
 		if (block->span != out->span)
 			batch->budget -= ITRACE_DEFINITION_COST * block->nr_insns;
-		limit = min_t(u64, limit, itrace_record_ready(out, batch->space, block));
+		limit = min_t(u64, limit, itrace_record_ready(out, batch->mappings, block));
 	}
 	if (block->nr_insns > limit)
 		return 0;
 
 	journal->limit = min_t(u64, limit, ITRACE_CHAIN_INSNS);
 	journal->span = in_stretch && !counts_only ? block->span : 0;
-	batch->budget -= itrace_machine_execute(&batch->workspace->machine, block, journal);
+	batch->budget -= itrace_machine_execute(&batch->state->machine, block, journal);
 	done = itrace_tallied(journal->tally, ITRACE_TALLY_INSN);
 
-	if (batch->scope->window == ITRACE_WINDOW_OPEN) {
+	if (batch->window->state == ITRACE_WINDOW_OPEN) {
 		itrace_count_tally(out, journal->tally, record);
 		if (!record)
 			itrace_record_skip(out, done);
@@ -151,9 +151,9 @@ static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u
 /* Returns whether it stopped at an instruction that no block can hold. */
 static bool run_blocks(struct batch *batch, u64 ip)
 {
-	struct itrace_journal *journal = &batch->workspace->journal;
-	struct itrace_scope *scope = batch->scope;
-	struct itrace_stretch stretch = itrace_scope_stretch(scope);
+	struct itrace_journal *journal = &batch->state->journal;
+	struct itrace_window *window = batch->window;
+	struct itrace_stretch stretch = itrace_window_stretch(window);
 	bool unsupported = false;
 	u64 total = 0;
 
@@ -164,8 +164,8 @@ static bool run_blocks(struct batch *batch, u64 ip)
 		unsupported = !block || !block->nr_insns;
 		if (unsupported)
 			break;
-		journal->floor = scope->floor;
-		journal->ceiling = scope->ceiling;
+		journal->floor = window->floor;
+		journal->ceiling = window->ceiling;
 		done = run_chain(batch, block, stretch.length - total, stretch.record);
 		if (!done)
 			break;
@@ -179,10 +179,10 @@ static bool run_blocks(struct batch *batch, u64 ip)
 		batch->move = (struct itrace_move) {
 			journal->end[-1]->last_kind, ip, journal->sp, journal->link
 		};
-		batch->follow_due = itrace_follow_due(scope, &batch->move);
+		batch->follow_due = itrace_follow_due(window, &batch->move);
 	}
 
-	itrace_scope_advance(scope, batch->out, total);
+	itrace_window_advance(window, batch->out, total);
 	batch->done += total;
 	return unsupported;
 }
@@ -191,28 +191,28 @@ static bool run_blocks(struct batch *batch, u64 ip)
 static bool can_record_step(const struct batch *batch, u64 ip)
 {
 	return batch->out->mode == ITRACE_MODE_COUNT ||
-	       (!itrace_output_low(batch->out) && itrace_space_find(batch->space, ip));
+	       (!itrace_output_low(batch->out) && itrace_mappings_find(batch->mappings, ip));
 }
 
 unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 			      struct itrace_output *out)
 {
 	struct itrace_breakpoints *breakpoints = itrace_task_breakpoints(thread);
-	struct itrace_space *space = itrace_task_space(thread);
-	struct itrace_scope *scope = &thread->scope;
+	struct itrace_mappings *mappings = itrace_task_mappings(thread);
+	struct itrace_window *window = &thread->window;
 	struct itrace_step *step = &thread->step;
 	u64 counted = out->stats[ITRACE_COUNT_INSTRUCTIONS];
 	struct batch batch = {
-		.workspace = this_cpu_read(itrace_workspace),
+		.state = this_cpu_read(itrace_cpu_state),
 		.out = out,
-		.space = space,
-		.scope = scope,
+		.mappings = mappings,
+		.window = window,
 		.ranges = itrace_output_ranges(out),
 		.spots = itrace_spots_of(breakpoints),
-		.layout = itrace_space_layout(space),
+		.layout = itrace_mappings_layout(mappings),
 		.budget = ITRACE_BATCH_BUDGET,
 	};
-	struct itrace_machine *machine = &batch.workspace->machine;
+	struct itrace_machine *machine = &batch.state->machine;
 
 	if (batch.ranges)
 		batch.layout += batch.ranges->id << RANGES_SHIFT;
@@ -222,8 +222,8 @@ unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 	pagefault_disable();
 	itrace_arch_before_batch();
 	/* Other threads are told by the return hook. */
-	while (itrace_scope_stepped(scope) && !scope->others_must_seek && may_go_on(&batch)) {
-		const struct itrace_scope *watcher = itrace_watching(scope, out) ? scope : NULL;
+	while (itrace_window_stepped(window) && !window->others_must_seek && may_go_on(&batch)) {
+		const struct itrace_window *watcher = itrace_watching(window, out) ? window : NULL;
 		bool unsupported;
 
 		batch.variant = itrace_machine_begin(machine, step, regs, watcher);
@@ -235,20 +235,20 @@ unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 		if (unlikely(batch.follow_due)) {
 			batch.follow_due = false;
 			batch.budget -= ITRACE_STAND_IN_COST;
-			itrace_follow(scope, out, itrace_suspended_of(breakpoints), &batch.move,
+			itrace_follow(window, out, itrace_suspended_of(breakpoints), &batch.move,
 				      regs);
-			itrace_scope_note_state(scope, out);
+			itrace_window_note_state(window, out);
 			continue;
 		}
 		if (batch.spots)
 			thread->before = *regs;
-		if (!unsupported || !itrace_scope_stepped(scope) ||
+		if (!unsupported || !itrace_window_stepped(window) ||
 		    !can_record_step(&batch, instruction_pointer(regs)) ||
 		    !itrace_machine_stand_in(machine, step, regs, out->flags & ITRACE_CHUNK_VALUES,
 					     &batch.budget))
 			break;
 		step->executed[0].interpreted = true;
-		itrace_account_step(thread, out, space, &step->executed[0]);
+		itrace_account_step(thread, out, mappings, &step->executed[0]);
 		step->executed[0].interpreted = false;
 		step->nr_executed = 0;
 	}

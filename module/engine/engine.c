@@ -35,7 +35,7 @@ void itrace_engine_switch(struct itrace_task *thread)
 
 	if (old) {
 		itrace_step_disarm(&old->step, task_pt_regs(current));
-		itrace_kernel_leave_cpu(old);
+		itrace_syscall_step_leave_cpu(old);
 		itrace_engine_count_time(old);
 		itrace_output_flush(this_cpu_ptr(old->writer.stream->outputs));
 	}
@@ -49,11 +49,11 @@ void itrace_engine_switch(struct itrace_task *thread)
 }
 
 /* A dying thread has lost its mm, but not the mappings that it has run in since its exec. */
-static struct itrace_space *space_of_step(struct itrace_task *thread)
+static struct itrace_mappings *mappings_of_step(struct itrace_task *thread)
 {
 	if (unlikely(!READ_ONCE(thread->task->mm)) && thread->known_layout)
-		return rcu_dereference_sched(thread->space);
-	return itrace_task_space(thread);
+		return rcu_dereference_sched(thread->mappings);
+	return itrace_task_mappings(thread);
 }
 
 static void record_outcome(struct itrace_task *thread, struct itrace_output *out)
@@ -62,8 +62,8 @@ static void record_outcome(struct itrace_task *thread, struct itrace_output *out
 	unsigned int i;
 
 	for (i = 0; i < step->nr_executed; i++)
-		itrace_account_step(thread, out, space_of_step(thread), &step->executed[i]);
-	if (step->unseen && thread->scope.window == ITRACE_WINDOW_OPEN)
+		itrace_account_step(thread, out, mappings_of_step(thread), &step->executed[i]);
+	if (step->unseen && thread->window.state == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	step->nr_executed = 0;
 	step->unseen = false;
@@ -80,7 +80,7 @@ struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrac
 
 	if (itrace_task_dormant(thread))
 		return NULL;
-	itrace_unpark(thread);
+	itrace_end_wait(thread);
 	out = itrace_output_get(&thread->writer);
 	if (thread->step.pending)
 		itrace_step_finish(&thread->step, task_pt_regs(current), entry, wants_values(out));
@@ -92,18 +92,18 @@ struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrac
 static bool lacks_mapping(struct itrace_task *thread, const struct itrace_output *out,
 			  const struct pt_regs *regs)
 {
-	struct itrace_space *space = itrace_task_space(thread);
-	u64 ip = thread->step.ip, layout = itrace_space_layout(space);
+	struct itrace_mappings *mappings = itrace_task_mappings(thread);
+	u64 ip = thread->step.ip, layout = itrace_mappings_layout(mappings);
 	const struct itrace_mapping *mapping;
 
 	if (likely(layout == thread->known_layout && ip >= thread->known_start &&
-		   ip <= thread->known_last && space))
+		   ip <= thread->known_last && mappings))
 		return false;
-	if (out->mode == ITRACE_MODE_COUNT || !itrace_scope_stepped(&thread->scope) ||
+	if (out->mode == ITRACE_MODE_COUNT || !itrace_window_stepped(&thread->window) ||
 	    (!thread->step.nr_executed && !itrace_step_repeats(&thread->step, regs)))
 		return false;
 
-	mapping = itrace_space_find(space, ip);
+	mapping = itrace_mappings_find(mappings, ip);
 	if (!mapping)
 		return true;
 	thread->known_layout = layout;
@@ -145,7 +145,7 @@ bool itrace_engine_trapped(struct pt_regs *regs, u64 addr)
 	instruction_pointer_set(regs, addr);
 	/* The instruction before may have held back its trap. */
 	if (thread && itrace_engine_enter(thread, ITRACE_ENTRY_OTHER)) {
-		WRITE_ONCE(thread->parked, true);
+		WRITE_ONCE(thread->waiting, true);
 		itrace_arch_ask_return(current);
 	}
 	itrace_sleep_on_return();
@@ -156,7 +156,7 @@ static void note_progress(struct itrace_task *thread, struct itrace_breakpoints 
 			  unsigned int steps)
 {
 	if (!READ_ONCE(breakpoints->lifted) || thread->steps_past_spot >= STEPS_PAST_SPOT ||
-	    itrace_scope_in_window(&thread->scope))
+	    itrace_window_inside(&thread->window))
 		return;
 	thread->steps_past_spot += steps;
 	if (thread->steps_past_spot >= STEPS_PAST_SPOT)
@@ -188,7 +188,7 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 	quiet &= ours;
 
 	if (unlikely(thread->step.unwritable)) {
-		itrace_park_for_write(thread);
+		itrace_wait_for_write(thread);
 		return ours;
 	}
 	/* The next hook records the step, before anything else has run. */
@@ -197,7 +197,7 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 	    (unlikely(breakpoints) && itrace_breakpoints_stale(breakpoints))) {
 		itrace_ask_lookup(thread, thread->step.ip);
 		if (quiet)
-			itrace_park_for_lookup(thread);
+			itrace_wait_for_lookup(thread);
 		return ours;
 	}
 	steps = thread->step.nr_executed;
@@ -206,23 +206,23 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 		return ours;
 
 	if (READ_ONCE(thread->held)) {
-		itrace_park_while_held(thread);
+		itrace_wait_while_held(thread);
 		return true;
 	}
 
-	if (wants_batch(thread) && itrace_scope_stepped(&thread->scope) &&
+	if (wants_batch(thread) && itrace_window_stepped(&thread->window) &&
 	    !itrace_output_low(out) && !thread->dropping) {
-		itrace_scope_note_state(&thread->scope, out);
+		itrace_window_note_state(&thread->window, out);
 		steps += itrace_run_batch(thread, regs, out);
 	}
 	if (unlikely(breakpoints))
 		note_progress(thread, breakpoints, steps);
-	itrace_workspace_tend();
+	itrace_cpu_state_tend();
 
 	thread->overdrawn = itrace_output_must_wait(out);
 	if (thread->overdrawn) {
 		out->stats[ITRACE_STAT_WAITS]++;
-		itrace_park_for_room(thread, out);
+		itrace_wait_for_room(thread, out);
 	}
 	return true;
 }
@@ -234,11 +234,11 @@ static void update_window(struct itrace_task *thread, struct itrace_output *out)
 	if (unlikely(request))
 		request = xchg(&thread->request, ITRACE_REQUEST_NONE);
 	if (request == ITRACE_REQUEST_START)
-		itrace_scope_start(&thread->scope, out);
+		itrace_window_start(&thread->window, out);
 	else if (request == ITRACE_REQUEST_STOP)
-		itrace_scope_stop(&thread->scope, out);
-	else if (thread->scope.window == ITRACE_WINDOW_NEW)
-		itrace_scope_begin(&thread->scope, out);
+		itrace_window_stop(&thread->window, out);
+	else if (thread->window.state == ITRACE_WINDOW_NEW)
+		itrace_window_begin(&thread->window, out);
 }
 
 /* It will be stepped soon after, and before it can learn of the switch from this thread. */
@@ -258,18 +258,18 @@ static void kick_siblings(void)
 	}
 }
 
-static noinline void update_seeking(struct itrace_scope *scope, struct itrace_output *out,
+static noinline void update_seeking(struct itrace_window *window, struct itrace_output *out,
 				    struct itrace_breakpoints *breakpoints)
 {
 	const struct itrace_spots *spots = itrace_spots_of(breakpoints);
 
-	if (unlikely(spots && spots->any_missed) && !itrace_scope_in_window(scope))
+	if (unlikely(spots && spots->any_missed) && !itrace_window_inside(window))
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
-	scope->seeking = itrace_follow_tend(scope, out, itrace_suspended_of(breakpoints)) ||
-			 (breakpoints && itrace_breakpoints_missing(breakpoints));
-	if (scope->others_must_seek)
+	window->seeking = itrace_follow_tend(window, out, itrace_suspended_of(breakpoints)) ||
+			  (breakpoints && itrace_breakpoints_missing(breakpoints));
+	if (window->others_must_seek)
 		kick_siblings();
-	scope->others_must_seek = false;
+	window->others_must_seek = false;
 }
 
 /* The instruction at @spot, whose breakpoint may come and go before the step. */
@@ -303,7 +303,7 @@ static bool arm(struct itrace_task *thread, struct pt_regs *regs, struct itrace_
 __flatten void itrace_engine_returning(struct pt_regs *regs)
 {
 	struct itrace_task *thread = __this_cpu_read(itrace_running);
-	struct itrace_scope *scope = &thread->scope;
+	struct itrace_window *window = &thread->window;
 	struct itrace_breakpoints *breakpoints;
 	struct itrace_output *out;
 
@@ -316,26 +316,26 @@ __flatten void itrace_engine_returning(struct pt_regs *regs)
 		return;
 	update_window(thread, out);
 	breakpoints = itrace_task_breakpoints(thread);
-	if (unlikely(breakpoints || scope->seeking))
-		update_seeking(scope, out, breakpoints);
+	if (unlikely(breakpoints || window->seeking))
+		update_seeking(window, out, breakpoints);
 
-	thread->dropping = itrace_scope_in_window(scope) && itrace_output_must_drop(out);
+	thread->dropping = itrace_window_inside(window) && itrace_output_must_drop(out);
 	if (thread->dropping) {
-		itrace_scope_lose_track(scope);
+		itrace_window_lose_track(window);
 		itrace_record_gap(out, ITRACE_LOST_FULL);
 		itrace_output_flush(out);
 		itrace_await_room(thread, out);
 	} else {
 		WRITE_ONCE(thread->awaited, NULL);
-		itrace_scope_note_state(scope, out);
+		itrace_window_note_state(window, out);
 	}
 
-	/* A thread can only be parked at a step, whether or not that is recorded. */
+	/* A thread can only be made to wait at a step, whether or not that is recorded. */
 	if (unlikely(thread->overdrawn))
 		thread->overdrawn = itrace_output_must_wait(out);
-	if (((itrace_scope_stepped(scope) && !thread->dropping) || thread->overdrawn ||
+	if (((itrace_window_stepped(window) && !thread->dropping) || thread->overdrawn ||
 	     READ_ONCE(thread->held) || (breakpoints && itrace_breakpoints_missing(breakpoints))) &&
-	    !arm(thread, regs, out, breakpoints) && scope->window == ITRACE_WINDOW_OPEN)
+	    !arm(thread, regs, out, breakpoints) && window->state == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	thread->step.let_go |= !thread->step.pending;
 }
@@ -347,9 +347,9 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		struct itrace_output *out = itrace_output_get(&thread->writer);
 
 		record_outcome(thread, out);
-		if (thread->scope.window == ITRACE_WINDOW_OPEN &&
-		    thread->scope.place != ITRACE_CALL_AWAY)
-			itrace_scope_closed(thread->writer.stream, thread->scope.number);
+		if (thread->window.state == ITRACE_WINDOW_OPEN &&
+		    thread->window.place != ITRACE_CALL_AWAY)
+			itrace_window_closed(thread->writer.stream, thread->window.number);
 		itrace_record_skipped(out);
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);
@@ -400,7 +400,7 @@ void itrace_engine_stop(struct list_head *removed)
 	list_for_each_entry_safe(thread, next, removed, node) {
 		unsigned long flags;
 
-		if (READ_ONCE(thread->parked))
+		if (READ_ONCE(thread->waiting))
 			wake_up_process(thread->task);
 		flags = itrace_enter();
 		itrace_engine_retire(thread, ITRACE_REC_STOP, NULL, 0);

@@ -3,7 +3,7 @@
  * Drives the traced thread that is on this CPU.
  *
  *   return to user mode:  arm a step
- *   debug exception:      record it; interpret further (fast engine); park if need be
+ *   debug exception:      record it; interpret further (fast engine); wait if need be
  *   any other entry:      record the step if the kernel completed it
  *
  * Unless they say otherwise, functions run with interrupts off.

@@ -58,9 +58,9 @@ static struct itrace_output *record_syscall(struct itrace_task *thread)
 	if (!thread->step.pending)
 		return NULL;
 	out = itrace_engine_enter(thread, ITRACE_ENTRY_SYSCALL);
-	if (thread->scope.counted)
-		itrace_count(out, ITRACE_COUNT_SYSCALLS, 1, thread->scope.recorded);
-	if (!thread->scope.recorded)
+	if (thread->window.counted)
+		itrace_count(out, ITRACE_COUNT_SYSCALLS, 1, thread->window.recorded);
+	if (!thread->window.recorded)
 		return NULL;
 
 	numbers[0] = itrace_zigzag(syscall_get_nr(current, regs));
@@ -78,7 +78,8 @@ static void syscall_entered(struct itrace_task *thread, const void *unused)
 	struct itrace_output *out = record_syscall(thread);
 
 	if (out)
-		itrace_kernel_follow(thread, out, syscall_get_nr(current, task_pt_regs(current)));
+		itrace_syscall_step_follow(thread, out,
+					   syscall_get_nr(current, task_pt_regs(current)));
 }
 
 static __always_inline void if_forking(void (*handle)(void), long nr)
@@ -110,7 +111,7 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 	struct itrace_output *out;
 	u64 result;
 
-	itrace_kernel_unfollow(thread);
+	itrace_syscall_step_unfollow(thread);
 	/* A call that seccomp or a debugger turned down has had no sys_enter. */
 	if (record_syscall(thread) && refused_by_signal())
 		thread->in_syscall = false;
@@ -123,7 +124,7 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 		itrace_record_event(out, ITRACE_REC_SYSRET, &result, 1, NULL);
 	thread->in_syscall = false;
 	if (!thread->dropping)
-		itrace_watch_refresh(&thread->scope, out, true);
+		itrace_watch_refresh(&thread->window, out, true);
 }
 
 static void on_sys_exit(void *unused, struct pt_regs *regs, long result)
@@ -158,11 +159,11 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		thread->writer.counters->own[ITRACE_COUNT_SWITCHES]++;
 	if (thread) {
 		record_switch(thread, preempt || prev_state == TASK_RUNNING);
-		itrace_kernel_switch_out(thread);
+		itrace_syscall_step_switch_out(thread);
 	}
 	itrace_engine_switch(coming);
 	if (coming)
-		itrace_kernel_switch_in(coming);
+		itrace_syscall_step_switch_in(coming);
 	itrace_leave(flags);
 }
 
@@ -209,8 +210,8 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 	/* The instruction did not complete, but the thread has got there. */
 	if (was_stepping && ip == thread->step.ip && is_synchronous(delivery))
 		itrace_visit_spots(thread, out, ip);
-	itrace_scope_lose_track(&thread->scope);
-	if (thread->scope.window == ITRACE_WINDOW_OPEN && !thread->dropping) {
+	itrace_window_lose_track(&thread->window);
+	if (thread->window.state == ITRACE_WINDOW_OPEN && !thread->dropping) {
 		itrace_record_skipped(out);
 		if (was_stepping && is_fault(delivery)) {
 			u64 fault[] = { ip, (unsigned long)delivery->info->si_addr };
@@ -220,7 +221,7 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 		record_signal(out, delivery);
 	}
 	if (delivery->action->sa.sa_handler == SIG_DFL && sig_kernel_coredump(delivery->signal))
-		itrace_scope_freeze(thread->writer.stream);
+		itrace_window_freeze(thread->writer.stream);
 }
 
 static void on_signal(void *unused, int signal, struct kernel_siginfo *info,
@@ -305,8 +306,8 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	itrace_record_name(out);
 	itrace_record_event(out, ITRACE_REC_EXEC, NULL, 0, path);
 	itrace_record_tag(out, 0);
-	if (thread->scope.place != ITRACE_NO_CALL)
-		itrace_scope_stop(&thread->scope, out);
+	if (thread->window.place != ITRACE_NO_CALL)
+		itrace_window_stop(&thread->window, out);
 	if (READ_ONCE(thread->writer.stream->nr_triggers) &&
 	    !itrace_breakpoints_survey(current->mm))
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
@@ -339,7 +340,7 @@ static void record_last_step(struct itrace_task *thread)
 		return;
 	if (insn->ip == step->ip && insn->kind == ITRACE_INSN_SYSCALL)
 		record_syscall(thread);
-	else if (thread->scope.window == ITRACE_WINDOW_OPEN)
+	else if (thread->window.state == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(itrace_output_get(&thread->writer), ITRACE_LOST_UNSEEN);
 }
 
@@ -352,7 +353,7 @@ static void on_exit(void *unused, ITRACE_EXIT_PROBE_ARGS(task))
 	flags = itrace_enter();
 	thread = itrace_task_remove_current();
 	if (thread) {
-		itrace_kernel_unfollow(thread);
+		itrace_syscall_step_unfollow(thread);
 		record_last_step(thread);
 	}
 	itrace_engine_switch(NULL);
@@ -434,26 +435,26 @@ int itrace_hooks_start(void)
 
 	if (started)
 		return 0;
-	err = itrace_workspaces_start();
+	err = itrace_cpu_states_start();
 	if (err)
 		return err;
 	err = itrace_arch_start();
 	if (err)
-		goto stop_workspaces;
+		goto stop_cpu_states;
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
 		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
 		if (err)
 			goto unregister;
 	}
-	itrace_kernel_start();
+	itrace_syscall_step_start();
 	started = true;
 	return 0;
 
 unregister:
 	unregister_probes(i);
 	itrace_arch_stop();
-stop_workspaces:
-	itrace_workspaces_stop();
+stop_cpu_states:
+	itrace_cpu_states_stop();
 	return err;
 }
 
@@ -464,9 +465,9 @@ void itrace_hooks_stop(void)
 	/* The last thread may have left the table and still be writing its end. */
 	itrace_engine_sync();
 	unregister_probes(ARRAY_SIZE(hooks));
-	itrace_kernel_stop();
+	itrace_syscall_step_stop();
 	itrace_arch_stop();
-	itrace_workspaces_stop();
+	itrace_cpu_states_stop();
 	/* The store comes before the look for waiters. */
 	smp_store_mb(started, false);
 	wake_up_var(&started);

@@ -143,10 +143,11 @@ static void record_passed(struct itrace_output *out, u64 reason)
 	itrace_record_event(out, ITRACE_REC_PASSED, &reason, 1, NULL);
 }
 
-void itrace_kernel_follow(struct itrace_task *thread, struct itrace_output *out, long nr)
+void itrace_syscall_step_follow(struct itrace_task *thread, struct itrace_output *out, long nr)
 {
-	if (!out->follows_calls || !itrace_filter_passes(&thread->writer.stream->syscalls, nr,
-							 in_compat_syscall()))
+	if (!out->follows_calls ||
+	    !itrace_syscall_filter_passes(&thread->writer.stream->syscalls, nr,
+					  in_compat_syscall()))
 		return;
 	if (!READ_ONCE(probing)) {
 		record_passed(out, ITRACE_PASSED_UNSAFE);
@@ -160,7 +161,7 @@ void itrace_kernel_follow(struct itrace_task *thread, struct itrace_output *out,
 }
 
 /* See ensure_progress(). */
-static void give_back_reschedule(struct itrace_kernel_call *call)
+static void give_back_reschedule(struct itrace_syscall_step *call)
 {
 	if (!call->reschedule_deferred)
 		return;
@@ -169,7 +170,7 @@ static void give_back_reschedule(struct itrace_kernel_call *call)
 	set_preempt_need_resched();
 }
 
-void itrace_kernel_unfollow(struct itrace_task *thread)
+void itrace_syscall_step_unfollow(struct itrace_task *thread)
 {
 	if (thread->kernel.state == ITRACE_KERNEL_IDLE)
 		return;
@@ -179,12 +180,12 @@ void itrace_kernel_unfollow(struct itrace_task *thread)
 	record_passed(itrace_output_get(&thread->writer), ITRACE_PASSED_EXIT);
 }
 
-void itrace_kernel_switch_out(struct itrace_task *thread)
+void itrace_syscall_step_switch_out(struct itrace_task *thread)
 {
 	thread->kernel.reschedule_deferred = false;
 }
 
-void itrace_kernel_leave_cpu(struct itrace_task *thread)
+void itrace_syscall_step_leave_cpu(struct itrace_task *thread)
 {
 	thread->kernel.reschedule_due = false;
 	/* A thread that is being disabled runs on, and the scheduler may never ask again. */
@@ -216,7 +217,7 @@ static struct preempt_ops switch_ops = {
  * The notifier is linked only from here to the end of the switch. A sleeping
  * thread holds nothing of ours, so it can be disabled and the module removed.
  */
-void itrace_kernel_switch_in(struct itrace_task *thread)
+void itrace_syscall_step_switch_in(struct itrace_task *thread)
 {
 	struct preempt_notifier *notifier = this_cpu_ptr(&cpu_state.switched_in);
 
@@ -234,7 +235,7 @@ void itrace_kernel_switch_in(struct itrace_task *thread)
  * unless a real-time task may be the one that waits.
  * An interrupt may still preempt it, since that is not stepped.
  */
-static void ensure_progress(struct itrace_kernel_call *call, struct pt_regs *regs)
+static void ensure_progress(struct itrace_syscall_step *call, struct pt_regs *regs)
 {
 	if (call->grace_steps && (tif_need_resched() || call->reschedule_deferred) &&
 	    real_time_may_wait()) {
@@ -333,7 +334,7 @@ static bool arm_next(struct itrace_task *thread, struct itrace_output *out, stru
 	return armed;
 }
 
-static bool held_up_too_long(struct itrace_kernel_call *call, struct pt_regs *regs)
+static bool held_up_too_long(struct itrace_syscall_step *call, struct pt_regs *regs)
 {
 	call->irqs_off_steps = regs_irqs_disabled(regs) ? call->irqs_off_steps + 1 : 0;
 	if (!tif_need_resched()) {
@@ -380,13 +381,13 @@ bool itrace_engine_kernel_stepped(struct pt_regs *regs)
 	return true;
 }
 
-void itrace_kernel_linger(struct itrace_task *thread)
+void itrace_syscall_step_linger(struct itrace_task *thread)
 {
 	refcount_inc(&thread->refs);
 	list_add_rcu(&thread->kernel.lingering, &lingering);
 }
 
-bool itrace_kernel_prune(void)
+bool itrace_syscall_step_prune(void)
 {
 	struct itrace_task *thread, *next;
 
@@ -401,7 +402,7 @@ bool itrace_kernel_prune(void)
 	return !list_empty(&lingering);
 }
 
-int itrace_kernel_permitted(void)
+int itrace_syscall_step_permitted(void)
 {
 	if (!IS_ENABLED(CONFIG_ITRACE_KERNEL) || !itrace_arch_steps_kernel())
 		return -EOPNOTSUPP;
@@ -431,7 +432,7 @@ static void register_probe(struct tracepoint *tracepoint, void *data)
 		probe->tracepoint = tracepoint;
 }
 
-void itrace_kernel_start(void)
+void itrace_syscall_step_start(void)
 {
 	bool all = IS_ENABLED(CONFIG_ITRACE_KERNEL);
 	struct probe *probe;
@@ -446,7 +447,7 @@ void itrace_kernel_start(void)
 	preempt_notifier_inc();
 }
 
-void itrace_kernel_stop(void)
+void itrace_syscall_step_stop(void)
 {
 	struct probe *probe;
 

@@ -23,27 +23,27 @@ unsigned long itrace_enter(void);
 void itrace_leave(unsigned long flags);
 
 /* These are called between the two above, for the thread that is running. */
-void itrace_kernel_follow(struct itrace_task *thread, struct itrace_output *out, long nr);
-void itrace_kernel_unfollow(struct itrace_task *thread);
+void itrace_syscall_step_follow(struct itrace_task *thread, struct itrace_output *out, long nr);
+void itrace_syscall_step_unfollow(struct itrace_task *thread);
 /* In the scheduler's switch from @thread, which settles any reschedule that it owes. */
-void itrace_kernel_switch_out(struct itrace_task *thread);
+void itrace_syscall_step_switch_out(struct itrace_task *thread);
 /* The current task is no longer this CPU's running thread. */
-void itrace_kernel_leave_cpu(struct itrace_task *thread);
+void itrace_syscall_step_leave_cpu(struct itrace_task *thread);
 /* In the scheduler's switch to @thread. */
-void itrace_kernel_switch_in(struct itrace_task *thread);
+void itrace_syscall_step_switch_in(struct itrace_task *thread);
 
 /* The rest is called under the control lock, and these three sleep. */
-int itrace_kernel_permitted(void);
-void itrace_kernel_start(void);
-void itrace_kernel_stop(void);
+int itrace_syscall_step_permitted(void);
+void itrace_syscall_step_start(void);
+void itrace_syscall_step_stop(void);
 
 /*
  * A thread that is disabled within an interrupt or a page fault has the trap
  * flag in that frame, and will trap once more. It lingers from before it leaves
  * the table until this trap; then itrace_tasks_tidy() is called.
  */
-void itrace_kernel_linger(struct itrace_task *thread);
+void itrace_syscall_step_linger(struct itrace_task *thread);
 /* Forgets the threads that cannot trap any more. Returns whether any remain. */
-bool itrace_kernel_prune(void);
+bool itrace_syscall_step_prune(void);
 
 #endif /* ITRACE_SYSCALL_STEP_H */

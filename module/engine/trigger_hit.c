@@ -23,9 +23,9 @@ static struct itrace_output *output_of(struct itrace_task *thread)
 
 static bool needs_lookup(struct itrace_task *thread, struct itrace_output *out, u64 ip)
 {
-	return itrace_scope_stepped(&thread->scope) &&
-	       (!itrace_space_find(itrace_task_space(thread), ip) ||
-		(itrace_watching(&thread->scope, out) && !thread->scope.watches_known));
+	return itrace_window_stepped(&thread->window) &&
+	       (!itrace_mappings_find(itrace_task_mappings(thread), ip) ||
+		(itrace_watching(&thread->window, out) && !thread->window.watches_known));
 }
 
 static void arm(struct itrace_task *thread, struct itrace_trigger *trigger, struct pt_regs *regs)
@@ -33,8 +33,8 @@ static void arm(struct itrace_task *thread, struct itrace_trigger *trigger, stru
 	unsigned long flags = itrace_enter();
 	struct itrace_output *out = output_of(thread);
 
-	if (out && itrace_scope_stepped(&thread->scope) && !thread->dropping) {
-		itrace_scope_note_state(&thread->scope, out);
+	if (out && itrace_window_stepped(&thread->window) && !thread->dropping) {
+		itrace_window_note_state(&thread->window, out);
 		thread->before = *regs;
 		itrace_step_arm_probed(&thread->step, regs, trigger->code,
 				       out->flags & ITRACE_CHUNK_VALUES);
@@ -64,7 +64,7 @@ static bool arrive(struct itrace_task *thread, struct itrace_trigger *trigger,
 	return asked;
 }
 
-bool itrace_event_hit(struct itrace_trigger *trigger, struct pt_regs *regs)
+bool itrace_trigger_hit(struct itrace_trigger *trigger, struct pt_regs *regs)
 {
 	struct itrace_visit visit = {};
 	struct itrace_task *thread;
@@ -82,7 +82,7 @@ bool itrace_event_hit(struct itrace_trigger *trigger, struct pt_regs *regs)
 	ours = thread->writer.stream == trigger->stream;
 	if (ours && !itrace_task_dormant(thread))
 		itrace_visit_read(&visit, thread, trigger, regs, true);
-	/* No step exception comes at which the thread could be parked for this. */
+	/* No step exception comes at which the thread could wait for this. */
 	if (arrive(thread, trigger, &visit, regs))
 		itrace_await_lookup(thread);
 	arm(thread, trigger, regs);

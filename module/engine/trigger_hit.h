@@ -9,6 +9,6 @@
  * The current task is at @trigger, before its instruction. Sleeps. Returns false
  * if the trigger's stream does not trace it.
  */
-bool itrace_event_hit(struct itrace_trigger *trigger, struct pt_regs *regs);
+bool itrace_trigger_hit(struct itrace_trigger *trigger, struct pt_regs *regs);
 
 #endif /* ITRACE_TRIGGER_HIT_H */

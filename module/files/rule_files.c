@@ -68,7 +68,7 @@ static bool place_watch(struct itrace_task *thread, void *data)
 
 	if (placement->pid && task_tgid_vnr(thread->task) != placement->pid)
 		return false;
-	WRITE_ONCE(thread->scope.watch_addrs[placement->index], placement->addr);
+	WRITE_ONCE(thread->window.watch_addrs[placement->index], placement->addr);
 	if (placement->addr)
 		itrace_ask_worker(thread);
 	placement->found = true;
@@ -156,9 +156,10 @@ static const struct {
 	void (*show)(struct itrace_stream *stream, struct seq_buf *text);
 } lists[] = {
 	[ITRACE_RULES_RANGES] = { extend_ranges, clear_ranges, show_ranges },
-	[ITRACE_RULES_EVENTS] = { itrace_events_add, itrace_events_clear, itrace_events_show },
+	[ITRACE_RULES_EVENTS] = { itrace_triggers_add, itrace_triggers_clear,
+				  itrace_triggers_show },
 	[ITRACE_RULES_WATCHES] = { extend_watches, clear_watches, show_watches },
-	[ITRACE_RULES_UNREACHED] = { .show = itrace_events_show_unreached },
+	[ITRACE_RULES_UNREACHED] = { .show = itrace_triggers_show_unreached },
 };
 
 int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list, char *line)
@@ -206,6 +207,6 @@ void itrace_rules_clear_all(struct itrace_stream *stream)
 {
 	itrace_control_lock();
 	clear_ranges(stream);
-	itrace_events_clear(stream);
+	itrace_triggers_clear(stream);
 	itrace_control_unlock();
 }

@@ -219,13 +219,13 @@ static int write_duration(struct itrace_stream *stream, const struct group_file 
 
 static ssize_t show_syscalls(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return itrace_filter_show(&stream_of(kobj)->syscalls, buf);
+	return itrace_syscall_filter_show(&stream_of(kobj)->syscalls, buf);
 }
 
 static int write_syscalls(struct itrace_stream *stream, const struct group_file *file,
 			  char *text)
 {
-	return itrace_filter_parse(&stream->syscalls, text);
+	return itrace_syscall_filter_parse(&stream->syscalls, text);
 }
 
 static const struct attribute_group control_files = {

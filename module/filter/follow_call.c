@@ -10,38 +10,38 @@
 /* Instructions for which a call that seems unwound is looked for. Most are soon overwritten. */
 #define DOUBT_LENGTH	SZ_16M
 
-static void centre(struct itrace_scope *scope, u64 sp)
+static void centre(struct itrace_window *window, u64 sp)
 {
-	scope->sp = sp;
-	scope->undecided = 0;
-	if (scope->place == ITRACE_NO_CALL && !scope->seeks_calls) {
-		scope->floor = 0;
-		scope->ceiling = U64_MAX;
+	window->sp = sp;
+	window->undecided = 0;
+	if (window->place == ITRACE_NO_CALL && !window->seeks_calls) {
+		window->floor = 0;
+		window->ceiling = U64_MAX;
 		return;
 	}
-	scope->floor = sp - min_t(u64, sp, ITRACE_STACK_SLACK);
-	scope->ceiling = sp + ITRACE_STACK_SLACK;
-	if (scope->place == ITRACE_CALL_HERE)
-		scope->ceiling = min(scope->ceiling, scope->call.frame);
+	window->floor = sp - min_t(u64, sp, ITRACE_STACK_SLACK);
+	window->ceiling = sp + ITRACE_STACK_SLACK;
+	if (window->place == ITRACE_CALL_HERE)
+		window->ceiling = min(window->ceiling, window->call.frame);
 }
 
-bool __itrace_follow_due(struct itrace_scope *scope, const struct itrace_move *move)
+bool __itrace_follow_due(struct itrace_window *window, const struct itrace_move *move)
 {
-	bool now = scope->undecided >= UNDECIDED_MAX;
+	bool now = window->undecided >= UNDECIDED_MAX;
 
 	/* The signal stack may lie above the other one or below it. */
-	if (scope->place == ITRACE_CALL_HERE && !scope->call.on_signal_stack &&
+	if (window->place == ITRACE_CALL_HERE && !window->call.on_signal_stack &&
 	    on_sig_stack(move->sp))
 		return false;
-	scope->undecided++;
-	if (scope->place == ITRACE_CALL_HERE) {
-		scope->verdict = itrace_call_follow(&scope->call, move, scope->sp, now);
-		if (scope->verdict != ITRACE_CALL_STAYS)
-			return scope->verdict != ITRACE_CALL_UNDECIDED;
-	} else if (scope->place == ITRACE_CALL_AWAY || scope->seeks_calls) {
+	window->undecided++;
+	if (window->place == ITRACE_CALL_HERE) {
+		window->verdict = itrace_call_follow(&window->call, move, window->sp, now);
+		if (window->verdict != ITRACE_CALL_STAYS)
+			return window->verdict != ITRACE_CALL_UNDECIDED;
+	} else if (window->place == ITRACE_CALL_AWAY || window->seeks_calls) {
 		return now || itrace_kind_may_switch(move->kind) || itrace_kind_is_call(move->kind);
 	}
-	centre(scope, move->sp);
+	centre(window, move->sp);
 	return false;
 }
 
@@ -54,34 +54,34 @@ static void bury(struct itrace_suspended *suspended, struct itrace_suspension *c
 		 struct itrace_output *out)
 {
 	if (call->recorded && call->stream == out->writer->stream->id)
-		itrace_scope_closed(out->writer->stream, call->number);
+		itrace_window_closed(out->writer->stream, call->number);
 	itrace_suspended_remove(suspended, call);
 }
 
-static void suspend(struct itrace_scope *scope, struct itrace_output *out,
+static void suspend(struct itrace_window *window, struct itrace_output *out,
 		    struct itrace_suspended *suspended)
 {
 	struct itrace_suspension call = {
-		.call = scope->call,
-		.sp = scope->sp ?: scope->call.frame - SZ_16K,
-		.doubtful = scope->verdict == ITRACE_CALL_DOUBTFUL,
+		.call = window->call,
+		.sp = window->sp ?: window->call.frame - SZ_16K,
+		.doubtful = window->verdict == ITRACE_CALL_DOUBTFUL,
 		.stream = out->writer->stream->id,
 		.thread = out->thread,
-		.recorded = scope->window == ITRACE_WINDOW_OPEN,
-		.number = scope->number,
-		.position = scope->position,
+		.recorded = window->state == ITRACE_WINDOW_OPEN,
+		.number = window->number,
+		.position = window->position,
 	};
 
 	if (!itrace_suspended_add(suspended, &call)) {
 		if (call.recorded)
 			itrace_record_gap(out, ITRACE_LOST_UNSEEN);
-		itrace_scope_stop(scope, out);
+		itrace_window_stop(window, out);
 	} else if (call.doubtful) {
-		itrace_scope_pause(scope, out);
-		scope->doubt = DOUBT_LENGTH;
+		itrace_window_pause(window, out);
+		window->doubt = DOUBT_LENGTH;
 	} else {
-		scope->place = ITRACE_CALL_AWAY;
-		scope->others_must_seek |= suspended->nr_certain == 1;
+		window->place = ITRACE_CALL_AWAY;
+		window->others_must_seek |= suspended->nr_certain == 1;
 	}
 }
 
@@ -95,14 +95,14 @@ static struct itrace_suspension *find_goroutine(struct itrace_suspended *suspend
 }
 
 /* The suspended call on whose stack the thread is now, be it still alive or not. */
-static struct itrace_suspension *find_landing(struct itrace_scope *scope,
+static struct itrace_suspension *find_landing(struct itrace_window *window,
 					      struct itrace_suspended *suspended, u64 sp,
 					      struct pt_regs *regs)
 {
 	struct itrace_suspension *found;
 
 	/* Go's assembly code may come back before it has set the register. */
-	found = find_goroutine(suspended, scope->call.goroutine, sp) ?:
+	found = find_goroutine(suspended, window->call.goroutine, sp) ?:
 		find_goroutine(suspended, itrace_arch_goroutine(regs), sp);
 	if (found)
 		return found;
@@ -122,78 +122,79 @@ static bool is_resumed(struct itrace_suspension *found, const struct itrace_move
 	       itrace_call_follow(&found->call, move, 0, true) == ITRACE_CALL_STAYS;
 }
 
-static void resume(struct itrace_scope *scope, struct itrace_output *out,
+static void resume(struct itrace_window *window, struct itrace_output *out,
 		   const struct itrace_suspension *found)
 {
-	if (scope->place != ITRACE_CALL_AWAY || scope->number != found->number) {
+	if (window->place != ITRACE_CALL_AWAY || window->number != found->number) {
 		/* A window between two events covers the call anyway. */
-		if (scope->place == ITRACE_NO_CALL && scope->window == ITRACE_WINDOW_OPEN)
+		if (window->place == ITRACE_NO_CALL && window->state == ITRACE_WINDOW_OPEN)
 			return;
-		itrace_scope_pause(scope, out);
-		itrace_scope_resume(scope, out, found->number, found->position, found->recorded);
+		itrace_window_pause(window, out);
+		itrace_window_resume(window, out, found->number, found->position, found->recorded);
 	}
-	scope->call = found->call;
-	scope->place = itrace_scope_in_window(scope) ? ITRACE_CALL_HERE : ITRACE_NO_CALL;
+	window->call = found->call;
+	window->place = itrace_window_inside(window) ? ITRACE_CALL_HERE : ITRACE_NO_CALL;
 }
 
 /* Ends the window that goes on for a suspended call, if that is no longer the thread's. */
-static void check_away(struct itrace_scope *scope, struct itrace_output *out,
+static void check_away(struct itrace_window *window, struct itrace_output *out,
 		       struct itrace_suspended *suspended)
 {
 	struct itrace_suspension *own = itrace_suspended_find(suspended,
-							      itrace_call_key(&scope->call));
+							      itrace_call_key(&window->call));
 
 	if (is_own(own, out) && itrace_call_overwritten(&own->call)) {
 		bury(suspended, own, out);
 		own = NULL;
 	}
-	if (scope->place != ITRACE_CALL_AWAY)
+	if (window->place != ITRACE_CALL_AWAY)
 		return;
 	if (!is_own(own, out)) {
-		itrace_scope_pause(scope, out);
-	} else if (itrace_scope_in_window(scope)) {
-		own->position = scope->position;
-		own->recorded = scope->window == ITRACE_WINDOW_OPEN;
+		itrace_window_pause(window, out);
+	} else if (itrace_window_inside(window)) {
+		own->position = window->position;
+		own->recorded = window->state == ITRACE_WINDOW_OPEN;
 	} else {
 		itrace_suspended_remove(suspended, own);
-		scope->place = ITRACE_NO_CALL;
+		window->place = ITRACE_NO_CALL;
 	}
 }
 
-static void land(struct itrace_scope *scope, struct itrace_output *out,
+static void land(struct itrace_window *window, struct itrace_output *out,
 		 struct itrace_suspended *suspended, const struct itrace_move *move,
 		 struct pt_regs *regs)
 {
-	struct itrace_suspension *found = find_landing(scope, suspended, move->sp, regs);
+	struct itrace_suspension *found = find_landing(window, suspended, move->sp, regs);
 
 	if (!found || found->stream != out->writer->stream->id)
 		return;
-	if (is_resumed(found, move, scope->sp)) {
-		resume(scope, out, found);
+	if (is_resumed(found, move, window->sp)) {
+		resume(window, out, found);
 		itrace_suspended_remove(suspended, found);
 	} else {
 		bury(suspended, found, out);
 	}
 }
 
-void itrace_follow(struct itrace_scope *scope, struct itrace_output *out,
+void itrace_follow(struct itrace_window *window, struct itrace_output *out,
 		   struct itrace_suspended *suspended, const struct itrace_move *move,
 		   struct pt_regs *regs)
 {
-	if (scope->place == ITRACE_CALL_HERE && (scope->verdict == ITRACE_CALL_ENDED || !suspended))
-		itrace_scope_stop(scope, out);
-	if (suspended && (scope->place != ITRACE_NO_CALL || scope->seeks_calls)) {
+	if (window->place == ITRACE_CALL_HERE &&
+	    (window->verdict == ITRACE_CALL_ENDED || !suspended))
+		itrace_window_stop(window, out);
+	if (suspended && (window->place != ITRACE_NO_CALL || window->seeks_calls)) {
 		spin_lock(&suspended->lock);
-		if (scope->place == ITRACE_CALL_HERE)
-			suspend(scope, out, suspended);
-		land(scope, out, suspended, move, regs);
-		check_away(scope, out, suspended);
-		scope->seeks_calls = suspended->nr_certain ||
-				     (suspended->nr_doubtful && scope->doubt);
+		if (window->place == ITRACE_CALL_HERE)
+			suspend(window, out, suspended);
+		land(window, out, suspended, move, regs);
+		check_away(window, out, suspended);
+		window->seeks_calls = suspended->nr_certain ||
+				      (suspended->nr_doubtful && window->doubt);
 		spin_unlock(&suspended->lock);
 	}
-	scope->seeking |= scope->seeks_calls;
-	centre(scope, move->sp);
+	window->seeking |= window->seeks_calls;
+	centre(window, move->sp);
 }
 
 /* One at a time, so that calls which are never resumed do not have threads stepped for ever. */
@@ -203,7 +204,7 @@ static void check_next(struct itrace_suspended *suspended, struct itrace_output 
 
 	suspended->next_checked = next ? itrace_call_key(&next->call) + 1 : 0;
 	if (next && (itrace_call_overwritten(&next->call) ||
-		     (!next->recorded && itrace_scope_past_nth(out->writer->stream))))
+		     (!next->recorded && itrace_window_past_nth(out->writer->stream))))
 		bury(suspended, next, out);
 }
 
@@ -219,27 +220,27 @@ static void end_doubt(struct itrace_suspended *suspended, struct itrace_output *
 	}
 }
 
-bool itrace_follow_tend(struct itrace_scope *scope, struct itrace_output *out,
+bool itrace_follow_tend(struct itrace_window *window, struct itrace_output *out,
 			struct itrace_suspended *suspended)
 {
 	bool seeks = false;
 
-	if (suspended && (scope->place == ITRACE_CALL_AWAY || scope->seeks_calls ||
+	if (suspended && (window->place == ITRACE_CALL_AWAY || window->seeks_calls ||
 			  READ_ONCE(suspended->nr_certain))) {
 		spin_lock(&suspended->lock);
-		check_away(scope, out, suspended);
+		check_away(window, out, suspended);
 		check_next(suspended, out);
-		if (scope->doubt == 1)
+		if (window->doubt == 1)
 			end_doubt(suspended, out);
-		if (scope->doubt == 1 || !suspended->nr_doubtful)
-			scope->doubt = 0;
-		seeks = suspended->nr_certain || scope->doubt;
+		if (window->doubt == 1 || !suspended->nr_doubtful)
+			window->doubt = 0;
+		seeks = suspended->nr_certain || window->doubt;
 		spin_unlock(&suspended->lock);
-	} else if (scope->place == ITRACE_CALL_AWAY) {
-		itrace_scope_pause(scope, out);
+	} else if (window->place == ITRACE_CALL_AWAY) {
+		itrace_window_pause(window, out);
 	}
-	if (seeks && !scope->seeks_calls && scope->place == ITRACE_NO_CALL)
-		itrace_scope_lose_track(scope);
-	scope->seeks_calls = seeks;
+	if (seeks && !window->seeks_calls && window->place == ITRACE_NO_CALL)
+		itrace_window_lose_track(window);
+	window->seeks_calls = seeks;
 	return seeks;
 }

@@ -12,22 +12,22 @@
 #include "filter/suspended_calls.h"
 #include "filter/window.h"
 
-bool __itrace_follow_due(struct itrace_scope *scope, const struct itrace_move *move);
+bool __itrace_follow_due(struct itrace_window *window, const struct itrace_move *move);
 
 /* Whether itrace_follow() has to see @move, before anything else runs. */
-static inline bool itrace_follow_due(struct itrace_scope *scope, const struct itrace_move *move)
+static inline bool itrace_follow_due(struct itrace_window *window, const struct itrace_move *move)
 {
-	return unlikely(move->sp > scope->ceiling || move->sp < scope->floor) &&
-	       itrace_kind_is_branch(move->kind) && __itrace_follow_due(scope, move);
+	return unlikely(move->sp > window->ceiling || move->sp < window->floor) &&
+	       itrace_kind_is_branch(move->kind) && __itrace_follow_due(window, move);
 }
 
 /* @regs are those after @move. @suspended may be NULL. */
-void itrace_follow(struct itrace_scope *scope, struct itrace_output *out,
+void itrace_follow(struct itrace_window *window, struct itrace_output *out,
 		   struct itrace_suspended *suspended, const struct itrace_move *move,
 		   struct pt_regs *regs);
 
 /* On the way to user mode. Returns whether the thread must be stepped to see a call resume. */
-bool itrace_follow_tend(struct itrace_scope *scope, struct itrace_output *out,
+bool itrace_follow_tend(struct itrace_window *window, struct itrace_output *out,
 			struct itrace_suspended *suspended);
 
 #endif /* ITRACE_FOLLOW_CALL_H */

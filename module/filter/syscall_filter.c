@@ -5,7 +5,7 @@
 
 #include "filter/syscall_filter.h"
 
-int itrace_filter_parse(struct itrace_filter *filter, const char *text)
+int itrace_syscall_filter_parse(struct itrace_syscall_filter *filter, const char *text)
 {
 	DECLARE_BITMAP(chosen, ITRACE_FILTER_CALLS);
 	char *list = kstrdup(text, GFP_KERNEL);
@@ -25,7 +25,7 @@ int itrace_filter_parse(struct itrace_filter *filter, const char *text)
 	return 0;
 }
 
-ssize_t itrace_filter_show(const struct itrace_filter *filter, char *page)
+ssize_t itrace_syscall_filter_show(const struct itrace_syscall_filter *filter, char *page)
 {
 	DECLARE_BITMAP(chosen, ITRACE_FILTER_CALLS);
 

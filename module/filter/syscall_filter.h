@@ -9,16 +9,16 @@
 #include "stream/stream.h"
 
 /* The numbers are the native ABI's, so other calls pass only if everything does. */
-static inline bool itrace_filter_passes(const struct itrace_filter *filter, unsigned long nr,
-					bool compat)
+static inline bool itrace_syscall_filter_passes(const struct itrace_syscall_filter *filter,
+						unsigned long nr, bool compat)
 {
 	if (compat || nr >= ITRACE_FILTER_CALLS)
 		return bitmap_empty(filter->blocked, ITRACE_FILTER_CALLS);
 	return !test_bit(array_index_nospec(nr, ITRACE_FILTER_CALLS), filter->blocked);
 }
 
-int itrace_filter_parse(struct itrace_filter *filter, const char *text);
+int itrace_syscall_filter_parse(struct itrace_syscall_filter *filter, const char *text);
 /* For a sysfs page. */
-ssize_t itrace_filter_show(const struct itrace_filter *filter, char *page);
+ssize_t itrace_syscall_filter_show(const struct itrace_syscall_filter *filter, char *page);
 
 #endif /* ITRACE_SYSCALL_FILTER_H */

@@ -3,13 +3,13 @@
 #include "arch.h"
 #include "filter/watch.h"
 
-static void record_value(struct itrace_scope *scope, struct itrace_output *out, unsigned int index,
-			 bool stored)
+static void record_value(struct itrace_window *window, struct itrace_output *out,
+			 unsigned int index, bool stored)
 {
 	const struct itrace_watch *watch = &out->writer->stream->watches[index];
-	u64 addr = READ_ONCE(scope->watch_addrs[index]);
+	u64 addr = READ_ONCE(window->watch_addrs[index]);
 	u64 numbers[] = { addr, watch->size, 0, stored };
-	bool known = scope->watches_known & BIT(index);
+	bool known = window->watches_known & BIT(index);
 	u64 *value = &numbers[2];
 
 	/* The last step of a thread that is being disabled is recorded by another task. */
@@ -17,31 +17,31 @@ static void record_value(struct itrace_scope *scope, struct itrace_output *out, 
 		return;
 	if (!itrace_arch_peek_user(addr, watch->size, value))
 		return;
-	if (known && !stored && *value == scope->watch_values[index])
+	if (known && !stored && *value == window->watch_values[index])
 		return;
 	if (itrace_record_event(out, ITRACE_REC_VALUE, numbers, ARRAY_SIZE(numbers), watch->name)) {
-		scope->watch_values[index] = *value;
-		scope->watches_known |= BIT(index);
+		window->watch_values[index] = *value;
+		window->watches_known |= BIT(index);
 	}
 }
 
-void __itrace_watch_refresh(struct itrace_scope *scope, struct itrace_output *out, bool recheck)
+void __itrace_watch_refresh(struct itrace_window *window, struct itrace_output *out, bool recheck)
 {
 	const struct itrace_stream *stream = out->writer->stream;
 	unsigned int i, count = itrace_watch_count(stream);
 	unsigned int changes = READ_ONCE(stream->watch_changes);
 
 	/* Overwriting may leave only this span. */
-	if (scope->watches_span != out->span || scope->watch_changes != changes)
-		scope->watches_known = 0;
-	scope->watches_span = out->span;
-	scope->watch_changes = changes;
+	if (window->watches_span != out->span || window->watch_changes != changes)
+		window->watches_known = 0;
+	window->watches_span = out->span;
+	window->watch_changes = changes;
 	for (i = 0; i < count; i++)
-		if (recheck || !(scope->watches_known & BIT(i)))
-			record_value(scope, out, i, false);
+		if (recheck || !(window->watches_known & BIT(i)))
+			record_value(window, out, i, false);
 }
 
-void __itrace_watch_stores(struct itrace_scope *scope, struct itrace_output *out,
+void __itrace_watch_stores(struct itrace_window *window, struct itrace_output *out,
 			   const struct itrace_accesses *accesses)
 {
 	const struct itrace_stream *stream = out->writer->stream;
@@ -50,13 +50,13 @@ void __itrace_watch_stores(struct itrace_scope *scope, struct itrace_output *out
 
 	for (access = accesses->list; access < accesses->list + accesses->count; access++) {
 		for (i = 0; access->flags & ITRACE_ACCESS_STORE && i < count; i++) {
-			u64 addr = READ_ONCE(scope->watch_addrs[i]);
+			u64 addr = READ_ONCE(window->watch_addrs[i]);
 
 			if (addr < access->addr + access->size &&
 			    access->addr < addr + stream->watches[i].size)
-				record_value(scope, out, i, true);
+				record_value(window, out, i, true);
 		}
 	}
 	if (accesses->unknown)
-		__itrace_watch_refresh(scope, out, true);
+		__itrace_watch_refresh(window, out, true);
 }

@@ -17,7 +17,7 @@ static u64 limit(const struct itrace_stream *stream, enum itrace_limit which)
 	return READ_ONCE(stream->limits[which]);
 }
 
-bool itrace_scope_past_nth(const struct itrace_stream *stream)
+bool itrace_window_past_nth(const struct itrace_stream *stream)
 {
 	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
 
@@ -30,13 +30,13 @@ static void stop_group(struct itrace_stream *stream)
 	group_frozen();
 }
 
-void itrace_scope_freeze(struct itrace_stream *stream)
+void itrace_window_freeze(struct itrace_stream *stream)
 {
 	if (itrace_setting(stream, ITRACE_SET_FREEZE))
 		stop_group(stream);
 }
 
-void itrace_scope_closed(struct itrace_stream *stream, u64 number)
+void itrace_window_closed(struct itrace_stream *stream, u64 number)
 {
 	if (number == limit(stream, ITRACE_LIMIT_NTH) &&
 	    itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH))
@@ -51,178 +51,181 @@ static void record_window(struct itrace_output *out, enum itrace_window_change c
 	itrace_record_event(out, ITRACE_REC_WINDOW, numbers, ARRAY_SIZE(numbers), NULL);
 }
 
-static void close_window(struct itrace_scope *scope)
+static void close_window(struct itrace_window *window)
 {
-	scope->window = ITRACE_WINDOW_CLOSED;
-	if (scope->place == ITRACE_CALL_HERE)
-		scope->place = ITRACE_NO_CALL;
+	window->state = ITRACE_WINDOW_CLOSED;
+	if (window->place == ITRACE_CALL_HERE)
+		window->place = ITRACE_NO_CALL;
 }
 
 /* The window goes on, but nothing more of it is wanted. */
-static void mute(struct itrace_scope *scope, const struct itrace_stream *stream)
+static void mute(struct itrace_window *window, const struct itrace_stream *stream)
 {
-	if (itrace_scope_past_nth(stream) ||
-	    (scope->place == ITRACE_NO_CALL && !READ_ONCE(stream->nr_stops)))
-		close_window(scope);
+	if (itrace_window_past_nth(stream) ||
+	    (window->place == ITRACE_NO_CALL && !READ_ONCE(stream->nr_stops)))
+		close_window(window);
 	else
-		scope->window = scope->place == ITRACE_NO_CALL ? ITRACE_WINDOW_IDLE :
-								 ITRACE_WINDOW_SILENT;
+		window->state = window->place == ITRACE_NO_CALL ? ITRACE_WINDOW_IDLE :
+								  ITRACE_WINDOW_SILENT;
 }
 
-static void take_window(struct itrace_scope *scope, const struct itrace_stream *stream,
+static void take_window(struct itrace_window *window, const struct itrace_stream *stream,
 			u64 position)
 {
-	scope->window = ITRACE_WINDOW_OPEN;
-	scope->position = position;
-	scope->skip = limit(stream, ITRACE_LIMIT_SKIP);
-	scope->count = limit(stream, ITRACE_LIMIT_COUNT);
-	scope->period = limit(stream, ITRACE_LIMIT_PERIOD);
-	scope->watches_known = 0;
+	window->state = ITRACE_WINDOW_OPEN;
+	window->position = position;
+	window->skip = limit(stream, ITRACE_LIMIT_SKIP);
+	window->count = limit(stream, ITRACE_LIMIT_COUNT);
+	window->period = limit(stream, ITRACE_LIMIT_PERIOD);
+	window->watches_known = 0;
 }
 
-static bool open_window(struct itrace_scope *scope, struct itrace_stream *stream,
+static bool open_window(struct itrace_window *window, struct itrace_stream *stream,
 			enum itrace_call_place place)
 {
 	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
 
-	scope->number = atomic64_inc_return(&stream->windows);
-	scope->place = place;
-	if (nth && scope->number != nth) {
-		mute(scope, stream);
+	window->number = atomic64_inc_return(&stream->windows);
+	window->place = place;
+	if (nth && window->number != nth) {
+		mute(window, stream);
 		return false;
 	}
-	take_window(scope, stream, 0);
+	take_window(window, stream, 0);
 	return true;
 }
 
-void itrace_scope_begin(struct itrace_scope *scope, struct itrace_output *out)
+void itrace_window_begin(struct itrace_window *window, struct itrace_output *out)
 {
 	struct itrace_stream *stream = out->writer->stream;
 
-	scope->window = ITRACE_WINDOW_CLOSED;
+	window->state = ITRACE_WINDOW_CLOSED;
 	if (!READ_ONCE(stream->nr_starts) && !itrace_setting(stream, ITRACE_SET_WAIT_FOR_START))
-		open_window(scope, stream, ITRACE_NO_CALL);
+		open_window(window, stream, ITRACE_NO_CALL);
 }
 
-static void start(struct itrace_scope *scope, struct itrace_output *out,
+static void start(struct itrace_window *window, struct itrace_output *out,
 		  enum itrace_call_place place)
 {
-	if (scope->window == ITRACE_WINDOW_NEW)
-		scope->window = ITRACE_WINDOW_CLOSED;
-	if (scope->window == ITRACE_WINDOW_CLOSED && open_window(scope, out->writer->stream, place))
-		record_window(out, ITRACE_WINDOW_OPENS, scope->number);
+	if (window->state == ITRACE_WINDOW_NEW)
+		window->state = ITRACE_WINDOW_CLOSED;
+	if (window->state == ITRACE_WINDOW_CLOSED &&
+	    open_window(window, out->writer->stream, place))
+		record_window(out, ITRACE_WINDOW_OPENS, window->number);
 }
 
-void itrace_scope_start(struct itrace_scope *scope, struct itrace_output *out)
+void itrace_window_start(struct itrace_window *window, struct itrace_output *out)
 {
-	start(scope, out, ITRACE_NO_CALL);
+	start(window, out, ITRACE_NO_CALL);
 }
 
-void itrace_scope_start_call(struct itrace_scope *scope, struct itrace_output *out,
-			     const struct itrace_call *call, u64 sp)
+void itrace_window_start_call(struct itrace_window *window, struct itrace_output *out,
+			      const struct itrace_call *call, u64 sp)
 {
-	if (scope->place == ITRACE_CALL_AWAY)
-		itrace_scope_pause(scope, out);
-	start(scope, out, ITRACE_CALL_HERE);
-	if (scope->place != ITRACE_CALL_HERE)
+	if (window->place == ITRACE_CALL_AWAY)
+		itrace_window_pause(window, out);
+	start(window, out, ITRACE_CALL_HERE);
+	if (window->place != ITRACE_CALL_HERE)
 		return;
-	scope->call = *call;
-	itrace_scope_lose_track(scope);
-	scope->sp = sp;
+	window->call = *call;
+	itrace_window_lose_track(window);
+	window->sp = sp;
 }
 
-bool itrace_scope_stop(struct itrace_scope *scope, struct itrace_output *out)
+bool itrace_window_stop(struct itrace_window *window, struct itrace_output *out)
 {
-	bool was_open = scope->window == ITRACE_WINDOW_OPEN;
+	bool was_open = window->state == ITRACE_WINDOW_OPEN;
 
-	close_window(scope);
+	close_window(window);
 	if (was_open) {
-		record_window(out, ITRACE_WINDOW_CLOSES, scope->number);
-		itrace_scope_closed(out->writer->stream, scope->number);
+		record_window(out, ITRACE_WINDOW_CLOSES, window->number);
+		itrace_window_closed(out->writer->stream, window->number);
 	}
 	return was_open;
 }
 
-void itrace_scope_pause(struct itrace_scope *scope, struct itrace_output *out)
+void itrace_window_pause(struct itrace_window *window, struct itrace_output *out)
 {
-	if (scope->window == ITRACE_WINDOW_OPEN)
-		record_window(out, ITRACE_WINDOW_CLOSES, scope->number);
-	scope->window = ITRACE_WINDOW_CLOSED;
-	scope->place = ITRACE_NO_CALL;
+	if (window->state == ITRACE_WINDOW_OPEN)
+		record_window(out, ITRACE_WINDOW_CLOSES, window->number);
+	window->state = ITRACE_WINDOW_CLOSED;
+	window->place = ITRACE_NO_CALL;
 }
 
-void itrace_scope_resume(struct itrace_scope *scope, struct itrace_output *out, u64 number,
-			 u64 position, bool recorded)
+void itrace_window_resume(struct itrace_window *window, struct itrace_output *out, u64 number,
+			  u64 position, bool recorded)
 {
-	scope->number = number;
-	scope->window = ITRACE_WINDOW_SILENT;
+	window->number = number;
+	window->state = ITRACE_WINDOW_SILENT;
 	if (!recorded)
 		return;
-	take_window(scope, out->writer->stream, position);
+	take_window(window, out->writer->stream, position);
 	record_window(out, ITRACE_WINDOW_RESUMES, number);
 }
 
-struct itrace_stretch itrace_scope_stretch(const struct itrace_scope *scope)
+struct itrace_stretch itrace_window_stretch(const struct itrace_window *window)
 {
-	u64 at = scope->position - scope->skip;
+	u64 at = window->position - window->skip;
 
-	if (scope->window != ITRACE_WINDOW_OPEN)
+	if (window->state != ITRACE_WINDOW_OPEN)
 		return (struct itrace_stretch) { U64_MAX, false };
-	if (scope->position < scope->skip)
-		return (struct itrace_stretch) { scope->skip - scope->position, false };
-	if (!scope->count || (scope->period && scope->period <= scope->count))
+	if (window->position < window->skip)
+		return (struct itrace_stretch) { window->skip - window->position, false };
+	if (!window->count || (window->period && window->period <= window->count))
 		return (struct itrace_stretch) { U64_MAX, true };
-	if (scope->period)
-		at %= scope->period;
-	if (at < scope->count)
-		return (struct itrace_stretch) { scope->count - at, true };
-	return (struct itrace_stretch) { scope->period - at, false };
+	if (window->period)
+		at %= window->period;
+	if (at < window->count)
+		return (struct itrace_stretch) { window->count - at, true };
+	return (struct itrace_stretch) { window->period - at, false };
 }
 
-void itrace_scope_advance(struct itrace_scope *scope, struct itrace_output *out, u64 count)
+void itrace_window_advance(struct itrace_window *window, struct itrace_output *out, u64 count)
 {
-	scope->position += count;
-	if (unlikely(scope->doubt))
-		scope->doubt -= min_t(u64, count, scope->doubt - 1);
-	if (scope->window == ITRACE_WINDOW_OPEN && scope->count && !scope->period &&
-	    scope->position >= scope->skip && scope->position - scope->skip >= scope->count) {
-		record_window(out, ITRACE_WINDOW_CLOSES, scope->number);
-		itrace_scope_closed(out->writer->stream, scope->number);
-		mute(scope, out->writer->stream);
+	window->position += count;
+	if (unlikely(window->doubt))
+		window->doubt -= min_t(u64, count, window->doubt - 1);
+	if (window->state == ITRACE_WINDOW_OPEN && window->count && !window->period &&
+	    window->position >= window->skip && window->position - window->skip >= window->count) {
+		record_window(out, ITRACE_WINDOW_CLOSES, window->number);
+		itrace_window_closed(out->writer->stream, window->number);
+		mute(window, out->writer->stream);
 	}
 }
 
-void itrace_scope_note_state(struct itrace_scope *scope, struct itrace_output *out)
+void itrace_window_note_state(struct itrace_window *window, struct itrace_output *out)
 {
-	itrace_watch_refresh(scope, out, false);
+	itrace_watch_refresh(window, out, false);
 	if (unlikely(itrace_setting(out->writer->stream, ITRACE_SET_GS_TAG)) &&
-	    scope->window == ITRACE_WINDOW_OPEN)
+	    window->state == ITRACE_WINDOW_OPEN)
 		itrace_record_tag(out, itrace_arch_register_tag());
 }
 
-__flatten void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,
-				 struct itrace_space *space, const struct itrace_executed *insn)
+__flatten void itrace_window_step(struct itrace_window *window, struct itrace_output *out,
+				  struct itrace_mappings *mappings,
+				  const struct itrace_executed *insn)
 {
 	const struct itrace_ranges *ranges = itrace_output_ranges(out);
 
-	scope->counted = scope->window == ITRACE_WINDOW_OPEN;
-	scope->recorded = false;
-	if (!itrace_scope_stepped(scope))
+	window->counted = window->state == ITRACE_WINDOW_OPEN;
+	window->recorded = false;
+	if (!itrace_window_stepped(window))
 		return;
 	if (insn->sets_tag)
 		itrace_record_tag(out, insn->tag);
 
-	scope->recorded = itrace_scope_stretch(scope).record &&
-			  (!ranges || itrace_ranges_admit(ranges, itrace_space_find(space, insn->ip),
-							  insn->ip, NULL));
-	if (scope->counted) {
-		itrace_count_step(out, insn, scope->recorded);
-		if (scope->recorded)
-			itrace_record_step(out, space, insn);
+	window->recorded = itrace_window_stretch(window).record &&
+			   (!ranges ||
+			    itrace_ranges_admit(ranges, itrace_mappings_find(mappings, insn->ip),
+						insn->ip, NULL));
+	if (window->counted) {
+		itrace_count_step(out, insn, window->recorded);
+		if (window->recorded)
+			itrace_record_step(out, mappings, insn);
 		else
 			itrace_record_skip(out, 1);
 	}
-	itrace_watch_stores(scope, out, &insn->accesses);
+	itrace_watch_stores(window, out, &insn->accesses);
 
-	itrace_scope_advance(scope, out, 1);
+	itrace_window_advance(window, out, 1);
 }

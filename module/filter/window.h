@@ -12,7 +12,7 @@
 #include "filter/ranges.h"
 #include "stream/record.h"
 
-enum itrace_window {
+enum itrace_window_state {
 	ITRACE_WINDOW_NEW,	/* the thread has yet to run */
 	ITRACE_WINDOW_CLOSED,	/* full speed, until a start event */
 	ITRACE_WINDOW_OPEN,
@@ -25,8 +25,8 @@ enum itrace_window {
 enum itrace_call_place { ITRACE_NO_CALL, ITRACE_CALL_HERE, ITRACE_CALL_AWAY };
 
 /* All zeros is a valid start. */
-struct itrace_scope {
-	enum itrace_window window;
+struct itrace_window {
+	enum itrace_window_state state;
 	u64 number;		/* among the group's windows, from 1 */
 	u64 position;		/* instructions since it opened */
 	u64 skip, count, period;
@@ -56,55 +56,55 @@ struct itrace_stretch {
 	bool record;
 };
 
-static inline bool itrace_scope_in_window(const struct itrace_scope *scope)
+static inline bool itrace_window_inside(const struct itrace_window *window)
 {
-	return scope->window == ITRACE_WINDOW_OPEN || scope->window == ITRACE_WINDOW_SILENT;
+	return window->state == ITRACE_WINDOW_OPEN || window->state == ITRACE_WINDOW_SILENT;
 }
 
-static inline bool itrace_scope_stepped(const struct itrace_scope *scope)
+static inline bool itrace_window_stepped(const struct itrace_window *window)
 {
-	return itrace_scope_in_window(scope) || scope->seeking;
+	return itrace_window_inside(window) || window->seeking;
 }
 
 /* The kernel moves the stack pointer, or the thread runs unstepped. */
-static inline void itrace_scope_lose_track(struct itrace_scope *scope)
+static inline void itrace_window_lose_track(struct itrace_window *window)
 {
-	scope->sp = 0;
-	scope->floor = 0;
-	scope->ceiling = 0;
+	window->sp = 0;
+	window->floor = 0;
+	window->ceiling = 0;
 }
 
 /* At the module's loading. @frozen is called, with interrupts off, to have a group disabled. */
 void itrace_windows_init(void (*frozen)(void));
 
 /* Gives a new thread its first window, unless it is to wait for a start event. */
-void itrace_scope_begin(struct itrace_scope *scope, struct itrace_output *out);
+void itrace_window_begin(struct itrace_window *window, struct itrace_output *out);
 /* These two start a window unless one is under way. One whose call is away gives way to a call. */
-void itrace_scope_start(struct itrace_scope *scope, struct itrace_output *out);
-void itrace_scope_start_call(struct itrace_scope *scope, struct itrace_output *out,
-			     const struct itrace_call *call, u64 sp);
+void itrace_window_start(struct itrace_window *window, struct itrace_output *out);
+void itrace_window_start_call(struct itrace_window *window, struct itrace_output *out,
+			      const struct itrace_call *call, u64 sp);
 /* Returns whether that ended a window which was being recorded. */
-bool itrace_scope_stop(struct itrace_scope *scope, struct itrace_output *out);
+bool itrace_window_stop(struct itrace_window *window, struct itrace_output *out);
 /* The window leaves the thread, and may come to it or to another again. */
-void itrace_scope_pause(struct itrace_scope *scope, struct itrace_output *out);
-void itrace_scope_resume(struct itrace_scope *scope, struct itrace_output *out, u64 number,
-			 u64 position, bool recorded);
+void itrace_window_pause(struct itrace_window *window, struct itrace_output *out);
+void itrace_window_resume(struct itrace_window *window, struct itrace_output *out, u64 number,
+			  u64 position, bool recorded);
 
 /* Whether no window that opens from now on is wanted. */
-bool itrace_scope_past_nth(const struct itrace_stream *stream);
+bool itrace_window_past_nth(const struct itrace_stream *stream);
 /* Ends a flight recording: if the stream is set to freeze, it records no more. */
-void itrace_scope_freeze(struct itrace_stream *stream);
+void itrace_window_freeze(struct itrace_stream *stream);
 /* A recorded window is over. If no other is wanted, the group stops. */
-void itrace_scope_closed(struct itrace_stream *stream, u64 number);
+void itrace_window_closed(struct itrace_stream *stream, u64 number);
 
-struct itrace_stretch itrace_scope_stretch(const struct itrace_scope *scope);
+struct itrace_stretch itrace_window_stretch(const struct itrace_window *window);
 /* Accounts for @count instructions of a stretch. */
-void itrace_scope_advance(struct itrace_scope *scope, struct itrace_output *out, u64 count);
+void itrace_window_advance(struct itrace_window *window, struct itrace_output *out, u64 count);
 
 /* Records the watched values and the register tag, where the reader lacks them. */
-void itrace_scope_note_state(struct itrace_scope *scope, struct itrace_output *out);
+void itrace_window_note_state(struct itrace_window *window, struct itrace_output *out);
 /* Records or passes over an instruction that the processor executed. */
-void itrace_scope_step(struct itrace_scope *scope, struct itrace_output *out,
-		       struct itrace_space *space, const struct itrace_executed *insn);
+void itrace_window_step(struct itrace_window *window, struct itrace_output *out,
+			struct itrace_mappings *mappings, const struct itrace_executed *insn);
 
 #endif /* ITRACE_WINDOW_H */

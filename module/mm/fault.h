@@ -11,7 +11,7 @@ struct page *itrace_fault_in(struct mm_struct *mm, unsigned long addr);
 
 /*
  * That of a store which the module makes for the program, as for a store-conditional,
- * which fails whenever it is stepped. The thread is parked meanwhile, and the
+ * which fails whenever it is stepped. The thread waits meanwhile, and the
  * instruction is then stepped again or gets its signal.
  */
 struct itrace_write_fault {

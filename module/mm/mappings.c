@@ -15,7 +15,7 @@
 
 /* Mappings that have merged or ceased to be code may be known, besides those that exist. */
 #define STALE_MAPPINGS	1024
-/* Together, spaces take this part of all memory at most. One that is small may always grow. */
+/* All mappings take this part of memory at most. An address space with few may always grow. */
 #define MEMORY_SHARE	32
 #define SMALL_SPACE	SZ_16K
 
@@ -27,28 +27,29 @@ static atomic64_t last_id;
 static atomic_t nr_spaces;
 static atomic_long_t all_bytes;
 
-static struct itrace_space *space_of(struct mmu_notifier *notifier)
+static struct itrace_mappings *mappings_of(struct mmu_notifier *notifier)
 {
-	return container_of(notifier, struct itrace_space, notifier);
+	return container_of(notifier, struct itrace_mappings, notifier);
 }
 
-static struct itrace_mapping *first_in(struct itrace_space *space, unsigned long start,
+static struct itrace_mapping *first_in(struct itrace_mappings *mappings, unsigned long start,
 				       unsigned long last)
 {
-	struct interval_tree_node *node = interval_tree_iter_first(&space->mappings, start, last);
+	struct interval_tree_node *node = interval_tree_iter_first(&mappings->tree, start, last);
 
 	return node ? container_of(node, struct itrace_mapping, range) : NULL;
 }
 
-const struct itrace_mapping *itrace_space_find(struct itrace_space *space, unsigned long addr)
+const struct itrace_mapping *itrace_mappings_find(struct itrace_mappings *mappings,
+						  unsigned long addr)
 {
 	struct itrace_mapping *mapping;
 
-	if (!space)
+	if (!mappings)
 		return NULL;
-	raw_spin_lock(&space->lock);
-	mapping = first_in(space, addr, addr);
-	raw_spin_unlock(&space->lock);
+	raw_spin_lock(&mappings->lock);
+	mapping = first_in(mappings, addr, addr);
+	raw_spin_unlock(&mappings->lock);
 	return mapping;
 }
 
@@ -58,24 +59,24 @@ static size_t size_of(const struct itrace_mapping *mapping)
 }
 
 /* Other threads may be adding mappings, so this ends after as many as there were. */
-static void forget(struct itrace_space *space, unsigned long start, unsigned long last,
+static void forget(struct itrace_mappings *mappings, unsigned long start, unsigned long last,
 		   bool may_sleep)
 {
-	unsigned int left = READ_ONCE(space->nr_mappings);
+	unsigned int left = READ_ONCE(mappings->count);
 
 	while (left--) {
 		struct itrace_mapping *mapping;
 		unsigned long flags;
 
-		raw_spin_lock_irqsave(&space->lock, flags);
-		mapping = first_in(space, start, last);
+		raw_spin_lock_irqsave(&mappings->lock, flags);
+		mapping = first_in(mappings, start, last);
 		if (mapping) {
-			interval_tree_remove(&mapping->range, &space->mappings);
-			WRITE_ONCE(space->nr_mappings, space->nr_mappings - 1);
-			WRITE_ONCE(space->bytes, space->bytes - size_of(mapping));
-			WRITE_ONCE(space->layout, atomic64_inc_return(&last_id));
+			interval_tree_remove(&mapping->range, &mappings->tree);
+			WRITE_ONCE(mappings->count, mappings->count - 1);
+			WRITE_ONCE(mappings->bytes, mappings->bytes - size_of(mapping));
+			WRITE_ONCE(mappings->layout, atomic64_inc_return(&last_id));
 		}
-		raw_spin_unlock_irqrestore(&space->lock, flags);
+		raw_spin_unlock_irqrestore(&mappings->lock, flags);
 		if (!mapping)
 			return;
 		atomic_long_sub(size_of(mapping), &all_bytes);
@@ -86,39 +87,40 @@ static void forget(struct itrace_space *space, unsigned long start, unsigned lon
 }
 
 /* Then it starts afresh, which costs only more look-ups. */
-static bool is_full(const struct itrace_space *space)
+static bool is_full(const struct itrace_mappings *mappings)
 {
-	if (READ_ONCE(space->nr_mappings) >= 2U * space->notifier.mm->map_count + STALE_MAPPINGS)
+	if (READ_ONCE(mappings->count) >= 2U * mappings->notifier.mm->map_count + STALE_MAPPINGS)
 		return true;
-	return READ_ONCE(space->bytes) > SMALL_SPACE &&
+	return READ_ONCE(mappings->bytes) > SMALL_SPACE &&
 	       atomic_long_read(&all_bytes) / PAGE_SIZE > totalram_pages() / MEMORY_SHARE;
 }
 
 /* Takes over @mapping. Threads race to learn the same one, and the first stays. */
-static void remember(struct itrace_space *space, struct itrace_mapping *mapping, unsigned long addr)
+static void remember(struct itrace_mappings *mappings, struct itrace_mapping *mapping,
+		     unsigned long addr)
 {
 	bool known;
 
 	local_irq_disable();
-	known = itrace_space_find(space, addr);
+	known = itrace_mappings_find(mappings, addr);
 	local_irq_enable();
 	if (known) {
 		kfree(mapping);
 		return;
 	}
 
-	if (is_full(space))
-		forget(space, 0, ULONG_MAX, true);
+	if (is_full(mappings))
+		forget(mappings, 0, ULONG_MAX, true);
 	else
-		forget(space, mapping->range.start, mapping->range.last, true);
+		forget(mappings, mapping->range.start, mapping->range.last, true);
 	atomic_long_add(size_of(mapping), &all_bytes);
 	mapping->id = atomic64_inc_return(&last_id);
 
-	raw_spin_lock_irq(&space->lock);
-	interval_tree_insert(&mapping->range, &space->mappings);
-	WRITE_ONCE(space->nr_mappings, space->nr_mappings + 1);
-	WRITE_ONCE(space->bytes, space->bytes + size_of(mapping));
-	raw_spin_unlock_irq(&space->lock);
+	raw_spin_lock_irq(&mappings->lock);
+	interval_tree_insert(&mapping->range, &mappings->tree);
+	WRITE_ONCE(mappings->count, mappings->count + 1);
+	WRITE_ONCE(mappings->bytes, mappings->bytes + size_of(mapping));
+	raw_spin_unlock_irq(&mappings->lock);
 }
 
 static const char *name_of(struct vm_area_struct *vma, char *buffer)
@@ -192,9 +194,9 @@ static unsigned long find_header(struct vm_area_struct *code)
  * Reading the build id takes the mmap lock itself, so this looks twice. The
  * mapping is added under that lock: an unmapping either came first or sees it.
  */
-void itrace_space_learn(struct itrace_space *space, unsigned long addr)
+void itrace_mappings_learn(struct itrace_mappings *mappings, unsigned long addr)
 {
-	struct mm_struct *mm = space->notifier.mm;
+	struct mm_struct *mm = mappings->notifier.mm;
 	u8 build_id[ITRACE_BUILD_ID_MAX];
 	struct itrace_mapping *mapping;
 	unsigned int build_id_size = 0;
@@ -219,7 +221,7 @@ void itrace_space_learn(struct itrace_space *space, unsigned long addr)
 	if (mapping) {
 		mapping->build_id_size = build_id_size;
 		memcpy(mapping->build_id, build_id, build_id_size);
-		remember(space, mapping, addr);
+		remember(mappings, mapping, addr);
 	}
 	mmap_read_unlock(mm);
 	if (file)
@@ -229,70 +231,71 @@ void itrace_space_learn(struct itrace_space *space, unsigned long addr)
 static int invalidate(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
 {
 	if (range->event == MMU_NOTIFY_UNMAP && range->start < range->end)
-		forget(space_of(notifier), range->start, range->end - 1,
+		forget(mappings_of(notifier), range->start, range->end - 1,
 		       mmu_notifier_range_blockable(range));
 	return 0;
 }
 
-static struct mmu_notifier *alloc_space(struct mm_struct *mm)
+static struct mmu_notifier *alloc_mappings(struct mm_struct *mm)
 {
-	struct itrace_space *space = kzalloc(sizeof(*space), GFP_KERNEL);
+	struct itrace_mappings *mappings = kzalloc(sizeof(*mappings), GFP_KERNEL);
 
-	if (!space)
+	if (!mappings)
 		return ERR_PTR(-ENOMEM);
-	raw_spin_lock_init(&space->lock);
-	space->mappings = RB_ROOT_CACHED;
-	space->layout = atomic64_inc_return(&last_id);
+	raw_spin_lock_init(&mappings->lock);
+	mappings->tree = RB_ROOT_CACHED;
+	mappings->layout = atomic64_inc_return(&last_id);
 	atomic_inc(&nr_spaces);
-	return &space->notifier;
+	return &mappings->notifier;
 }
 
 static void release(struct work_struct *work)
 {
-	struct itrace_space *space = container_of(to_rcu_work(work), struct itrace_space, release);
+	struct itrace_mappings *mappings =
+		container_of(to_rcu_work(work), struct itrace_mappings, release);
 
-	forget(space, 0, ULONG_MAX, true);
-	kfree(space);
+	forget(mappings, 0, ULONG_MAX, true);
+	kfree(mappings);
 	if (atomic_dec_and_test(&nr_spaces))
 		wake_up_var(&nr_spaces);
 }
 
 /* Softirqs are off, and there may be a million mappings. */
-static void free_space(struct mmu_notifier *notifier)
+static void free_mappings(struct mmu_notifier *notifier)
 {
-	struct itrace_space *space = space_of(notifier);
+	struct itrace_mappings *mappings = mappings_of(notifier);
 
-	INIT_RCU_WORK(&space->release, release);
-	queue_rcu_work(workqueue, &space->release);
+	INIT_RCU_WORK(&mappings->release, release);
+	queue_rcu_work(workqueue, &mappings->release);
 }
 
-static const struct mmu_notifier_ops space_ops = {
+static const struct mmu_notifier_ops mappings_ops = {
 	.invalidate_range_start = invalidate,
-	.alloc_notifier = alloc_space,
-	.free_notifier = free_space,
+	.alloc_notifier = alloc_mappings,
+	.free_notifier = free_mappings,
 };
 
-struct itrace_space *itrace_space_get(struct mm_struct *mm)
+struct itrace_mappings *itrace_mappings_get(struct mm_struct *mm)
 {
-	struct mmu_notifier *notifier = mmu_notifier_get(&space_ops, mm);
+	struct mmu_notifier *notifier = mmu_notifier_get(&mappings_ops, mm);
 
-	return IS_ERR(notifier) ? NULL : space_of(notifier);
+	return IS_ERR(notifier) ? NULL : mappings_of(notifier);
 }
 
-void itrace_space_put(struct itrace_space *space)
+void itrace_mappings_put(struct itrace_mappings *mappings)
 {
-	if (space)
-		mmu_notifier_put(&space->notifier);
+	if (mappings)
+		mmu_notifier_put(&mappings->notifier);
 }
 
-int itrace_spaces_init(void)
+int itrace_mappings_init(void)
 {
 	workqueue = alloc_workqueue("itrace_space", WQ_UNBOUND, 0);
 	return workqueue ? 0 : -ENOMEM;
 }
 
 /* mmu_notifier_synchronize() waits for a grace period, not for the callbacks that it ends. */
-void itrace_spaces_exit(void)
+void itrace_mappings_exit(void)
 {
 	wait_var_event(&nr_spaces, !atomic_read(&nr_spaces));
 	destroy_workqueue(workqueue);

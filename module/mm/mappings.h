@@ -8,7 +8,7 @@
 #include <linux/workqueue.h>
 #include <itrace/format.h>
 
-/* Constant once it is in a space. Freed by RCU. */
+/* Constant once it is in a tree. Freed by RCU. */
 struct itrace_mapping {
 	struct interval_tree_node range;
 	struct rcu_head rcu;
@@ -22,34 +22,35 @@ struct itrace_mapping {
 };
 
 /* Shared by all who trace an mm. Freed by RCU. */
-struct itrace_space {
+struct itrace_mappings {
 	struct mmu_notifier notifier;
 	raw_spinlock_t lock;	/* the fields below */
-	struct rb_root_cached mappings;
-	unsigned int nr_mappings;
+	struct rb_root_cached tree;
+	unsigned int count;
 	size_t bytes;
 	u64 layout;
 	struct rcu_work release;
 };
 
 /* These sleep; the caller holds a user of the mm. */
-struct itrace_space *itrace_space_get(struct mm_struct *mm);
-void itrace_space_learn(struct itrace_space *space, unsigned long addr);
-void itrace_space_put(struct itrace_space *space);
-int itrace_spaces_init(void);
-/* Waits until every space, all of which have been put, is freed. */
-void itrace_spaces_exit(void);
+struct itrace_mappings *itrace_mappings_get(struct mm_struct *mm);
+void itrace_mappings_learn(struct itrace_mappings *mappings, unsigned long addr);
+void itrace_mappings_put(struct itrace_mappings *mappings);
+int itrace_mappings_init(void);
+/* Waits until all of them, which must have been put, are freed. */
+void itrace_mappings_exit(void);
 
-/* Interrupts off, which keeps the result alive. @space may be NULL. */
-const struct itrace_mapping *itrace_space_find(struct itrace_space *space, unsigned long addr);
+/* Interrupts off, which keeps the result alive. @mappings may be NULL. */
+const struct itrace_mapping *itrace_mappings_find(struct itrace_mappings *mappings,
+						  unsigned long addr);
 
 /*
- * A number that no other space has, and that changes whenever a mapping is
+ * A number that no other address space has, and that changes whenever a mapping is
  * forgotten. While it stands, an address stays in the mapping it was found in.
  */
-static inline u64 itrace_space_layout(const struct itrace_space *space)
+static inline u64 itrace_mappings_layout(const struct itrace_mappings *mappings)
 {
-	return space ? READ_ONCE(space->layout) : 0;
+	return mappings ? READ_ONCE(mappings->layout) : 0;
 }
 
 #endif /* ITRACE_MAPPINGS_H */

@@ -9,7 +9,7 @@
 #include "compat.h"
 #include "machine.h"
 
-struct itrace_workspace {
+struct itrace_cpu_state {
 	struct itrace_cache cache;
 	struct itrace_machine machine;
 	struct itrace_journal journal;
@@ -21,18 +21,18 @@ struct itrace_workspace {
 };
 
 /* Valid on every online CPU between the two calls, which sleep. */
-DECLARE_PER_CPU(struct itrace_workspace *, itrace_workspace);
-int itrace_workspaces_start(void);
-void itrace_workspaces_stop(void);
+DECLARE_PER_CPU(struct itrace_cpu_state *, itrace_cpu_state);
+int itrace_cpu_states_start(void);
+void itrace_cpu_states_stop(void);
 
 /* Asks for a larger cache if this one is filling up. Not from a step in kernel mode. */
-static inline void itrace_workspace_tend(void)
+static inline void itrace_cpu_state_tend(void)
 {
-	struct itrace_workspace *workspace = this_cpu_read(itrace_workspace);
+	struct itrace_cpu_state *state = this_cpu_read(itrace_cpu_state);
 
-	if (unlikely(workspace->cache.used > workspace->grow_at)) {
-		workspace->grow_at = SIZE_MAX;
-		queue_delayed_work(system_dfl_wq, &workspace->grow, 0);
+	if (unlikely(state->cache.used > state->grow_at)) {
+		state->grow_at = SIZE_MAX;
+		queue_delayed_work(system_dfl_wq, &state->grow, 0);
 	}
 }
 

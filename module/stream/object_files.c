@@ -104,11 +104,11 @@ static void describe(struct offer *offer, const struct itrace_mapping *mapping, 
 	offer->key = siphash(identity, end - identity, secret) + (of_process ? offer->header.pid : 0);
 }
 
-static struct offer *make_offer(struct itrace_object_files *files, struct itrace_space *space,
+static struct offer *make_offer(struct itrace_object_files *files, struct itrace_mappings *mappings,
 				unsigned long addr, u32 pid)
 {
 	struct offer *offer = kzalloc(ITRACE_OBJECT_OFFER_MAX + sizeof(*offer), GFP_KERNEL);
-	struct mm_struct *mm = space->notifier.mm;
+	struct mm_struct *mm = mappings->notifier.mm;
 	const struct itrace_mapping *mapping;
 	struct vm_area_struct *vma;
 	struct file *file;
@@ -121,7 +121,7 @@ static struct offer *make_offer(struct itrace_object_files *files, struct itrace
 	file = vma ? vma->vm_file : NULL;
 
 	local_irq_disable();
-	mapping = itrace_space_find(space, addr);
+	mapping = itrace_mappings_find(mappings, addr);
 	/* A JIT compiler's code is named by a file of the process, so each has to be told of. */
 	if (mapping)
 		describe(offer, mapping, file ? !file_inode(file)->i_nlink : !mapping->path_size,
@@ -165,10 +165,10 @@ static u64 enqueue(struct itrace_object_files *files, struct offer *offer)
 	return serial;
 }
 
-void itrace_object_files_offer(struct itrace_object_files *files, struct itrace_space *space,
+void itrace_object_files_offer(struct itrace_object_files *files, struct itrace_mappings *mappings,
 			       unsigned long addr, u32 pid)
 {
-	struct offer *offer = make_offer(files, space, addr, pid);
+	struct offer *offer = make_offer(files, mappings, addr, pid);
 	u64 serial = offer ? enqueue(files, offer) : 0;
 
 	if (wait_event_idle_timeout(files->threads,

@@ -21,7 +21,7 @@ void itrace_object_files_put(struct itrace_object_files *files);
  * Offers the known mapping at @addr of process @pid, and sleeps for a bounded
  * time until the recorder is done with it. The caller holds a user of the mm.
  */
-void itrace_object_files_offer(struct itrace_object_files *files, struct itrace_space *space,
+void itrace_object_files_offer(struct itrace_object_files *files, struct itrace_mappings *mappings,
 			       unsigned long addr, u32 pid);
 
 #endif /* ITRACE_OBJECT_FILES_H */

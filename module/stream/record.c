@@ -167,14 +167,14 @@ static noinline bool define(struct itrace_output *out, const struct itrace_mappi
 	return true;
 }
 
-size_t itrace_record_ready(struct itrace_output *out, struct itrace_space *space,
+size_t itrace_record_ready(struct itrace_output *out, struct itrace_mappings *mappings,
 			   struct itrace_block *block)
 {
 	size_t each = itrace_insn_max(out->flags), size = block->nr_insns * each;
 
 	if (block->span != out->span || out->writer->next_ip != block->ip ||
 	    out->end - out->pos < size) {
-		const struct itrace_mapping *mapping = itrace_space_find(space, block->ip);
+		const struct itrace_mapping *mapping = itrace_mappings_find(mappings, block->ip);
 
 		if (!mapping || !resume_at(out, block->ip) || !define(out, mapping, block, size) ||
 		    itrace_output_low(out))
@@ -196,7 +196,7 @@ static bool has_code(const struct itrace_block *block, const struct itrace_execu
 
 static struct itrace_block *block_of(const struct itrace_executed *insn, u64 layout)
 {
-	struct itrace_cache *cache = &this_cpu_read(itrace_workspace)->cache;
+	struct itrace_cache *cache = &this_cpu_read(itrace_cpu_state)->cache;
 	unsigned int variant = ITRACE_VARIANT_STEPPED | insn->flags;
 	struct itrace_block *block = itrace_cache_find(cache, insn->ip, layout, variant);
 	struct itrace_draft *draft = &cache->draft;
@@ -251,7 +251,7 @@ static void put_step(struct itrace_output *out, const struct itrace_executed *in
 	out->pos = itrace_end_typed(payload, pos);
 }
 
-__flatten void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
+__flatten void itrace_record_step(struct itrace_output *out, struct itrace_mappings *mappings,
 				  const struct itrace_executed *insn)
 {
 	bool taken = itrace_branch_taken(insn->kind, insn->ip + insn->size, insn->next_ip);
@@ -266,9 +266,9 @@ __flatten void itrace_record_step(struct itrace_output *out, struct itrace_space
 
 	if (!resume_at(out, insn->ip))
 		return;
-	block = block_of(insn, itrace_space_layout(space));
+	block = block_of(insn, itrace_mappings_layout(mappings));
 	if ((block->span != out->span || out->end - out->pos < size) &&
-	    !define(out, itrace_space_find(space, insn->ip), block, size))
+	    !define(out, itrace_mappings_find(mappings, insn->ip), block, size))
 		return;
 	put_step(out, insn, block->id, taken);
 	writer->next_ip = taken ? insn->next_ip : insn->ip + insn->size;

@@ -7,7 +7,7 @@
 #include "mm/mappings.h"
 #include "stream/stream.h"
 
-void itrace_record_step(struct itrace_output *out, struct itrace_space *space,
+void itrace_record_step(struct itrace_output *out, struct itrace_mappings *mappings,
 			const struct itrace_executed *insn);
 
 /* The two halves of a MAP record's payload, as with itrace_put(). */
@@ -28,7 +28,7 @@ void itrace_record_name(struct itrace_output *out);
  * To be asked before @block is interpreted: for how many instructions, from its
  * first on, is there room? If for none, nothing is lost, as the block has not run.
  */
-size_t itrace_record_ready(struct itrace_output *out, struct itrace_space *space,
+size_t itrace_record_ready(struct itrace_output *out, struct itrace_mappings *mappings,
 			   struct itrace_block *block);
 
 static inline void itrace_record_journal(struct itrace_output *out,

@@ -49,7 +49,7 @@ enum itrace_limit {
 #define ITRACE_FILTER_CALLS	1024
 
 /* All zeros passes everything. A call that races with a change sees either side of it. */
-struct itrace_filter {
+struct itrace_syscall_filter {
 	DECLARE_BITMAP(blocked, ITRACE_FILTER_CALLS);
 };
 
@@ -88,7 +88,7 @@ struct itrace_stream {
 	struct itrace_channel *channel;
 	struct itrace_output __percpu *outputs;
 	u8 settings[ITRACE_NR_SETTINGS];
-	struct itrace_filter syscalls;
+	struct itrace_syscall_filter syscalls;
 	u64 limits[ITRACE_NR_LIMITS];
 	bool frozen;		/* records nothing more, and is about to be disabled */
 	struct itrace_watchdog watchdog;

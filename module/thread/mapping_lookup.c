@@ -50,7 +50,7 @@ static bool is_traced(struct itrace_task *thread)
 	return itrace_task_find(thread->task) == thread;
 }
 
-static void offer(struct itrace_task *thread, struct itrace_space *space, unsigned long addr)
+static void offer(struct itrace_task *thread, struct itrace_mappings *mappings, unsigned long addr)
 {
 	struct itrace_object_files *files = NULL;
 
@@ -61,25 +61,25 @@ static void offer(struct itrace_task *thread, struct itrace_space *space, unsign
 	local_irq_enable();
 	if (!files)
 		return;
-	itrace_object_files_offer(files, space, addr, READ_ONCE(thread->writer.pid));
+	itrace_object_files_offer(files, mappings, addr, READ_ONCE(thread->writer.pid));
 	itrace_object_files_put(files);
 }
 
 static void learn(struct itrace_task *thread, struct mm_struct *mm, unsigned long addr)
 {
 	/* Only the thread's worker changes the pointer. */
-	struct itrace_space *space = rcu_dereference_protected(thread->space, true);
+	struct itrace_mappings *mappings = rcu_dereference_protected(thread->mappings, true);
 
-	if (!space || space->notifier.mm != mm) {
-		struct itrace_space *before_exec = space;
+	if (!mappings || mappings->notifier.mm != mm) {
+		struct itrace_mappings *before_exec = mappings;
 
-		space = itrace_space_get(mm);
-		rcu_assign_pointer(thread->space, space);
-		itrace_space_put(before_exec);
+		mappings = itrace_mappings_get(mm);
+		rcu_assign_pointer(thread->mappings, mappings);
+		itrace_mappings_put(before_exec);
 	}
-	if (space && addr) {
-		itrace_space_learn(space, addr);
-		offer(thread, space, addr);
+	if (mappings && addr) {
+		itrace_mappings_learn(mappings, addr);
+		offer(thread, mappings, addr);
 	}
 }
 
@@ -101,10 +101,10 @@ static void answer(struct itrace_task *thread, unsigned int asked)
 {
 	/* Pairs with itrace_conclude_write(). */
 	smp_store_release(&thread->lookups_done, asked);
-	/* Pairs with set_current_state() in itrace_park_for_lookup(). */
+	/* Pairs with set_current_state() in itrace_wait_for_lookup(). */
 	smp_mb();
 	/* If it has asked again, there is another look-up. */
-	if (READ_ONCE(thread->parked) && READ_ONCE(thread->task->__state) == TASK_KILLABLE &&
+	if (READ_ONCE(thread->waiting) && READ_ONCE(thread->task->__state) == TASK_KILLABLE &&
 	    itrace_looked_up(thread))
 		wake_up_process(thread->task);
 	wake_up_all(&workers_progress);
@@ -120,7 +120,7 @@ static void look_up(struct itrace_task *thread)
 		itrace_fault_resolve(&thread->write_fault, mm);
 		touch(mm, READ_ONCE(thread->touch_addr));
 		for (i = 0; i < ITRACE_WATCHES_MAX; i++)
-			touch(mm, READ_ONCE(thread->scope.watch_addrs[i]));
+			touch(mm, READ_ONCE(thread->window.watch_addrs[i]));
 		await_breakpoints(mm);
 		mmput(mm);
 	}
@@ -240,7 +240,7 @@ int itrace_lookups_init(void (*await)(struct mm_struct *mm))
 	workqueue = alloc_workqueue("itrace_lookup", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!workqueue)
 		return -ENOMEM;
-	err = itrace_spaces_init();
+	err = itrace_mappings_init();
 	if (err)
 		destroy_workqueue(workqueue);
 	return err;
@@ -281,7 +281,7 @@ void itrace_ask_worker(struct itrace_task *thread)
 
 static bool may_bring_in_watches(const struct worker *worker)
 {
-	const u64 *addrs = worker->thread->scope.watch_addrs;
+	const u64 *addrs = worker->thread->window.watch_addrs;
 
 	return memchr_inv(addrs, 0, ITRACE_WATCHES_MAX * sizeof(*addrs)) &&
 	       time_before(jiffies, worker->since + WORKER_PATIENCE);

@@ -39,7 +39,7 @@ void itrace_tasks_exit(void)
 	itrace_lookups_exit();
 	rcu_barrier();
 	destroy_workqueue(workqueue);
-	itrace_spaces_exit();
+	itrace_mappings_exit();
 }
 
 void itrace_tasks_tidy(void)
@@ -82,7 +82,7 @@ static void release(struct work_struct *work)
 {
 	struct itrace_task *thread = container_of(to_rcu_work(work), struct itrace_task, release);
 
-	itrace_space_put(rcu_dereference_protected(thread->space, true));
+	itrace_mappings_put(rcu_dereference_protected(thread->mappings, true));
 	put_pid_ns(thread->pid_ns);
 	put_task_struct(thread->task);
 	kfree(thread);
@@ -108,9 +108,9 @@ static void place_watches(struct itrace_task *thread, const struct itrace_task *
 	unsigned int i;
 
 	for (i = 0; i < ITRACE_WATCHES_MAX; i++)
-		WRITE_ONCE(thread->scope.watch_addrs[i],
-			   parent ? parent->scope.watch_addrs[i] : READ_ONCE(watches[i].addr));
-	thread->scope.watches_known = 0;
+		WRITE_ONCE(thread->window.watch_addrs[i],
+			   parent ? parent->window.watch_addrs[i] : READ_ONCE(watches[i].addr));
+	thread->window.watches_known = 0;
 }
 
 static void insert(struct itrace_task *thread, struct task_struct *task,
@@ -143,7 +143,7 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 		writer->parent_pid = claim->parent->writer.pid;
 		writer->parent_tid = claim->parent->writer.tid;
 	} else if (!itrace_task_dormant(thread)) {
-		/* It may start by restarting a system call, which gives no chance to park it. */
+		/* It may start by restarting a system call, which gives no chance to stop it. */
 		itrace_ask_lookup(thread, instruction_pointer(task_pt_regs(task)));
 	}
 

@@ -45,7 +45,7 @@ enum itrace_kernel_state {
 };
 
 /* See engine/syscall_step.h. */
-struct itrace_kernel_call {
+struct itrace_syscall_step {
 	enum itrace_kernel_state state;
 	bool armed;
 	enum itrace_passed_reason passed;	/* to be marked before the next instruction */
@@ -71,18 +71,18 @@ struct itrace_task {
 	struct rcu_work release;
 
 	struct itrace_writer writer;
-	struct itrace_scope scope;
+	struct itrace_window window;
 	enum itrace_request request;	/* a client's, for the next return to user mode */
 	bool dropping;			/* runs untraced until there is room */
 	bool in_syscall;		/* one whose entry was recorded */
 	u32 sequence_at_switch;		/* the writer's, when the thread last left a CPU */
 
 	/* See thread/wait.h. */
-	bool parked;
+	bool waiting;
 	bool held;			/* until its pid is written to "held" */
 	bool overdrawn;			/* wrote to the reserve, and may not be stepped */
 	struct itrace_buffer *awaited;
-	struct itrace_space __rcu *space;
+	struct itrace_mappings __rcu *mappings;
 	u64 known_layout, known_start, known_last;	/* a mapping that was found lately */
 	struct work_struct lookup;
 	unsigned long lookup_addr, touch_addr;
@@ -93,7 +93,7 @@ struct itrace_task {
 	struct pt_regs before;		/* the pending step */
 	unsigned int steps_past_spot;
 
-	struct itrace_kernel_call kernel;
+	struct itrace_syscall_step kernel;
 	struct itrace_step step;
 };
 

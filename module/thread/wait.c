@@ -15,21 +15,21 @@ void itrace_sleep_on_return(void)
 static void sleep_unless(struct itrace_task *thread, bool ready)
 {
 	if (ready)
-		itrace_unpark(thread);
+		itrace_end_wait(thread);
 	else
 		itrace_sleep_on_return();
 }
 
 /* Brief, like a page fault, so signals can wait: the mapping is not known without it. */
-void itrace_park_for_lookup(struct itrace_task *thread)
+void itrace_wait_for_lookup(struct itrace_task *thread)
 {
 	WRITE_ONCE(thread->awaited, NULL);
-	WRITE_ONCE(thread->parked, true);
+	WRITE_ONCE(thread->waiting, true);
 	set_current_state(TASK_KILLABLE);
 	sleep_unless(thread, itrace_looked_up(thread));
 }
 
-void itrace_park_for_write(struct itrace_task *thread)
+void itrace_wait_for_write(struct itrace_task *thread)
 {
 	/* After an early wake-up, the worker still owns the fault. */
 	if (!thread->write_fault.addr) {
@@ -38,7 +38,7 @@ void itrace_park_for_write(struct itrace_task *thread)
 		itrace_ask_lookup(thread, 0);
 	}
 	thread->step.unwritable = 0;
-	itrace_park_for_lookup(thread);
+	itrace_wait_for_lookup(thread);
 }
 
 void itrace_conclude_write(struct itrace_task *thread, struct pt_regs *regs)
@@ -70,9 +70,9 @@ void itrace_hold(struct itrace_task *thread)
 	itrace_announce_held(thread->writer.stream);
 }
 
-void itrace_park_while_held(struct itrace_task *thread)
+void itrace_wait_while_held(struct itrace_task *thread)
 {
-	WRITE_ONCE(thread->parked, true);
+	WRITE_ONCE(thread->waiting, true);
 	set_current_state(TASK_INTERRUPTIBLE);
 	sleep_unless(thread, !READ_ONCE(thread->held));
 }
@@ -88,8 +88,8 @@ static bool release_if_named(struct itrace_task *thread, void *data)
 
 	if (release->id && __task_pid_nr_ns(thread->task, release->type, NULL) != release->id)
 		return false;
-	/* The exchange is a barrier. Pairs with itrace_park_while_held(). */
-	if (xchg(&thread->held, false) && READ_ONCE(thread->parked))
+	/* The exchange is a barrier. Pairs with itrace_wait_while_held(). */
+	if (xchg(&thread->held, false) && READ_ONCE(thread->waiting))
 		wake_up_process(thread->task);
 	return false;
 }
@@ -107,9 +107,9 @@ void itrace_await_room(struct itrace_task *thread, struct itrace_output *out)
 }
 
 /* This may take for ever, so it must not hold up handlers, SIGSTOP or the freezer. */
-void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out)
+void itrace_wait_for_room(struct itrace_task *thread, struct itrace_output *out)
 {
-	WRITE_ONCE(thread->parked, true);
+	WRITE_ONCE(thread->waiting, true);
 	set_current_state(TASK_INTERRUPTIBLE);
 	itrace_await_room(thread, out);
 	/* The request comes before a fresh look. Pairs with take_chunk() and itrace_set(). */
@@ -124,7 +124,7 @@ static bool wake_if_awaiting(struct itrace_task *thread, void *buffer)
 
 	if (!awaited || (buffer && awaited != buffer))
 		return false;
-	if (READ_ONCE(thread->parked)) {
+	if (READ_ONCE(thread->waiting)) {
 		wake_up_process(thread->task);
 	} else {
 		itrace_arch_ask_return(thread->task);
@@ -135,7 +135,7 @@ static bool wake_if_awaiting(struct itrace_task *thread, void *buffer)
 
 void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *buffer)
 {
-	/* The caller's change comes first. Pairs with itrace_park_for_room(). */
+	/* The caller's change comes first. Pairs with itrace_wait_for_room(). */
 	smp_mb();
 	itrace_tasks_search(stream, wake_if_awaiting, buffer);
 }

@@ -4,7 +4,7 @@
  *
  * The step exception's handler sets the task's state and asks for a reschedule,
  * so the thread sleeps on its way back to user mode, holding nothing. If it
- * wakes early it executes one more instruction and is parked again.
+ * wakes early it executes one more instruction and waits again.
  */
 #ifndef ITRACE_WAIT_H
 #define ITRACE_WAIT_H
@@ -15,11 +15,11 @@
 void itrace_sleep_on_return(void);
 
 /* For the current thread, last thing in a quiet step exception. */
-void itrace_park_for_room(struct itrace_task *thread, struct itrace_output *out);
-void itrace_park_for_lookup(struct itrace_task *thread);
-void itrace_park_while_held(struct itrace_task *thread);
+void itrace_wait_for_room(struct itrace_task *thread, struct itrace_output *out);
+void itrace_wait_for_lookup(struct itrace_task *thread);
+void itrace_wait_while_held(struct itrace_task *thread);
 /* For the step's unwritable address. The second call follows on the way to user mode. */
-void itrace_park_for_write(struct itrace_task *thread);
+void itrace_wait_for_write(struct itrace_task *thread);
 void itrace_conclude_write(struct itrace_task *thread, struct pt_regs *regs);
 
 /* Outside the recorder's pid namespace it would not be listed, and never be released. */
@@ -30,17 +30,17 @@ static inline bool itrace_can_hold(const struct itrace_task *thread)
 
 /* Wakes those that poll "held" or "held_threads". Not from the scheduler. */
 void itrace_announce_held(struct itrace_stream *stream);
-/* For the current thread, interrupts off: parks it at its next step, and tells "held". */
+/* For the current thread, interrupts off: stops it at its next step, and tells "held". */
 void itrace_hold(struct itrace_task *thread);
 /* Releases the held threads of a process, or one thread, or all if @id is 0. Sleepable context. */
 void itrace_release_held(struct itrace_stream *stream, pid_t id, enum pid_type type);
 
 /* For the current thread, interrupts off: it is running again, for whatever reason. */
-static inline void itrace_unpark(struct itrace_task *thread)
+static inline void itrace_end_wait(struct itrace_task *thread)
 {
-	if (likely(!thread->parked))
+	if (likely(!thread->waiting))
 		return;
-	WRITE_ONCE(thread->parked, false);
+	WRITE_ONCE(thread->waiting, false);
 	WRITE_ONCE(thread->awaited, NULL);
 	__set_current_state(TASK_RUNNING);
 }
@@ -52,11 +52,11 @@ void itrace_await_room(struct itrace_task *thread, struct itrace_output *out);
 void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *buffer);
 
 /* What is known of the thread's present address space, or NULL. Interrupts off. */
-static inline struct itrace_space *itrace_task_space(struct itrace_task *thread)
+static inline struct itrace_mappings *itrace_task_mappings(struct itrace_task *thread)
 {
-	struct itrace_space *space = rcu_dereference_sched(thread->space);
+	struct itrace_mappings *mappings = rcu_dereference_sched(thread->mappings);
 
-	return space && space->notifier.mm == READ_ONCE(thread->task->mm) ? space : NULL;
+	return mappings && mappings->notifier.mm == READ_ONCE(thread->task->mm) ? mappings : NULL;
 }
 
 #endif /* ITRACE_WAIT_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The arm64 part of a CPU's workspace. */
+/* The arm64 part of a CPU's state. */
 #ifndef ITRACE_ARM64_ARCH_MACHINE_H
 #define ITRACE_ARM64_ARCH_MACHINE_H
 

@@ -15,7 +15,7 @@
 #define HISTORY_LOOPS	132
 
 int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *step,
-			 struct pt_regs *regs, const struct itrace_scope *watcher)
+			 struct pt_regs *regs, const struct itrace_window *watcher)
 {
 	/* Only the processor hits breakpoints and watchpoints, or keeps a guarded control stack. */
 	if (read_sysreg(mdscr_el1) & DBG_MDSCR_MDE || itrace_arm64_has_control_stack())

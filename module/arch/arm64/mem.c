@@ -4,7 +4,7 @@
 #include "filter/watch.h"
 #include "mem.h"
 
-void a64_mem_begin(struct a64_mem *mem, const struct itrace_scope *watcher)
+void a64_mem_begin(struct a64_mem *mem, const struct itrace_window *watcher)
 {
 	if (++mem->epoch == PAGE_SIZE) {
 		memset(mem->tlb, 0, sizeof(mem->tlb));

@@ -11,7 +11,7 @@
 
 #define A64_TLB_SIZE	64
 
-struct itrace_scope;
+struct itrace_window;
 
 enum a64_right { A64_MAY_READ, A64_MAY_WRITE, A64_MAY_EXECUTE, A64_NR_RIGHTS };
 
@@ -25,12 +25,12 @@ struct a64_tlb_entry {
 struct a64_mem {
 	u64 epoch;		/* 1 to PAGE_SIZE - 1; page tables may go away between batches */
 	unsigned int walks;
-	const struct itrace_scope *watcher;	/* stores to its variables are refused */
+	const struct itrace_window *watcher;	/* stores to its variables are refused */
 	struct a64_tlb_entry tlb[A64_TLB_SIZE];
 };
 
 /* @watcher may be NULL. */
-void a64_mem_begin(struct a64_mem *mem, const struct itrace_scope *watcher);
+void a64_mem_begin(struct a64_mem *mem, const struct itrace_window *watcher);
 bool a64_mem_refill(struct a64_mem *mem, u64 addr, unsigned int size, enum a64_right right);
 
 static __always_inline struct a64_tlb_entry *a64_tlb_entry(struct a64_mem *mem, u64 addr)

@@ -29,7 +29,7 @@ static void *on_step(void)
 	ours = !test_thread_flag(TIF_SINGLESTEP);
 	ours |= itrace_engine_stepped(regs, true);
 	if (ours)
-		itrace_returns_after_step(regs);
+		itrace_user_return_after_step(regs);
 	else if (__this_cpu_read(itrace_running))
 		itrace_arch_ask_return(current);
 	local_irq_restore(flags);
@@ -96,7 +96,7 @@ int itrace_arch_init(void)
 		err = itrace_intercept_init(&intercepts[done]);
 		done += !err;
 	}
-	err = err ?: itrace_returns_init();
+	err = err ?: itrace_user_return_init();
 	if (err)
 		exit_intercepts(done);
 	return err;
@@ -104,7 +104,7 @@ int itrace_arch_init(void)
 
 void itrace_arch_exit(void)
 {
-	itrace_returns_exit();
+	itrace_user_return_exit();
 	exit_intercepts(ARRAY_SIZE(intercepts));
 }
 
@@ -117,7 +117,7 @@ int itrace_arch_start(void)
 		err = itrace_intercept_start(&intercepts[done]);
 		done += !err;
 	}
-	err = err ?: itrace_returns_start();
+	err = err ?: itrace_user_return_start();
 	if (err)
 		stop_intercepts(done);
 	return err;
@@ -125,7 +125,7 @@ int itrace_arch_start(void)
 
 void itrace_arch_stop(void)
 {
-	itrace_returns_stop();
+	itrace_user_return_stop();
 	/* A thread may be between its last exception and the handler. */
 	synchronize_rcu_tasks();
 	stop_intercepts(ARRAY_SIZE(intercepts));

@@ -93,7 +93,7 @@ bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, const u8 *h
 		return false;
 	if (state->unsteppable) {
 		state->unsteppable = false;
-		itrace_return_soon();
+		itrace_user_return_soon();
 		return false;
 	}
 	if (step->let_go)

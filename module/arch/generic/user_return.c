@@ -45,12 +45,12 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-void itrace_return_soon(void)
+void itrace_user_return_soon(void)
 {
 	hrtimer_start(this_cpu_ptr(&return_timer), UNARMED_TIME, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
-void itrace_returns_after_step(struct pt_regs *regs)
+void itrace_user_return_after_step(struct pt_regs *regs)
 {
 	if (!__this_cpu_read(itrace_running))
 		return;
@@ -73,7 +73,7 @@ static void *on_resume_work(void)
 
 	local_irq_save(flags);
 	if (__this_cpu_read(itrace_running) && !runs_guest()) {
-		/* A thread that was preempted after it was parked has yet to sleep. */
+		/* A thread that was preempted after it began to wait has yet to sleep. */
 		if (!task_is_running(current))
 			set_tsk_need_resched(current);
 		if (__this_cpu_read(second_round) && !(read_thread_flags() & EXIT_WORK)) {
@@ -94,7 +94,7 @@ static struct itrace_intercept resume_work = {
 	.entered = on_resume_work,
 };
 
-int itrace_returns_init(void)
+int itrace_user_return_init(void)
 {
 	unsigned int cpu;
 
@@ -104,17 +104,17 @@ int itrace_returns_init(void)
 	return itrace_intercept_init(&resume_work);
 }
 
-void itrace_returns_exit(void)
+void itrace_user_return_exit(void)
 {
 	itrace_intercept_exit(&resume_work);
 }
 
-int itrace_returns_start(void)
+int itrace_user_return_start(void)
 {
 	return itrace_intercept_start(&resume_work);
 }
 
-void itrace_returns_stop(void)
+void itrace_user_return_stop(void)
 {
 	unsigned int cpu;
 

@@ -13,14 +13,14 @@
 #include <linux/ptrace.h>
 
 /* For the itrace_arch_*() functions of the same names. */
-int itrace_returns_init(void);
-void itrace_returns_exit(void);
-int itrace_returns_start(void);
-void itrace_returns_stop(void);
+int itrace_user_return_init(void);
+void itrace_user_return_exit(void);
+int itrace_user_return_start(void);
+void itrace_user_return_stop(void);
 
 /* Follows itrace_engine_stepped(), with interrupts still off: gets the next step armed. */
-void itrace_returns_after_step(struct pt_regs *regs);
+void itrace_user_return_after_step(struct pt_regs *regs);
 /* For a thread that is let go unarmed to get past a reservation loop. Interrupts are off. */
-void itrace_return_soon(void);
+void itrace_user_return_soon(void);
 
 #endif /* ITRACE_USER_RETURN_H */

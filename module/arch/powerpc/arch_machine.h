@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The powerpc part of a CPU's workspace. */
+/* The powerpc part of a CPU's state. */
 #ifndef ITRACE_POWERPC_ARCH_MACHINE_H
 #define ITRACE_POWERPC_ARCH_MACHINE_H
 
@@ -8,7 +8,7 @@
 
 #define PPC_TLB_SIZE		64
 
-struct itrace_scope;
+struct itrace_window;
 
 /* A block's ops are one of these bytes for each instruction, and then PPC_DO_END. */
 enum ppc_action {
@@ -33,7 +33,7 @@ struct ppc_tlb_entry {
 struct itrace_machine {
 	struct pt_regs *regs;
 	struct ppc_reservation *reservation;
-	const struct itrace_scope *watcher;	/* stores to its variables are refused */
+	const struct itrace_window *watcher;	/* stores to its variables are refused */
 	unsigned long nonvolatile[32 - PPC_FIRST_NONVOLATILE];	/* as they were at first */
 
 	struct ppc_page code;	/* the entered page */

@@ -90,7 +90,7 @@ static __always_inline bool load_and_reserve(struct run *r, const struct instruc
 
 static __always_inline bool store(struct run *r, const struct instruction_op *op)
 {
-	const struct itrace_scope *watcher = r->machine->watcher;
+	const struct itrace_window *watcher = r->machine->watcher;
 	unsigned int size = GETSIZE(op->type);
 	const struct ppc_page *page = ppc_tlb_find(r->machine, op->ea, size);
 

@@ -33,7 +33,7 @@ static bool has_watchpoint(void)
 }
 
 int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *step,
-			 struct pt_regs *regs, const struct itrace_scope *watcher)
+			 struct pt_regs *regs, const struct itrace_window *watcher)
 {
 	if (!ppc_usual_mode(regs) || has_watchpoint())
 		return -EOPNOTSUPP;

@@ -35,7 +35,7 @@ static bool user_stepped(struct pt_regs *regs)
 	local_irq_save(flags);
 	ours = itrace_engine_stepped(regs, true);
 	if (ours)
-		itrace_returns_after_step(regs);
+		itrace_user_return_after_step(regs);
 	else if (__this_cpu_read(itrace_running))
 		itrace_arch_ask_return(current);
 	local_irq_restore(flags);
@@ -84,28 +84,28 @@ static struct notifier_block exception_notifier = {
 /* The notifier stays while nothing is traced, for orphans. */
 int itrace_arch_init(void)
 {
-	int err = itrace_returns_init();
+	int err = itrace_user_return_init();
 
 	if (err)
 		return err;
 	err = register_die_notifier(&exception_notifier);
 	if (err)
-		itrace_returns_exit();
+		itrace_user_return_exit();
 	return err;
 }
 
 void itrace_arch_exit(void)
 {
 	unregister_die_notifier(&exception_notifier);
-	itrace_returns_exit();
+	itrace_user_return_exit();
 }
 
 int itrace_arch_start(void)
 {
-	return itrace_returns_start();
+	return itrace_user_return_start();
 }
 
 void itrace_arch_stop(void)
 {
-	itrace_returns_stop();
+	itrace_user_return_stop();
 }

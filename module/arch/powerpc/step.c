@@ -68,7 +68,7 @@ __flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, c
 	} else if (state->insn.role == PPC_ROLE_LARX && ppc_starved(&state->reservation) &&
 		   !(regs->msr & MSR_SE)) {
 		state->reservation.failures = 0;
-		itrace_return_soon();
+		itrace_user_return_soon();
 		return false;
 	}
 	prepare(step, regs);

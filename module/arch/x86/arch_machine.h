@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The x86 part of a CPU's workspace. */
+/* The x86 part of a CPU's state. */
 #ifndef ITRACE_X86_ARCH_MACHINE_H
 #define ITRACE_X86_ARCH_MACHINE_H
 

@@ -23,7 +23,7 @@ static bool has_shadow_stack(void)
 }
 
 int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *step,
-			 struct pt_regs *regs, const struct itrace_scope *watcher)
+			 struct pt_regs *regs, const struct itrace_window *watcher)
 {
 	struct x86_cpu *cpu = &machine->cpu;
 	unsigned int options = has_shadow_stack() ? X86_TRANSLATE_NO_CALLS : 0;

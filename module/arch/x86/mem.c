@@ -59,7 +59,7 @@ static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)
 	return (*flags & (_PAGE_USER | _PAGE_SPECIAL | _PAGE_PSE)) == _PAGE_USER || pfn_valid(*pfn);
 }
 
-void x86_mem_begin(struct x86_mem *mem, const struct itrace_scope *watcher)
+void x86_mem_begin(struct x86_mem *mem, const struct itrace_window *watcher)
 {
 	if (++mem->epoch == PAGE_SIZE) {
 		memset(mem->tlb, 0, sizeof(mem->tlb));

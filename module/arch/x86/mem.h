@@ -15,7 +15,7 @@
 
 #define X86_TLB_SIZE		256
 
-struct itrace_scope;
+struct itrace_window;
 
 enum x86_right { X86_MAY_READ, X86_MAY_WRITE, X86_MAY_EXECUTE, X86_NR_RIGHTS };
 
@@ -30,13 +30,13 @@ struct x86_mem {
 	struct x86_user user;
 	unsigned long code_pfn;	/* of the running block */
 	unsigned int walks;
-	const struct itrace_scope *watcher;	/* stores to its variables are refused */
+	const struct itrace_window *watcher;	/* stores to its variables are refused */
 	struct x86_tlb_entry tlb[X86_TLB_SIZE];
 	bool watched[X86_TLB_SIZE];		/* writable, but each store is to be checked */
 };
 
 /* @watcher may be NULL. */
-void x86_mem_begin(struct x86_mem *mem, const struct itrace_scope *watcher);
+void x86_mem_begin(struct x86_mem *mem, const struct itrace_window *watcher);
 /* Whether an access that does not hit may be tried all the same. */
 bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size, enum x86_right right);
 
