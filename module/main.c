@@ -6,7 +6,7 @@
 #include <itrace/version.h>
 
 #include "control/control.h"
-#include "files/group.h"
+#include "files/groups.h"
 #include "files/session.h"
 #include "files/snapshot.h"
 #include "files/sysfs.h"

@@ -19,7 +19,7 @@ static const unsigned int reason_of[] = {
 };
 
 struct census {
-	struct itrace_stream *stream;
+	struct itrace_group *group;
 	const struct itrace_target *first, *target;
 	unsigned int live, room;
 };
@@ -32,9 +32,9 @@ static int count_thread(struct task_struct *task, void *data)
 
 	census->live++;
 	if (known)
-		return known->writer.stream == census->stream ? 0 : -EBUSY;
+		return known->writer.group == census->group ? 0 : -EBUSY;
 	/* A reader that was not asked for by name is just left out. */
-	if (itrace_channel_is_read_by(census->stream->channel, task))
+	if (itrace_channel_is_read_by(census->group->stream.channel, task))
 		return itrace_target_is_collective(census->target) ? 0 : -EBUSY;
 	for (earlier = census->first; earlier < census->target; earlier++)
 		if (itrace_target_covers(earlier, task))
@@ -42,10 +42,10 @@ static int count_thread(struct task_struct *task, void *data)
 	return census->room-- ? 0 : -ENOSPC;
 }
 
-int itrace_claim_check(struct itrace_stream *stream, const struct itrace_targets *targets)
+int itrace_claim_check(struct itrace_group *group, const struct itrace_targets *targets)
 {
 	struct census census = {
-		.stream = stream,
+		.group = group,
 		.first = targets->list,
 		.room = ITRACE_TASKS_MAX - itrace_task_count(),
 	};
@@ -79,9 +79,10 @@ static int gather(struct task_struct *task, void *data)
 	struct harvest *harvest = data;
 	const struct itrace_claim *claim = &harvest->claim;
 
-	if (known && (known->writer.stream != claim->stream || READ_ONCE(known->reasons) & claim->reasons))
+	if (known &&
+	    (known->writer.group != claim->group || READ_ONCE(known->reasons) & claim->reasons))
 		return 0;
-	if (itrace_channel_is_read_by(claim->stream->channel, task) ||
+	if (itrace_channel_is_read_by(claim->group->stream.channel, task) ||
 	    task->group_leader->start_time > harvest->born_by)
 		return 0;
 	harvest->tasks[harvest->count++] = get_task_struct(task);
@@ -105,14 +106,14 @@ static int claim_gathered(struct harvest *harvest)
 }
 
 /* Goes round until it finds none, as a thread not yet claimed may make another. */
-int itrace_claim_all(struct itrace_stream *stream, const struct itrace_target *target, u64 origin)
+int itrace_claim_all(struct itrace_group *group, const struct itrace_target *target, u64 origin)
 {
 	struct harvest *harvest = kzalloc(sizeof(*harvest), GFP_KERNEL);
 	int err = 0;
 
 	if (!harvest)
 		return -ENOMEM;
-	harvest->claim.stream = stream;
+	harvest->claim.group = group;
 	harvest->claim.pid_ns = task_active_pid_ns(current);
 	harvest->claim.reasons = reason_of[target->kind];
 	harvest->claim.origin = origin;

@@ -39,12 +39,12 @@ void itrace_control_unlock(void)
 	mutex_unlock(&control_lock);
 }
 
-static void stop_if(struct itrace_stream *stream, bool (*match)(struct itrace_task *, void *),
+static void stop_if(struct itrace_group *group, bool (*match)(struct itrace_task *, void *),
 		    void *data)
 {
 	LIST_HEAD(removed);
 
-	itrace_tasks_visit(stream, match, data, &removed);
+	itrace_tasks_visit(group, match, data, &removed);
 	itrace_engine_stop(&removed);
 }
 
@@ -65,7 +65,7 @@ static bool has_left_cgroup(struct itrace_task *thread)
 
 static bool is_done(struct itrace_task *thread, void *unused)
 {
-	return READ_ONCE(thread->writer.stream->frozen) || has_left_cgroup(thread);
+	return READ_ONCE(thread->writer.group->frozen) || has_left_cgroup(thread);
 }
 
 static void stop_the_done(void)
@@ -86,52 +86,52 @@ static void tidy(struct work_struct *work)
 static DECLARE_WORK(tidy_work, tidy);
 
 /* The window may close while targets are still being added, and must not come a second time. */
-static bool is_past_last_window(const struct itrace_stream *stream)
+static bool is_past_last_window(const struct itrace_group *group)
 {
-	u64 nth = READ_ONCE(stream->limits[ITRACE_LIMIT_NTH]);
+	u64 nth = READ_ONCE(group->settings.limits[ITRACE_LIMIT_NTH]);
 
-	return itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH) && nth &&
-	       atomic64_read(&stream->windows) >= nth;
+	return itrace_setting(group, ITRACE_SET_STOP_AFTER_NTH) && nth &&
+	       atomic64_read(&group->windows) >= nth;
 }
 
 /* Gets ready for a new target. */
-static int prepare(struct itrace_stream *stream)
+static int prepare(struct itrace_group *group)
 {
 	/* Lockdown may have been raised since the setting was made. */
-	int err = itrace_setting(stream, ITRACE_SET_KERNEL) ? itrace_syscall_step_permitted() : 0;
+	int err = itrace_setting(group, ITRACE_SET_KERNEL) ? itrace_syscall_step_permitted() : 0;
 
-	err = err ?: itrace_channel_allocate(stream->channel) ?: itrace_hooks_start();
+	err = err ?: itrace_channel_allocate(group->stream.channel) ?: itrace_hooks_start();
 	if (err)
 		return err;
-	if (READ_ONCE(stream->frozen)) {
-		if (is_past_last_window(stream))
+	if (READ_ONCE(group->frozen)) {
+		if (is_past_last_window(group))
 			return -EALREADY;
 		stop_the_done();
-		WRITE_ONCE(stream->frozen, false);
+		WRITE_ONCE(group->frozen, false);
 	}
-	if (!atomic_read(&stream->channel->targets))
-		atomic64_set(&stream->windows, 0);
+	if (!atomic_read(&group->stream.channel->targets))
+		atomic64_set(&group->windows, 0);
 	return 0;
 }
 
-static bool is_idle(const struct itrace_stream *stream)
+static bool is_idle(const struct itrace_group *group)
 {
-	return READ_ONCE(stream->frozen) || !atomic_read(&stream->channel->targets);
+	return READ_ONCE(group->frozen) || !atomic_read(&group->stream.channel->targets);
 }
 
-static int start(struct itrace_stream *stream, struct itrace_targets *targets, u64 origin)
+static int start(struct itrace_group *group, struct itrace_targets *targets, u64 origin)
 {
 	struct itrace_target *target;
-	int err = prepare(stream);
+	int err = prepare(group);
 
 	/* A thread that awaits its exec may now wake up, and must not be charged for the wait. */
 	if (!err && itrace_task_count())
 		itrace_engine_sync();
 	itrace_for_each_target(target, targets)
 		if (!err && target->cgroup)
-			err = itrace_cgroups_add(stream, target->cgroup, origin);
+			err = itrace_cgroups_add(group, target->cgroup, origin);
 	itrace_for_each_target(target, targets)
-		err = err ?: itrace_claim_all(stream, target, origin);
+		err = err ?: itrace_claim_all(group, target, origin);
 	return err;
 }
 
@@ -147,7 +147,7 @@ static bool undo_claim(struct itrace_task *thread, void *origin)
 		lose_reason(thread, thread->added_reasons));
 }
 
-int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
+int itrace_enable(struct itrace_group *group, struct itrace_targets *targets)
 {
 	bool first;
 	u64 origin;
@@ -155,36 +155,36 @@ int itrace_enable(struct itrace_stream *stream, struct itrace_targets *targets)
 
 	if (mutex_lock_killable(&control_lock))
 		return -EINTR;
-	first = is_idle(stream);
+	first = is_idle(group);
 	origin = ++last_origin;
-	err = itrace_claim_check(stream, targets) ?: start(stream, targets, origin);
+	err = itrace_claim_check(group, targets) ?: start(group, targets, origin);
 	if (err) {
 		itrace_cgroups_undo(origin);
-		stop_if(stream, undo_claim, &origin);
+		stop_if(group, undo_claim, &origin);
 	} else {
 		if (first)
-			itrace_watchdog_start(stream, ARMING_PATIENCE_MS);
+			itrace_watchdog_start(group, ARMING_PATIENCE_MS);
 		itrace_engine_sync();
 		itrace_triggers_refresh();
 		if (first)
-			itrace_watchdog_start(stream, 0);
+			itrace_watchdog_start(group, 0);
 	}
 	itrace_control_unlock();
 	return err;
 }
 
-struct itrace_client *itrace_add_client(struct itrace_stream *stream)
+struct itrace_client *itrace_add_client(struct itrace_group *group)
 {
 	struct itrace_client *client;
 	bool first;
 	int err;
 
 	itrace_control_lock();
-	first = is_idle(stream);
-	err = prepare(stream);
-	client = err ? ERR_PTR(err) : itrace_clients_add(stream, ++last_origin);
+	first = is_idle(group);
+	err = prepare(group);
+	client = err ? ERR_PTR(err) : itrace_clients_add(group, ++last_origin);
 	if (first && !IS_ERR(client))
-		itrace_watchdog_start(stream, 0);
+		itrace_watchdog_start(group, 0);
 	itrace_control_unlock();
 	return client;
 }
@@ -210,39 +210,39 @@ static bool is_disabled_by(struct itrace_task *thread, void *data)
 {
 	const struct itrace_target *target = data;
 
-	/* Another of the stream's cgroups may still hold it. */
+	/* Another of the group's cgroups may still hold it. */
 	if (target->cgroup && itrace_cgroups_cover(thread))
 		return false;
 	return itrace_target_covers(target, thread->task) || has_left_cgroup(thread);
 }
 
-static void disable(struct itrace_stream *stream, struct itrace_target *list, unsigned int count)
+static void disable(struct itrace_group *group, struct itrace_target *list, unsigned int count)
 {
 	struct itrace_target *target;
 	LIST_HEAD(removed);
 
 	for (target = list; target < list + count; target++) {
 		if (target->cgroup || target->kind == ITRACE_TARGET_ALL)
-			itrace_cgroups_remove(stream, target->cgroup);
+			itrace_cgroups_remove(group, target->cgroup);
 		if (target->kind == ITRACE_TARGET_ALL)
-			itrace_clients_cut_off(stream);
-		itrace_tasks_visit(stream, is_disabled_by, target, &removed);
+			itrace_clients_cut_off(group);
+		itrace_tasks_visit(group, is_disabled_by, target, &removed);
 		cond_resched();
 	}
 	itrace_engine_stop(&removed);
 	itrace_triggers_refresh();
 }
 
-void itrace_disable(struct itrace_stream *stream, struct itrace_targets *targets)
+void itrace_disable(struct itrace_group *group, struct itrace_targets *targets)
 {
 	itrace_control_lock();
-	disable(stream, targets->list, targets->count);
+	disable(group, targets->list, targets->count);
 	itrace_control_unlock();
 }
 
-static bool freeze_stream(struct itrace_task *thread, void *unused)
+static bool freeze_group(struct itrace_task *thread, void *unused)
 {
-	WRITE_ONCE(thread->writer.stream->frozen, true);
+	WRITE_ONCE(thread->writer.group->frozen, true);
 	return false;
 }
 
@@ -253,16 +253,16 @@ static bool wake_if_waiting(struct itrace_task *thread, void *unused)
 	return false;
 }
 
-/* The threads stay in the table, but those of a frozen stream are not stepped and do not wait. */
-static void let_run(struct itrace_stream *stream)
+/* The threads stay in the table, but those of a frozen group are not stepped and do not wait. */
+static void let_run(struct itrace_group *group)
 {
-	itrace_tasks_visit(stream, freeze_stream, NULL, NULL);
+	itrace_tasks_visit(group, freeze_group, NULL, NULL);
 	itrace_engine_sync();
-	itrace_tasks_search(stream, wake_if_waiting, NULL);
+	itrace_tasks_search(group, wake_if_waiting, NULL);
 }
 
 /* Whoever holds the lock may be waiting, through a file system, for one of the threads. */
-static void lock_to_stop(struct itrace_stream *stream, bool (*wanted)(const struct itrace_stream *))
+static void lock_to_stop(struct itrace_group *group, bool (*wanted)(const struct itrace_group *))
 {
 	unsigned long end = jiffies + msecs_to_jiffies(LOCK_PATIENCE_MS);
 
@@ -271,45 +271,45 @@ static void lock_to_stop(struct itrace_stream *stream, bool (*wanted)(const stru
 			return;
 		msleep(LOCK_RETRY_MS);
 	} while (time_before(jiffies, end));
-	if (!wanted || wanted(stream))
-		let_run(stream);
+	if (!wanted || wanted(group))
+		let_run(group);
 	itrace_control_lock();
 }
 
-static void disable_all_if(struct itrace_stream *stream,
-			   bool (*wanted)(const struct itrace_stream *))
+static void disable_all_if(struct itrace_group *group,
+			   bool (*wanted)(const struct itrace_group *))
 {
 	struct itrace_target all = { .kind = ITRACE_TARGET_ALL };
 
-	lock_to_stop(stream, wanted);
+	lock_to_stop(group, wanted);
 	/* It may be due no longer, having been started again, and still be frozen from above. */
-	if (!wanted || wanted(stream) || READ_ONCE(stream->frozen))
-		disable(stream, &all, 1);
+	if (!wanted || wanted(group) || READ_ONCE(group->frozen))
+		disable(group, &all, 1);
 	itrace_control_unlock();
 }
 
-void itrace_disable_all(struct itrace_stream *stream)
+void itrace_disable_all(struct itrace_group *group)
 {
-	disable_all_if(stream, NULL);
+	disable_all_if(group, NULL);
 }
 
-void itrace_disable_if_due(struct itrace_stream *stream)
+void itrace_disable_if_due(struct itrace_group *group)
 {
-	disable_all_if(stream, itrace_watchdog_due);
+	disable_all_if(group, itrace_watchdog_due);
 }
 
-int itrace_set_duration(struct itrace_stream *stream, u64 ms)
+int itrace_set_duration(struct itrace_group *group, u64 ms)
 {
 	if (ms > ITRACE_DURATION_MS_MAX)
 		return -ERANGE;
 	itrace_control_lock();
-	WRITE_ONCE(stream->watchdog.duration_ms, ms);
-	itrace_watchdog_start(stream, 0);
+	WRITE_ONCE(group->watchdog.duration_ms, ms);
+	itrace_watchdog_start(group, 0);
 	itrace_control_unlock();
 	return 0;
 }
 
-int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsigned int value)
+int itrace_set(struct itrace_group *group, enum itrace_setting setting, unsigned int value)
 {
 	int err = setting == ITRACE_SET_KERNEL && value ? itrace_syscall_step_permitted() : 0;
 
@@ -317,18 +317,18 @@ int itrace_set(struct itrace_stream *stream, enum itrace_setting setting, unsign
 		return err;
 	if (setting == ITRACE_SET_GS_TAG && value && !itrace_arch_has_register_tag())
 		return -EOPNOTSUPP;
-	WRITE_ONCE(stream->settings[setting], value);
+	WRITE_ONCE(group->settings.choices[setting], value);
 	/* Threads that wait for room may no longer have to. */
-	itrace_wake_awaiting(stream, NULL);
+	itrace_wake_awaiting(group, NULL);
 	return 0;
 }
 
-int itrace_resize(struct itrace_stream *stream, unsigned int size_kb)
+int itrace_resize(struct itrace_group *group, unsigned int size_kb)
 {
 	int err;
 
 	itrace_control_lock();
-	err = itrace_channel_resize(stream->channel, size_kb);
+	err = itrace_channel_resize(group->stream.channel, size_kb);
 	itrace_control_unlock();
 	return err;
 }
@@ -339,12 +339,12 @@ static bool in_current_process(struct itrace_task *thread, void *unused)
 }
 
 /* Tracing a reader would feed the buffers for as long as it drained them. */
-static void new_reader(void *stream)
+static void new_reader(void *group)
 {
 	LIST_HEAD(removed);
 
 	itrace_control_lock();
-	itrace_tasks_visit(stream, in_current_process, NULL, &removed);
+	itrace_tasks_visit(group, in_current_process, NULL, &removed);
 	if (!list_empty(&removed)) {
 		itrace_engine_stop(&removed);
 		itrace_triggers_refresh();
@@ -352,9 +352,9 @@ static void new_reader(void *stream)
 	itrace_control_unlock();
 }
 
-static void has_room(void *stream, struct itrace_buffer *buffer)
+static void has_room(void *group, struct itrace_buffer *buffer)
 {
-	itrace_wake_awaiting(stream, buffer);
+	itrace_wake_awaiting(group, buffer);
 }
 
 const struct itrace_channel_ops itrace_control_channel_ops = {

@@ -23,7 +23,7 @@ struct request {
 
 struct itrace_client {
 	struct list_head node;
-	struct itrace_stream *stream;	/* read with interrupts off; NULL once cut off */
+	struct itrace_group *group;	/* read with interrupts off; NULL once cut off */
 	u64 origin;
 	DECLARE_BITMAP(busy, REQUESTS_MAX);
 	struct request requests[REQUESTS_MAX];
@@ -38,18 +38,18 @@ static void carry_out(struct irq_work *work)
 	struct task_struct *task = request->task;
 	unsigned long flags = itrace_enter();
 	struct itrace_claim claim = {
-		.stream = READ_ONCE(client->stream),
+		.group = READ_ONCE(client->group),
 		.pid_ns = &init_pid_ns,
 		.reasons = ITRACE_BY_CLIENT,
 		.origin = client->origin,
 	};
 	struct itrace_task *thread = itrace_task_find(task);
 
-	if (claim.stream && request->what == ITRACE_REQUEST_START && !thread) {
+	if (claim.group && request->what == ITRACE_REQUEST_START && !thread) {
 		itrace_task_follow(task, &claim);
 		thread = itrace_task_find(task);
 	}
-	if (thread && thread->writer.stream == claim.stream)
+	if (thread && thread->writer.group == claim.group)
 		WRITE_ONCE(thread->request, request->what);
 	itrace_engine_sync_local(NULL);
 	if (task != current)
@@ -87,40 +87,40 @@ int itrace_task_stop(struct itrace_client *client, struct task_struct *task)
 }
 EXPORT_SYMBOL_GPL(itrace_task_stop);
 
-struct itrace_client *itrace_clients_add(struct itrace_stream *stream, u64 origin)
+struct itrace_client *itrace_clients_add(struct itrace_group *group, u64 origin)
 {
 	struct itrace_client *client = kzalloc(sizeof(*client), GFP_KERNEL);
 	unsigned int i;
 
 	if (!client)
 		return ERR_PTR(-ENOMEM);
-	client->stream = stream;
+	client->group = group;
 	client->origin = origin;
 	for (i = 0; i < REQUESTS_MAX; i++) {
 		client->requests[i].client = client;
 		init_irq_work(&client->requests[i].work, carry_out);
 	}
-	itrace_channel_add_target(stream->channel);
+	itrace_channel_add_target(group->stream.channel);
 	list_add(&client->node, &clients);
 	return client;
 }
 
 static void cut_off(struct itrace_client *client)
 {
-	struct itrace_stream *stream = client->stream;
+	struct itrace_group *group = client->group;
 
-	WRITE_ONCE(client->stream, NULL);
+	WRITE_ONCE(client->group, NULL);
 	itrace_engine_sync();
 	list_del_init(&client->node);
-	itrace_channel_drop_target(stream->channel);
+	itrace_channel_drop_target(group->stream.channel);
 }
 
-void itrace_clients_cut_off(struct itrace_stream *stream)
+void itrace_clients_cut_off(struct itrace_group *group)
 {
 	struct itrace_client *client, *next;
 
 	list_for_each_entry_safe(client, next, &clients, node)
-		if (!stream || client->stream == stream)
+		if (!group || client->group == group)
 			cut_off(client);
 }
 
@@ -131,7 +131,7 @@ u64 itrace_clients_remove(struct itrace_client *client)
 
 	for (i = 0; i < REQUESTS_MAX; i++)
 		irq_work_sync(&client->requests[i].work);
-	if (client->stream)
+	if (client->group)
 		cut_off(client);
 	kfree(client);
 	return origin;

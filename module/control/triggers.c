@@ -38,7 +38,7 @@ static int on_hit(ITRACE_UPROBE_HANDLER_ARGS(consumer, regs))
 	if (probe == &trigger->probe && itrace_trigger_hit(trigger, regs))
 		return 0;
 	/* A child may have inherited it. Older kernels remove it without asking the filter. */
-	return itrace_traces_in(trigger->stream, current->mm, true) ? 0 : UPROBE_HANDLER_REMOVE;
+	return itrace_traces_in(trigger->group, current->mm, true) ? 0 : UPROBE_HANDLER_REMOVE;
 }
 
 /* This is also how we hear that a process has mapped the file. */
@@ -49,7 +49,7 @@ static bool wanted_in(ITRACE_UPROBE_FILTER_ARGS(consumer, mm))
 	if (mm == current->mm && itrace_breakpoints_mapped())
 		itrace_engine_kick(false);
 	return probe != &probe->trigger->listener &&
-	       itrace_traces_in(probe->trigger->stream, mm, true);
+	       itrace_traces_in(probe->trigger->group, mm, true);
 }
 
 /*
@@ -99,28 +99,28 @@ static bool refresh_uprobe(struct itrace_trigger *trigger)
 
 static bool survey_process(struct itrace_task *thread, void *unused)
 {
-	struct itrace_stream *stream = thread->writer.stream;
+	struct itrace_group *group = thread->writer.group;
 	struct task_struct *task = thread->task;
 	unsigned long flags;
 	bool failed;
 
-	if (!stream->nr_triggers || itrace_task_dormant(thread))
+	if (!group->rules.nr_triggers || itrace_task_dormant(thread))
 		return false;
 	task_lock(task);
 	failed = task->mm && !itrace_breakpoints_survey(task->mm);
 	task_unlock(task);
 	if (failed) {
 		flags = itrace_enter();
-		itrace_stream_lost(stream, ITRACE_LOST_UNSEEN);
+		itrace_stream_lost(group, ITRACE_LOST_UNSEEN);
 		itrace_leave(flags);
 	}
 	return false;
 }
 
-/* No thread of @stream, or of any if that is NULL, runs on until its process has been surveyed. */
-static void survey_processes(struct itrace_stream *stream)
+/* No thread of @group, or of any if that is NULL, runs on until its process has been surveyed. */
+static void survey_processes(struct itrace_group *group)
 {
-	itrace_tasks_search(stream, survey_process, NULL);
+	itrace_tasks_search(group, survey_process, NULL);
 	itrace_engine_kick(false);
 }
 
@@ -138,7 +138,7 @@ static bool mark_due(bool *any_uprobe)
 	struct itrace_trigger *trigger;
 
 	list_for_each_entry(trigger, &itrace_triggers, node) {
-		int membership = atomic_read_acquire(&trigger->stream->membership);
+		int membership = atomic_read_acquire(&trigger->group->membership);
 
 		if (!all && trigger->membership == membership)
 			continue;
@@ -291,7 +291,7 @@ static struct itrace_trigger *find_twin(const struct itrace_trigger *parsed)
 	struct itrace_trigger *trigger;
 
 	list_for_each_entry(trigger, &itrace_triggers, node)
-		if (trigger->offset == parsed->offset && trigger->stream == parsed->stream &&
+		if (trigger->offset == parsed->offset && trigger->group == parsed->group &&
 		    trigger->inode == parsed->inode)
 			return trigger;
 	return NULL;
@@ -302,7 +302,7 @@ static bool has_listener(const struct itrace_trigger *parsed)
 	struct itrace_trigger *trigger;
 
 	list_for_each_entry(trigger, &itrace_triggers, node)
-		if (trigger->inode == parsed->inode && trigger->stream == parsed->stream)
+		if (trigger->inode == parsed->inode && trigger->group == parsed->group)
 			return true;
 	return false;
 }
@@ -310,26 +310,27 @@ static bool has_listener(const struct itrace_trigger *parsed)
 static int insert(struct itrace_trigger *trigger, enum itrace_action action)
 {
 	bool inlined = BIT(action) & ITRACE_INLINE_ACTIONS;
-	struct itrace_stream *stream = trigger->stream;
+	struct itrace_group *group = trigger->group;
 	int err;
 
-	if (inlined ? stream->nr_inline_triggers == ITRACE_INLINE_TRIGGERS_MAX :
-		      stream->nr_triggers - stream->nr_inline_triggers == ITRACE_TRIGGERS_MAX)
+	if (inlined ? group->rules.nr_inline_triggers == ITRACE_INLINE_TRIGGERS_MAX :
+		      group->rules.nr_triggers - group->rules.nr_inline_triggers ==
+		      ITRACE_TRIGGERS_MAX)
 		return -ENOSPC;
 	trigger->listens = !has_listener(trigger);
 	err = trigger->listens ? insert_probe(trigger, &trigger->listener) : 0;
 	if (err)
 		return err;
 	/* The filter sees at least the threads that this counts. */
-	trigger->membership = atomic_read_acquire(&stream->membership);
+	trigger->membership = atomic_read_acquire(&group->membership);
 	add_action(trigger, trigger, action);
 	offer_to_uprobes(trigger);
 	refcount_inc(&trigger->refs);
 	mutex_lock(&itrace_triggers_lock);
 	list_add_tail(&trigger->node, &itrace_triggers);
 	mutex_unlock(&itrace_triggers_lock);
-	WRITE_ONCE(stream->nr_triggers, stream->nr_triggers + 1);
-	stream->nr_inline_triggers += inlined;
+	WRITE_ONCE(group->rules.nr_triggers, group->rules.nr_triggers + 1);
+	group->rules.nr_inline_triggers += inlined;
 	return 0;
 }
 
@@ -345,7 +346,7 @@ static int merge(struct itrace_trigger *trigger, const struct itrace_trigger *pa
 
 static int add(struct itrace_trigger *parsed, enum itrace_action action)
 {
-	struct itrace_stream *stream = parsed->stream;
+	struct itrace_group *group = parsed->group;
 	struct itrace_trigger *twin = find_twin(parsed);
 	int err = twin ? merge(twin, parsed, action) : insert(parsed, action);
 
@@ -353,15 +354,15 @@ static int add(struct itrace_trigger *parsed, enum itrace_action action)
 		return err;
 	if (action == ITRACE_ACTION_START || action == ITRACE_ACTION_FUNCTION ||
 	    action == ITRACE_ACTION_ENTER)
-		WRITE_ONCE(stream->nr_starts, stream->nr_starts + 1);
+		WRITE_ONCE(group->rules.nr_starts, group->rules.nr_starts + 1);
 	if (action == ITRACE_ACTION_STOP)
-		WRITE_ONCE(stream->nr_stops, stream->nr_stops + 1);
-	if (atomic_read(&stream->channel->targets))
-		survey_processes(stream);
+		WRITE_ONCE(group->rules.nr_stops, group->rules.nr_stops + 1);
+	if (atomic_read(&group->stream.channel->targets))
+		survey_processes(group);
 	return 0;
 }
 
-int itrace_triggers_add(struct itrace_stream *stream, char *line)
+int itrace_triggers_add(struct itrace_group *group, char *line)
 {
 	struct itrace_trigger *parsed = kzalloc(sizeof(*parsed), GFP_KERNEL);
 	int result;
@@ -369,7 +370,7 @@ int itrace_triggers_add(struct itrace_stream *stream, char *line)
 	if (!parsed)
 		return -ENOMEM;
 	refcount_set(&parsed->refs, 1);
-	parsed->stream = stream;
+	parsed->group = group;
 	result = parse(parsed, line);
 	if (result >= 0) {
 		itrace_control_lock();
@@ -380,26 +381,26 @@ int itrace_triggers_add(struct itrace_stream *stream, char *line)
 	return result;
 }
 
-void itrace_triggers_clear(struct itrace_stream *stream)
+void itrace_triggers_clear(struct itrace_group *group)
 {
 	struct itrace_trigger *trigger, *next;
 	LIST_HEAD(removed);
 
-	if (!stream->nr_triggers)
+	if (!group->rules.nr_triggers)
 		return;
 	mutex_lock(&itrace_triggers_lock);
 	list_for_each_entry_safe(trigger, next, &itrace_triggers, node) {
-		if (trigger->stream == stream) {
+		if (trigger->group == group) {
 			WRITE_ONCE(trigger->removed, true);
 			WRITE_ONCE(trigger->uprobe_due, trigger->has_uprobe);
 			list_move(&trigger->node, &removed);
 		}
 	}
 	mutex_unlock(&itrace_triggers_lock);
-	WRITE_ONCE(stream->nr_triggers, 0);
-	stream->nr_inline_triggers = 0;
-	WRITE_ONCE(stream->nr_starts, 0);
-	WRITE_ONCE(stream->nr_stops, 0);
+	WRITE_ONCE(group->rules.nr_triggers, 0);
+	group->rules.nr_inline_triggers = 0;
+	WRITE_ONCE(group->rules.nr_starts, 0);
+	WRITE_ONCE(group->rules.nr_stops, 0);
 
 	/* First our own breakpoints, then those of uprobes, and last any copies. */
 	settle();
@@ -416,13 +417,13 @@ void itrace_triggers_clear(struct itrace_stream *stream)
 		itrace_trigger_put(trigger);
 }
 
-static void show(struct itrace_stream *stream, struct seq_buf *text, bool reached_too)
+static void show(struct itrace_group *group, struct seq_buf *text, bool reached_too)
 {
 	struct itrace_trigger *trigger;
 	unsigned int action;
 
 	list_for_each_entry(trigger, &itrace_triggers, node) {
-		if (trigger->stream != stream || (!reached_too && READ_ONCE(trigger->reached)))
+		if (trigger->group != group || (!reached_too && READ_ONCE(trigger->reached)))
 			continue;
 		for_each_set_bit(action, &trigger->actions, ITRACE_NR_ACTIONS) {
 			seq_buf_printf(text, "%s %#llx", action_names[action], trigger->offset);
@@ -435,12 +436,12 @@ static void show(struct itrace_stream *stream, struct seq_buf *text, bool reache
 	}
 }
 
-void itrace_triggers_show(struct itrace_stream *stream, struct seq_buf *text)
+void itrace_triggers_show(struct itrace_group *group, struct seq_buf *text)
 {
-	show(stream, text, true);
+	show(group, text, true);
 }
 
-void itrace_triggers_show_unreached(struct itrace_stream *stream, struct seq_buf *text)
+void itrace_triggers_show_unreached(struct itrace_group *group, struct seq_buf *text)
 {
-	show(stream, text, false);
+	show(group, text, false);
 }

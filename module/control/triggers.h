@@ -12,12 +12,12 @@
 #define ITRACE_INLINE_TRIGGERS_MAX	8192
 
 /* Takes the control lock, once the file has been read. */
-int itrace_triggers_add(struct itrace_stream *stream, char *line);
+int itrace_triggers_add(struct itrace_group *group, char *line);
 /* Under the control lock. */
-void itrace_triggers_clear(struct itrace_stream *stream);
-void itrace_triggers_show(struct itrace_stream *stream, struct seq_buf *text);
-void itrace_triggers_show_unreached(struct itrace_stream *stream, struct seq_buf *text);
-/* Puts each stream's breakpoints into the processes that it traces now, and no others. */
+void itrace_triggers_clear(struct itrace_group *group);
+void itrace_triggers_show(struct itrace_group *group, struct seq_buf *text);
+void itrace_triggers_show_unreached(struct itrace_group *group, struct seq_buf *text);
+/* Puts each group's breakpoints into the processes that it traces now, and no others. */
 void itrace_triggers_refresh(void);
 
 #endif /* ITRACE_TRIGGERS_H */

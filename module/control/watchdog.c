@@ -30,9 +30,9 @@ static bool is_waiting(struct itrace_task *thread, void *unused)
 	return READ_ONCE(thread->waiting);
 }
 
-bool itrace_watchdog_due(const struct itrace_stream *stream)
+bool itrace_watchdog_due(const struct itrace_group *group)
 {
-	ktime_t deadline = READ_ONCE(stream->watchdog.deadline);
+	ktime_t deadline = READ_ONCE(group->watchdog.deadline);
 
 	return deadline && !ktime_before(ktime_get(), deadline);
 }
@@ -47,26 +47,26 @@ static unsigned long next_look(const struct itrace_watchdog *watchdog)
 
 static void look(struct work_struct *work)
 {
-	struct itrace_stream *stream = container_of(work, struct itrace_stream, watchdog.work.work);
-	struct itrace_watchdog *watchdog = &stream->watchdog;
-	bool stuck = is_exiting(watchdog->owner) && itrace_tasks_search(stream, is_waiting, NULL);
+	struct itrace_group *group = container_of(work, struct itrace_group, watchdog.work.work);
+	struct itrace_watchdog *watchdog = &group->watchdog;
+	bool stuck = is_exiting(watchdog->owner) && itrace_tasks_search(group, is_waiting, NULL);
 
-	if (!atomic_read(&stream->channel->targets))
+	if (!atomic_read(&group->stream.channel->targets))
 		return;
 	/* Twice, since an owner that has passed the session on is free to exit. */
 	if (stuck && watchdog->owner_was_stuck)
 		WRITE_ONCE(watchdog->deadline, ktime_get());
 	watchdog->owner_was_stuck = stuck;
 
-	if (itrace_watchdog_due(stream))
-		watchdog->stop(stream);
+	if (itrace_watchdog_due(group))
+		watchdog->stop(group);
 	if (watchdog->owner || READ_ONCE(watchdog->deadline))
 		queue_delayed_work(system_dfl_wq, &watchdog->work, next_look(watchdog));
 }
 
-void itrace_watchdog_start(struct itrace_stream *stream, unsigned int delay_ms)
+void itrace_watchdog_start(struct itrace_group *group, unsigned int delay_ms)
 {
-	struct itrace_watchdog *watchdog = &stream->watchdog;
+	struct itrace_watchdog *watchdog = &group->watchdog;
 	u64 ms = watchdog->duration_ms;
 
 	WRITE_ONCE(watchdog->deadline, ms ? ktime_add_ms(ktime_get(), ms + delay_ms) : 0);
@@ -74,16 +74,16 @@ void itrace_watchdog_start(struct itrace_stream *stream, unsigned int delay_ms)
 		mod_delayed_work(system_dfl_wq, &watchdog->work, next_look(watchdog));
 }
 
-void itrace_watchdog_init(struct itrace_stream *stream, struct pid *owner,
-			  void (*stop)(struct itrace_stream *stream))
+void itrace_watchdog_init(struct itrace_group *group, struct pid *owner,
+			  void (*stop)(struct itrace_group *group))
 {
-	stream->watchdog.owner = get_pid(owner);
-	stream->watchdog.stop = stop;
-	INIT_DELAYED_WORK(&stream->watchdog.work, look);
+	group->watchdog.owner = get_pid(owner);
+	group->watchdog.stop = stop;
+	INIT_DELAYED_WORK(&group->watchdog.work, look);
 }
 
-void itrace_watchdog_destroy(struct itrace_stream *stream)
+void itrace_watchdog_destroy(struct itrace_group *group)
 {
-	cancel_delayed_work_sync(&stream->watchdog.work);
-	put_pid(stream->watchdog.owner);
+	cancel_delayed_work_sync(&group->watchdog.work);
+	put_pid(group->watchdog.owner);
 }

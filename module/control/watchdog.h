@@ -6,18 +6,18 @@
 #ifndef ITRACE_WATCHDOG_H
 #define ITRACE_WATCHDOG_H
 
-#include "stream/stream.h"
+#include "stream/group.h"
 
 #define ITRACE_DURATION_MS_MAX	(KTIME_MAX / NSEC_PER_MSEC / 2)
 
 /* @stop is called from a worker, and may sleep. */
-void itrace_watchdog_init(struct itrace_stream *stream, struct pid *owner,
-			  void (*stop)(struct itrace_stream *stream));
-/* Sleeps, and not under the control lock. The stream must have no target. */
-void itrace_watchdog_destroy(struct itrace_stream *stream);
+void itrace_watchdog_init(struct itrace_group *group, struct pid *owner,
+			  void (*stop)(struct itrace_group *group));
+/* Sleeps, and not under the control lock. The group must have no target. */
+void itrace_watchdog_destroy(struct itrace_group *group);
 
 /* Under the control lock. Counts the duration from @delay_ms after now. */
-void itrace_watchdog_start(struct itrace_stream *stream, unsigned int delay_ms);
-bool itrace_watchdog_due(const struct itrace_stream *stream);
+void itrace_watchdog_start(struct itrace_group *group, unsigned int delay_ms);
+bool itrace_watchdog_due(const struct itrace_group *group);
 
 #endif /* ITRACE_WATCHDOG_H */

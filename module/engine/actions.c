@@ -119,7 +119,7 @@ void itrace_visit_act(const struct itrace_visit *visit, struct itrace_task *thre
 	if (window->state == ITRACE_WINDOW_NEW)
 		itrace_window_begin(window, out);
 	if (visit->actions & BIT(ITRACE_ACTION_STOP) && itrace_window_stop(window, out))
-		itrace_window_freeze(trigger->stream);
+		itrace_window_freeze(trigger->group);
 	if (visit->actions & BIT(ITRACE_ACTION_LEAVE))
 		leave_copies(window, out, READ_ONCE(trigger->inlining.left), regs, visit->cfa);
 	if (visit->actions & BIT(ITRACE_ACTION_FUNCTION))
@@ -150,8 +150,8 @@ static noinline bool visit_spots(struct itrace_task *thread, struct itrace_outpu
 		if (!itrace_spot_by_address(spot))
 			continue;
 		thread->steps_past_spot = 0;
-		if (trigger->stream != thread->writer.stream || READ_ONCE(trigger->removed) ||
-		    READ_ONCE(trigger->stream->frozen))
+		if (trigger->group != thread->writer.group || READ_ONCE(trigger->removed) ||
+		    READ_ONCE(trigger->group->frozen))
 			continue;
 		instruction_pointer_set(&thread->before, ip);
 		itrace_visit_read(&visit, thread, trigger, &thread->before, false);

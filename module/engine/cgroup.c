@@ -10,7 +10,7 @@
 struct cgroup_entry {
 	struct list_head node;
 	struct cgroup *cgroup;
-	struct itrace_stream *stream;
+	struct itrace_group *group;
 	struct pid_namespace *pid_ns;
 	u64 origin;
 };
@@ -18,15 +18,15 @@ struct cgroup_entry {
 /* Changed under the control lock, and read with interrupts off. */
 static LIST_HEAD(entries);
 
-int itrace_cgroups_add(struct itrace_stream *stream, struct cgroup *cgroup, u64 origin)
+int itrace_cgroups_add(struct itrace_group *group, struct cgroup *cgroup, u64 origin)
 {
 	unsigned int count = 0;
 	struct cgroup_entry *entry;
 
 	list_for_each_entry(entry, &entries, node) {
-		if (entry->stream == stream && entry->cgroup == cgroup)
+		if (entry->group == group && entry->cgroup == cgroup)
 			return 0;
-		if (entry->stream == stream)
+		if (entry->group == group)
 			count++;
 		else if (cgroup_is_descendant(cgroup, entry->cgroup) ||
 			 cgroup_is_descendant(entry->cgroup, cgroup))
@@ -40,10 +40,10 @@ int itrace_cgroups_add(struct itrace_stream *stream, struct cgroup *cgroup, u64 
 		return -ENOMEM;
 	cgroup_get(cgroup);
 	entry->cgroup = cgroup;
-	entry->stream = stream;
+	entry->group = group;
 	entry->origin = origin;
 	entry->pid_ns = get_pid_ns(task_active_pid_ns(current));
-	itrace_channel_add_target(stream->channel);
+	itrace_channel_add_target(group->stream.channel);
 	list_add_rcu(&entry->node, &entries);
 	return 0;
 }
@@ -52,7 +52,7 @@ static void drop_entry(struct cgroup_entry *entry)
 {
 	list_del_rcu(&entry->node);
 	synchronize_rcu_expedited();
-	itrace_channel_drop_target(entry->stream->channel);
+	itrace_channel_drop_target(entry->group->stream.channel);
 	put_pid_ns(entry->pid_ns);
 	cgroup_put(entry->cgroup);
 	kfree(entry);
@@ -70,13 +70,13 @@ static void drop_if(bool (*match)(const struct cgroup_entry *, const struct cgro
 
 static bool has_target(const struct cgroup_entry *entry, const struct cgroup_entry *wanted)
 {
-	return (!wanted->stream || entry->stream == wanted->stream) &&
+	return (!wanted->group || entry->group == wanted->group) &&
 	       (!wanted->cgroup || entry->cgroup == wanted->cgroup);
 }
 
-void itrace_cgroups_remove(struct itrace_stream *stream, struct cgroup *cgroup)
+void itrace_cgroups_remove(struct itrace_group *group, struct cgroup *cgroup)
 {
-	drop_if(has_target, &(struct cgroup_entry){ .stream = stream, .cgroup = cgroup });
+	drop_if(has_target, &(struct cgroup_entry){ .group = group, .cgroup = cgroup });
 }
 
 static bool has_origin(const struct cgroup_entry *entry, const struct cgroup_entry *wanted)
@@ -91,7 +91,7 @@ void itrace_cgroups_undo(u64 origin)
 
 static bool is_frozen(const struct cgroup_entry *entry, const struct cgroup_entry *unused)
 {
-	return READ_ONCE(entry->stream->frozen);
+	return READ_ONCE(entry->group->frozen);
 }
 
 void itrace_cgroups_remove_frozen(void)
@@ -114,7 +114,7 @@ bool itrace_cgroup_holds(struct cgroup *cgroup, struct task_struct *task)
 	return holds;
 }
 
-/* There is at most one stream to find, as the cgroups of two streams never overlap. */
+/* There is at most one group to find, as the cgroups of two groups never overlap. */
 static struct cgroup_entry *entry_of(struct task_struct *task)
 {
 	struct cgroup_entry *entry;
@@ -129,7 +129,7 @@ bool itrace_cgroups_cover(struct itrace_task *thread)
 {
 	struct cgroup_entry *entry = entry_of(thread->task);
 
-	return entry && entry->stream == thread->writer.stream;
+	return entry && entry->group == thread->writer.group;
 }
 
 bool itrace_cgroups_follow(struct task_struct *task, struct itrace_task *parent)
@@ -139,10 +139,10 @@ bool itrace_cgroups_follow(struct task_struct *task, struct itrace_task *parent)
 
 	if (!entry || !itrace_is_user_task(task))
 		return true;
-	claim.stream = entry->stream;
+	claim.group = entry->group;
 	claim.pid_ns = entry->pid_ns;
 	claim.origin = entry->origin;
-	if (parent && parent->writer.stream == entry->stream)
+	if (parent && parent->writer.group == entry->group)
 		claim.parent = parent;
 	return itrace_task_follow(task, &claim);
 }

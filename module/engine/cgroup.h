@@ -11,12 +11,12 @@
 
 /*
  * Under the control lock. Adding fails with -EBUSY if the cgroup overlaps one
- * of another stream. It does not claim the present members, and removing does
+ * of another group. It does not claim the present members, and removing does
  * not stop them.
  */
-int itrace_cgroups_add(struct itrace_stream *stream, struct cgroup *cgroup, u64 origin);
-/* NULL stands for every stream, or every cgroup. */
-void itrace_cgroups_remove(struct itrace_stream *stream, struct cgroup *cgroup);
+int itrace_cgroups_add(struct itrace_group *group, struct cgroup *cgroup, u64 origin);
+/* NULL stands for every group, or every cgroup. */
+void itrace_cgroups_remove(struct itrace_group *group, struct cgroup *cgroup);
 /* Removes those that were added with @origin. */
 void itrace_cgroups_undo(u64 origin);
 void itrace_cgroups_remove_frozen(void);
@@ -24,7 +24,7 @@ bool itrace_cgroups_any(void);
 
 /* Any context. */
 bool itrace_cgroup_holds(struct cgroup *cgroup, struct task_struct *task);
-/* Interrupts off. Whether one of the stream's cgroups holds the thread. */
+/* Interrupts off. Whether one of the group's cgroups holds the thread. */
 bool itrace_cgroups_cover(struct itrace_task *thread);
 
 /*

@@ -37,7 +37,7 @@ void itrace_engine_switch(struct itrace_task *thread)
 		itrace_step_disarm(&old->step, task_pt_regs(current));
 		itrace_syscall_step_leave_cpu(old);
 		itrace_engine_count_time(old);
-		itrace_output_flush(this_cpu_ptr(old->writer.stream->outputs));
+		itrace_output_flush(this_cpu_ptr(old->writer.group->stream.outputs));
 	}
 	if (thread) {
 		thread->writer.counters->on_cpu_since = get_cycles();
@@ -169,7 +169,7 @@ static bool wants_batch(struct itrace_task *thread)
 		thread->step.starved = false;
 		return true;
 	}
-	return itrace_setting(thread->writer.stream, ITRACE_SET_ENGINE) == ITRACE_ENGINE_FAST;
+	return itrace_setting(thread->writer.group, ITRACE_SET_ENGINE) == ITRACE_ENGINE_FAST;
 }
 
 __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
@@ -312,7 +312,7 @@ __flatten void itrace_engine_returning(struct pt_regs *regs)
 	out = itrace_engine_enter(thread, ITRACE_ENTRY_OTHER);
 	if (unlikely(thread->write_fault.addr))
 		itrace_conclude_write(thread, regs);
-	if (!out || READ_ONCE(thread->writer.stream->frozen))
+	if (!out || READ_ONCE(thread->writer.group->frozen))
 		return;
 	update_window(thread, out);
 	breakpoints = itrace_task_breakpoints(thread);
@@ -349,14 +349,14 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		record_outcome(thread, out);
 		if (thread->window.state == ITRACE_WINDOW_OPEN &&
 		    thread->window.place != ITRACE_CALL_AWAY)
-			itrace_window_closed(thread->writer.stream, thread->window.number);
+			itrace_window_closed(thread->writer.group, thread->window.number);
 		itrace_record_skipped(out);
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);
 	}
 	itrace_lookup_abandon(thread);
-	itrace_ledger_end(&thread->writer.stream->ledger, thread->writer.counters);
-	itrace_channel_drop_target(thread->writer.stream->channel);
+	itrace_ledger_end(&thread->writer.group->stream.ledger, thread->writer.counters);
+	itrace_channel_drop_target(thread->writer.group->stream.channel);
 	itrace_task_put(thread);
 }
 

@@ -221,7 +221,7 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 		record_signal(out, delivery);
 	}
 	if (delivery->action->sa.sa_handler == SIG_DFL && sig_kernel_coredump(delivery->signal))
-		itrace_window_freeze(thread->writer.stream);
+		itrace_window_freeze(thread->writer.group);
 }
 
 static void on_signal(void *unused, int signal, struct kernel_siginfo *info,
@@ -253,7 +253,7 @@ static unsigned int inherited_reasons(const struct itrace_task *parent, struct t
 	if (same_thread_group(parent->task, child))
 		return reasons & (ITRACE_BY_PROCESS | ITRACE_BY_EXEC);
 	if (reasons & (ITRACE_BY_THREAD | ITRACE_BY_PROCESS) &&
-	    itrace_setting(parent->writer.stream, ITRACE_SET_INHERIT))
+	    itrace_setting(parent->writer.group, ITRACE_SET_INHERIT))
 		return ITRACE_BY_PROCESS;
 	return 0;
 }
@@ -274,7 +274,7 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 	parent = itrace_task_find(forker);
 	if (parent) {
 		struct itrace_claim claim = {
-			.stream = parent->writer.stream,
+			.group = parent->writer.group,
 			.pid_ns = parent->pid_ns,
 			.reasons = inherited_reasons(parent, child),
 			.origin = parent->origin,
@@ -308,10 +308,10 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	itrace_record_tag(out, 0);
 	if (thread->window.place != ITRACE_NO_CALL)
 		itrace_window_stop(&thread->window, out);
-	if (READ_ONCE(thread->writer.stream->nr_triggers) &&
+	if (READ_ONCE(thread->writer.group->rules.nr_triggers) &&
 	    !itrace_breakpoints_survey(current->mm))
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
-	if (itrace_setting(thread->writer.stream, ITRACE_SET_HOLD_CONTAINERS) && has_own_root())
+	if (itrace_setting(thread->writer.group, ITRACE_SET_HOLD_CONTAINERS) && has_own_root())
 		itrace_hold(thread);
 }
 

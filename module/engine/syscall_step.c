@@ -146,7 +146,7 @@ static void record_passed(struct itrace_output *out, u64 reason)
 void itrace_syscall_step_follow(struct itrace_task *thread, struct itrace_output *out, long nr)
 {
 	if (!out->follows_calls ||
-	    !itrace_syscall_filter_passes(&thread->writer.stream->syscalls, nr,
+	    !itrace_syscall_filter_passes(&thread->writer.group->settings.syscalls, nr,
 					  in_compat_syscall()))
 		return;
 	if (!READ_ONCE(probing)) {

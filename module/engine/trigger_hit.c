@@ -16,7 +16,7 @@
 static struct itrace_output *output_of(struct itrace_task *thread)
 {
 	if (thread != __this_cpu_read(itrace_running) || itrace_task_dormant(thread) ||
-	    READ_ONCE(thread->writer.stream->frozen))
+	    READ_ONCE(thread->writer.group->frozen))
 		return NULL;
 	return itrace_output_get(&thread->writer);
 }
@@ -79,7 +79,7 @@ bool itrace_trigger_hit(struct itrace_trigger *trigger, struct pt_regs *regs)
 		return false;
 
 	/* A thread of another group only gets its instruction armed, which saves it a gap. */
-	ours = thread->writer.stream == trigger->stream;
+	ours = thread->writer.group == trigger->group;
 	if (ours && !itrace_task_dormant(thread))
 		itrace_visit_read(&visit, thread, trigger, regs, true);
 	/* No step exception comes at which the thread could wait for this. */

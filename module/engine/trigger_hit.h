@@ -7,7 +7,7 @@
 
 /*
  * The current task is at @trigger, before its instruction. Sleeps. Returns false
- * if the trigger's stream does not trace it.
+ * if the trigger's group does not trace it.
  */
 bool itrace_trigger_hit(struct itrace_trigger *trigger, struct pt_regs *regs);
 

@@ -40,7 +40,7 @@ static int compare_ids(const void *a, const void *b)
 	return ((const struct entry *)a)->id - ((const struct entry *)b)->id;
 }
 
-char *itrace_list_threads(struct itrace_stream *stream, unsigned int listing)
+char *itrace_list_threads(struct itrace_group *group, unsigned int listing)
 {
 	struct entries *entries = kvmalloc(sizeof(*entries), ITRACE_GFP_LARGE);
 	size_t size, used = 0;
@@ -51,7 +51,7 @@ char *itrace_list_threads(struct itrace_stream *stream, unsigned int listing)
 		return NULL;
 	entries->listing = listing;
 	entries->count = 0;
-	itrace_tasks_visit(stream, add_entry, entries, NULL);
+	itrace_tasks_visit(group, add_entry, entries, NULL);
 	sort(entries->list, entries->count, sizeof(struct entry), compare_ids, NULL);
 
 	size = entries->count * LINE_CHARS + 1;
@@ -69,12 +69,12 @@ char *itrace_list_threads(struct itrace_stream *stream, unsigned int listing)
 	return text;
 }
 
-char *itrace_list_counters(struct itrace_stream *stream, unsigned int unused)
+char *itrace_list_counters(struct itrace_group *group, unsigned int unused)
 {
 	/* This brings the time of the running threads up to date. */
 	itrace_control_lock();
 	if (itrace_task_count())
 		itrace_engine_sync();
 	itrace_control_unlock();
-	return itrace_ledger_show(&stream->ledger);
+	return itrace_ledger_show(&group->stream.ledger);
 }

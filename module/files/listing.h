@@ -11,7 +11,7 @@ enum itrace_listing {
 	ITRACE_LIST_HELD_THREADS,
 };
 
-char *itrace_list_threads(struct itrace_stream *stream, unsigned int listing);
-char *itrace_list_counters(struct itrace_stream *stream, unsigned int unused);
+char *itrace_list_threads(struct itrace_group *group, unsigned int listing);
+char *itrace_list_counters(struct itrace_group *group, unsigned int unused);
 
 #endif /* ITRACE_LISTING_H */

@@ -11,23 +11,23 @@
 #include "memory.h"
 #include "thread/mapping_lookup.h"
 
-static struct itrace_ranges *ranges_of(struct itrace_stream *stream)
+static struct itrace_ranges *ranges_of(struct itrace_group *group)
 {
-	return rcu_dereference_protected(stream->ranges, true);
+	return rcu_dereference_protected(group->rules.ranges, true);
 }
 
-static void replace_ranges(struct itrace_stream *stream, struct itrace_ranges *ranges)
+static void replace_ranges(struct itrace_group *group, struct itrace_ranges *ranges)
 {
-	struct itrace_ranges *old = ranges_of(stream);
+	struct itrace_ranges *old = ranges_of(group);
 
-	rcu_assign_pointer(stream->ranges, ranges);
+	rcu_assign_pointer(group->rules.ranges, ranges);
 	/* Only hooks read them. */
 	if (old)
 		itrace_engine_sync();
 	itrace_ranges_free(old);
 }
 
-static int extend_ranges(struct itrace_stream *stream, char *line)
+static int extend_ranges(struct itrace_group *group, char *line)
 {
 	struct itrace_ranges *ranges;
 	struct itrace_range range;
@@ -36,23 +36,23 @@ static int extend_ranges(struct itrace_stream *stream, char *line)
 	if (err)
 		return err;
 	itrace_control_lock();
-	ranges = itrace_ranges_add(ranges_of(stream), &range);
+	ranges = itrace_ranges_add(ranges_of(group), &range);
 	if (!IS_ERR(ranges))
-		replace_ranges(stream, ranges);
+		replace_ranges(group, ranges);
 	itrace_control_unlock();
 	if (range.file)
 		fput(range.file);
 	return PTR_ERR_OR_ZERO(ranges);
 }
 
-static void clear_ranges(struct itrace_stream *stream)
+static void clear_ranges(struct itrace_group *group)
 {
-	replace_ranges(stream, NULL);
+	replace_ranges(group, NULL);
 }
 
-static void show_ranges(struct itrace_stream *stream, struct seq_buf *text)
+static void show_ranges(struct itrace_group *group, struct seq_buf *text)
 {
-	itrace_ranges_show(ranges_of(stream), text);
+	itrace_ranges_show(ranges_of(group), text);
 }
 
 struct placement {
@@ -76,7 +76,7 @@ static bool place_watch(struct itrace_task *thread, void *data)
 }
 
 /* NAME SIZE ADDRESS, and a pid if that is its address in only one process. */
-static int add_watch(struct itrace_stream *stream, char *line)
+static int add_watch(struct itrace_group *group, char *line)
 {
 	const char *name = itrace_next_word(&line), *pid;
 	struct placement placement = {};
@@ -94,13 +94,13 @@ static int add_watch(struct itrace_stream *stream, char *line)
 	if (strlen(name) > ITRACE_WATCH_NAME_MAX)
 		return -ENAMETOOLONG;
 
-	while (placement.index < stream->nr_watches &&
-	       strcmp(stream->watches[placement.index].name, name))
+	while (placement.index < group->rules.nr_watches &&
+	       strcmp(group->rules.watches[placement.index].name, name))
 		placement.index++;
 	if (placement.index == ITRACE_WATCHES_MAX)
 		return -ENOSPC;
-	watch = &stream->watches[placement.index];
-	if (placement.index == stream->nr_watches) {
+	watch = &group->rules.watches[placement.index];
+	if (placement.index == group->rules.nr_watches) {
 		strscpy(watch->name, name, sizeof(watch->name));
 		watch->size = size;
 	} else if (watch->size != size) {
@@ -109,51 +109,53 @@ static int add_watch(struct itrace_stream *stream, char *line)
 
 	if (!placement.pid)
 		WRITE_ONCE(watch->addr, placement.addr);
-	itrace_tasks_visit(stream, place_watch, &placement, NULL);
+	itrace_tasks_visit(group, place_watch, &placement, NULL);
 	if (placement.pid && !placement.found)
 		return -ESRCH;
-	WRITE_ONCE(stream->watch_changes, stream->watch_changes + 1);
+	WRITE_ONCE(group->rules.watch_changes, group->rules.watch_changes + 1);
 	/* Pairs with itrace_watch_count(). */
-	smp_store_release(&stream->nr_watches, max(stream->nr_watches, placement.index + 1));
+	smp_store_release(&group->rules.nr_watches,
+			  max(group->rules.nr_watches, placement.index + 1));
 	return 0;
 }
 
-static int extend_watches(struct itrace_stream *stream, char *line)
+static int extend_watches(struct itrace_group *group, char *line)
 {
 	int err;
 
 	itrace_control_lock();
-	err = add_watch(stream, line);
+	err = add_watch(group, line);
 	itrace_control_unlock();
 	return err;
 }
 
-static void clear_watches(struct itrace_stream *stream)
+static void clear_watches(struct itrace_group *group)
 {
 	struct placement nowhere = {};
 
-	WRITE_ONCE(stream->nr_watches, 0);
+	WRITE_ONCE(group->rules.nr_watches, 0);
 	for (; nowhere.index < ITRACE_WATCHES_MAX; nowhere.index++) {
-		WRITE_ONCE(stream->watches[nowhere.index].addr, 0);
-		itrace_tasks_visit(stream, place_watch, &nowhere, NULL);
+		WRITE_ONCE(group->rules.watches[nowhere.index].addr, 0);
+		itrace_tasks_visit(group, place_watch, &nowhere, NULL);
 	}
 	/* The names may be rewritten once no hook is using them. */
 	itrace_engine_sync();
 }
 
-static void show_watches(struct itrace_stream *stream, struct seq_buf *text)
+static void show_watches(struct itrace_group *group, struct seq_buf *text)
 {
 	const struct itrace_watch *watch;
 
-	for (watch = stream->watches; watch < stream->watches + stream->nr_watches; watch++)
+	for (watch = group->rules.watches; watch < group->rules.watches + group->rules.nr_watches;
+	     watch++)
 		seq_buf_printf(text, "%s %u %#llx\n", watch->name, watch->size, watch->addr);
 }
 
 static const struct {
 	/* Takes the control lock itself, since opening a file may never end. */
-	int (*add)(struct itrace_stream *stream, char *line);
-	void (*clear)(struct itrace_stream *stream);
-	void (*show)(struct itrace_stream *stream, struct seq_buf *text);
+	int (*add)(struct itrace_group *group, char *line);
+	void (*clear)(struct itrace_group *group);
+	void (*show)(struct itrace_group *group, struct seq_buf *text);
 } lists[] = {
 	[ITRACE_RULES_RANGES] = { extend_ranges, clear_ranges, show_ranges },
 	[ITRACE_RULES_EVENTS] = { itrace_triggers_add, itrace_triggers_clear,
@@ -162,7 +164,7 @@ static const struct {
 	[ITRACE_RULES_UNREACHED] = { .show = itrace_triggers_show_unreached },
 };
 
-int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list, char *line)
+int itrace_rules_write(struct itrace_group *group, enum itrace_rule_list list, char *line)
 {
 	int err = 0;
 
@@ -170,10 +172,10 @@ int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list,
 	if (strchr(line, '\n'))
 		return -EINVAL;
 	if (strcasecmp(line, "clear")) {
-		err = lists[list].add(stream, line);
+		err = lists[list].add(group, line);
 	} else {
 		itrace_control_lock();
-		lists[list].clear(stream);
+		lists[list].clear(group);
 		itrace_control_unlock();
 	}
 
@@ -183,7 +185,7 @@ int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list,
 	return err;
 }
 
-char *itrace_rules_show(struct itrace_stream *stream, enum itrace_rule_list list)
+char *itrace_rules_show(struct itrace_group *group, enum itrace_rule_list list)
 {
 	size_t size;
 
@@ -195,7 +197,7 @@ char *itrace_rules_show(struct itrace_stream *stream, enum itrace_rule_list list
 			return NULL;
 		seq_buf_init(&text, buffer, size);
 		itrace_control_lock();
-		lists[list].show(stream, &text);
+		lists[list].show(group, &text);
 		itrace_control_unlock();
 		if (!seq_buf_has_overflowed(&text))
 			return buffer;
@@ -203,10 +205,10 @@ char *itrace_rules_show(struct itrace_stream *stream, enum itrace_rule_list list
 	}
 }
 
-void itrace_rules_clear_all(struct itrace_stream *stream)
+void itrace_rules_clear_all(struct itrace_group *group)
 {
 	itrace_control_lock();
-	clear_ranges(stream);
-	itrace_triggers_clear(stream);
+	clear_ranges(group);
+	itrace_triggers_clear(group);
 	itrace_control_unlock();
 }

@@ -13,9 +13,9 @@ enum itrace_rule_list {
 };
 
 /* @line is a rule to add, or "clear". */
-int itrace_rules_write(struct itrace_stream *stream, enum itrace_rule_list list, char *line);
+int itrace_rules_write(struct itrace_group *group, enum itrace_rule_list list, char *line);
 /* The rules, a line each. Free with kvfree(). */
-char *itrace_rules_show(struct itrace_stream *stream, enum itrace_rule_list list);
-void itrace_rules_clear_all(struct itrace_stream *stream);
+char *itrace_rules_show(struct itrace_group *group, enum itrace_rule_list list);
+void itrace_rules_clear_all(struct itrace_group *group);
 
 #endif /* ITRACE_RULE_FILES_H */

@@ -8,7 +8,7 @@
 #include <linux/capability.h>
 #include <linux/module.h>
 
-#include "files/group.h"
+#include "files/groups.h"
 #include "files/session.h"
 
 static int session_open(struct inode *inode, struct file *file)

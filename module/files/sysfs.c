@@ -6,7 +6,7 @@
 
 #include "compat.h"
 #include "control/control.h"
-#include "files/group.h"
+#include "files/groups.h"
 #include "files/listing.h"
 #include "files/rule_files.h"
 #include "files/snapshot.h"
@@ -17,15 +17,10 @@
 struct group_file {
 	struct kobj_attribute attr;
 	/* @text is without the white space around it. */
-	int (*write)(struct itrace_stream *stream, const struct group_file *file, char *text);
+	int (*write)(struct itrace_group *group, const struct group_file *file, char *text);
 	unsigned int index;		/* of the setting, limit, list or counter */
 	const char *const *choices;	/* in the order of the setting's values; NULL ends them */
 };
-
-static struct itrace_stream *stream_of(struct kobject *kobj)
-{
-	return &itrace_group_of(kobj)->stream;
-}
 
 static const struct group_file *file_of(struct kobj_attribute *attr)
 {
@@ -46,7 +41,7 @@ static ssize_t checked_write(struct kobject *kobj, const struct group_file *file
 	text = kmemdup_nul(buf, count, GFP_KERNEL);
 	if (!text)
 		return -ENOMEM;
-	err = file->write(stream_of(kobj), file, strim(text));
+	err = file->write(itrace_group_of(kobj), file, strim(text));
 	kfree(text);
 	return err ?: (ssize_t)count;
 }
@@ -60,7 +55,7 @@ static ssize_t store(struct kobject *kobj, struct kobj_attribute *attr, const ch
 #define GROUP_FILE(name, mode, show, ...) \
 	(&((struct group_file) { .attr = __ATTR(name, mode, show, store), __VA_ARGS__ }).attr.attr)
 
-static int write_enable(struct itrace_stream *stream, const struct group_file *file,
+static int write_enable(struct itrace_group *group, const struct group_file *file,
 			char *text)
 {
 	struct itrace_targets *targets = itrace_targets_parse(text);
@@ -68,7 +63,7 @@ static int write_enable(struct itrace_stream *stream, const struct group_file *f
 
 	if (IS_ERR(targets))
 		return PTR_ERR(targets);
-	err = itrace_enable(stream, targets);
+	err = itrace_enable(group, targets);
 	itrace_targets_free(targets);
 	return err;
 }
@@ -83,7 +78,7 @@ static bool names_all(const struct itrace_targets *targets)
 	return false;
 }
 
-static int write_disable(struct itrace_stream *stream, const struct group_file *file,
+static int write_disable(struct itrace_group *group, const struct group_file *file,
 			 char *text)
 {
 	struct itrace_targets *targets = itrace_targets_parse(text);
@@ -91,9 +86,9 @@ static int write_disable(struct itrace_stream *stream, const struct group_file *
 	if (IS_ERR(targets))
 		return PTR_ERR(targets);
 	if (names_all(targets))
-		itrace_disable_all(itrace_stream_is_default(stream) ? NULL : stream);
+		itrace_disable_all(itrace_group_is_default(group) ? NULL : group);
 	else
-		itrace_disable(stream, targets);
+		itrace_disable(group, targets);
 	itrace_targets_free(targets);
 	return 0;
 }
@@ -103,7 +98,7 @@ struct list_file {
 	struct bin_attribute attr;
 	struct group_file file;
 	/* Returns text to be freed with kvfree(). */
-	char *(*list)(struct itrace_stream *stream, unsigned int index);
+	char *(*list)(struct itrace_group *group, unsigned int index);
 };
 
 static ssize_t write_list(struct file *filp, struct kobject *kobj, itrace_bin_attribute *attr,
@@ -124,7 +119,7 @@ static ssize_t read_list(struct file *filp, struct kobject *kobj, itrace_bin_att
 	size = offset ? itrace_snapshot_read(filp, NULL, buf, offset, count) : -ESTALE;
 	if (size != -ESTALE)
 		return size;
-	text = file->list(stream_of(kobj), file->file.index);
+	text = file->list(itrace_group_of(kobj), file->file.index);
 	return text ? itrace_snapshot_read(filp, text, buf, offset, count) : -ENOMEM;
 }
 
@@ -132,39 +127,40 @@ static ssize_t read_list(struct file *filp, struct kobject *kobj, itrace_bin_att
 	(&((struct list_file) { .attr = __BIN_ATTR(name, mode, read_list, write_list, 0), \
 				.file = { .write = writer, .index = which }, .list = lister }).attr)
 
-static int write_held(struct itrace_stream *stream, const struct group_file *file, char *text)
+static int write_held(struct itrace_group *group, const struct group_file *file, char *text)
 {
 	pid_t pid = 0;
 
 	if (strcasecmp(text, "all") && (kstrtoint(text, 10, &pid) || pid <= 0))
 		return -EINVAL;
-	itrace_release_held(stream, pid,
+	itrace_release_held(group, pid,
 			    file->index == ITRACE_LIST_HELD_THREADS ? PIDTYPE_PID : PIDTYPE_TGID);
 	return 0;
 }
 
-static char *list_rules(struct itrace_stream *stream, unsigned int list)
+static char *list_rules(struct itrace_group *group, unsigned int list)
 {
-	return itrace_rules_show(stream, list);
+	return itrace_rules_show(group, list);
 }
 
-static int write_rule(struct itrace_stream *stream, const struct group_file *file, char *text)
+static int write_rule(struct itrace_group *group, const struct group_file *file, char *text)
 {
-	return itrace_rules_write(stream, file->index, text);
+	return itrace_rules_write(group, file->index, text);
 }
 
 static ssize_t show_limit(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%llu\n", READ_ONCE(stream_of(kobj)->limits[file_of(attr)->index]));
+	return sysfs_emit(buf, "%llu\n",
+			  READ_ONCE(itrace_group_of(kobj)->settings.limits[file_of(attr)->index]));
 }
 
-static int write_limit(struct itrace_stream *stream, const struct group_file *file, char *text)
+static int write_limit(struct itrace_group *group, const struct group_file *file, char *text)
 {
 	u64 value;
 	int err = kstrtou64(text, 10, &value);
 
 	if (!err)
-		WRITE_ONCE(stream->limits[file->index], value);
+		WRITE_ONCE(group->settings.limits[file->index], value);
 	return err;
 }
 
@@ -175,10 +171,11 @@ static ssize_t show_setting(struct kobject *kobj, struct kobj_attribute *attr, c
 {
 	const struct group_file *file = file_of(attr);
 
-	return sysfs_emit(buf, "%s\n", file->choices[itrace_setting(stream_of(kobj), file->index)]);
+	return sysfs_emit(buf, "%s\n",
+			  file->choices[itrace_setting(itrace_group_of(kobj), file->index)]);
 }
 
-static int write_setting(struct itrace_stream *stream, const struct group_file *file,
+static int write_setting(struct itrace_group *group, const struct group_file *file,
 			 char *text)
 {
 	unsigned int value = 0;
@@ -186,7 +183,7 @@ static int write_setting(struct itrace_stream *stream, const struct group_file *
 	while (strcasecmp(text, file->choices[value]))
 		if (!file->choices[++value])
 			return -EINVAL;
-	return itrace_set(stream, file->index, value);
+	return itrace_set(group, file->index, value);
 }
 
 #define SETTING_FILE(name, setting, ...) \
@@ -195,37 +192,37 @@ static int write_setting(struct itrace_stream *stream, const struct group_file *
 
 static ssize_t show_size(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%u\n", READ_ONCE(stream_of(kobj)->channel->size_kb));
+	return sysfs_emit(buf, "%u\n", READ_ONCE(itrace_group_of(kobj)->stream.channel->size_kb));
 }
 
-static int write_size(struct itrace_stream *stream, const struct group_file *file, char *text)
+static int write_size(struct itrace_group *group, const struct group_file *file, char *text)
 {
 	unsigned int size_kb;
 
-	return kstrtouint(text, 10, &size_kb) ?: itrace_resize(stream, size_kb);
+	return kstrtouint(text, 10, &size_kb) ?: itrace_resize(group, size_kb);
 }
 
 static ssize_t show_duration(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%llu\n", READ_ONCE(stream_of(kobj)->watchdog.duration_ms));
+	return sysfs_emit(buf, "%llu\n", READ_ONCE(itrace_group_of(kobj)->watchdog.duration_ms));
 }
 
-static int write_duration(struct itrace_stream *stream, const struct group_file *file, char *text)
+static int write_duration(struct itrace_group *group, const struct group_file *file, char *text)
 {
 	u64 ms;
 
-	return kstrtou64(text, 10, &ms) ?: itrace_set_duration(stream, ms);
+	return kstrtou64(text, 10, &ms) ?: itrace_set_duration(group, ms);
 }
 
 static ssize_t show_syscalls(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return itrace_syscall_filter_show(&stream_of(kobj)->syscalls, buf);
+	return itrace_syscall_filter_show(&itrace_group_of(kobj)->settings.syscalls, buf);
 }
 
-static int write_syscalls(struct itrace_stream *stream, const struct group_file *file,
+static int write_syscalls(struct itrace_group *group, const struct group_file *file,
 			  char *text)
 {
-	return itrace_syscall_filter_parse(&stream->syscalls, text);
+	return itrace_syscall_filter_parse(&group->settings.syscalls, text);
 }
 
 static const struct attribute_group control_files = {
@@ -270,7 +267,8 @@ static ssize_t show_stat(struct kobject *kobj, struct kobj_attribute *attr, char
 {
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	return sysfs_emit(buf, "%llu\n", itrace_stream_stat(stream_of(kobj), file_of(attr)->index));
+	return sysfs_emit(buf, "%llu\n",
+			  itrace_stream_stat(itrace_group_of(kobj), file_of(attr)->index));
 }
 
 /* Exact counts of what a process does would tell others of its secrets. */
@@ -296,18 +294,18 @@ static const struct attribute_group stat_files = {
 
 const struct attribute_group *itrace_group_files[] = { &control_files, &stat_files, NULL };
 
-static int write_new_group(struct itrace_stream *stream, const struct group_file *file,
+static int write_new_group(struct itrace_group *group, const struct group_file *file,
 			   char *name)
 {
-	struct itrace_group *group = itrace_group_create(name, NULL);
+	struct itrace_group *created = itrace_group_create(name, NULL);
 
-	if (IS_ERR(group))
-		return PTR_ERR(group);
-	kobject_put(&group->kobj);
+	if (IS_ERR(created))
+		return PTR_ERR(created);
+	kobject_put(&created->kobj);
 	return 0;
 }
 
-static int write_delete_group(struct itrace_stream *stream, const struct group_file *file,
+static int write_delete_group(struct itrace_group *group, const struct group_file *file,
 			      char *name)
 {
 	return itrace_group_delete_named(name);

@@ -47,14 +47,14 @@ bool __itrace_follow_due(struct itrace_window *window, const struct itrace_move 
 
 static bool is_own(const struct itrace_suspension *call, const struct itrace_output *out)
 {
-	return call && call->stream == out->writer->stream->id && call->thread == out->thread;
+	return call && call->group == out->writer->group->id && call->thread == out->thread;
 }
 
 static void bury(struct itrace_suspended *suspended, struct itrace_suspension *call,
 		 struct itrace_output *out)
 {
-	if (call->recorded && call->stream == out->writer->stream->id)
-		itrace_window_closed(out->writer->stream, call->number);
+	if (call->recorded && call->group == out->writer->group->id)
+		itrace_window_closed(out->writer->group, call->number);
 	itrace_suspended_remove(suspended, call);
 }
 
@@ -65,7 +65,7 @@ static void suspend(struct itrace_window *window, struct itrace_output *out,
 		.call = window->call,
 		.sp = window->sp ?: window->call.frame - SZ_16K,
 		.doubtful = window->verdict == ITRACE_CALL_DOUBTFUL,
-		.stream = out->writer->stream->id,
+		.group = out->writer->group->id,
 		.thread = out->thread,
 		.recorded = window->state == ITRACE_WINDOW_OPEN,
 		.number = window->number,
@@ -166,7 +166,7 @@ static void land(struct itrace_window *window, struct itrace_output *out,
 {
 	struct itrace_suspension *found = find_landing(window, suspended, move->sp, regs);
 
-	if (!found || found->stream != out->writer->stream->id)
+	if (!found || found->group != out->writer->group->id)
 		return;
 	if (is_resumed(found, move, window->sp)) {
 		resume(window, out, found);
@@ -204,7 +204,7 @@ static void check_next(struct itrace_suspended *suspended, struct itrace_output 
 
 	suspended->next_checked = next ? itrace_call_key(&next->call) + 1 : 0;
 	if (next && (itrace_call_overwritten(&next->call) ||
-		     (!next->recorded && itrace_window_past_nth(out->writer->stream))))
+		     (!next->recorded && itrace_window_past_nth(out->writer->group))))
 		bury(suspended, next, out);
 }
 

@@ -13,7 +13,7 @@ struct itrace_suspension {
 	struct itrace_call call;
 	u64 sp;			/* near which it was left */
 	bool doubtful;
-	u32 stream, thread;	/* that left it */
+	u32 group, thread;	/* that left it */
 	bool recorded;
 	u64 number, position;	/* of its window */
 };

@@ -6,7 +6,7 @@
 #include <linux/bitmap.h>
 #include <linux/nospec.h>
 
-#include "stream/stream.h"
+#include "stream/group.h"
 
 /* The numbers are the native ABI's, so other calls pass only if everything does. */
 static inline bool itrace_syscall_filter_passes(const struct itrace_syscall_filter *filter,

@@ -6,7 +6,7 @@
 static void record_value(struct itrace_window *window, struct itrace_output *out,
 			 unsigned int index, bool stored)
 {
-	const struct itrace_watch *watch = &out->writer->stream->watches[index];
+	const struct itrace_watch *watch = &out->writer->group->rules.watches[index];
 	u64 addr = READ_ONCE(window->watch_addrs[index]);
 	u64 numbers[] = { addr, watch->size, 0, stored };
 	bool known = window->watches_known & BIT(index);
@@ -27,9 +27,9 @@ static void record_value(struct itrace_window *window, struct itrace_output *out
 
 void __itrace_watch_refresh(struct itrace_window *window, struct itrace_output *out, bool recheck)
 {
-	const struct itrace_stream *stream = out->writer->stream;
-	unsigned int i, count = itrace_watch_count(stream);
-	unsigned int changes = READ_ONCE(stream->watch_changes);
+	const struct itrace_group *group = out->writer->group;
+	unsigned int i, count = itrace_watch_count(group);
+	unsigned int changes = READ_ONCE(group->rules.watch_changes);
 
 	/* Overwriting may leave only this span. */
 	if (window->watches_span != out->span || window->watch_changes != changes)
@@ -44,8 +44,8 @@ void __itrace_watch_refresh(struct itrace_window *window, struct itrace_output *
 void __itrace_watch_stores(struct itrace_window *window, struct itrace_output *out,
 			   const struct itrace_accesses *accesses)
 {
-	const struct itrace_stream *stream = out->writer->stream;
-	unsigned int i, count = itrace_watch_count(stream);
+	const struct itrace_group *group = out->writer->group;
+	unsigned int i, count = itrace_watch_count(group);
 	const struct itrace_access *access;
 
 	for (access = accesses->list; access < accesses->list + accesses->count; access++) {
@@ -53,7 +53,7 @@ void __itrace_watch_stores(struct itrace_window *window, struct itrace_output *o
 			u64 addr = READ_ONCE(window->watch_addrs[i]);
 
 			if (addr < access->addr + access->size &&
-			    access->addr < addr + stream->watches[i].size)
+			    access->addr < addr + group->rules.watches[i].size)
 				record_value(window, out, i, true);
 		}
 	}

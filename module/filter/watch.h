@@ -11,15 +11,15 @@ void __itrace_watch_refresh(struct itrace_window *window, struct itrace_output *
 void __itrace_watch_stores(struct itrace_window *window, struct itrace_output *out,
 			   const struct itrace_accesses *accesses);
 
-static inline unsigned int itrace_watch_count(const struct itrace_stream *stream)
+static inline unsigned int itrace_watch_count(const struct itrace_group *group)
 {
 	/* The watch is filled in first. Pairs with add_watch(). */
-	return smp_load_acquire(&stream->nr_watches);
+	return smp_load_acquire(&group->rules.nr_watches);
 }
 
 static inline bool itrace_watching(const struct itrace_window *window, struct itrace_output *out)
 {
-	return unlikely(itrace_watch_count(out->writer->stream)) &&
+	return unlikely(itrace_watch_count(out->writer->group)) &&
 	       window->state == ITRACE_WINDOW_OPEN;
 }
 

@@ -12,35 +12,35 @@ void itrace_windows_init(void (*frozen)(void))
 	group_frozen = frozen;
 }
 
-static u64 limit(const struct itrace_stream *stream, enum itrace_limit which)
+static u64 limit(const struct itrace_group *group, enum itrace_limit which)
 {
-	return READ_ONCE(stream->limits[which]);
+	return READ_ONCE(group->settings.limits[which]);
 }
 
-bool itrace_window_past_nth(const struct itrace_stream *stream)
+bool itrace_window_past_nth(const struct itrace_group *group)
 {
-	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
+	u64 nth = limit(group, ITRACE_LIMIT_NTH);
 
-	return nth && atomic64_read(&stream->windows) >= nth;
+	return nth && atomic64_read(&group->windows) >= nth;
 }
 
-static void stop_group(struct itrace_stream *stream)
+static void stop_group(struct itrace_group *group)
 {
-	WRITE_ONCE(stream->frozen, true);
+	WRITE_ONCE(group->frozen, true);
 	group_frozen();
 }
 
-void itrace_window_freeze(struct itrace_stream *stream)
+void itrace_window_freeze(struct itrace_group *group)
 {
-	if (itrace_setting(stream, ITRACE_SET_FREEZE))
-		stop_group(stream);
+	if (itrace_setting(group, ITRACE_SET_FREEZE))
+		stop_group(group);
 }
 
-void itrace_window_closed(struct itrace_stream *stream, u64 number)
+void itrace_window_closed(struct itrace_group *group, u64 number)
 {
-	if (number == limit(stream, ITRACE_LIMIT_NTH) &&
-	    itrace_setting(stream, ITRACE_SET_STOP_AFTER_NTH))
-		stop_group(stream);
+	if (number == limit(group, ITRACE_LIMIT_NTH) &&
+	    itrace_setting(group, ITRACE_SET_STOP_AFTER_NTH))
+		stop_group(group);
 }
 
 static void record_window(struct itrace_output *out, enum itrace_window_change change, u64 number)
@@ -59,49 +59,49 @@ static void close_window(struct itrace_window *window)
 }
 
 /* The window goes on, but nothing more of it is wanted. */
-static void mute(struct itrace_window *window, const struct itrace_stream *stream)
+static void mute(struct itrace_window *window, const struct itrace_group *group)
 {
-	if (itrace_window_past_nth(stream) ||
-	    (window->place == ITRACE_NO_CALL && !READ_ONCE(stream->nr_stops)))
+	if (itrace_window_past_nth(group) ||
+	    (window->place == ITRACE_NO_CALL && !READ_ONCE(group->rules.nr_stops)))
 		close_window(window);
 	else
 		window->state = window->place == ITRACE_NO_CALL ? ITRACE_WINDOW_IDLE :
 								  ITRACE_WINDOW_SILENT;
 }
 
-static void take_window(struct itrace_window *window, const struct itrace_stream *stream,
+static void take_window(struct itrace_window *window, const struct itrace_group *group,
 			u64 position)
 {
 	window->state = ITRACE_WINDOW_OPEN;
 	window->position = position;
-	window->skip = limit(stream, ITRACE_LIMIT_SKIP);
-	window->count = limit(stream, ITRACE_LIMIT_COUNT);
-	window->period = limit(stream, ITRACE_LIMIT_PERIOD);
+	window->skip = limit(group, ITRACE_LIMIT_SKIP);
+	window->count = limit(group, ITRACE_LIMIT_COUNT);
+	window->period = limit(group, ITRACE_LIMIT_PERIOD);
 	window->watches_known = 0;
 }
 
-static bool open_window(struct itrace_window *window, struct itrace_stream *stream,
+static bool open_window(struct itrace_window *window, struct itrace_group *group,
 			enum itrace_call_place place)
 {
-	u64 nth = limit(stream, ITRACE_LIMIT_NTH);
+	u64 nth = limit(group, ITRACE_LIMIT_NTH);
 
-	window->number = atomic64_inc_return(&stream->windows);
+	window->number = atomic64_inc_return(&group->windows);
 	window->place = place;
 	if (nth && window->number != nth) {
-		mute(window, stream);
+		mute(window, group);
 		return false;
 	}
-	take_window(window, stream, 0);
+	take_window(window, group, 0);
 	return true;
 }
 
 void itrace_window_begin(struct itrace_window *window, struct itrace_output *out)
 {
-	struct itrace_stream *stream = out->writer->stream;
+	struct itrace_group *group = out->writer->group;
 
 	window->state = ITRACE_WINDOW_CLOSED;
-	if (!READ_ONCE(stream->nr_starts) && !itrace_setting(stream, ITRACE_SET_WAIT_FOR_START))
-		open_window(window, stream, ITRACE_NO_CALL);
+	if (!READ_ONCE(group->rules.nr_starts) && !itrace_setting(group, ITRACE_SET_WAIT_FOR_START))
+		open_window(window, group, ITRACE_NO_CALL);
 }
 
 static void start(struct itrace_window *window, struct itrace_output *out,
@@ -110,7 +110,7 @@ static void start(struct itrace_window *window, struct itrace_output *out,
 	if (window->state == ITRACE_WINDOW_NEW)
 		window->state = ITRACE_WINDOW_CLOSED;
 	if (window->state == ITRACE_WINDOW_CLOSED &&
-	    open_window(window, out->writer->stream, place))
+	    open_window(window, out->writer->group, place))
 		record_window(out, ITRACE_WINDOW_OPENS, window->number);
 }
 
@@ -139,7 +139,7 @@ bool itrace_window_stop(struct itrace_window *window, struct itrace_output *out)
 	close_window(window);
 	if (was_open) {
 		record_window(out, ITRACE_WINDOW_CLOSES, window->number);
-		itrace_window_closed(out->writer->stream, window->number);
+		itrace_window_closed(out->writer->group, window->number);
 	}
 	return was_open;
 }
@@ -159,7 +159,7 @@ void itrace_window_resume(struct itrace_window *window, struct itrace_output *ou
 	window->state = ITRACE_WINDOW_SILENT;
 	if (!recorded)
 		return;
-	take_window(window, out->writer->stream, position);
+	take_window(window, out->writer->group, position);
 	record_window(out, ITRACE_WINDOW_RESUMES, number);
 }
 
@@ -188,15 +188,15 @@ void itrace_window_advance(struct itrace_window *window, struct itrace_output *o
 	if (window->state == ITRACE_WINDOW_OPEN && window->count && !window->period &&
 	    window->position >= window->skip && window->position - window->skip >= window->count) {
 		record_window(out, ITRACE_WINDOW_CLOSES, window->number);
-		itrace_window_closed(out->writer->stream, window->number);
-		mute(window, out->writer->stream);
+		itrace_window_closed(out->writer->group, window->number);
+		mute(window, out->writer->group);
 	}
 }
 
 void itrace_window_note_state(struct itrace_window *window, struct itrace_output *out)
 {
 	itrace_watch_refresh(window, out, false);
-	if (unlikely(itrace_setting(out->writer->stream, ITRACE_SET_GS_TAG)) &&
+	if (unlikely(itrace_setting(out->writer->group, ITRACE_SET_GS_TAG)) &&
 	    window->state == ITRACE_WINDOW_OPEN)
 		itrace_record_tag(out, itrace_arch_register_tag());
 }

@@ -91,11 +91,11 @@ void itrace_window_resume(struct itrace_window *window, struct itrace_output *ou
 			  u64 position, bool recorded);
 
 /* Whether no window that opens from now on is wanted. */
-bool itrace_window_past_nth(const struct itrace_stream *stream);
-/* Ends a flight recording: if the stream is set to freeze, it records no more. */
-void itrace_window_freeze(struct itrace_stream *stream);
+bool itrace_window_past_nth(const struct itrace_group *group);
+/* Ends a flight recording: if the group is set to freeze, it records no more. */
+void itrace_window_freeze(struct itrace_group *group);
 /* A recorded window is over. If no other is wanted, the group stops. */
-void itrace_window_closed(struct itrace_stream *stream, u64 number);
+void itrace_window_closed(struct itrace_group *group, u64 number);
 
 struct itrace_stretch itrace_window_stretch(const struct itrace_window *window);
 /* Accounts for @count instructions of a stretch. */

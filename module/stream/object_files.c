@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * By the time that a recorder reads of a mapping in the stream, its path may
+ * By the time that a recorder reads of a mapping in the group, its path may
  * lead nowhere. So it is handed the file itself when code first runs in it.
  *
  * The thread waits meanwhile. Its file is then still unchanged, and is held no

@@ -29,54 +29,53 @@
 
 static atomic64_t last_span;
 
-int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
+int itrace_stream_init(struct itrace_group *group, struct dentry *dir,
 		       const struct itrace_channel_ops *ops)
 {
 	unsigned int cpu;
 	int err;
 
-	stream->outputs = alloc_percpu(struct itrace_output);
-	if (!stream->outputs)
+	group->stream.outputs = alloc_percpu(struct itrace_output);
+	if (!group->stream.outputs)
 		return -ENOMEM;
-	itrace_ledger_init(&stream->ledger);
-	stream->id = get_random_u32();
-	stream->settings[ITRACE_SET_VALUES] = true;
-	stream->settings[ITRACE_SET_INHERIT] = true;
+	itrace_ledger_init(&group->stream.ledger);
+	group->id = get_random_u32();
 
-	stream->object_files = itrace_object_files_create(dir);
-	err = PTR_ERR_OR_ZERO(stream->object_files);
+	group->stream.object_files = itrace_object_files_create(dir);
+	err = PTR_ERR_OR_ZERO(group->stream.object_files);
 	if (err)
 		goto free_outputs;
-	stream->channel = itrace_channel_create(dir, ops, stream);
-	err = PTR_ERR_OR_ZERO(stream->channel);
+	group->stream.channel = itrace_channel_create(dir, ops, group);
+	err = PTR_ERR_OR_ZERO(group->stream.channel);
 	if (err)
 		goto destroy_files;
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(stream->outputs, cpu)->buffer = per_cpu_ptr(stream->channel->buffers, cpu);
+		per_cpu_ptr(group->stream.outputs, cpu)->buffer =
+			per_cpu_ptr(group->stream.channel->buffers, cpu);
 	return 0;
 
 destroy_files:
-	itrace_object_files_destroy(stream->object_files);
+	itrace_object_files_destroy(group->stream.object_files);
 free_outputs:
-	free_percpu(stream->outputs);
+	free_percpu(group->stream.outputs);
 	return err;
 }
 
-void itrace_stream_destroy(struct itrace_stream *stream)
+void itrace_stream_destroy(struct itrace_group *group)
 {
-	itrace_channel_destroy(stream->channel);
-	itrace_object_files_destroy(stream->object_files);
-	itrace_ledger_destroy(&stream->ledger);
-	free_percpu(stream->outputs);
+	itrace_channel_destroy(group->stream.channel);
+	itrace_object_files_destroy(group->stream.object_files);
+	itrace_ledger_destroy(&group->stream.ledger);
+	free_percpu(group->stream.outputs);
 }
 
-u64 itrace_stream_stat(struct itrace_stream *stream, unsigned int stat)
+u64 itrace_stream_stat(struct itrace_group *group, unsigned int stat)
 {
 	unsigned int cpu;
 	u64 sum = 0;
 
 	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(per_cpu_ptr(stream->outputs, cpu)->stats[stat]);
+		sum += READ_ONCE(per_cpu_ptr(group->stream.outputs, cpu)->stats[stat]);
 	return sum;
 }
 
@@ -108,18 +107,18 @@ void itrace_output_end_span(struct itrace_output *out)
 
 struct itrace_output *itrace_output_get(struct itrace_writer *writer)
 {
-	struct itrace_stream *stream = writer->stream;
-	struct itrace_output *out = this_cpu_ptr(stream->outputs);
-	int restarts = atomic_read(&stream->channel->restarts);
+	struct itrace_group *group = writer->group;
+	struct itrace_output *out = this_cpu_ptr(group->stream.outputs);
+	int restarts = atomic_read(&group->stream.channel->restarts);
 	u16 flags = 0;
 
 	lockdep_assert_irqs_disabled();
-	out->mode = itrace_setting(stream, ITRACE_SET_MODE);
-	out->on_full = itrace_setting(stream, ITRACE_SET_ON_FULL);
-	out->follows_calls = itrace_setting(stream, ITRACE_SET_KERNEL);
+	out->mode = itrace_setting(group, ITRACE_SET_MODE);
+	out->on_full = itrace_setting(group, ITRACE_SET_ON_FULL);
+	out->follows_calls = itrace_setting(group, ITRACE_SET_KERNEL);
 	if (out->mode == ITRACE_MODE_STEP) {
 		flags |= ITRACE_CHUNK_ACCESSES;
-		if (itrace_setting(stream, ITRACE_SET_VALUES))
+		if (itrace_setting(group, ITRACE_SET_VALUES))
 			flags |= ITRACE_CHUNK_VALUES;
 	}
 	if (out->on_full == ITRACE_ON_FULL_OVERWRITE)
@@ -137,12 +136,12 @@ struct itrace_output *itrace_output_get(struct itrace_writer *writer)
 	return out;
 }
 
-static u64 next_chunk_time(struct itrace_stream *stream)
+static u64 next_chunk_time(struct itrace_group *group)
 {
 	s64 now = ktime_get_mono_fast_ns();
-	s64 last = atomic64_read(&stream->clock);
+	s64 last = atomic64_read(&group->stream.clock);
 
-	while (!atomic64_try_cmpxchg(&stream->clock, &last, max(now, last + 1)))
+	while (!atomic64_try_cmpxchg(&group->stream.clock, &last, max(now, last + 1)))
 		;
 	return max(now, last + 1);
 }
@@ -160,12 +159,12 @@ static void start_chunk(struct itrace_output *out, struct itrace_writer *writer,
 		.flags = cpu_to_le16(out->flags),
 		.machine = cpu_to_le16(ELF_ARCH),
 		.cpu = cpu_to_le32(smp_processor_id()),
-		.group = cpu_to_le32(writer->stream->id),
+		.group = cpu_to_le32(writer->group->id),
 		.pid = cpu_to_le32(writer->pid),
 		.tid = cpu_to_le32(writer->tid),
 		.thread = cpu_to_le32(writer->thread),
 		.sequence = cpu_to_le32(writer->sequence++),
-		.time = cpu_to_le64(next_chunk_time(writer->stream)),
+		.time = cpu_to_le64(next_chunk_time(writer->group)),
 		.tsc = cpu_to_le64(get_cycles()),
 		.span = cpu_to_le32(out->nr_spans - 1),
 		.span_index = cpu_to_le32(out->span_chunks++),
@@ -234,7 +233,7 @@ static bool enter_gap(struct itrace_writer *writer, enum itrace_lost_reason reas
 
 static void overflow(struct itrace_output *out, u8 *start)
 {
-	struct itrace_writer nobody = { .stream = out->writer->stream };
+	struct itrace_writer nobody = { .group = out->writer->group };
 
 	enter_gap(out->writer, ITRACE_LOST_FULL);
 	if (out->overflowed)
@@ -278,9 +277,9 @@ void itrace_output_gap(struct itrace_output *out, enum itrace_lost_reason reason
 		itrace_output_open(out, 0);
 }
 
-void itrace_stream_lost(struct itrace_stream *stream, enum itrace_lost_reason reason)
+void itrace_stream_lost(struct itrace_group *group, enum itrace_lost_reason reason)
 {
-	struct itrace_writer nobody = { .stream = stream };
+	struct itrace_writer nobody = { .group = group };
 	struct itrace_output *out = itrace_output_get(&nobody);
 
 	if (itrace_output_open(out, 0))

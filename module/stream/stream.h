@@ -8,59 +8,10 @@
 #ifndef ITRACE_STREAM_H
 #define ITRACE_STREAM_H
 
-#include <linux/ktime.h>
 #include <linux/sched.h>
-#include <linux/workqueue.h>
 
 #include "block/encode.h"
-#include "buffer/channel.h"
-#include "stream/counters.h"
-
-enum itrace_mode { ITRACE_MODE_STEP, ITRACE_MODE_BRANCH, ITRACE_MODE_COUNT };
-enum itrace_engine { ITRACE_ENGINE_FAST, ITRACE_ENGINE_TRAP };
-enum itrace_on_full { ITRACE_ON_FULL_DROP, ITRACE_ON_FULL_WAIT, ITRACE_ON_FULL_OVERWRITE };
-
-/* Each may change at any moment, so a hook reads it once. */
-enum itrace_setting {
-	ITRACE_SET_MODE,
-	ITRACE_SET_ENGINE,
-	ITRACE_SET_ON_FULL,
-	ITRACE_SET_VALUES,
-	ITRACE_SET_INHERIT,
-	ITRACE_SET_KERNEL,
-	ITRACE_SET_WAIT_FOR_START,
-	ITRACE_SET_FREEZE,
-	ITRACE_SET_GS_TAG,
-	ITRACE_SET_HOLD_CONTAINERS,
-	ITRACE_SET_HOLD_NEW,
-	ITRACE_SET_STOP_AFTER_NTH,
-	ITRACE_NR_SETTINGS
-};
-
-/* Read when a window opens. 0 is no limit. */
-enum itrace_limit {
-	ITRACE_LIMIT_SKIP,
-	ITRACE_LIMIT_COUNT,
-	ITRACE_LIMIT_PERIOD,
-	ITRACE_LIMIT_NTH,
-	ITRACE_NR_LIMITS
-};
-
-#define ITRACE_FILTER_CALLS	1024
-
-/* All zeros passes everything. A call that races with a change sees either side of it. */
-struct itrace_syscall_filter {
-	DECLARE_BITMAP(blocked, ITRACE_FILTER_CALLS);
-};
-
-#define ITRACE_WATCHES_MAX	16
-#define ITRACE_WATCH_NAME_MAX	128
-
-struct itrace_watch {
-	char name[ITRACE_WATCH_NAME_MAX + 1];
-	u8 size;
-	u64 addr;	/* in a process that has been given no other */
-};
+#include "stream/group.h"
 
 /* A group's counters: first those that its threads have too, up to their system calls. */
 enum itrace_stat {
@@ -72,49 +23,11 @@ enum itrace_stat {
 	ITRACE_NR_STATS
 };
 
-struct itrace_stream;
-
-/* See control/watchdog.h. */
-struct itrace_watchdog {
-	u64 duration_ms;	/* 0 is no limit */
-	ktime_t deadline;	/* 0 is none */
-	struct pid *owner;	/* the process that opened the session, or NULL */
-	bool owner_was_stuck;	/* at the last look */
-	void (*stop)(struct itrace_stream *stream);
-	struct delayed_work work;
-};
-
-struct itrace_stream {
-	struct itrace_channel *channel;
-	struct itrace_output __percpu *outputs;
-	u8 settings[ITRACE_NR_SETTINGS];
-	struct itrace_syscall_filter syscalls;
-	u64 limits[ITRACE_NR_LIMITS];
-	bool frozen;		/* records nothing more, and is about to be disabled */
-	struct itrace_watchdog watchdog;
-
-	/* Changed under the control lock. */
-	struct itrace_ranges __rcu *ranges;
-	unsigned int nr_triggers, nr_inline_triggers;	/* all, and those of inlined copies */
-	unsigned int nr_starts, nr_stops;	/* among its events */
-	unsigned int nr_watches, watch_changes;
-	struct itrace_watch watches[ITRACE_WATCHES_MAX];
-
-	atomic_t membership;	/* changes when breakpoints may have to move */
-	struct itrace_ledger ledger;
-	struct itrace_object_files *object_files;
-	struct kernfs_node *held_files[2];
-	atomic64_t windows;
-	u32 id;
-	atomic_t threads;
-	atomic64_t clock ____cacheline_aligned;	/* the newest chunk's time */
-};
-
 #define ITRACE_IP_UNKNOWN	U64_MAX
 
 /* A thread, as its stream knows it. */
 struct itrace_writer {
-	struct itrace_stream *stream;
+	struct itrace_group *group;
 	struct task_struct *task;
 	struct itrace_counters *counters;
 	u32 thread, sequence;
@@ -154,17 +67,11 @@ struct itrace_output {
 };
 
 /* These sleep. */
-int itrace_stream_init(struct itrace_stream *stream, struct dentry *dir,
+int itrace_stream_init(struct itrace_group *group, struct dentry *dir,
 		       const struct itrace_channel_ops *ops);
-void itrace_stream_destroy(struct itrace_stream *stream);
+void itrace_stream_destroy(struct itrace_group *group);
 
-u64 itrace_stream_stat(struct itrace_stream *stream, unsigned int stat);
-
-static inline unsigned int itrace_setting(const struct itrace_stream *stream,
-					  enum itrace_setting setting)
-{
-	return READ_ONCE(stream->settings[setting]);
-}
+u64 itrace_stream_stat(struct itrace_group *group, unsigned int stat);
 
 /* This CPU's output, turned to @writer until interrupts are on again. */
 struct itrace_output *itrace_output_get(struct itrace_writer *writer);
@@ -225,7 +132,7 @@ static inline const struct itrace_ranges *itrace_output_ranges(const struct itra
 {
 	if (out->mode == ITRACE_MODE_COUNT)
 		return NULL;
-	return rcu_dereference_sched(out->writer->stream->ranges);
+	return rcu_dereference_sched(out->writer->group->rules.ranges);
 }
 
 #define ITRACE_EVENT_MAX(numbers)	(ITRACE_TYPED_MAX + ((numbers) + 1) * ITRACE_NUMBER_MAX)
@@ -236,6 +143,6 @@ void itrace_output_event(struct itrace_output *out, enum itrace_record_type type
 /* Starts a gap in the thread's trace, unless it is in one. */
 void itrace_output_gap(struct itrace_output *out, enum itrace_lost_reason reason);
 /* Marks a loss that belongs to no thread. Any context with interrupts off. */
-void itrace_stream_lost(struct itrace_stream *stream, enum itrace_lost_reason reason);
+void itrace_stream_lost(struct itrace_group *group, enum itrace_lost_reason reason);
 
 #endif /* ITRACE_STREAM_H */

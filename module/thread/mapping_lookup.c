@@ -54,10 +54,10 @@ static void offer(struct itrace_task *thread, struct itrace_mappings *mappings, 
 {
 	struct itrace_object_files *files = NULL;
 
-	/* A stream outlasts its threads by an itrace_engine_sync(). */
+	/* A group outlasts its threads by an itrace_engine_sync(). */
 	local_irq_disable();
 	if (is_traced(thread))
-		files = itrace_object_files_get(thread->writer.stream->object_files);
+		files = itrace_object_files_get(thread->writer.group->stream.object_files);
 	local_irq_enable();
 	if (!files)
 		return;

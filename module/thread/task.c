@@ -62,7 +62,7 @@ unsigned int itrace_task_count(void)
 	return READ_ONCE(nr_threads);
 }
 
-bool itrace_tasks_search(struct itrace_stream *stream,
+bool itrace_tasks_search(struct itrace_group *group,
 			 bool (*match)(struct itrace_task *thread, void *data), void *data)
 {
 	struct itrace_task *thread;
@@ -70,7 +70,7 @@ bool itrace_tasks_search(struct itrace_stream *stream,
 
 	rcu_read_lock();
 	list_for_each_entry_rcu(thread, &all_threads, all) {
-		found = (!stream || thread->writer.stream == stream) && match(thread, data);
+		found = (!group || thread->writer.group == group) && match(thread, data);
 		if (found)
 			break;
 	}
@@ -104,7 +104,7 @@ static void identify(struct itrace_task *thread)
 
 static void place_watches(struct itrace_task *thread, const struct itrace_task *parent)
 {
-	const struct itrace_watch *watches = thread->writer.stream->watches;
+	const struct itrace_watch *watches = thread->writer.group->rules.watches;
 	unsigned int i;
 
 	for (i = 0; i < ITRACE_WATCHES_MAX; i++)
@@ -126,17 +126,17 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 	INIT_RCU_WORK(&thread->release, release);
 	itrace_lookup_init(thread);
 
-	writer->stream = claim->stream;
+	writer->group = claim->group;
 	writer->task = task;
 	writer->next_ip = ITRACE_IP_UNKNOWN;
 	do {
-		writer->thread = atomic_inc_return(&claim->stream->threads);
+		writer->thread = atomic_inc_return(&claim->group->stream.threads);
 	} while (!writer->thread);
 	memcpy(writer->name, task->comm, sizeof(writer->name));
 	memcpy(writer->counters->name, writer->name, sizeof(writer->name));
 	identify(thread);
 	thread->held &= itrace_can_hold(thread);
-	itrace_ledger_add(&claim->stream->ledger, writer->counters,
+	itrace_ledger_add(&claim->group->stream.ledger, writer->counters,
 			  claim->parent ? claim->parent->writer.counters : NULL);
 	place_watches(thread, claim->parent);
 	if (claim->parent) {
@@ -147,11 +147,11 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 		itrace_ask_lookup(thread, instruction_pointer(task_pt_regs(task)));
 	}
 
-	itrace_channel_add_target(claim->stream->channel);
+	itrace_channel_add_target(claim->group->stream.channel);
 	hash_add_rcu(table, &thread->hash, (unsigned long)task);
 	/* A child is born with its parent's breakpoints. */
 	if (!claim->parent)
-		atomic_inc_return_release(&claim->stream->membership);
+		atomic_inc_return_release(&claim->group->membership);
 	list_add_tail_rcu(&thread->all, &all_threads);
 	WRITE_ONCE(nr_threads, nr_threads + 1);
 }
@@ -172,7 +172,7 @@ static int admit(struct task_struct *task, const struct itrace_claim *claim)
 	/* The flag is set before the exit hook takes this lock. */
 	if (task->flags & PF_EXITING || (claim->parent && hlist_unhashed(&claim->parent->hash)))
 		return -ESRCH;
-	if (known && known->writer.stream == claim->stream) {
+	if (known && known->writer.group == claim->group) {
 		if (known->widened_by != claim->origin)
 			known->added_reasons = 0;
 		known->added_reasons |= claim->reasons & ~known->reasons;
@@ -180,7 +180,7 @@ static int admit(struct task_struct *task, const struct itrace_claim *claim)
 		WRITE_ONCE(known->reasons, known->reasons | claim->reasons);
 		return 0;
 	}
-	if (known || itrace_channel_is_read_by(claim->stream->channel, task))
+	if (known || itrace_channel_is_read_by(claim->group->stream.channel, task))
 		return -EBUSY;
 	return nr_threads < ITRACE_TASKS_MAX ? 1 : -ENOSPC;
 }
@@ -189,7 +189,7 @@ int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, 
 {
 	struct itrace_task *thread = kzalloc(sizeof(*thread), gfp);
 	struct itrace_counters *counters = kzalloc(sizeof(*counters), gfp);
-	bool hold = itrace_setting(claim->stream, ITRACE_SET_HOLD_NEW);
+	bool hold = itrace_setting(claim->group, ITRACE_SET_HOLD_NEW);
 	int result = -ENOMEM;
 	unsigned long flags;
 
@@ -206,7 +206,7 @@ int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, 
 		kfree(counters);
 		kfree(thread);
 	} else if (hold) {
-		itrace_announce_held(claim->stream);
+		itrace_announce_held(claim->group);
 	}
 	return result;
 }
@@ -220,7 +220,7 @@ bool itrace_task_follow(struct task_struct *task, const struct itrace_claim *cla
 		itrace_tasks_tidy();
 	if (result != -ENOSPC && result != -ENOMEM)
 		return true;
-	itrace_stream_lost(claim->stream, ITRACE_LOST_CHILD);
+	itrace_stream_lost(claim->group, ITRACE_LOST_CHILD);
 	return false;
 }
 
@@ -232,14 +232,14 @@ struct itrace_task *itrace_task_remove_current(void)
 	thread = itrace_task_find(current);
 	/* Its process may have no other thread that is traced. */
 	if (thread && atomic_read(&current->signal->live))
-		atomic_inc(&thread->writer.stream->membership);
+		atomic_inc(&thread->writer.group->membership);
 	if (thread)
 		unlink(thread);
 	raw_spin_unlock(&table_lock);
 	return thread;
 }
 
-void itrace_tasks_visit(struct itrace_stream *stream,
+void itrace_tasks_visit(struct itrace_group *group,
 			bool (*visit)(struct itrace_task *thread, void *data), void *data,
 			struct list_head *removed)
 {
@@ -247,9 +247,9 @@ void itrace_tasks_visit(struct itrace_stream *stream,
 
 	raw_spin_lock_irq(&table_lock);
 	list_for_each_entry_safe(thread, next, &all_threads, all) {
-		if ((!stream || thread->writer.stream == stream) && visit(thread, data)) {
+		if ((!group || thread->writer.group == group) && visit(thread, data)) {
 			task_ops->removing(thread);
-			atomic_inc(&thread->writer.stream->membership);
+			atomic_inc(&thread->writer.group->membership);
 			unlink(thread);
 			list_add_tail(&thread->node, removed);
 		}

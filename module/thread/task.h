@@ -99,8 +99,8 @@ struct itrace_task {
 
 /* Who is to be traced, and how. */
 struct itrace_claim {
-	struct itrace_stream *stream;
-	struct pid_namespace *pid_ns;	/* in which the stream numbers the thread */
+	struct itrace_group *group;
+	struct pid_namespace *pid_ns;	/* in which the group numbers the thread */
 	unsigned int reasons;
 	u64 origin;
 	struct itrace_task *parent;	/* if set, the claim holds only while that is traced */
@@ -124,13 +124,13 @@ void itrace_tasks_tidy(void);
 /* Under RCU, or with interrupts or preemption off. */
 struct itrace_task *itrace_task_find(const struct task_struct *task);
 unsigned int itrace_task_count(void);
-/* Shows @match the threads of @stream (NULL: all), under RCU, until it returns true. */
-bool itrace_tasks_search(struct itrace_stream *stream,
+/* Shows @match the threads of @group (NULL: all), under RCU, until it returns true. */
+bool itrace_tasks_search(struct itrace_group *group,
 			 bool (*match)(struct itrace_task *thread, void *data), void *data);
 
 /*
  * Any context that @gfp allows. Returns 1 if @task is new to the table, 0 if it
- * was in the stream already, -EBUSY if it is in another or reads this one,
+ * was in the group already, -EBUSY if it is in another or reads this one,
  * -ESRCH if it or the claim's parent is on its way out, -ENOSPC or -ENOMEM.
  */
 int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, gfp_t gfp);
@@ -142,11 +142,11 @@ bool itrace_task_follow(struct task_struct *task, const struct itrace_claim *cla
 struct itrace_task *itrace_task_remove_current(void);
 
 /*
- * Shows @visit each thread of @stream, or of all if that is NULL, under the
+ * Shows @visit each thread of @group, or of all if that is NULL, under the
  * table's raw lock. Those for which it returns true move from the table to
  * @removed, which needs the control lock. Sleepable context.
  */
-void itrace_tasks_visit(struct itrace_stream *stream,
+void itrace_tasks_visit(struct itrace_group *group,
 			bool (*visit)(struct itrace_task *thread, void *data), void *data,
 			struct list_head *removed);
 

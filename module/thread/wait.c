@@ -50,12 +50,12 @@ void itrace_conclude_write(struct itrace_task *thread, struct pt_regs *regs)
 	itrace_fault_conclude(&thread->write_fault, instruction_pointer(regs));
 }
 
-void itrace_announce_held(struct itrace_stream *stream)
+void itrace_announce_held(struct itrace_group *group)
 {
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(stream->held_files); i++) {
-		struct kernfs_node *file = READ_ONCE(stream->held_files[i]);
+	for (i = 0; i < ARRAY_SIZE(group->held_files); i++) {
+		struct kernfs_node *file = READ_ONCE(group->held_files[i]);
 
 		if (file)
 			sysfs_notify_dirent(file);
@@ -67,7 +67,7 @@ void itrace_hold(struct itrace_task *thread)
 	if (!itrace_can_hold(thread))
 		return;
 	WRITE_ONCE(thread->held, true);
-	itrace_announce_held(thread->writer.stream);
+	itrace_announce_held(thread->writer.group);
 }
 
 void itrace_wait_while_held(struct itrace_task *thread)
@@ -94,9 +94,9 @@ static bool release_if_named(struct itrace_task *thread, void *data)
 	return false;
 }
 
-void itrace_release_held(struct itrace_stream *stream, pid_t id, enum pid_type type)
+void itrace_release_held(struct itrace_group *group, pid_t id, enum pid_type type)
 {
-	itrace_tasks_search(stream, release_if_named, &(struct release) { id, type });
+	itrace_tasks_search(group, release_if_named, &(struct release) { id, type });
 }
 
 void itrace_await_room(struct itrace_task *thread, struct itrace_output *out)
@@ -133,9 +133,9 @@ static bool wake_if_awaiting(struct itrace_task *thread, void *buffer)
 	return false;
 }
 
-void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *buffer)
+void itrace_wake_awaiting(struct itrace_group *group, struct itrace_buffer *buffer)
 {
 	/* The caller's change comes first. Pairs with itrace_wait_for_room(). */
 	smp_mb();
-	itrace_tasks_search(stream, wake_if_awaiting, buffer);
+	itrace_tasks_search(group, wake_if_awaiting, buffer);
 }

@@ -29,11 +29,11 @@ static inline bool itrace_can_hold(const struct itrace_task *thread)
 }
 
 /* Wakes those that poll "held" or "held_threads". Not from the scheduler. */
-void itrace_announce_held(struct itrace_stream *stream);
+void itrace_announce_held(struct itrace_group *group);
 /* For the current thread, interrupts off: stops it at its next step, and tells "held". */
 void itrace_hold(struct itrace_task *thread);
 /* Releases the held threads of a process, or one thread, or all if @id is 0. Sleepable context. */
-void itrace_release_held(struct itrace_stream *stream, pid_t id, enum pid_type type);
+void itrace_release_held(struct itrace_group *group, pid_t id, enum pid_type type);
 
 /* For the current thread, interrupts off: it is running again, for whatever reason. */
 static inline void itrace_end_wait(struct itrace_task *thread)
@@ -49,7 +49,7 @@ static inline void itrace_end_wait(struct itrace_task *thread)
 void itrace_await_room(struct itrace_task *thread, struct itrace_output *out);
 
 /* Releases the threads that await @buffer, or any buffer if it is NULL. Sleepable context. */
-void itrace_wake_awaiting(struct itrace_stream *stream, struct itrace_buffer *buffer);
+void itrace_wake_awaiting(struct itrace_group *group, struct itrace_buffer *buffer);
 
 /* What is known of the thread's present address space, or NULL. Interrupts off. */
 static inline struct itrace_mappings *itrace_task_mappings(struct itrace_task *thread)

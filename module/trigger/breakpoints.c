@@ -140,7 +140,7 @@ static bool has_leftovers(struct itrace_breakpoints *breakpoints, const struct i
 
 		found = READ_ONCE(trigger->uprobe_due) ||
 			(READ_ONCE(breakpoints->inherited) && !trigger->removed &&
-			 atomic_read(&trigger->stream->channel->targets));
+			 atomic_read(&trigger->group->stream.channel->targets));
 	}
 	mutex_unlock(&itrace_triggers_lock);
 	return found;

@@ -97,7 +97,7 @@ void itrace_breakpoints_passed(struct itrace_breakpoints *breakpoints);
 /* Those of the current thread's process, if its group has triggers. Interrupts off. */
 static inline struct itrace_breakpoints *itrace_task_breakpoints(const struct itrace_task *thread)
 {
-	if (likely(!READ_ONCE(thread->writer.stream->nr_triggers)) || thread->task != current)
+	if (likely(!READ_ONCE(thread->writer.group->rules.nr_triggers)) || thread->task != current)
 		return NULL;
 	return itrace_breakpoints_find(current->mm);
 }

@@ -94,14 +94,14 @@ static bool is_armed(const struct itrace_spots *spots, const struct itrace_trigg
 
 static void gather_armed(struct itrace_spots *spots, struct mm_struct *mm)
 {
-	struct itrace_stream *stream = NULL;
+	struct itrace_group *group = NULL;
 	struct itrace_trigger *trigger;
 	bool traced = false;
 
 	list_for_each_entry(trigger, &itrace_triggers, node) {
-		if (trigger->stream != stream)
-			traced = itrace_traces_in(trigger->stream, mm, false);
-		stream = trigger->stream;
+		if (trigger->group != group)
+			traced = itrace_traces_in(trigger->group, mm, false);
+		group = trigger->group;
 		if (traced)
 			add_trigger(spots, trigger);
 	}

@@ -28,7 +28,7 @@ static bool is_traced_in(struct itrace_task *thread, void *mm)
 	return uses_mm(thread, mm) && !itrace_task_dormant(thread);
 }
 
-bool itrace_traces_in(struct itrace_stream *stream, struct mm_struct *mm, bool soon)
+bool itrace_traces_in(struct itrace_group *group, struct mm_struct *mm, bool soon)
 {
-	return itrace_tasks_search(stream, soon ? uses_mm : is_traced_in, mm);
+	return itrace_tasks_search(group, soon ? uses_mm : is_traced_in, mm);
 }

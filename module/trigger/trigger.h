@@ -54,7 +54,7 @@ struct itrace_probe {
 struct itrace_trigger {
 	struct list_head node;
 	refcount_t refs;
-	struct itrace_stream *stream;	/* may be gone once the trigger is removed */
+	struct itrace_group *group;	/* may be gone once the trigger is removed */
 	bool removed;
 
 	struct file *file;
@@ -69,7 +69,7 @@ struct itrace_trigger {
 	bool has_uprobe, listens;
 	bool placed;		/* it has had a breakpoint, of which there may be copies */
 	struct itrace_probe probe, refresher, listener;
-	int membership;		/* the stream's, when the uprobes were placed */
+	int membership;		/* the group's, when the uprobes were placed */
 	bool reached;
 
 	/* Only grows. What an action needs is filled in before its bit is set. */
@@ -85,8 +85,8 @@ extern struct mutex itrace_triggers_lock;
 
 /* Any context. */
 void itrace_trigger_put(struct itrace_trigger *trigger);
-/* Whether @stream traces a thread that uses @mm or, with @soon, will after its exec. Any context. */
-bool itrace_traces_in(struct itrace_stream *stream, struct mm_struct *mm, bool soon);
+/* Whether @group traces a thread that uses @mm or, with @soon, will after its exec. Any context. */
+bool itrace_traces_in(struct itrace_group *group, struct mm_struct *mm, bool soon);
 
 /* A copy is only left within a window, where the thread is stepped. */
 static inline bool itrace_trigger_needs_breakpoint(const struct itrace_trigger *trigger)

@@ -7,7 +7,7 @@
 
 #include "control/control.h"
 #include "control/watchdog.h"
-#include "files/group.h"
+#include "files/groups.h"
 #include "files/rule_files.h"
 
 /* Held while a group's files are removed, so their handlers must not take it. */
@@ -29,15 +29,15 @@ static const struct kobj_type group_type = {
 	.sysfs_ops = &kobj_sysfs_ops,
 };
 
-static void shut_down(struct itrace_stream *stream)
+static void shut_down(struct itrace_group *group)
 {
 	/* The events go first, as disabling would only refresh each of them. */
-	itrace_rules_clear_all(stream);
-	itrace_disable_all(stream);
-	itrace_watchdog_destroy(stream);
-	sysfs_put(stream->held_files[0]);
-	sysfs_put(stream->held_files[1]);
-	itrace_stream_destroy(stream);
+	itrace_rules_clear_all(group);
+	itrace_disable_all(group);
+	itrace_watchdog_destroy(group);
+	sysfs_put(group->held_files[0]);
+	sysfs_put(group->held_files[1]);
+	itrace_stream_destroy(group);
 }
 
 static struct itrace_group *create(const char *name, struct kobject *folder, struct dentry *dir,
@@ -50,27 +50,29 @@ static struct itrace_group *create(const char *name, struct kobject *folder, str
 		return ERR_PTR(-ENOMEM);
 	kobject_init(&group->kobj, &group_type);
 	INIT_LIST_HEAD(&group->node);
+	group->settings.choices[ITRACE_SET_VALUES] = true;
+	group->settings.choices[ITRACE_SET_INHERIT] = true;
 
 	group->dir = debugfs_create_dir(name, dir);
 	err = PTR_ERR_OR_ZERO(group->dir);
 	if (err)
 		goto put;
-	err = itrace_stream_init(&group->stream, group->dir, &itrace_control_channel_ops);
+	err = itrace_stream_init(group, group->dir, &itrace_control_channel_ops);
 	if (err)
 		goto remove_dir;
-	itrace_watchdog_init(&group->stream, owner, itrace_disable_if_due);
+	itrace_watchdog_init(group, owner, itrace_disable_if_due);
 	err = kobject_add(&group->kobj, folder, "%s", name);
 	if (err)
 		goto stop;
 	err = sysfs_create_groups(&group->kobj, group_files);
 	if (err)
 		goto stop;
-	WRITE_ONCE(group->stream.held_files[0], sysfs_get_dirent(group->kobj.sd, "held"));
-	WRITE_ONCE(group->stream.held_files[1], sysfs_get_dirent(group->kobj.sd, "held_threads"));
+	WRITE_ONCE(group->held_files[0], sysfs_get_dirent(group->kobj.sd, "held"));
+	WRITE_ONCE(group->held_files[1], sysfs_get_dirent(group->kobj.sd, "held_threads"));
 	return group;
 
 stop:
-	shut_down(&group->stream);
+	shut_down(group);
 remove_dir:
 	debugfs_remove(group->dir);
 put:
@@ -82,7 +84,7 @@ static void destroy(struct itrace_group *group)
 {
 	/* This waits for writes under way, so nothing is enabled after it. */
 	kobject_del(&group->kobj);
-	shut_down(&group->stream);
+	shut_down(group);
 	debugfs_remove(group->dir);
 	kobject_put(&group->kobj);
 }
@@ -103,7 +105,7 @@ static int check_name(const char *name)
 
 	if (strlen(name) > ITRACE_GROUP_NAME_MAX)
 		return -ENAMETOOLONG;
-	/* A group's debugfs folder lies among the default group's files, which "cpu*" must match. */
+	/* Its debugfs folder lies among the default group's files, which "cpu*" must match. */
 	if (!*name || *name == '.' || str_has_prefix(name, "cpu") || !strcmp(name, "session"))
 		return -EINVAL;
 	for (c = name; *c; c++)
@@ -169,7 +171,7 @@ struct itrace_client *itrace_client_open(const char *name)
 	mutex_lock(&groups_lock);
 	group = name ? find(name) : default_group;
 	if (group)
-		client = itrace_add_client(&group->stream);
+		client = itrace_add_client(group);
 	mutex_unlock(&groups_lock);
 	return client;
 }

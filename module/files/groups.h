@@ -1,21 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A group: a stream with a name, a sysfs folder and a debugfs folder. Functions sleep. */
-#ifndef ITRACE_GROUP_H
-#define ITRACE_GROUP_H
+/* Makes and deletes groups, each with a sysfs and a debugfs folder. Functions sleep. */
+#ifndef ITRACE_GROUPS_H
+#define ITRACE_GROUPS_H
 
-#include <linux/kobject.h>
-
-#include "stream/stream.h"
+#include "stream/group.h"
 
 #define ITRACE_GROUPS_MAX	16	/* besides the default one */
 #define ITRACE_GROUP_NAME_MAX	64
-
-struct itrace_group {
-	struct kobject kobj;
-	struct list_head node;	/* empty once the group is deleted */
-	struct dentry *dir;
-	struct itrace_stream stream;
-};
 
 /* Makes the default group. Every group gets the sysfs @files. */
 struct itrace_group *itrace_groups_init(const struct attribute_group **files);
@@ -36,9 +27,9 @@ static inline struct itrace_group *itrace_group_of(struct kobject *kobj)
 	return container_of(kobj, struct itrace_group, kobj);
 }
 
-static inline bool itrace_stream_is_default(struct itrace_stream *stream)
+static inline bool itrace_group_is_default(struct itrace_group *group)
 {
-	return container_of(stream, struct itrace_group, stream)->kobj.parent == kernel_kobj;
+	return group->kobj.parent == kernel_kobj;
 }
 
-#endif /* ITRACE_GROUP_H */
+#endif /* ITRACE_GROUPS_H */
