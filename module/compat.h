@@ -86,7 +86,7 @@ struct itrace_uprobe {
 #define ITRACE_UPROBES_CALL_FROM_NOPS	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0))
 
 #ifndef CONFIG_RSEQ
-#define itrace_rseq_area(task)		NULL
+#define itrace_rseq_area(task)		((void)(task), NULL)
 #elif LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
 #define itrace_rseq_area(task)		((task)->rseq)
 #else

@@ -265,6 +265,7 @@ static void serve(struct itrace_breakpoints *breakpoints, struct llist_node *wai
 	struct waiter *waiter, *next;
 
 	llist_for_each_entry_safe(waiter, next, waiters, node) {
+		/* cppcheck-suppress uninitvar */
 		bool lifted = alive && clear_way(breakpoints, waiter->addr);
 
 		waiter->runtime = READ_ONCE(waiter->task->se.sum_exec_runtime);

@@ -36,7 +36,7 @@ static char *untraced(char *const argv[])
 	struct process *process = process_run(argv);
 
 	if (process->status)
-		errx(1, "%s fails untraced", argv[1]);
+		errx(1, "%s fails by itself", argv[1]);
 	return process->out;
 }
 

@@ -28,10 +28,10 @@ def layer_of(file: Path, layers: list[Path]) -> Path | None:
 
 
 def included(tree: Path, file: Path) -> Iterator[Path]:
-    """Headers that are found only through the architecture's include path are in every port."""
+    """Not a port's types, which arch.h finds through the include path, as the kernel does asm/."""
     for name in INCLUDE.findall((tree / file).read_text()):
-        places = [tree / file.parent, tree, *sorted(tree.glob("arch/*"))]
-        found = next((place / name for place in places if (place / name).is_file()), None)
+        found = next((place / name for place in (tree / file.parent, tree)
+                      if (place / name).is_file()), None)
         if found:
             yield Path(os.path.relpath(found, tree))
 

@@ -56,6 +56,10 @@ test_sparse_and_extra_warnings() {
 	[ ! -s output ]
 }
 
+test_layers() {
+	cd "$root" && /usr/bin/python3 -B selftests/vm/layers.py module userspace
+}
+
 test_flake8() {
 	over '*.py' -- /usr/bin/python3 -m flake8
 }

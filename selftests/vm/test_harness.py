@@ -3,9 +3,12 @@
 """Show that the harness can fail: a verdict of "0 failed" is worth no more than this."""
 
 import subprocess
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import cache
+import layers
 import tap
 from common import ROOT, run_main
 from guest import Guest
@@ -38,6 +41,19 @@ def tap_checks() -> Iterator[tuple[str, bool]]:
         tap.Tally(1, ["bash: early", "bash: pipe"])
 
 
+def layer_checks() -> Iterator[tuple[str, bool]]:
+    with tempfile.TemporaryDirectory() as name:
+        tree = Path(name)
+        (tree / "layers").write_text("high\nlow\n")
+        for folder in ("high", "low"):
+            (tree / folder).mkdir()
+            (tree / folder / "it.h").write_text("")
+        (tree / "high/it.c").write_text('#include "low/it.h"\n')
+        yield "an include may point down", not list(layers.faults(tree))
+        (tree / "low/it.c").write_text('#include "../high/it.h"\n')
+        yield "an include that points up is found", len(list(layers.faults(tree))) == 1
+
+
 def guest_checks() -> Iterator[tuple[str, bool]]:
     kernel = cache.kernel("6.12")
     out, err = bytearray(), bytearray()
@@ -53,7 +69,7 @@ def guest_checks() -> Iterator[tuple[str, bool]]:
 
 
 def main() -> int:
-    checks = [*tap_checks(), *guest_checks()]
+    checks = [*tap_checks(), *layer_checks(), *guest_checks()]
     print(f"1..{len(checks)}")
     for number, (name, good) in enumerate(checks, 1):
         print(f"{'ok' if good else 'not ok'} {number} {name}")

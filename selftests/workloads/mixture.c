@@ -46,8 +46,7 @@ static MIX uint64_t mix_floating(uint64_t seed)
 }
 
 #ifdef __x86_64__
-typedef int32_t narrow __attribute__((vector_size(16)));
-typedef float narrow_floats __attribute__((vector_size(16)));
+#define VECTOR __attribute__((vector_size(16)))
 
 /* The last instruction's address is part of the result. */
 static MIX uint64_t mix_x87(uint64_t seed)
@@ -62,9 +61,10 @@ static MIX uint64_t mix_x87(uint64_t seed)
 
 static MIX uint64_t mix_sse(uint64_t seed)
 {
-	volatile narrow source = { seed, seed >> 8, seed >> 16, seed >> 24 };
-	narrow bits = (source + (source >> 3)) ^ __builtin_shuffle(source, (narrow){ 3, 1, 0, 2 });
-	narrow_floats floats = __builtin_convertvector(bits, narrow_floats);
+	volatile int32_t VECTOR source = { seed, seed >> 8, seed >> 16, seed >> 24 };
+	const int32_t VECTOR order = { 3, 1, 0, 2 };
+	int32_t VECTOR bits = (source + (source >> 3)) ^ __builtin_shuffle(source, order);
+	float VECTOR floats = __builtin_convertvector(bits, float VECTOR);
 
 	bits += floats * floats > floats;
 	return bits[0] + bits[1] + bits[2] + bits[3];
@@ -89,8 +89,8 @@ static MIX uint64_t mix_avx2(uint64_t seed)
 static MIX uint64_t mix_odd(uint64_t seed)
 {
 	uint64_t flags, here, after_call, copy[4], *to = copy, *from = table, count = 4;
-	register uint64_t r8 asm("r8") = 11;
 	uint64_t number = SYS_getuid;
+	register uint64_t r8 asm("r8") = 11;
 
 	asm volatile("lea -128(%%rsp), %%rsp; xor %k0, %k0; pushf; pop %0; call 1f; 1: pop %1\n"
 		     "lea 128(%%rsp), %%rsp" : "=&r"(flags), "=r"(here) : : "cc");
@@ -103,6 +103,7 @@ static MIX uint64_t mix_odd(uint64_t seed)
 
 static sigjmp_buf recovery;
 static uint64_t fault_address;
+static volatile int zero;
 
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
@@ -132,7 +133,7 @@ static uint64_t own_kinds(uint64_t seed)
 	sigaction(SIGFPE, &(struct sigaction){ .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO },
 		  NULL);
 	if (!sigsetjmp(recovery, 1))
-		mix_divide(0);
+		mix_divide(zero);
 	return mix_x87(seed) + mix_sse(seed) + mix_avx2(seed) + mix_odd(seed) + fault_address +
 	       shared;
 }
