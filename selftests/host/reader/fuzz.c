@@ -9,8 +9,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "analysis/loops.h"
-#include "analysis/tally.h"
+#include "analysis/profile/loops.h"
+#include "analysis/profile/tally.h"
 #include "formats/builtin.h"
 #include "formats/text.h"
 #include "lib/file/section.h"
