@@ -93,6 +93,12 @@ struct itrace_uprobe {
 #define itrace_rseq_area(task)		((task)->rseq.usrptr)
 #endif
 
+/* Newer kernels have vma_is_cow_mapping() in place of is_cow_mapping(). */
+static inline bool itrace_vma_is_cow(const struct vm_area_struct *vma)
+{
+	return vma->vm_flags & VM_MAYWRITE && !(vma->vm_flags & VM_SHARED);
+}
+
 static inline int itrace_uprobe_register(struct itrace_uprobe *uprobe, struct inode *inode,
 					 loff_t offset)
 {

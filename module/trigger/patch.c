@@ -6,6 +6,7 @@
 #include <linux/pagemap.h>
 
 #include "arch.h"
+#include "compat.h"
 #include "trigger/patch.h"
 
 #define UNIT		ITRACE_BREAKPOINT_SIZE
@@ -143,7 +144,7 @@ bool itrace_maps_file(struct vm_area_struct *vma, u64 addr, const struct itrace_
 /* The kernel makes no private copy of a read-only page of hugetlbfs. */
 static bool copies_on_write(struct vm_area_struct *vma)
 {
-	return is_cow_mapping(vma->vm_flags) && !is_vm_hugetlb_page(vma);
+	return itrace_vma_is_cow(vma) && !is_vm_hugetlb_page(vma);
 }
 
 bool itrace_can_plant(struct vm_area_struct *vma, u64 addr)

@@ -13,6 +13,7 @@
 #include <linux/sort.h>
 
 #include "arch.h"
+#include "compat.h"
 #include "memory.h"
 #include "trigger/patch.h"
 #include "trigger/spots.h"
@@ -334,7 +335,7 @@ static bool unplant_if_there(struct mm_struct *mm, const struct itrace_spot *spo
 
 	return !code_is_at(mm, spot->addr, spot->trigger, &sample) ||
 	       !itrace_is_breakpoint(sample.code) || itrace_unplant(mm, spot->addr, spot->trigger) ||
-	       !is_cow_mapping(vma_lookup(mm, spot->addr)->vm_flags);
+	       !itrace_vma_is_cow(vma_lookup(mm, spot->addr));
 }
 
 /*
