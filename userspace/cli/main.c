@@ -50,12 +50,12 @@ int main(int argc, char **argv)
 		finish(EXIT_SUCCESS);
 	}
 	wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
-	name = argv[1 + wants_help];
-	if (!name) {
+	if (wants_help && argc == 2) {
 		print_help(stdout);
 		finish(EXIT_SUCCESS);
 	}
 
+	name = argv[1 + wants_help];
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(commands[i]->name, name))
 			command = commands[i];

@@ -5,6 +5,9 @@
 
 #include "formats/print.h"
 
+/* A constant key then costs a few stores, and no call into stdio. */
+#define INLINED static inline __attribute__((always_inline))
+
 struct json {
 	FILE *out;
 	bool needs_comma;
@@ -14,7 +17,7 @@ struct json {
  * Begins a value. Here and below, @key is a word that needs no escapes. It is
  * NULL at the top, in an array, and after json_key().
  */
-static inline void json_next(struct json *json, const char *key)
+INLINED void json_next(struct json *json, const char *key)
 {
 	if (json->needs_comma)
 		putc_unlocked(',', json->out);
@@ -27,7 +30,7 @@ static inline void json_next(struct json *json, const char *key)
 }
 
 /* @bracket is '{' or '['. */
-static inline void json_open(struct json *json, const char *key, char bracket)
+INLINED void json_open(struct json *json, const char *key, char bracket)
 {
 	json_next(json, key);
 	putc_unlocked(bracket, json->out);
@@ -35,32 +38,32 @@ static inline void json_open(struct json *json, const char *key, char bracket)
 }
 
 /* @brackets may close several levels, and hold line ends. */
-static inline void json_close(struct json *json, const char *brackets)
+INLINED void json_close(struct json *json, const char *brackets)
 {
 	print(json->out, brackets);
 	json->needs_comma = true;
 }
 
-static inline void json_unsigned(struct json *json, const char *key, uint64_t number)
+INLINED void json_unsigned(struct json *json, const char *key, uint64_t number)
 {
 	json_next(json, key);
 	print_decimal(json->out, number);
 }
 
-static inline void json_bool(struct json *json, const char *key, bool value)
+INLINED void json_bool(struct json *json, const char *key, bool value)
 {
 	json_next(json, key);
 	print(json->out, value ? "true" : "false");
 }
 
-static inline void json_string(struct json *json, const char *key, const char *text)
+INLINED void json_string(struct json *json, const char *key, const char *text)
 {
 	json_next(json, key);
 	itrace_print_json(json->out, text);
 }
 
 /* In a string, as many parsers hold numbers to 53 bits */
-static inline void json_hex(struct json *json, const char *key, uint64_t number)
+INLINED void json_hex(struct json *json, const char *key, uint64_t number)
 {
 	json_next(json, key);
 	putc_unlocked('"', json->out);
@@ -80,7 +83,7 @@ void json_access_value(struct json *json, const char *key, const struct itrace_a
 /* A marker's, as an array with null for those that are unreadable */
 void json_arguments(struct json *json, const char *key, const struct itrace_event *event);
 
-static inline void json_signed(struct json *json, const char *key, int64_t number)
+INLINED void json_signed(struct json *json, const char *key, int64_t number)
 {
 	json_integer(json, key, number, true);
 }
