@@ -129,7 +129,10 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
 
 
 def boots(programs: list[suite.Program], many: bool) -> list[list[suite.Program]]:
-    """A guest's verdict comes at its end, so a long run is cut into many, the longest first."""
+    """A guest's verdict comes at its end, and one guest keeps only one core busy.
+
+    So a long run is cut into many, the longest first.
+    """
     groups: dict[tuple[object, ...], list[suite.Program]] = {}
     for program in sorted(programs, key=lambda program: "long" not in program.marks):
         part = program.name if "long" in program.marks else program.source.parent.name
@@ -140,7 +143,7 @@ def boots(programs: list[suite.Program], many: bool) -> list[list[suite.Program]
 def guest_jobs(report: Report, guest: Guest, programs: list[suite.Program],
                everything: bool) -> list[Job]:
     jobs: list[Job] = []
-    for chosen in boots(programs, many=everything):
+    for chosen in boots(programs, many=everything or guest.kernel.name == MAIN_KERNEL):
         fitted = replace(guest, cpu_options=chosen[0].cpu_options,
                          kernel_arguments=chosen[0].kernel_arguments)
         jobs.append(partial(run_in_guest, report, fitted, chosen))
@@ -223,7 +226,7 @@ def main() -> int:
     if not options.tests and options.arch == X86.name:
         if options.all and not options.kernel:
             jobs += [job for arch in FOREIGN for job in arch_jobs(report, arch, options)]
-        jobs += host_jobs(report, options)
+        jobs = host_jobs(report, options) + jobs
     run_jobs(jobs)
     return report.summarize()
 

@@ -45,8 +45,8 @@ test_cppcheck() {
 		--suppress=arithOperationsOnVoidPointer --suppress=ctuuninitvar --template=gcc \
 		--cppcheck-build-dir=build/cppcheck --enable=warning,performance,portability \
 		--platform=unix64 -D__GNUC__ -D__x86_64__ --library=selftests/vm/cppcheck.cfg \
-		-Iuapi -Imodule -Imodule/arch/x86 -Iuserspace/lib/include -Iselftests/lib \
-		-Iselftests/lib/arch/x86
+		-Iuapi -Imodule -Imodule/arch/x86 -Iuserspace -Iuserspace/lib/include \
+		-Iselftests/lib -Iselftests/lib/arch/x86
 }
 
 test_sparse_and_extra_warnings() {

@@ -89,14 +89,13 @@ static MIX uint64_t mix_avx2(uint64_t seed)
 static MIX uint64_t mix_odd(uint64_t seed)
 {
 	uint64_t flags, here, after_call, copy[4], *to = copy, *from = table, count = 4;
-	uint64_t number = SYS_getuid;
-	register uint64_t r8 asm("r8") = 11;
+	uint64_t number = SYS_getuid, r8 = 11;
 
 	asm volatile("lea -128(%%rsp), %%rsp; xor %k0, %k0; pushf; pop %0; call 1f; 1: pop %1\n"
 		     "lea 128(%%rsp), %%rsp" : "=&r"(flags), "=r"(here) : : "cc");
 	asm volatile("syscall" : "+a"(number), "=c"(after_call) : : "r11", "memory");
-	asm volatile("xchg %%r8, %%rax; pause; cs nopw 0x100(%%rax, %%rax); nopl 1(%%rax, %%rax)\n"
-		     "ds mov %%rax, %%rax" : "+a"(seed), "+r"(r8));
+	asm volatile("mov %1, %%r8; xchg %%r8, %%rax; pause; cs nopw 0x100(%%rax, %%rax)\n"
+		     "nopl 1(%%rax, %%rax); ds mov %%r8, %1" : "+a"(seed), "+r"(r8) : : "r8");
 	asm volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
 	return seed + 3 * r8 + flags + here + after_call + copy[0] + copy[3];
 }
