@@ -12,6 +12,7 @@
 struct place {
 	uint64_t address;
 	unsigned int runs;
+	bool retried;	/* a trap ends a reservation, so its loop may truly run again */
 };
 
 static struct place places[PLACES_MAX];
@@ -45,6 +46,9 @@ __attribute__((constructor)) static void prepare(void)
 		if (strncmp(insn->symbol, "mix_", 4))
 			continue;
 		count_run(insn->address);
+#ifndef __x86_64__
+		place_at(places, insn->address)->retried = !strcmp(insn->symbol, "mix_locked");
+#endif
 		/* The division faults, and so is not among the instructions. */
 		if (!strcmp(insn->symbol, "mix_divide") && strcmp(insn[1].symbol, "mix_divide"))
 			count_run(insn->address + insn->code.length);
@@ -73,9 +77,10 @@ static bool markers_fire(struct group *group, size_t first, size_t stride)
 	for_each_event_of(event, reader, ITRACE_EVENT_MARKER)
 		hits[place_at(places, event->marker.ip) - places]++;
 	for (size_t i = first; i < count; i += stride) {
-		if (hits[i] != places[i].runs)
-			warnx("%#lx: %u hits of %u", places[i].address, hits[i], places[i].runs);
-		right &= hits[i] == places[i].runs;
+		if (hits[i] == places[i].runs || (places[i].retried && hits[i] > places[i].runs))
+			continue;
+		warnx("%#lx: %u hits of %u", places[i].address, hits[i], places[i].runs);
+		right = false;
 	}
 	if (strcmp(process->out, untraced))
 		warnx("the result is %s, not %s", process->out, untraced);
