@@ -3,10 +3,13 @@
 #include <linux/sched/signal.h>
 
 #include "control/watchdog.h"
+#include "engine/syscall_step.h"
 #include "thread/task.h"
 
 /* Also keeps the deadline exact, as the timer wheel rounds up long time-outs. */
 #define INTERVAL_MS	200
+/* How long a recorder that has been stopped may keep its targets waiting. */
+#define STOPPED_MS	20000
 
 /*
  * A process closes its files only after its last thread has come back from I/O,
@@ -25,9 +28,37 @@ static bool is_exiting(struct pid *process)
 	return exiting;
 }
 
+static bool is_stopped(struct pid *process)
+{
+	struct task_struct *leader;
+	bool stopped;
+
+	rcu_read_lock();
+	leader = pid_task(process, PIDTYPE_TGID);
+	stopped = leader && task_is_stopped(leader);
+	rcu_read_unlock();
+	return stopped;
+}
+
+/* Ctrl-Z stops a command along with its recorder. */
 static bool is_waiting(struct itrace_task *thread, void *unused)
 {
-	return READ_ONCE(thread->waiting);
+	return READ_ONCE(thread->waiting) && !task_is_stopped(thread->task);
+}
+
+static void watch_stopped_owner(struct itrace_group *group)
+{
+	struct itrace_watchdog *watchdog = &group->watchdog;
+	unsigned long flags;
+
+	if (!is_stopped(watchdog->owner) || !itrace_tasks_search(group, is_waiting, NULL)) {
+		watchdog->looks_while_stopped = 0;
+	} else if (++watchdog->looks_while_stopped == STOPPED_MS / INTERVAL_MS) {
+		flags = itrace_enter();
+		itrace_stream_lost(group, ITRACE_LOST_FULL);
+		itrace_leave(flags);
+		WRITE_ONCE(watchdog->deadline, ktime_get());
+	}
 }
 
 bool itrace_watchdog_due(const struct itrace_group *group)
@@ -57,6 +88,7 @@ static void look(struct work_struct *work)
 	if (stuck && watchdog->owner_was_stuck)
 		WRITE_ONCE(watchdog->deadline, ktime_get());
 	watchdog->owner_was_stuck = stuck;
+	watch_stopped_owner(group);
 
 	if (itrace_watchdog_due(group))
 		watchdog->stop(group);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Ends a group's tracing when its recorder cannot: the duration is up, or the
- * recorder is exiting and is held up, perhaps by a target that waits for it.
+ * Ends a group's tracing when its recorder cannot: the duration is up, or targets
+ * wait for a recorder that has long been stopped, or that is held up in exiting.
  */
 #ifndef ITRACE_WATCHDOG_H
 #define ITRACE_WATCHDOG_H

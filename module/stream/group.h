@@ -89,6 +89,7 @@ struct itrace_watchdog {
 	ktime_t deadline;	/* 0 is none */
 	struct pid *owner;	/* the process that opened the session, or NULL */
 	bool owner_was_stuck;	/* at the last look */
+	unsigned int looks_while_stopped;
 	void (*stop)(struct itrace_group *group);
 	struct delayed_work work;
 };

@@ -67,4 +67,16 @@ test_paused_terminal_holds_up_nothing() {
 	is_whole
 }
 
+test_stopped_recorder_does_not_hold_its_target_for_ever() {
+	start_target
+	itrace record -p "$target" --buffer-size 64K 3>&- &
+	eventually is_traced "$target"
+	kill -STOP $!
+	eventually has_waited
+	end_target
+	kill -CONT $!
+	wait $!
+	equal "$(itrace info --json | jq -c '[.complete, .lost > 0]')" '[false,true]'
+}
+
 run_tests "$@"
