@@ -128,15 +128,18 @@ def inject(debugger: Debugger, folder: Path, module: Path) -> list[str]:
 def judge(kernel: cache.Kernel, module: Path, folder: Path,
           short: Path) -> Iterator[tuple[str, bool]]:
     # Linux recovers only on an Intel processor, as QEMU has it. This one is a Haswell.
+    # With PTI, the debugger could not read the module if it stopped the guest in user mode.
     guest = Guest(kernel, module, timeout=600, cpus=1, emulated=True,
                   cpu_options="vendor=GenuineIntel,family=6,model=60",
-                  kernel_arguments="spectre_v2=retpoline,lfence spectre_bhi=on",
+                  kernel_arguments="spectre_v2=retpoline,lfence spectre_bhi=on pti=off",
                   qemu_arguments=("-gdb", f"unix:{short / 'gdb'},server=on,wait=off"))
     heard = bytearray()
     injecting: list[Future[list[str]]] = []
     with ThreadPoolExecutor() as threads:
         def hear(data: bytes) -> None:
             heard.extend(data)
+            if injecting and injecting[0].done():
+                injecting[0].result()  # or else the guest would wait for what has failed
             if b"ready" in heard and not injecting:
                 injecting.append(threads.submit(inject, Debugger(short / "gdb"), folder, module))
 
