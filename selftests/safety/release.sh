@@ -5,10 +5,15 @@
 . selftests/lib/tap.sh
 . selftests/safety/support/recorder.bash
 
+has_recorded() {
+	grep -qs '^[1-9][0-9]\{3\}' $sysfs/groups/*/stats/instructions
+}
+
 test_duration_frees_the_target_of_a_stopped_recorder() {
 	start_target
-	itrace record -p "$target" --duration 1 --buffer-size 64K 3>&- &
-	eventually is_traced "$target"
+	itrace record -p "$target" --duration 6 --buffer-size 64K 3>&- &
+	# Any earlier, the target could spend the time waiting for its symbols to be read.
+	eventually has_recorded
 	kill -STOP $!
 	eventually has_waited
 	end_target
