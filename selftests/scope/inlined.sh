@@ -33,9 +33,9 @@ test_trap_engine() { has_a_window_for_each_call branchy --engine trap; }
 test_window_holds_the_callees_and_ends_with_the_copy() {
 	itrace record --function calling --nth 2 -- "$inlined" > output
 	equal "$(windows)" 1
-	equal "$(itrace convert -f jsonl | jq -r 'select(.type == "insn").sym' | cut -d . -f 1 |
-		uniq | head -n 4 | xargs)" "in_a_row mix in_a_row mix"
-	exits 1 grep -w main <(itrace dump)
+	itrace convert -f jsonl | jq -r 'select(.type == "insn").sym' | cut -d . -f 1 > functions
+	equal "$(uniq functions | head -n 4 | xargs)" "in_a_row mix in_a_row mix"
+	exits 1 grep -x main functions
 }
 
 test_copy_that_never_runs_is_reported() {
