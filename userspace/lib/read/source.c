@@ -188,14 +188,13 @@ static const char *get_file(struct sources *sources, Dwarf_Die *unit, const char
 	return file ? (const char *)file->data : NULL;
 }
 
-static const struct itrace_line *get_line(struct sources *sources, Dwarf_Die *unit, Dwarf_Line *row)
+const struct itrace_line *sources_line(struct sources *sources, Dwarf_Die *unit, const char *name,
+				       int number)
 {
-	const char *name = dwarf_linesrc(row, NULL, NULL);
 	struct line_key key;
 	struct line *line;
-	int number;
 
-	if (!name || dwarf_lineno(row, &number) || number <= 0)
+	if (!name || number <= 0)
 		return NULL;
 	key = (struct line_key){ get_file(sources, unit, name), number };
 	if (!key.file)
@@ -209,6 +208,15 @@ static const struct itrace_line *get_line(struct sources *sources, Dwarf_Die *un
 			.number = number,
 		};
 	return line ? &line->public : NULL;
+}
+
+static const struct itrace_line *get_line(struct sources *sources, Dwarf_Die *unit, Dwarf_Line *row)
+{
+	int number;
+
+	if (dwarf_lineno(row, &number))
+		return NULL;
+	return sources_line(sources, unit, dwarf_linesrc(row, NULL, NULL), number);
 }
 
 static int compare_with_range(const void *key, const void *item)
@@ -227,14 +235,20 @@ static struct unit_range *find_range(const struct source *source, uint64_t addre
 		       sizeof(struct unit_range), compare_with_range);
 }
 
-const struct itrace_line *itrace_line_at(struct itrace_reader *reader,
-					 const struct itrace_object *object, uint64_t address)
+Dwarf_Die *sources_unit_at(struct itrace_reader *reader, const struct itrace_object *object,
+			   uint64_t address)
 {
 	struct unit_range *range = find_range(indexed_source_of(reader, object), address);
 
-	if (!range)
-		return NULL;
-	return get_line(&reader->sources, &range->unit, dwarf_getsrc_die(&range->unit, address));
+	return range ? &range->unit : NULL;
+}
+
+const struct itrace_line *itrace_line_at(struct itrace_reader *reader,
+					 const struct itrace_object *object, uint64_t address)
+{
+	Dwarf_Die *unit = sources_unit_at(reader, object, address);
+
+	return unit ? get_line(&reader->sources, unit, dwarf_getsrc_die(unit, address)) : NULL;
 }
 
 const struct itrace_line *itrace_line_of(struct itrace_reader *reader,

@@ -3,6 +3,8 @@
 #ifndef LIB_READ_SOURCE_H
 #define LIB_READ_SOURCE_H
 
+#include <elfutils/libdw.h>
+
 #include "lib/base/util.h"
 
 struct sources {
@@ -12,5 +14,12 @@ struct sources {
 };
 
 void sources_destroy(struct sources *sources);
+
+/* The compilation unit that has the code at @address, or NULL. It lasts as long as the reader. */
+Dwarf_Die *sources_unit_at(struct itrace_reader *reader, const struct itrace_object *object,
+			   uint64_t address);
+/* @name is as in the file table of @unit. NULL if that or @number is missing. */
+const struct itrace_line *sources_line(struct sources *sources, Dwarf_Die *unit, const char *name,
+				       int number);
 
 #endif
