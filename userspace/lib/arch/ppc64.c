@@ -340,7 +340,10 @@ static struct plt_stub plt_stub(struct bytes code, uint64_t address, size_t entr
 	if ((word_at(code, at) & 0xffff0003) != (LD_R12 | base << 16) ||
 	    word_at(code, at + 1) != MTCTR_R12 || word_at(code, at + 2) != BCTR)
 		return (struct plt_stub){ .size = 4 };
-	return (struct plt_stub){ 4 * (at + 3), slot + signed_field(word_at(code, at), 0, 16) };
+	return (struct plt_stub){
+		.size = 4 * (at + 3),
+		.slot = slot + signed_field(word_at(code, at), 0, 16),
+	};
 }
 
 const struct arch arch_ppc64 = {

@@ -52,32 +52,46 @@ static bool disassemble(const struct itrace_insn *insn, char *text, size_t size)
 							    text, size, insn->ip, NULL));
 }
 
-/* The slot of a jump through memory that is the first instruction, endbr aside. */
-static uint64_t jump_slot(struct bytes code, uint64_t address, uint64_t got, bool is_32bit)
+/* Decodes the instruction at *@address, and steps past it. */
+static bool take_insn(struct bytes *code, uint64_t *address, bool is_32bit, struct decoded *out)
 {
-	const ZydisDecodedOperand *operand;
-	struct decoded decoded;
-	ZyanU64 slot;
+	if (!decode(*code, is_32bit, out))
+		return false;
+	*address += out->insn.length;
+	code->data += out->insn.length;
+	code->size -= out->insn.length;
+	return true;
+}
 
-	if (!decode(code, is_32bit, &decoded))
-		return 0;
-	if (decoded.insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
-	    decoded.insn.mnemonic == ZYDIS_MNEMONIC_ENDBR32) {
-		address += decoded.insn.length;
-		code.data += decoded.insn.length;
-		code.size -= decoded.insn.length;
-		if (!decode(code, is_32bit, &decoded))
-			return 0;
-	}
-	operand = &decoded.operands[0];
-	if (decoded.insn.mnemonic != ZYDIS_MNEMONIC_JMP ||
-	    operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
-		return 0;
+static bool is(const struct decoded *decoded, ZydisMnemonic mnemonic, size_t operand,
+	       ZydisOperandType type)
+{
+	return decoded->insn.mnemonic == mnemonic && decoded->operands[operand].type == type;
+}
+
+/* Where a memory operand is, given the end of its instruction */
+static uint64_t slot_of(const ZydisDecodedOperand *operand, uint64_t end, uint64_t got)
+{
+	switch (operand->mem.base) {
+	case ZYDIS_REGISTER_RIP:
+		return end + operand->mem.disp.value;
 	/* Position-independent 32-bit code keeps the table's address in %ebx. */
-	if (operand->mem.base == ZYDIS_REGISTER_EBX)
+	case ZYDIS_REGISTER_EBX:
 		return (uint32_t)(got + operand->mem.disp.value);
-	return ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded.insn, operand, address, &slot)) ?
-	       slot : 0;
+	case ZYDIS_REGISTER_NONE:
+		return (uint32_t)operand->mem.disp.value;
+	default:
+		return 0;
+	}
+}
+
+/* What may come first: an endbr, mold's number for the loader, and lld's saving a register */
+static bool is_stub_preamble(const struct decoded *decoded)
+{
+	return decoded->insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
+	       decoded->insn.mnemonic == ZYDIS_MNEMONIC_ENDBR32 ||
+	       is(decoded, ZYDIS_MNEMONIC_MOV, 1, ZYDIS_OPERAND_TYPE_IMMEDIATE) ||
+	       is(decoded, ZYDIS_MNEMONIC_PUSH, 0, ZYDIS_OPERAND_TYPE_REGISTER);
 }
 
 static struct plt_stub plt_stub(struct bytes code, uint64_t address, size_t entry_size,
@@ -86,11 +100,28 @@ static struct plt_stub plt_stub(struct bytes code, uint64_t address, size_t entr
 	/* Stubs without lazy binding are a jump and a two-byte nop; the others take 16 bytes. */
 	bool is_short = entry_size == 8 ||
 			(code.size >= 8 && !memcmp(code.data + 6, "\x66\x90", 2));
+	struct plt_stub stub = { .size = is_short ? 8 : 16 };
+	struct decoded at;
 
-	return (struct plt_stub){
-		.size = is_short ? 8 : 16,
-		.slot = jump_slot(code, address, got, is_32bit),
-	};
+	code.size = MIN(code.size, stub.size);
+	do {
+		if (!take_insn(&code, &address, is_32bit, &at))
+			return stub;
+	} while (is_stub_preamble(&at));
+
+	if (is(&at, ZYDIS_MNEMONIC_JMP, 0, ZYDIS_OPERAND_TYPE_MEMORY)) {
+		stub.slot = slot_of(&at.operands[0], address, got);
+	} else if (is(&at, ZYDIS_MNEMONIC_PUSH, 0, ZYDIS_OPERAND_TYPE_IMMEDIATE)) {
+		/* With IBT the jump through the slot is in a second table. */
+		stub.only_binds = true;
+		stub.relocation = at.operands[0].imm.value.u / (is_32bit ? sizeof(Elf32_Rel) : 1);
+	} else if (is(&at, ZYDIS_MNEMONIC_MOV, 1, ZYDIS_OPERAND_TYPE_MEMORY)) {
+		/* lld's -z retpolineplt. A stub that may be bound lazily calls the thunk. */
+		stub.slot = slot_of(&at.operands[1], address, got);
+		if (decode(code, is_32bit, &at) && at.insn.mnemonic == ZYDIS_MNEMONIC_CALL)
+			stub.size = 32;
+	}
+	return stub;
 }
 
 static struct plt_stub plt_stub_64(struct bytes code, uint64_t address, size_t entry_size,

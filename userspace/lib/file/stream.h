@@ -67,6 +67,17 @@ static inline struct bytes get_bytes(struct cursor *cursor, uint64_t size)
 	return bytes;
 }
 
+/* A little-endian number of up to 8 bytes */
+static inline uint64_t get_fixed(struct cursor *cursor, uint64_t size)
+{
+	struct bytes bytes = get_bytes(cursor, size);
+	uint64_t number = 0;
+
+	while (bytes.size)
+		number = number << 8 | bytes.data[--bytes.size];
+	return number;
+}
+
 static inline struct bytes get_string(struct cursor *cursor)
 {
 	return get_bytes(cursor, get_number(cursor));

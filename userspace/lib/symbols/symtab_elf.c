@@ -2,7 +2,7 @@
 /* Chooses one name for each function, stub and variable of an ELF file. */
 #include <gelf.h>
 
-#include "lib/arch/arch.h"
+#include "lib/symbols/plt.h"
 #include "lib/symbols/symbol.h"
 #include "lib/symbols/symtab.h"
 
@@ -14,19 +14,15 @@ struct candidate {
 	uint32_t name_length;
 	uint32_t rank;		/* the lowest among aliases wins */
 	bool is_stub;
-};
-
-/* A slot of the global offset table, and the function that it will point to */
-struct got_slot {
-	uint64_t address;
-	const char *name;
+	bool is_indirect;
 };
 
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return compare_numbers(a->address, b->address) ?: compare_numbers(a->rank, b->rank) ?:
+	return compare_numbers(a->address, b->address) ?:
+	       compare_numbers(b->is_stub, a->is_stub) ?: compare_numbers(a->rank, b->rank) ?:
 	       compare_numbers(a->name_length, b->name_length) ?: strcmp(a->name, b->name);
 }
 
@@ -48,6 +44,7 @@ static int add_candidate(const struct symbol *symbol, struct vector *candidates)
 		/* A version is no part of the name. */
 		.name_length = strcspn(symbol->name, "@"),
 		.rank = rank(symbol),
+		.is_indirect = symbol->kind == SYMBOL_INDIRECT,
 	};
 
 	if (symbol->address < symbol->section_start || symbol->address >= symbol->section_end)
@@ -57,6 +54,9 @@ static int add_candidate(const struct symbol *symbol, struct vector *candidates)
 
 static int add_function(const struct symbol *symbol, void *candidates)
 {
+	/* mold's label for the code that all stubs share, which is no function */
+	if (!strcmp(symbol->name, "_PROCEDURE_LINKAGE_TABLE_"))
+		return 0;
 	return symbol->in_code && symbol_is_code(symbol) ? add_candidate(symbol, candidates) : 0;
 }
 
@@ -67,10 +67,13 @@ static int add_variable(const struct symbol *symbol, void *candidates)
 	return add_candidate(symbol, candidates);
 }
 
-/* The best name at exactly @address. Most programs ask for none, and are spared a sort. */
+/*
+ * The best name at exactly @address, and an indirect function's before its resolver's.
+ * Most programs ask for none, and are spared a sort.
+ */
 static const char *name_at(struct vector *candidates, bool *sorted, uint64_t address)
 {
-	const struct candidate *found;
+	const struct candidate *found, *end;
 
 	if (!candidates->count)
 		return NULL;
@@ -81,134 +84,47 @@ static const char *name_at(struct vector *candidates, bool *sorted, uint64_t add
 			compare_addresses);
 	while (found && found != candidates->items && found[-1].address == address)
 		found--;
+	end = (const struct candidate *)candidates->items + candidates->count;
+	for (const struct candidate *at = found; at && at < end && at->address == address; at++) {
+		if (at->is_indirect)
+			return at->name;
+	}
 	return found ? found->name : NULL;
 }
 
-static bool get_relocation(Elf_Data *data, GElf_Word type, int index, GElf_Rela *relocation)
+static const char *stub_name(struct vector *candidates, bool *sorted, const struct plt_entry *stub)
 {
-	GElf_Rel plain;
+	const char *name;
 
-	if (type == SHT_RELA)
-		return gelf_getrela(data, index, relocation);
-	if (!gelf_getrel(data, index, &plain))
-		return false;
-	*relocation = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
-	return true;
-}
-
-static int add_slots(struct vector *slots, Elf *elf, GElf_Word type, const struct arch *arch,
-		     struct vector *candidates)
-{
-	Elf_Scn *section = NULL;
-	bool sorted = false;
-	GElf_Shdr header;
-	Elf_Data *data;
-
-	while ((data = elf_next_section(elf, &section, &header, type))) {
-		Elf_Scn *table = elf_getscn(elf, header.sh_link);
-		Elf_Data *symbols = gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
-		GElf_Rela relocation;
-
-		for (int i = 0; get_relocation(data, type, i, &relocation); i++) {
-			struct got_slot slot = { .address = relocation.r_offset };
-			size_t index = GELF_R_SYM(relocation.r_info);
-			GElf_Sym symbol;
-
-			if (GELF_R_TYPE(relocation.r_info) == arch->irelative)
-				slot.name = name_at(candidates, &sorted, relocation.r_addend);
-			else if (index && gelf_getsym(symbols, index, &symbol))
-				slot.name = elf_strptr(elf, header.sh_link, symbol.st_name);
-			if (slot.name && vector_append(slots, &slot, 1, sizeof(slot)))
-				return -ENOMEM;
-		}
-	}
-	return 0;
-}
-
-static uint64_t got_address(Elf *elf)
-{
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	Elf_Data *data = elf_next_section(elf, &section, &header, SHT_DYNAMIC);
-	GElf_Dyn entry;
-
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
-		if (entry.d_tag == DT_PLTGOT)
-			return entry.d_un.d_ptr;
-	}
-	return 0;
-}
-
-/* What stubs count from. 0 if there is none. */
-static uint64_t stub_base(Elf *elf, const struct arch *arch)
-{
-	GElf_Shdr header;
-
-	if (!arch->stubs_in_text)
-		return got_address(elf);
-	return elf_section_named(elf, ".got", &header) ? header.sh_addr : 0;
-}
-
-static bool holds_stubs(const struct arch *arch, const char *name)
-{
-	if (arch->stubs_in_text)
-		return !strcmp(name, ".text") || !strcmp(name, ".init");
-	return !strncmp(name, ".plt", 4) || !strcmp(name, ".iplt");
-}
-
-static int add_section_stubs(struct vector *candidates, const struct vector *slots,
-			     const struct arch *arch, const GElf_Shdr *header,
-			     const Elf_Data *data, uint64_t got)
-{
-	struct plt_stub stub;
-
-	for (size_t offset = 0; offset < data->d_size; offset += stub.size) {
-		struct bytes code = { (uint8_t *)data->d_buf + offset, data->d_size - offset };
-		struct candidate candidate = { .address = header->sh_addr + offset };
-		const struct got_slot *slot;
-
-		stub = arch->plt_stub(code, candidate.address, header->sh_entsize, got);
-		slot = !stub.slot ? NULL : bsearch(&stub.slot, slots->items, slots->count,
-						   sizeof(*slot), compare_addresses);
-		if (!slot)
-			continue;
-		candidate.size = stub.size;
-		candidate.name = slot->name;
-		candidate.name_length = strcspn(slot->name, "@");
-		candidate.is_stub = true;
-		if (vector_append(candidates, &candidate, 1, sizeof(candidate)))
-			return -ENOMEM;
-	}
-	return 0;
+	if (stub->name)
+		return stub->name;
+	/* lld moves an indirect function's symbol to its stub. mold adds one, as in "f$plt". */
+	name = name_at(candidates, sorted, stub->address);
+	return name && !strchr(name, '$') ? name : name_at(candidates, sorted, stub->resolver);
 }
 
 static int add_stubs(struct vector *candidates, Elf *elf)
 {
-	struct vector slots = {};
-	const struct arch *arch;
-	Elf_Scn *section = NULL;
-	GElf_Ehdr file;
-	int err;
+	struct vector entries = {};
+	int err = plt_entries(&entries, elf);
+	struct plt_entry *stubs = entries.items;
+	bool sorted = false;
 
-	arch = gelf_getehdr(elf, &file) ? arch_of(file.e_machine) : NULL;
-	if (!arch)
-		return 0;
-	err = add_slots(&slots, elf, SHT_RELA, arch, candidates) ?:
-	      add_slots(&slots, elf, SHT_REL, arch, candidates);
-	vector_sort(&slots, sizeof(struct got_slot), compare_addresses);
+	for (size_t i = 0; i < entries.count; i++)
+		stubs[i].name = stub_name(candidates, &sorted, &stubs[i]);
+	for (size_t i = 0; i < entries.count && !err; i++) {
+		struct candidate candidate = {
+			.address = stubs[i].address,
+			.size = stubs[i].size,
+			.name = stubs[i].name,
+			.name_length = strcspn(stubs[i].name ?: "", "@"),
+			.is_stub = true,
+		};
 
-	while (!err && slots.count && (section = elf_nextscn(elf, section))) {
-		GElf_Shdr header = {};
-		Elf_Data *data;
-
-		if (!holds_stubs(arch, elf_section_name(elf, section, &header)))
-			continue;
-		data = elf_getdata(section, NULL);
-		if (data && data->d_buf)
-			err = add_section_stubs(candidates, &slots, arch, &header, data,
-						stub_base(elf, arch));
+		if (candidate.name_length)
+			err = vector_append(candidates, &candidate, 1, sizeof(candidate));
 	}
-	free(slots.items);
+	free(entries.items);
 	return err;
 }
 
