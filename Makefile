@@ -77,7 +77,7 @@ probe-module:
 
 TOOL_HEADERS := stdio.h:libc6-dev Zydis/Zydis.h:libzydis-dev elfutils/libdw.h:libdw-dev \
 		zstd.h:libzstd-dev zlib.h:zlib1g-dev seccomp.h:libseccomp-dev \
-		libiberty/demangle.h:libiberty-dev perfmon/pfmlib.h:libpfm4-dev
+		libiberty/demangle.h:libiberty-dev perfmon/pfmlib.h:libpfm4-dev lzma.h:liblzma-dev
 
 $(BUILD)/.libraries-found:
 	@missing=; command -v $(firstword $(CC)) > /dev/null || missing=" gcc"; \

@@ -15,7 +15,7 @@ WERROR ?= -Werror
 PLUGINDIR := $(abspath $(BINDIR)/../lib/itrace)
 VERSION := $(shell sed -n 's/.* ITRACE_VERSION "\(.*\)"/\1/p' ../uapi/itrace/version.h)
 SONAME := libitrace.so.1
-LIBS := -liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp -pthread
+LIBS := -liberty -lZydis -ldw -lelf -llzma -lzstd -lz -lseccomp -pthread
 
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	      -I. -I$(O) -Ilib/include -I../uapi -pthread -fPIC -fno-semantic-interposition \

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/symbols/debug_file.h"
+#include "lib/symbols/debug_info.h"
 #include "resolve/image.h"
 
 struct known_file {
@@ -63,6 +64,7 @@ static struct image *image_open(const char *source, const char *path, pid_t pid)
 	image->alias = need(strdup(path ?: source));
 	image->path = (path ? NULL : realpath(source, NULL)) ?: image->alias;
 	image->pid = pid;
+	image->debug.fd = -1;
 	read_segments(image);
 	read_dynamic(image);
 	return image;
@@ -90,55 +92,70 @@ struct image *image_get(const char *source, const char *path, pid_t pid)
 	return known->image;
 }
 
-static void seek_debug_file(struct image *image, int root)
+static void warn(void *context, const char *message)
 {
-	const void *id = NULL;
-	ssize_t size = dwelf_elf_gnu_build_id(image->file.elf, &id);
+	say("warning: %s", message);
+}
 
-	free(debug_file_open(&image->debug, root, image->file.elf, image->path,
-			     (struct bytes){ id, MAX(size, 0) }));
+/* The root is open only until put_finder(), so that its file system can be unmounted. */
+static struct finder *get_finder(const struct image *image)
+{
+	static struct log log = { .warn = warn };
+	static struct finder finder = { .log = &log };
+	char *path = text_of("/proc/%d/root", image->pid);
+
+	finder.root = image->pid ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : OWN_ROOT;
+	free(path);
+	return &finder;
+}
+
+static void put_finder(struct finder *finder)
+{
+	if (finder->root != OWN_ROOT)
+		close(finder->root);
+	finder->root = OWN_ROOT;
 }
 
 Elf *image_debug(struct image *image)
 {
-	char *path;
-	int root;
+	struct finder *finder;
+	const void *id = NULL;
+	ssize_t size;
 
 	if (image->debug_sought)
 		return image->debug.elf;
 	image->debug_sought = true;
-	seek_debug_file(image, OWN_ROOT);
-	if (image->debug.elf || !image->pid)
-		return image->debug.elf;
-
-	path = text_of("/proc/%d/root", image->pid);
-	root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	free(path);
-	if (root >= 0) {
-		seek_debug_file(image, root);
-		close(root);
-	}
+	finder = get_finder(image);
+	size = dwelf_elf_gnu_build_id(image->file.elf, &id);
+	if (!debug_file_open(finder, &image->debug, image->file.elf, image->path,
+			     (struct bytes){ id, MAX(size, 0) }))
+		debug_file_open_mini(finder, &image->debug, image->file.elf, image->path);
+	put_finder(finder);
 	return image->debug.elf;
 }
 
-static Dwarf *open_dwarf(Elf *elf)
+static struct debug_info *open_info(const struct image *image, const struct elf_file *file)
 {
-	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-	Dwarf_CU *unit;
+	struct finder *finder = get_finder(image);
+	struct debug_info *info = debug_info_open(finder, file, image->path);
+	Dwarf_CU *next = NULL;
+	Dwarf_Die unit;
 
-	/* Stripping may leave .debug_frame alone. */
-	if (dwarf && !dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL))
-		return dwarf;
-	dwarf_end(dwarf);
-	return NULL;
+	while (info && debug_info_next_unit(info, &next, &unit))
+		debug_info_join(info, &unit);
+	put_finder(finder);
+	return info;
 }
 
 Dwarf *image_dwarf(struct image *image)
 {
-	if (!image->dwarf_sought)
-		image->dwarf = open_dwarf(image->file.elf) ?: open_dwarf(image_debug(image));
-	image->dwarf_sought = true;
-	return image->dwarf;
+	if (!image->dwarf_sought) {
+		image->dwarf_sought = true;
+		image->info = open_info(image, &image->file);
+		if (!image->info && image_debug(image) && !image->debug.memory)
+			image->info = open_info(image, &image->debug);
+	}
+	return image->info ? debug_info_dwarf(image->info) : NULL;
 }
 
 /* "libc" is libc.so.6 or libc-2.31.so, but not libcrypt.so.1 or libc-client.so. */

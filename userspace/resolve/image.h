@@ -27,7 +27,7 @@ struct image {
 	/* Filled in when first asked for */
 	bool debug_sought, symbols_read, markers_read, dwarf_sought, cfi_sought, handlers_read;
 	struct elf_file debug;
-	Dwarf *dwarf;
+	struct debug_info *info;
 	Dwarf_CFI *cfi;
 	struct vector handlers;
 	struct vector symbols;
@@ -43,7 +43,7 @@ struct image {
  * itrace_error(), for what is not a readable ELF file.
  */
 struct image *image_get(const char *source, const char *path, pid_t pid);
-/* Its separate debug file, or NULL */
+/* Its separate debug file, else its MiniDebugInfo, or NULL */
 Elf *image_debug(struct image *image);
 /* Its own DWARF or that of its debug file, or NULL */
 Dwarf *image_dwarf(struct image *image);

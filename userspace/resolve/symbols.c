@@ -16,17 +16,43 @@ static int add_symbol(const struct symbol *symbol, void *symbols)
 	return 0;
 }
 
+/* What is in the debug file, in order, and what only the object has */
+struct merger {
+	struct vector *known;
+	struct vector added;
+};
+
+static int add_unknown(const struct symbol *symbol, void *context)
+{
+	struct merger *merger = context;
+	const struct symbol *known = merger->known->items;
+	size_t length = strcspn(symbol->name, "@");
+
+	for (size_t i = count_up_to(merger->known, sizeof(*known), symbol->address);
+	     i && known[i - 1].address == symbol->address; i--) {
+		if (!strncmp(known[i - 1].name, symbol->name, length) && !known[i - 1].name[length])
+			return 0;
+	}
+	return add_symbol(symbol, &merger->added);
+}
+
 const struct vector *image_symbols(struct image *image)
 {
-	if (!image->symbols_read) {
-		image->symbols_read = true;
-		check(symbols_walk(image->file.elf, SHT_SYMTAB, add_symbol, &image->symbols));
-		if (!image->symbols.count)
-			check(symbols_walk(image_debug(image), SHT_SYMTAB, add_symbol,
-					   &image->symbols));
-		check(symbols_walk(image->file.elf, SHT_DYNSYM, add_symbol, &image->symbols));
-		vector_sort(&image->symbols, sizeof(struct symbol), compare_addresses);
-	}
+	struct merger merger = { .known = &image->symbols };
+
+	if (image->symbols_read)
+		return &image->symbols;
+	image->symbols_read = true;
+	/* First, as stripping may have left a symbol without the name of its source file */
+	check(symbols_walk(image_debug(image), SHT_SYMTAB, add_symbol, &image->symbols));
+	vector_sort(&image->symbols, sizeof(struct symbol), compare_addresses);
+	check(symbols_walk(image->file.elf, SHT_SYMTAB, add_unknown, &merger));
+	check(symbols_walk(image->file.elf, SHT_DYNSYM, add_symbol, &merger.added));
+	if (merger.added.count)
+		check(vector_append(&image->symbols, merger.added.items, merger.added.count,
+				    sizeof(struct symbol)));
+	free(merger.added.items);
+	vector_sort(&image->symbols, sizeof(struct symbol), compare_addresses);
 	return &image->symbols;
 }
 

@@ -27,6 +27,6 @@ $(O)/pack: pack.c $(ITRACE_BUILD)/libitrace.so
 $(O)/reader_fuzz: fuzz.c $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h $(TOP)/userspace/*/*/*.h)
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -o $@ fuzz.c $(FUZZED) \
-		-liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp
+		-liberty -lZydis -ldw -lelf -llzma -lzstd -lz -lseccomp
 
 .PHONY: check fuzz

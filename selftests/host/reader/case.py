@@ -14,6 +14,8 @@ from model import Event
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("ITRACE_BUILD", HERE.parents[2] / "build/userspace"))
 Done = subprocess.CompletedProcess[bytes]
+# Some distributions set it for every user.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 def output_of(*command: str | Path) -> bytes:

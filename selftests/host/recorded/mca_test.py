@@ -73,7 +73,8 @@ class Describe(ConsumerCase):
         top = HERE.parents[2]
         subprocess.run(["gcc", "-o", self.folder / "describe", SOURCES / "describe.c",
                         f"-I{top}/userspace/lib/include", f"-I{top}/uapi", BUILD / "libitrace.a",
-                        *"-liberty -lZydis -ldw -lelf -lzstd -lz -lseccomp".split()], check=True)
+                        *"-liberty -lZydis -ldw -lelf -llzma -lzstd -lz -lseccomp".split()],
+                       check=True)
         text = self.tool("./describe", input="".join(f"{code}\n" for code in codes).encode())
         return [line.split("\t") for line in text.splitlines()]
 

@@ -46,6 +46,8 @@ uint32_t id_of(const char *option, const char *text, uint32_t lowest, uint32_t h
 /* The options of every command that reads a trace */
 enum {
 	OPTION_KALLSYMS = 256,
+	OPTION_SYSROOT,
+	OPTION_VMLINUX,
 	OPTION_SELECT_PID,
 	OPTION_SELECT_TID,
 	OPTION_SELECT_OBJECT,
@@ -56,9 +58,16 @@ enum {
 };
 
 #define READING_OPTIONS \
-	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS }, { "help", no_argument, NULL, 'h' }
+	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS }, \
+	{ "sysroot", required_argument, NULL, OPTION_SYSROOT }, \
+	{ "vmlinux", required_argument, NULL, OPTION_VMLINUX }, \
+	{ "help", no_argument, NULL, 'h' }
+#define FINDING_HELP \
+	"      --sysroot DIR     look for programs, libraries and debug files under DIR first\n" \
+	"      --vmlinux FILE    take the kernel's source lines from FILE\n" \
+	"      --kallsyms FILE   name kernel code from a copy of the traced boot's /proc/kallsyms\n"
 #define READING_HELP \
-	"      --kallsyms FILE   name kernel code from a copy of the traced boot's /proc/kallsyms\n" \
+	FINDING_HELP \
 	"\n" \
 	"FILE is a recorded file, raw per-CPU files in any order, or - for standard input.\n" \
 	"The default is " DEFAULT_FILE ".\n"

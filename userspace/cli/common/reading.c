@@ -8,7 +8,7 @@
 #include "cli/common/cli.h"
 
 bool warnings_muted;
-static const char *kallsyms;
+static const char *kallsyms, *sysroot, *vmlinux;
 static struct itrace_selection selection = { .size = sizeof(selection) };
 
 static void select_ids(const char *option, char *list, const uint32_t **ids, size_t *count)
@@ -41,6 +41,12 @@ bool take_reading_option(int option, char *value)
 	switch (option) {
 	case OPTION_KALLSYMS:
 		kallsyms = value;
+		return true;
+	case OPTION_SYSROOT:
+		sysroot = value;
+		return true;
+	case OPTION_VMLINUX:
+		vmlinux = value;
 		return true;
 	case OPTION_SELECT_PID:
 		select_ids("--pid", value, &selection.pids, &selection.pid_count);
@@ -88,6 +94,8 @@ struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_
 		.flags = flags,
 		.warn = warn,
 		.kallsyms = kallsyms,
+		.sysroot = sysroot,
+		.vmlinux = vmlinux,
 	};
 	struct itrace_reader *reader;
 

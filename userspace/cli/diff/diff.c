@@ -24,7 +24,7 @@ static const char help[] =
 	"\n"
 	SCOPING_HELP
 	SELECTING_HELP
-	"      --kallsyms FILE   name kernel code from a copy of the traced boot's /proc/kallsyms\n"
+	FINDING_HELP
 	"\n"
 	"Each of A and B is one file, or - for standard input.\n"
 	"\n"

@@ -3,6 +3,64 @@
 #include "lib/decode/records.h"
 #include "lib/symbols/demangle.h"
 
+static void stop_decoding(struct decoder *decoder)
+{
+	demangled_destroy(&decoder->demangled);
+	merge_destroy(&decoder->merge);
+	spans_destroy(&decoder->spans);
+	threads_destroy(&decoder->threads);
+	kernel_destroy(&decoder->kernel);
+	objects_destroy(&decoder->objects);
+	free(decoder->gaps.list.items);
+	free(decoder->text);
+}
+
+static bool is_kernel_call(const struct run *run)
+{
+	const struct itrace_insn *last = &run->block->insns[run->count - 1].public;
+
+	return run->taken && (last->flags & ITRACE_BLOCK_KERNEL) &&
+	       (last->kind == ITRACE_INSN_CALL || last->kind == ITRACE_INSN_CALL_INDIRECT);
+}
+
+/* Goes through the whole of @input in silence. */
+static int find_kernel_calls(const struct input *input, struct itrace_table *targets)
+{
+	struct decoder *scout = calloc(1, sizeof(*scout));
+	int result;
+
+	if (!scout)
+		return out_of_memory();
+	scout->input = *input;
+	scout->input.log = &scout->log;
+	merge_init(&scout->merge, &scout->input);
+	result = objects_init(&scout->objects, &scout->input, NULL) ?: 1;
+	while (result > 0) {
+		result = decode_item(scout);
+		if (result == DECODED_RUN && is_kernel_call(&scout->run) &&
+		    !itrace_table_get(targets, &scout->run.target, sizeof(uint64_t), sizeof(uint64_t)))
+			result = out_of_memory();
+	}
+	stop_decoding(scout);
+	free(scout);
+	return result;
+}
+
+/* Before any name is given, since a wrong one cannot be taken back */
+static int check_kallsyms(struct decoder *decoder, const char *path)
+{
+	struct itrace_table targets = {};
+	int err;
+
+	if (!kernel_needs_calls(&decoder->kernel))
+		return 0;
+	err = find_kernel_calls(&decoder->input, &targets);
+	if (!err)
+		kernel_judge_by_calls(&decoder->kernel, &targets, path);
+	itrace_table_clear(&targets);
+	return err;
+}
+
 int decoder_open(struct decoder *decoder, const char *const *paths, size_t count,
 		 const struct itrace_options *options)
 {
@@ -11,8 +69,9 @@ int decoder_open(struct decoder *decoder, const char *const *paths, size_t count
 	decoder->event.size = sizeof(decoder->event);
 	decoder->log = (struct log){ .warn = options->warn, .context = options->context };
 	err = input_open(&decoder->input, paths, count, &decoder->log) ?:
-	      objects_init(&decoder->objects, &decoder->input) ?:
-	      kernel_init(&decoder->kernel, &decoder->objects, options->kallsyms);
+	      objects_init(&decoder->objects, &decoder->input, options->sysroot) ?:
+	      kernel_init(&decoder->kernel, &decoder->objects, options->kallsyms) ?:
+	      check_kallsyms(decoder, options->kallsyms);
 	if (!err)
 		merge_init(&decoder->merge, &decoder->input);
 	return err;
@@ -20,15 +79,8 @@ int decoder_open(struct decoder *decoder, const char *const *paths, size_t count
 
 void decoder_close(struct decoder *decoder)
 {
-	demangled_destroy(&decoder->demangled);
-	merge_destroy(&decoder->merge);
-	spans_destroy(&decoder->spans);
-	threads_destroy(&decoder->threads);
-	kernel_destroy(&decoder->kernel);
-	objects_destroy(&decoder->objects);
+	stop_decoding(decoder);
 	input_close(&decoder->input);
-	free(decoder->gaps.list.items);
-	free(decoder->text);
 }
 
 /* Returns 1 with a LOST event if some of the thread's chunks are missing from here on. */

@@ -33,6 +33,7 @@ int itrace_open(struct itrace_reader **result, const char *const *paths, size_t 
 	reader->stacks.catalog = &reader->catalog;
 
 	err = itrace_set_flags(reader, known.flags) ?:
+	      sources_init(&reader->sources, known.vmlinux) ?:
 	      decoder_open(&reader->decoder, paths, count, &known);
 	if (err) {
 		itrace_close(reader);

@@ -4,10 +4,9 @@
 
 #include "lib/read/reader.h"
 #include "lib/symbols/debug_file.h"
+#include "lib/symbols/debug_info.h"
 #include "lib/symbols/kallsyms.h"
-
-/* Linkers give the code that they have discarded an address up to this. */
-#define DISCARDED_MAX	1
+#include "lib/symbols/vmlinux.h"
 
 /* Addresses of one compilation unit. Not every compiler writes the index of these. */
 struct unit_range {
@@ -21,9 +20,9 @@ struct source {
 	struct elf_file debug;
 	int error;		/* why @file is not open */
 	char *problem;		/* the same in words */
-	char *debug_path;
 	bool indexed;
-	Dwarf *dwarf;
+	uint64_t slide;		/* how far the boot moved the kernel; else 0 */
+	struct debug_info *info;
 	struct vector ranges;	/* in order */
 };
 
@@ -37,6 +36,17 @@ struct line {
 	struct itrace_line public;
 };
 
+int sources_init(struct sources *sources, const char *vmlinux)
+{
+	int err = vmlinux ? elf_file_open(&sources->vmlinux, OWN_ROOT, vmlinux) : 0;
+	char cause[128];
+
+	if (!err)
+		return 0;
+	snprintf(cause, sizeof(cause), "%s", itrace_error());
+	return fail(-err, "%s: %s", vmlinux, cause);
+}
+
 void sources_destroy(struct sources *sources)
 {
 	struct source **all = sources->by_object.items;
@@ -44,15 +54,16 @@ void sources_destroy(struct sources *sources)
 	for (size_t i = 0; i < sources->by_object.count; i++) {
 		if (!all[i])
 			continue;
-		dwarf_end(all[i]->dwarf);
+		debug_info_close(all[i]->info);
 		elf_file_close(&all[i]->file);
 		elf_file_close(&all[i]->debug);
 		free(all[i]->problem);
-		free(all[i]->debug_path);
 		free(all[i]->ranges.items);
 		free(all[i]);
 	}
 	free(all);
+	if (sources->vmlinux.elf)
+		elf_file_close(&sources->vmlinux);
 	table_clear(&sources->files, free);
 	itrace_table_clear(&sources->lines);
 }
@@ -63,17 +74,49 @@ static bool is_file(const struct identity *identity)
 	return identity->file_size && identity->path.data[0] == '/';
 }
 
-static void open_files(struct source *source, const char *path, const struct identity *identity)
+static void open_vmlinux(struct itrace_reader *reader, struct source *source)
 {
+	struct finder *finder = &reader->decoder.objects.finder;
+	const struct kernel *kernel = &reader->decoder.kernel;
+	int err;
+
+	if (reader->sources.vmlinux.elf)
+		source->debug = reader->sources.vmlinux;
+	else if (!debug_file_open(finder, &source->debug, NULL, KERNEL_OBJECT, kernel->build_id))
+		return;
+	reader->sources.vmlinux = (struct elf_file){ .fd = -1 };
+
+	if (!kernel_core(kernel))
+		err = fail(ENODATA, "only the boot's symbols tell where the kernel was");
+	else
+		err = vmlinux_match(source->debug.elf, kernel_core(kernel), kernel->build_id,
+				    &source->slide);
+	if (!err && !elf_has_dwarf(source->debug.elf))
+		err = fail(ENODATA, "it has no debug information");
+	if (err) {
+		finder_warn(finder, "%s is not used: %s", source->debug.path, itrace_error());
+		elf_file_close(&source->debug);
+	}
+}
+
+static void open_files(struct itrace_reader *reader, struct source *source,
+		       const struct itrace_object *object)
+{
+	const struct identity *identity = objects_identity(&reader->decoder.objects, object);
+	struct finder *finder = &reader->decoder.objects.finder;
+
 	*source = (struct source){ .file.fd = -1, .debug.fd = -1 };
 	if (is_file(identity))
-		source->error = elf_file_open_as(&source->file, OWN_ROOT, path, identity);
+		source->error = finder_open_object(finder, &source->file, object->path, identity);
 	else
 		source->error = fail(ENOENT, "it is not a file");
 	if (source->error)
 		source->problem = strdup(itrace_error());
-	source->debug_path = debug_file_open(&source->debug, OWN_ROOT, source->file.elf, path,
-					     identity->build_id);
+	if (!strcmp(object->path, KERNEL_OBJECT))
+		open_vmlinux(reader, source);
+	else
+		debug_file_open(finder, &source->debug, source->file.elf, object->path,
+				identity->build_id);
 }
 
 /* NULL if out of memory */
@@ -86,8 +129,7 @@ static struct source *source_of(struct itrace_reader *reader, const struct itrac
 		return source ? *source : NULL;
 	*source = malloc(sizeof(**source));
 	if (*source)
-		open_files(*source, object->path,
-			   objects_identity(&reader->decoder.objects, object));
+		open_files(reader, *source, object);
 	else
 		out_of_memory();
 	return *source;
@@ -99,7 +141,7 @@ const char *itrace_object_file(struct itrace_reader *reader, const struct itrace
 
 	if (source && source->error)
 		set_error(-source->error, "%s: %s", object->path, source->problem ?: "");
-	return source && !source->error ? object->path : NULL;
+	return source ? source->file.path : NULL;
 }
 
 const char *itrace_object_debug_file(struct itrace_reader *reader,
@@ -107,9 +149,9 @@ const char *itrace_object_debug_file(struct itrace_reader *reader,
 {
 	const struct source *source = source_of(reader, object);
 
-	if (source && !source->debug_path)
+	if (source && !source->debug.path)
 		set_error(ENOENT, "%s has no separate debug file here", object->path);
-	return source ? source->debug_path : NULL;
+	return source ? source->debug.path : NULL;
 }
 
 const struct itrace_symbol *itrace_object_symbol(struct itrace_reader *reader,
@@ -132,25 +174,33 @@ const struct itrace_segment *itrace_object_segment(struct itrace_reader *reader,
 	return index < all->count ? (const struct itrace_segment *)all->items + index : NULL;
 }
 
-static bool index_units(struct source *source, Elf *elf)
+static void index_unit(struct source *source, const Dwarf_Die *unit)
 {
-	struct unit_range range;
-	Dwarf_CU *unit = NULL;
+	struct unit_range range = { .unit = *unit };
+	ptrdiff_t next = 0;
+	Dwarf_Addr base;
 
-	dwarf_end(source->dwarf);
-	source->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-	while (source->dwarf &&
-	       !dwarf_get_units(source->dwarf, unit, &unit, NULL, NULL, &range.unit, NULL)) {
-		ptrdiff_t next = 0;
-		Dwarf_Addr base;
-
-		while ((next = dwarf_ranges(&range.unit, next, &base, &range.start,
-					    &range.end)) > 0) {
-			if (range.start > DISCARDED_MAX && range.start < range.end)
-				vector_append(&source->ranges, &range, 1, sizeof(range));
-		}
+	while ((next = dwarf_ranges(&range.unit, next, &base, &range.start, &range.end)) > 0) {
+		if (range.start < range.end && debug_info_is_code(source->info, range.start))
+			vector_append(&source->ranges, &range, 1, sizeof(range));
 	}
-	vector_sort(&source->ranges, sizeof(range), compare_addresses);
+	if (next < 0)
+		debug_info_damaged(source->info, "a unit");
+}
+
+static bool index_units(struct itrace_reader *reader, struct source *source,
+			const struct elf_file *file, const char *path)
+{
+	Dwarf_CU *next = NULL;
+	Dwarf_Die unit;
+
+	debug_info_close(source->info);
+	source->info = debug_info_open(&reader->decoder.objects.finder, file, path);
+	if (!source->info)
+		return false;
+	while (debug_info_next_unit(source->info, &next, &unit))
+		index_unit(source, &unit);
+	vector_sort(&source->ranges, sizeof(struct unit_range), compare_addresses);
 	return source->ranges.count;
 }
 
@@ -163,7 +213,8 @@ static struct source *indexed_source_of(struct itrace_reader *reader,
 		return source;
 	source->indexed = true;
 	/* Most libraries simply have no lines, which is not worth a warning. */
-	if (!index_units(source, source->file.elf) && !index_units(source, source->debug.elf) &&
+	if (!index_units(reader, source, &source->file, object->path) &&
+	    !index_units(reader, source, &source->debug, object->path) &&
 	    source->problem && is_file(objects_identity(&reader->decoder.objects, object)))
 		log_warning(&reader->decoder.log, "no source lines for %s: %s", object->path,
 			    source->problem);
@@ -229,7 +280,7 @@ static int compare_with_range(const void *key, const void *item)
 
 static struct unit_range *find_range(const struct source *source, uint64_t address)
 {
-	if (!source || !source->ranges.count)
+	if (!source->ranges.count)
 		return NULL;
 	return bsearch(&address, source->ranges.items, source->ranges.count,
 		       sizeof(struct unit_range), compare_with_range);
@@ -238,17 +289,37 @@ static struct unit_range *find_range(const struct source *source, uint64_t addre
 Dwarf_Die *sources_unit_at(struct itrace_reader *reader, const struct itrace_object *object,
 			   uint64_t address)
 {
-	struct unit_range *range = find_range(indexed_source_of(reader, object), address);
+	const struct source *source = indexed_source_of(reader, object);
+	struct unit_range *range = source ? find_range(source, address - source->slide) : NULL;
 
-	return range ? &range->unit : NULL;
+	if (!range)
+		return NULL;
+	debug_info_join(source->info, &range->unit);
+	return &range->unit;
+}
+
+static bool get_rows(const struct source *source, Dwarf_Die *unit, Dwarf_Lines **rows,
+		     size_t *count)
+{
+	if (!dwarf_getsrclines(unit, rows, count))
+		return true;
+	if (dwarf_hasattr(unit, DW_AT_stmt_list))
+		debug_info_damaged(source->info, "a line table");
+	return false;
 }
 
 const struct itrace_line *itrace_line_at(struct itrace_reader *reader,
 					 const struct itrace_object *object, uint64_t address)
 {
-	Dwarf_Die *unit = sources_unit_at(reader, object, address);
+	const struct source *source = indexed_source_of(reader, object);
+	struct unit_range *range = source ? find_range(source, address - source->slide) : NULL;
+	Dwarf_Lines *rows;
+	size_t count;
 
-	return unit ? get_line(&reader->sources, unit, dwarf_getsrc_die(unit, address)) : NULL;
+	if (!range || !get_rows(source, &range->unit, &rows, &count))
+		return NULL;
+	return get_line(&reader->sources, &range->unit,
+			dwarf_getsrc_die(&range->unit, address - source->slide));
 }
 
 const struct itrace_line *itrace_line_of(struct itrace_reader *reader,
@@ -298,11 +369,11 @@ int itrace_object_lines(struct itrace_reader *reader, const struct itrace_object
 		return fail(ENODATA, "no source lines for %s: %s", object->path,
 			    source->problem ?: "build it with -g, or install its debug file");
 
-	while (!result && !dwarf_get_units(source->dwarf, next, &next, NULL, NULL, &unit, NULL)) {
+	while (!result && debug_info_next_unit(source->info, &next, &unit)) {
 		Dwarf_Lines *rows;
 		size_t count;
 
-		if (dwarf_getsrclines(&unit, &rows, &count))
+		if (!get_rows(source, &unit, &rows, &count))
 			continue;
 		for (size_t i = 0; i + 1 < count && !result; i++) {
 			uint64_t start, length = row_length(source, &unit, rows, i, &start);
@@ -311,7 +382,7 @@ int itrace_object_lines(struct itrace_reader *reader, const struct itrace_object
 			if (length)
 				line = get_line(&reader->sources, &unit, dwarf_onesrcline(rows, i));
 			if (line)
-				result = visit(context, line, start, length);
+				result = visit(context, line, start + source->slide, length);
 		}
 	}
 	return result;

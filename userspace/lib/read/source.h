@@ -5,14 +5,17 @@
 
 #include <elfutils/libdw.h>
 
-#include "lib/base/util.h"
+#include "lib/symbols/elf_file.h"
 
 struct sources {
 	struct itrace_array by_object;	/* of struct source * */
 	struct table files;
 	struct itrace_table lines;
+	struct elf_file vmlinux;	/* if one was named, until the kernel's source takes it */
 };
 
+/* @vmlinux may be NULL. */
+int sources_init(struct sources *sources, const char *vmlinux);
 void sources_destroy(struct sources *sources);
 
 /* The compilation unit that has the code at @address, or NULL. It lasts as long as the reader. */

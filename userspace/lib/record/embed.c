@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "lib/record/embed.h"
-#include "lib/symbols/elf_file.h"
+#include "lib/symbols/elf_symbols.h"
 #include "lib/symbols/jit.h"
 
 /* A later process may lead to a file that an earlier one, now gone, did not. */
@@ -80,23 +80,25 @@ static bool find_symbols(const struct embedder *embedder, uint32_t pid, int root
 			 const struct map_record *map, int file, struct vector *out)
 {
 	const struct identity *identity = &map->identity;
+	/* With neither a log nor servers, for which the thread cannot wait, it holds nothing. */
+	struct finder finder = { .root = root };
 	char path[80];
 
 	if (identity_is_vdso(identity))
-		return !elf_symbols(out, identity, OWN_ROOT) ||
-		       (pid && !elf_symbols_in_memory(out, identity, pid, map->start, map->length));
+		return !elf_symbols(out, identity, &finder) ||
+		       (pid && !elf_symbols_in_memory(out, identity, pid, map->start, map->length,
+						      &finder));
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	if (file >= 0 && !elf_symbols_at(out, identity, path, root))
+	if (file >= 0 && !elf_symbols_at(out, identity, path, &finder))
 		return true;
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, map->start,
 		 map->start + map->length);
-	if (!elf_symbols_at(out, identity, path, root) ||
-	    (root != OWN_ROOT && !elf_symbols(out, identity, root)) ||
-	    !elf_symbols(out, identity, OWN_ROOT))
+	if (!elf_symbols_at(out, identity, path, &finder) || !elf_symbols(out, identity, &finder))
 		return true;
 	for (unsigned int i = 0; i < embedder->root_count; i++) {
-		if (!elf_symbols(out, identity, embedder->roots[i].fd))
+		finder.root = embedder->roots[i].fd;
+		if (!elf_symbols(out, identity, &finder))
 			return true;
 	}
 	return false;

@@ -1,14 +1,22 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
+/* The files that hold what was stripped from an object, found where gdb finds them. */
 #ifndef LIB_SYMBOLS_DEBUG_FILE_H
 #define LIB_SYMBOLS_DEBUG_FILE_H
 
-#include "lib/symbols/elf_file.h"
+#include "lib/symbols/finder.h"
 
+const char *debug_directory(void);
+
+/* The separate debug file of the object at @path. @elf is the object, or NULL if it is gone. */
+bool debug_file_open(struct finder *finder, struct elf_file *debug, Elf *elf, const char *path,
+		     struct bytes build_id);
+/* The symbols that the object holds in compressed form: MiniDebugInfo */
+bool debug_file_open_mini(struct finder *finder, struct elf_file *mini, Elf *elf, const char *path);
 /*
- * Opens the separate debug file of the object at @path under @root, looking where gdb
- * does. @elf is the object, or NULL if it is gone. Returns a path to free, or NULL.
+ * The file to which dwz has moved what @debug shares with others. Returns whether it has
+ * opened one, and warns if there should be one.
  */
-char *debug_file_open(struct elf_file *debug, int root, Elf *elf, const char *path,
-		      struct bytes build_id);
+bool debug_file_open_shared(struct finder *finder, struct elf_file *shared,
+			    const struct elf_file *debug);
 
 #endif

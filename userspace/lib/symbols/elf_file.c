@@ -1,21 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <link.h>
 #include <linux/openat2.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/symbols/debug_file.h"
-#include "lib/symbols/symtab.h"
-
-#define VDSO_PATH	"[vdso]"
-#define VDSO_MAX	MIB
-#define NATIVE_HEADER	ElfW(Ehdr)
+#include "lib/symbols/elf_file.h"
 
 static int open_path_only(int root, const char *path)
 {
@@ -54,21 +46,35 @@ void elf_file_close(struct elf_file *file)
 	elf_end(file->elf);
 	if (file->fd >= 0)
 		close(file->fd);
+	free(file->path);
+	free(file->memory);
 	*file = (struct elf_file){ .fd = -1 };
+}
+
+static char *real_path(int fd)
+{
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return realpath(link, NULL);
 }
 
 int elf_file_open(struct elf_file *file, int root, const char *path)
 {
+	int err;
+
 	file->fd = open_regular(root, path, &file->status);
 	if (file->fd < 0)
 		return file->fd;
 	elf_version(EV_CURRENT);
 	/* Not mapped: a file that is rebuilt meanwhile would raise SIGBUS. */
 	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-	if (elf_kind(file->elf) == ELF_K_ELF)
+	file->path = (root == OWN_ROOT ? NULL : real_path(file->fd)) ?: strdup(path);
+	if (file->path && elf_kind(file->elf) == ELF_K_ELF)
 		return 0;
+	err = file->path ? fail(ENOEXEC, "it is not an ELF file") : out_of_memory();
 	elf_file_close(file);
-	return fail(ENOEXEC, "it is not an ELF file");
+	return err;
 }
 
 Elf_Data *elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header, GElf_Word type)
@@ -104,6 +110,22 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 	return section;
 }
 
+struct bytes elf_section_bytes(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+	const Elf_Data *data = elf_getdata(elf_section_named(elf, name, &header), NULL);
+
+	return data && data->d_buf ? (struct bytes){ data->d_buf, data->d_size } : (struct bytes){};
+}
+
+bool elf_has_dwarf(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return (elf_section_named(elf, ".debug_info", &header) ||
+		elf_section_named(elf, ".zdebug_info", &header)) && header.sh_type != SHT_NOBITS;
+}
+
 bool elf_has_build_id(Elf *elf, struct bytes wanted)
 {
 	const void *id;
@@ -112,7 +134,7 @@ bool elf_has_build_id(Elf *elf, struct bytes wanted)
 	       !memcmp(id, wanted.data, wanted.size);
 }
 
-static int check_identity(const struct elf_file *file, const struct identity *identity)
+int elf_file_check(const struct elf_file *file, const struct identity *identity)
 {
 	const struct timespec *mtime = &file->status.st_mtim;
 
@@ -129,113 +151,9 @@ static int check_identity(const struct elf_file *file, const struct identity *id
 int elf_file_open_as(struct elf_file *file, int root, const char *path,
 		     const struct identity *identity)
 {
-	int err = elf_file_open(file, root, path) ?: check_identity(file, identity);
+	int err = elf_file_open(file, root, path) ?: elf_file_check(file, identity);
 
 	if (err)
 		elf_file_close(file);
 	return err;
-}
-
-static int encode(struct vector *out, Elf *elf, const struct identity *identity, int root)
-{
-	char *path = strndup((const char *)identity->path.data, identity->path.size);
-	struct elf_file debug = { .fd = -1 };
-	int err;
-
-	if (!path)
-		return out_of_memory();
-	free(debug_file_open(&debug, root, elf, path, identity->build_id));
-	if (!debug.elf && root != OWN_ROOT)
-		free(debug_file_open(&debug, OWN_ROOT, elf, path, identity->build_id));
-	err = symtab_encode_elf(out, elf, debug.elf);
-	elf_file_close(&debug);
-	free(path);
-	return err;
-}
-
-static int encode_file(struct vector *out, const struct identity *identity, int root,
-		       const char *path, int debug_root)
-{
-	struct elf_file file = { .fd = -1 };
-	int err = elf_file_open_as(&file, root, path, identity) ?:
-		  encode(out, file.elf, identity, debug_root);
-
-	elf_file_close(&file);
-	return err;
-}
-
-int elf_symbols_at(struct vector *out, const struct identity *identity, const char *path, int root)
-{
-	return encode_file(out, identity, OWN_ROOT, path, root);
-}
-
-static int read_memory(uint32_t pid, uint64_t address, void *data, size_t size)
-{
-	char path[32];
-	int fd, err;
-
-	if (!pid) {
-		memcpy(data, (const void *)(uintptr_t)address, size);
-		return 0;
-	}
-	snprintf(path, sizeof(path), "/proc/%u/mem", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return fail(errno, "%m");
-	err = read_at(fd, data, size, address);
-	close(fd);
-	return err ? fail(-err, "%m") : 0;
-}
-
-int elf_symbols_in_memory(struct vector *out, const struct identity *identity, uint32_t pid,
-			  uint64_t address, uint64_t size)
-{
-	char *image;
-	int err;
-
-	if (!size || size > VDSO_MAX)
-		return fail(ESTALE, "it is not this kernel's");
-	image = malloc(size);
-	if (!image)
-		return out_of_memory();
-	err = read_memory(pid, address, image, size);
-	if (!err) {
-		Elf *elf;
-
-		elf_version(EV_CURRENT);
-		elf = elf_memory(image, size);
-		err = elf && elf_has_build_id(elf, identity->build_id) ?
-		      encode(out, elf, identity, OWN_ROOT) : fail(ESTALE, "it is not this kernel's");
-		elf_end(elf);
-	}
-	free(image);
-	return err;
-}
-
-bool identity_is_vdso(const struct identity *identity)
-{
-	return identity->path.size == strlen(VDSO_PATH) &&
-	       !memcmp(identity->path.data, VDSO_PATH, identity->path.size);
-}
-
-static int own_vdso_symbols(struct vector *out, const struct identity *identity)
-{
-	const NATIVE_HEADER *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	/* The section headers come last. */
-	size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
-
-	return elf_symbols_in_memory(out, identity, 0, (uintptr_t)header, size);
-}
-
-int elf_symbols(struct vector *out, const struct identity *identity, int root)
-{
-	char path[PATH_MAX];
-
-	if (identity_is_vdso(identity))
-		return own_vdso_symbols(out, identity);
-	if (identity->path.size >= sizeof(path))
-		return fail(ENAMETOOLONG, "%m");
-	memcpy(path, identity->path.data, identity->path.size);
-	path[identity->path.size] = '\0';
-	return encode_file(out, identity, root, path, root);
 }

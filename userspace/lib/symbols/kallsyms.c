@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include <elf.h>
 #include <linux/bpf.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -239,6 +240,40 @@ static int encode(struct vector *out, const char *path, bool with_core,
 	return err;
 }
 
+static struct bytes find_build_id(struct bytes notes)
+{
+	struct cursor cursor = cursor_over(notes);
+
+	while (cursor.at < cursor.end) {
+		uint64_t name_size = get_fixed(&cursor, 4), size = get_fixed(&cursor, 4);
+		uint64_t type = get_fixed(&cursor, 4);
+		struct bytes name = get_bytes(&cursor, roundup(name_size, 4));
+		struct bytes contents = get_bytes(&cursor, roundup(size, 4));
+
+		if (!cursor.bad && type == NT_GNU_BUILD_ID &&
+		    bytes_equal(name, (struct bytes){ (const uint8_t *)"GNU", sizeof("GNU") }))
+			return (struct bytes){ contents.data, size };
+	}
+	return (struct bytes){};
+}
+
+static int encode_build_id(struct vector *out)
+{
+	FILE *file = fopen("/sys/kernel/notes", "re");
+	uint8_t notes[SMALLEST_PAGE];
+	struct bytes id;
+
+	if (!file)
+		return 0;
+	id = find_build_id((struct bytes){ notes, fread(notes, 1, sizeof(notes), file) });
+	fclose(file);
+	if (!id.size)
+		return 0;
+	return put_number(out, strlen(KERNEL_BUILD_ID) + id.size) ?:
+	       vector_append(out, KERNEL_BUILD_ID, strlen(KERNEL_BUILD_ID), 1) ?:
+	       vector_append(out, id.data, id.size, 1) ?: put_number(out, 0) ?: put_number(out, 0);
+}
+
 int kallsyms_encode_file(struct vector *out, const char *path)
 {
 	return encode(out, path, true, &(struct vector){});
@@ -253,6 +288,8 @@ int kallsyms_encode_live(struct vector *out, bool with_core)
 		err = add_bpf_functions(&functions, id);
 	vector_sort(&functions, sizeof(struct bpf_function), compare_addresses);
 	err = err ?: encode(out, "/proc/kallsyms", with_core, &functions);
+	if (!err && with_core)
+		err = encode_build_id(out);
 	free(functions.items);
 	return err;
 }

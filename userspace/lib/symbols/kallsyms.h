@@ -9,6 +9,8 @@
 #define KERNEL_OBJECT	"[kernel]"
 /* The owner of the core kernel's variables in a KERNEL section */
 #define KERNEL_DATA	"[kernel data]"
+/* The start of the name of an owner without symbols. The kernel's build id follows. */
+#define KERNEL_BUILD_ID	"[build id]"
 
 /* Both append to the bytes @out. */
 int kallsyms_encode_file(struct vector *out, const char *path);

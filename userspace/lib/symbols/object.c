@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1
-#include "lib/symbols/elf_file.h"
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "lib/symbols/debug_file.h"
+#include "lib/symbols/elf_symbols.h"
 #include "lib/symbols/jit.h"
 #include "lib/symbols/object.h"
 
@@ -82,12 +86,19 @@ static int index_jits(struct objects *objects)
 	return 0;
 }
 
-int objects_init(struct objects *objects, struct input *input)
+int objects_init(struct objects *objects, struct input *input, const char *sysroot)
 {
 	const struct extent *extents = input->symbols.items;
 	int err = 0;
 
 	objects->input = input;
+	objects->finder = (struct finder){
+		.root = sysroot ? open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC) : OWN_ROOT,
+		.asks_servers = true,
+		.log = input->log,
+	};
+	if (sysroot && objects->finder.root < 0)
+		return fail(errno, "%s: %m", sysroot);
 	for (size_t i = 0; i < input->symbols.count && !err; i++) {
 		struct identity identity;
 		struct vector data = {};
@@ -138,6 +149,9 @@ void objects_destroy(struct objects *objects)
 	table_clear(&objects->by_identity, free_object);
 	table_clear(&objects->maps, free);
 	free(objects->list.items);
+	finder_destroy(&objects->finder);
+	if (objects->input && objects->finder.root >= 0)
+		close(objects->finder.root);
 }
 
 static const struct itrace_object *publish(struct objects *objects, const struct identity *identity)
@@ -239,18 +253,37 @@ static struct cursor encoded_tables(const struct symbols *symbols)
 	return cursor_over((struct bytes){ symbols->encoded.items, symbols->encoded.count });
 }
 
-static int read_symbols(struct symbols *symbols, const struct identity *identity)
+static int read_symbols(struct objects *objects, struct symbols *symbols,
+			const struct identity *identity)
 {
-	return elf_symbols(&symbols->encoded, identity, OWN_ROOT) ?:
+	return elf_symbols(&symbols->encoded, identity, &objects->finder) ?:
 	       parse_tables(symbols, encoded_tables(symbols));
 }
 
+static int read_debug_symbols(struct objects *objects, struct symbols *symbols,
+			      const struct object *object)
+{
+	struct elf_file debug = { .fd = -1 };
+	int err;
+
+	if (!debug_file_open(&objects->finder, &debug, NULL, object->path,
+			     object->identity.build_id))
+		return -ENOENT;
+	symbols_destroy(symbols);
+	err = symtab_encode_debug(&symbols->encoded, &object->symbols.functions, debug.elf, false) ?:
+	      symtab_encode_debug(&symbols->encoded, &object->symbols.data, debug.elf, true) ?:
+	      parse_tables(symbols, encoded_tables(symbols));
+	elf_file_close(&debug);
+	return err;
+}
+
 /* Debug files are often installed after the trace was made, or only where it is read. */
-static void improve_symbols(struct object *object)
+static void improve_symbols(struct objects *objects, struct object *object)
 {
 	struct symbols found = {}, embedded = object->symbols;
 
-	if (!read_symbols(&found, &object->identity) &&
+	if ((!read_symbols(objects, &found, &object->identity) ||
+	     !read_debug_symbols(objects, &found, object)) &&
 	    found.functions.symbols.count > embedded.functions.symbols.count) {
 		object->symbols = found;
 		found = embedded;
@@ -265,11 +298,11 @@ static int load_symbols(struct objects *objects, struct object *object)
 	int err;
 
 	if (!object->embedded)
-		return read_symbols(&object->symbols, &object->identity);
+		return read_symbols(objects, &object->symbols, &object->identity);
 	err = unpack(objects, object->embedded, &object->symbols.encoded, &identity, &tables) ?:
 	      parse_tables(&object->symbols, tables);
 	if (!err)
-		improve_symbols(object);
+		improve_symbols(objects, object);
 	return err;
 }
 

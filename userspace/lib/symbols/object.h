@@ -4,17 +4,20 @@
 #define LIB_SYMBOLS_OBJECT_H
 
 #include "lib/file/input.h"
+#include "lib/symbols/finder.h"
 #include "lib/symbols/symtab.h"
 
 struct objects {
 	struct input *input;
+	struct finder finder;
 	struct table by_identity;
 	struct table maps;
 	struct table jits;	/* by pid */
 	struct vector list;	/* of struct object *: those that a map has named */
 };
 
-int objects_init(struct objects *objects, struct input *input);
+/* Files are looked for under the folder @sysroot first, unless that is NULL. */
+int objects_init(struct objects *objects, struct input *input, const char *sysroot);
 void objects_destroy(struct objects *objects);
 
 /* Equal records give the same map, which lasts; a JIT's only in one process.  */

@@ -31,5 +31,10 @@ int symtab_put_symbol(struct vector *out, uint64_t *end, uint64_t address, uint6
  * variables. @debug is its separate debug file, or NULL.
  */
 int symtab_encode_elf(struct vector *out, Elf *elf, Elf *debug);
+/*
+ * Appends one of those tables for an object that is gone. A debug file lacks the code, so the
+ * segments and stubs are those of the table @known.
+ */
+int symtab_encode_debug(struct vector *out, const struct symtab *known, Elf *debug, bool data);
 
 #endif

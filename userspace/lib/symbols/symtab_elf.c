@@ -6,6 +6,8 @@
 #include "lib/symbols/symbol.h"
 #include "lib/symbols/symtab.h"
 
+#define STUB_SUFFIX	"@plt"
+
 struct candidate {
 	uint64_t address;
 	uint64_t size;		/* 0 for a label */
@@ -135,6 +137,7 @@ static void choose(struct vector *candidates)
 	uint64_t end = 0;
 	size_t kept = 0;
 
+	vector_sort(candidates, sizeof(*all), compare_candidates);
 	for (size_t i = 0; i < candidates->count; i++) {
 		if (all[i].address < end || all[i].size >= UINT64_MAX - all[i].address ||
 		    (!all[i].size && all[i].limit <= all[i].address))
@@ -174,15 +177,17 @@ static int encode_segments(struct vector *out, Elf *elf, bool in_memory)
 	return err;
 }
 
-static int encode_symbols(struct vector *out, const struct vector *candidates)
+static int encode_symbols(struct vector *out, struct vector *candidates)
 {
 	const struct candidate *all = candidates->items;
-	int err = put_number(out, candidates->count);
 	uint64_t end = 0;
+	int err;
 
+	choose(candidates);
+	err = put_number(out, candidates->count);
 	for (size_t i = 0; i < candidates->count && !err; i++)
 		err = symtab_put_symbol(out, &end, all[i].address, all[i].size, all[i].name,
-					all[i].name_length, all[i].is_stub ? "@plt" : "");
+					all[i].name_length, all[i].is_stub ? STUB_SUFFIX : "");
 	return err;
 }
 
@@ -190,16 +195,12 @@ static int encode_table(struct vector *out, Elf *elf, Elf *debug, bool data)
 {
 	int (*add)(const struct symbol *, void *) = data ? add_variable : add_function;
 	struct vector candidates = {};
-	int err = symbols_walk(elf, SHT_SYMTAB, add, &candidates);
+	int err = symbols_walk(elf, SHT_SYMTAB, add, &candidates) ?:
+		  symbols_walk(debug, SHT_SYMTAB, add, &candidates) ?:
+		  symbols_walk(elf, SHT_DYNSYM, add, &candidates);
 
-	if (!err && !candidates.count)
-		err = symbols_walk(debug, SHT_SYMTAB, add, &candidates);
-	err = err ?: symbols_walk(elf, SHT_DYNSYM, add, &candidates);
 	if (!err && !data)
 		err = add_stubs(&candidates, elf);
-	vector_sort(&candidates, sizeof(struct candidate), compare_candidates);
-	choose(&candidates);
-
 	err = err ?: encode_segments(out, elf, data) ?: encode_symbols(out, &candidates);
 	free(candidates.items);
 	return err;
@@ -212,5 +213,40 @@ int symtab_encode_elf(struct vector *out, Elf *elf, Elf *debug)
 
 	if (err)
 		out->count = before;
+	return err;
+}
+
+static int add_known_stubs(struct vector *candidates, const struct symtab *known)
+{
+	const struct itrace_symbol *symbols = known->symbols.items;
+	int err = 0;
+
+	for (size_t i = 0; i < known->symbols.count && !err; i++) {
+		struct candidate candidate = {
+			.address = symbols[i].address,
+			.size = symbols[i].length,
+			.name = symbols[i].name,
+			.name_length = strcspn(symbols[i].name, "@"),
+			.is_stub = true,
+		};
+
+		if (!strcmp(candidate.name + candidate.name_length, STUB_SUFFIX))
+			err = vector_append(candidates, &candidate, 1, sizeof(candidate));
+	}
+	return err;
+}
+
+int symtab_encode_debug(struct vector *out, const struct symtab *known, Elf *debug, bool data)
+{
+	const struct itrace_segment *segments = known->segments.items;
+	struct vector candidates = {};
+	int err = put_number(out, known->segments.count);
+
+	for (size_t i = 0; i < known->segments.count && !err; i++)
+		err = put_number(out, segments[i].file_offset) ?:
+		      put_number(out, segments[i].length) ?: put_number(out, segments[i].address);
+	err = err ?: symbols_walk(debug, SHT_SYMTAB, data ? add_variable : add_function, &candidates) ?:
+	      add_known_stubs(&candidates, known) ?: encode_symbols(out, &candidates);
+	free(candidates.items);
 	return err;
 }

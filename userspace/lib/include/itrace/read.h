@@ -32,6 +32,10 @@ struct itrace_options {
 	void *context;
 	/* A copy of the traced boot's /proc/kallsyms to name kernel code from, or NULL. */
 	const char *kallsyms;
+	/* A folder that stands for the traced machine's root, where files are sought first; or NULL */
+	const char *sysroot;
+	/* The traced kernel's ELF file, for its source lines; or NULL to seek it by build id */
+	const char *vmlinux;
 };
 
 /* What has been decoded so far, which may be up to a block ahead of the events. */

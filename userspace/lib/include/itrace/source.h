@@ -3,8 +3,8 @@
  * Source lines, and what else an object's files tell. Part of <itrace/itrace.h>.
  *
  * Symbols and segments come from the trace if it holds them. Lines come from the
- * object's own file or its separate debug file, if they are on this machine and
- * are the very ones that ran. All answers last as long as the reader.
+ * object's own file or its separate debug file, if they can be found and are
+ * the very ones that ran. All answers last as long as the reader.
  */
 #ifndef ITRACE_SOURCE_H
 #define ITRACE_SOURCE_H
@@ -57,9 +57,12 @@ const struct itrace_segment *itrace_object_segment(struct itrace_reader *reader,
 						   const struct itrace_object *object,
 						   size_t index);
 
-/* The path of the object's ELF file, or NULL with the cause in itrace_error(). */
+/*
+ * The path of the object's ELF file, which may be under the sysroot or in debuginfod's
+ * cache; or NULL with the cause in itrace_error().
+ */
 const char *itrace_object_file(struct itrace_reader *reader, const struct itrace_object *object);
-/* Likewise for its separate debug file, found by build id or .gnu_debuglink. */
+/* Likewise for its separate debug file, found by build id or .gnu_debuglink, or vmlinux. */
 const char *itrace_object_debug_file(struct itrace_reader *reader,
 				     const struct itrace_object *object);
 
