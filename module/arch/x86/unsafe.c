@@ -34,12 +34,6 @@ static bool unsafe_in_group_7(const struct itrace_executed *insn, const struct x
 	return true;
 }
 
-/* The decoder takes this ModRM byte for an immediate. CR8 comes out as 0. */
-static unsigned int control_register(const struct itrace_executed *insn)
-{
-	return insn->code[insn->size - 1] >> 3 & 7;
-}
-
 static bool unsafe_two_byte(const struct itrace_executed *insn, const struct x86_insn *decoded)
 {
 	switch (decoded->opcode) {
@@ -48,7 +42,7 @@ static bool unsafe_two_byte(const struct itrace_executed *insn, const struct x86
 	case 0x01:
 		return unsafe_in_group_7(insn, decoded);
 	case 0x22:	/* mov to a control register */
-		return control_register(insn) != 3 && control_register(insn) != 4;
+		return decoded->reg != 3 && decoded->reg != 4;
 	case 0x07:	/* sysret */
 	case 0x08:	/* invd */
 	case 0x21:	/* mov from a debug register */

@@ -92,6 +92,46 @@ void test_vector_maps(void)
 	expect_checked(200000);
 }
 
+/* With any registers, and a SIB byte, which gathers need. */
+static void check_masked(u8 map, u8 opcode, u8 detail)
+{
+	static const u8 prefixes[] = { 0x3e, 0x3e, 0x64, 0x67 };
+	u8 code[8 + TAIL] = { prefixes[random_below(ARRAY_SIZE(prefixes))] };
+	u8 modrm = random_below(4) << 6 | random_below(8) << 3 | 4;
+	/* Many forms take no vvvv, and outside long mode R and X must be clear. */
+	u8 select = (random_below(2) ? 0xf0 : random_below(16) << 4) | map;
+
+	detail |= random_below(2) ? 0x78 : random_below(16) << 3;
+	if (map <= X86_MAP_0F3A) {
+		memcpy(code + 1, (u8[]) { 0xc4, select & ~0x10, detail | random_below(2) << 2,
+					  opcode, modrm }, 5);
+		check(code, 6);
+	}
+	/* Each length, with and without broadcast. */
+	for (u8 vector = 0; vector < 0x60; vector += 0x10) {
+		u8 mask = (random_below(4) ? 8 : 0) | random_below(8);
+
+		memcpy(code + 1, (u8[]) { 0x62, select, detail | 4, vector | mask, opcode, modrm }, 6);
+		check(code, 7);
+	}
+}
+
+void test_lanes(void)
+{
+	static const u8 maps[] = { X86_MAP_0F, X86_MAP_0F38, X86_MAP_0F3A, X86_MAP_5, X86_MAP_6 };
+
+	memset(lane_forms_checked, 0, sizeof(lane_forms_checked));
+	for (unsigned int round = 0; round < 16; round++)
+		for (unsigned int m = 0; m < ARRAY_SIZE(maps); m++)
+			for (unsigned int opcode = 0; opcode < 256; opcode++)
+				for (unsigned int bits = 0; bits < 8; bits++)
+					check_masked(maps[m], opcode, (bits & 4) << 5 | (bits & 3));
+	expect_checked(100000);
+	EXPECT(lane_forms_checked[X86_LANES_MASKED] >= 15000);
+	EXPECT(lane_forms_checked[X86_LANES_PACKED] >= 150);
+	EXPECT(lane_forms_checked[X86_LANES_INDEXED] >= 150);
+}
+
 void test_addressing(void)
 {
 	static const char *const starts[] = {

@@ -20,6 +20,7 @@ static const struct {
 	{ "cache: a full arena is emptied", test_cache_overflow },
 	{ "decode: legacy opcode maps agree with Zydis", test_legacy_maps },
 	{ "decode: VEX, EVEX and XOP maps agree with Zydis", test_vector_maps },
+	{ "decode: masks, gathers and scatters agree with Zydis", test_lanes },
 	{ "decode: every ModRM and SIB agrees with Zydis", test_addressing },
 	{ "decode: random prefixes and bytes agree with Zydis", test_random_bytes },
 	{ "decode: libc, libm and libcrypto agree with Zydis", test_libraries },

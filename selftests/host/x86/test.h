@@ -25,6 +25,7 @@ void test_cache_growth(void);
 void test_cache_overflow(void);
 void test_legacy_maps(void);
 void test_vector_maps(void);
+void test_lanes(void);
 void test_addressing(void);
 void test_random_bytes(void);
 void test_libraries(void);

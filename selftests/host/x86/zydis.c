@@ -7,11 +7,11 @@
 
 #include "zydis.h"
 
-/* The only instructions whose accesses may be unknown, beside masked and XOP ones. */
+/* The only instructions whose accesses may be unknown, beside XOP ones. */
 static const char *const unknown_families[] = {
-	"v*gather*", "v*scatter*", "*maskmov*", "v?(p)compress*", "v?(p)expand*",
 	"?(f)xsave*", "?(f)xrstor*",
-	"v4f*", "vp4dp*", "tileload*", "tilestore*", "??tilecfg",		/* Xeon Phi, AMX */
+	"v4f*", "vp4dp*", "v@(gather|scatter)pf*",				/* Xeon Phi */
+	"tileload*", "tilestore*", "??tilecfg",					/* AMX */
 	"aes*kl", "enqcmd*", "movdir64b", "clzero", "ptwrite", "encl?", "uiret",
 	"wr?(u)ss?", "incssp?", "rstorssp", "saveprevssp", "???ssbsy",		/* shadow stacks */
 	"vmread", "vmwrite", "vmptr??", "vmclear", "vmxon", "invept", "inv@(vp|pc)id", "seamcall",
@@ -23,6 +23,8 @@ static const char *const unknown_families[] = {
 static const char *const hints[] = {
 	"nop", "prefetch*", "clflush*", "clwb", "cldemote", "invlpg*", "ud?", "?(u)monitor*", NULL,
 };
+
+unsigned long lane_forms_checked[X86_LANES_INDEXED + 1];
 
 struct subject {
 	const u8 *code;
@@ -110,9 +112,14 @@ static enum x86_special expected_special(const struct subject *s)
 	return X86_SPECIAL_NONE;
 }
 
+static bool is_vector(ZydisRegister reg)
+{
+	return reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31;
+}
+
 static u64 value_of(const struct subject *s, ZydisRegister reg)
 {
-	if (reg == ZYDIS_REGISTER_NONE)
+	if (reg == ZYDIS_REGISTER_NONE || is_vector(reg))
 		return 0;
 	if (reg == ZYDIS_REGISTER_RIP || reg == ZYDIS_REGISTER_EIP)
 		return s->regs.ip + s->insn.length;
@@ -157,17 +164,23 @@ static u64 adjustment(const struct subject *s, const ZydisDecodedOperand *operan
 	return 0;
 }
 
-static u64 address_of(const struct subject *s, const ZydisDecodedOperand *operand)
+/* Zydis 4.0 takes "no base" for r13d, and drops the displacement. */
+static bool has_false_base(const struct subject *s, const ZydisDecodedOperandMem *mem)
+{
+	return mem->base == ZYDIS_REGISTER_R13D && s->insn.raw.modrm.mod == 0;
+}
+
+/* @index is the lane's, if the index register is a vector. */
+static u64 address_of(const struct subject *s, const ZydisDecodedOperand *operand, u64 index)
 {
 	const ZydisDecodedOperandMem *mem = &operand->mem;
 	int base = ZydisRegisterGetId(mem->base), segment = mem->segment - ZYDIS_REGISTER_ES;
 	bool stack = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
 		     (base == X86_RSP || base == X86_RBP);
-	u64 addr = value_of(s, mem->base) + value_of(s, mem->index) * mem->scale + mem->disp.value +
-		   adjustment(s, operand, stack);
+	u64 addr = value_of(s, mem->base) + (value_of(s, mem->index) + index) * mem->scale +
+		   mem->disp.value + adjustment(s, operand, stack);
 
-	/* Zydis 4.0 takes "no base" for r13d, and drops the displacement. */
-	if (mem->base == ZYDIS_REGISTER_R13D && s->insn.raw.modrm.mod == 0)
+	if (has_false_base(s, mem))
 		addr += s->insn.raw.disp.value - mem->disp.value - value_of(s, mem->base);
 	if (!stack)
 		addr &= x86_size_mask(s->insn.address_width / 8);
@@ -187,15 +200,196 @@ static void add_expected(const struct subject *s, u8 flags, struct itrace_access
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->actions & actions &&
 		    operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN)
 			out->list[out->count++] = (struct itrace_access) {
-				address_of(s, operand), size_of(s, operand), flags,
+				address_of(s, operand, 0), size_of(s, operand), flags,
 			};
 	}
 }
 
+static void expect_same(const struct subject *s, const struct itrace_accesses *got,
+			const struct itrace_accesses *expected)
+{
+	if (got->count != expected->count) {
+		MISMATCH(s, "%u accesses, not %u", got->count, expected->count);
+		return;
+	}
+	for (unsigned int i = 0; i < got->count; i++) {
+		const struct itrace_access *a = &got->list[i], *b = &expected->list[i];
+
+		if (a->addr != b->addr || a->size != b->size || a->flags != b->flags)
+			MISMATCH(s, "access is %llx+%llu/%u, not %llx+%llu/%u", a->addr, a->size,
+				 a->flags, b->addr, b->size, b->flags);
+	}
+}
+
+static bool suppresses_faults(const struct subject *s)
+{
+	/* The manual has these in class E4NF, and Zydis 4.0 in E4. */
+	if (IS(s, VDBPSADBW) || IS(s, VCVTNE2PS2BF16) || IS(s, VGF2P8AFFINEQB) ||
+	    IS(s, VGF2P8AFFINEINVQB))
+		return false;
+
+	switch (s->insn.meta.exception_class) {
+	case ZYDIS_EXCEPTION_CLASS_E1NF: case ZYDIS_EXCEPTION_CLASS_E2NF:
+	case ZYDIS_EXCEPTION_CLASS_E3NF: case ZYDIS_EXCEPTION_CLASS_E4NF:
+	case ZYDIS_EXCEPTION_CLASS_E5NF: case ZYDIS_EXCEPTION_CLASS_E6NF:
+	case ZYDIS_EXCEPTION_CLASS_E9NF: case ZYDIS_EXCEPTION_CLASS_E10NF:
+	case ZYDIS_EXCEPTION_CLASS_E11NF:
+		return false;
+	default:
+		return true;
+	}
+}
+
+static struct x86_lanes evex_lanes(const struct subject *s, const ZydisDecodedOperand *memory)
+{
+	static const u8 repeats[ZYDIS_BROADCAST_MODE_MAX_VALUE + 1] = {
+		[ZYDIS_BROADCAST_MODE_1_TO_2] = 2, 4, 8, 16, 32, 64,
+		[ZYDIS_BROADCAST_MODE_2_TO_4] = 4, 8, 16,
+		[ZYDIS_BROADCAST_MODE_4_TO_8] = 8, 16,
+		[ZYDIS_BROADCAST_MODE_8_TO_16] = 16,
+	};
+	bool packed = strstr(s->name, "compress") || strstr(s->name, "expand");
+	struct x86_lanes lanes = {
+		.kind = packed ? X86_LANES_PACKED : X86_LANES_MASKED,
+		.count = repeats[s->insn.avx.broadcast.mode] ?: memory->element_count,
+		.element_size = memory->element_size / 8,
+		.mask = s->insn.raw.evex.aaa,
+	};
+
+	if (!lanes.mask ||
+	    (memory->actions & ZYDIS_OPERAND_ACTION_MASK_READ && !suppresses_faults(s)))
+		return (struct x86_lanes) {};
+	return lanes;
+}
+
+static struct x86_lanes expected_lanes(const struct subject *s, const ZydisDecodedOperand *memory)
+{
+	struct x86_lanes lanes = {};
+
+	if (s->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX) {
+		lanes = evex_lanes(s, memory);
+	} else if (strstr(s->name, "maskmov") || memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
+		bool gather = memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB;
+
+		lanes.kind = X86_LANES_MASKED;
+		lanes.element_size = memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN ? 1 :
+				     memory->element_size / 8;
+		lanes.count = memory->size / 8 / lanes.element_size;
+		lanes.mask_file = IS(s, MASKMOVQ) ? X86_MASK_MMX : X86_MASK_VECTOR;
+		lanes.mask = ZydisRegisterGetId(s->operands[gather ? 2 : 1].reg.value);
+	}
+	if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
+		lanes.kind = X86_LANES_INDEXED;
+		lanes.index = ZydisRegisterGetId(memory->mem.index);
+		lanes.index_size = strstr(s->name, "erq") ? 8 : 4;
+		lanes.count = s->insn.avx.vector_length / 8 /
+			      (lanes.index_size > lanes.element_size ? 8 : lanes.element_size);
+	}
+	return lanes;
+}
+
+/* Lane by lane, as the manual's pseudocode goes. */
+static void list_lanes(const struct subject *s, const ZydisDecodedOperand *memory,
+		       const struct x86_lanes *lanes, u64 mask, const u64 *indices,
+		       struct itrace_accesses *out)
+{
+	unsigned int size = lanes->element_size, elements = memory->size / 8 / size, packed = 0;
+	u8 flags = memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ITRACE_ACCESS_STORE : 0;
+	bool active[64] = {};
+
+	out->count = 0;
+	for (unsigned int i = 0; i < lanes->count; i++) {
+		if (!(mask >> i & 1))
+			continue;
+		if (lanes->kind == X86_LANES_INDEXED) {
+			s64 index = lanes->index_size == 8 ? (s64)indices[i] : ((s32 *)indices)[i];
+
+			if (out->count < ITRACE_STEP_ACCESSES)
+				out->list[out->count++] = (struct itrace_access) {
+					address_of(s, memory, index), size, flags,
+				};
+		} else {
+			active[lanes->kind == X86_LANES_PACKED ? packed++ : i % elements] = true;
+		}
+	}
+	for (unsigned int i = 0; i < elements; i++) {
+		u64 addr = address_of(s, memory, 0) + i * size;
+
+		if (active[i] && i && active[i - 1])
+			out->list[out->count - 1].size += size;
+		else if (active[i] && out->count == ITRACE_STEP_ACCESSES)
+			return;
+		else if (active[i])
+			out->list[out->count++] = (struct itrace_access) {
+				s->long_mode ? addr : (u32)addr, size, flags,
+			};
+	}
+}
+
+static u64 random_mask(void)
+{
+	switch (random_below(6)) {
+	case 0:
+		return -(u64)random_below(2);
+	case 1:
+		return 0x5555555555555555ULL << random_below(2);
+	case 2:
+		return random_bits() & random_bits() & random_bits();
+	case 3:
+		return random_operand();
+	default:
+		return random_bits();
+	}
+}
+
+static bool is_interpreted(const struct subject *s)
+{
+	static struct itrace_draft draft;
+
+	x86_translate(s->code, s->insn.length, 0, 0, &draft);
+	return draft.nr_insns;
+}
+
+/* Returns whether the instruction has lanes, by either account. */
+static bool check_lanes(const struct subject *s, const struct x86_insn *insn,
+			const struct x86_regs *regs)
+{
+	const ZydisDecodedOperand *memory = s->operands;
+	const struct x86_lanes *got = &insn->lanes;
+	struct itrace_accesses listed, expected;
+	struct x86_lanes lanes = {};
+	u64 mask, indices[8];
+
+	while (memory < s->operands + s->insn.operand_count &&
+	       memory->type != ZYDIS_OPERAND_TYPE_MEMORY)
+		memory++;
+	if (memory < s->operands + s->insn.operand_count && !in_family(s, unknown_families))
+		lanes = expected_lanes(s, memory);
+	if (memcmp(got, &lanes, sizeof(lanes))) {
+		MISMATCH(s, "lanes %u: %u of %u by %u/%u at %u/%u, not %u: %u of %u by %u/%u at %u/%u",
+			 got->kind, got->count, got->element_size, got->mask_file, got->mask,
+			 got->index, got->index_size, lanes.kind, lanes.count, lanes.element_size,
+			 lanes.mask_file, lanes.mask, lanes.index, lanes.index_size);
+		return true;
+	}
+	if (!lanes.kind)
+		return false;
+	if (s->long_mode && is_interpreted(s))
+		MISMATCH(s, "the interpreter takes it");
+
+	mask = random_mask();
+	for (unsigned int i = 0; i < ARRAY_SIZE(indices); i++)
+		indices[i] = random_operand();
+	x86_lane_accesses(insn, x86_effective_address(insn, regs), regs->seg_base[insn->segment],
+			  mask, indices, &listed);
+	list_lanes(s, memory, &lanes, mask, indices, &expected);
+	expect_same(s, &listed, &expected);
+	lane_forms_checked[lanes.kind]++;
+	return true;
+}
+
 static void check_accesses(const struct subject *s, const struct x86_insn *insn)
 {
-	bool masked = s->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && s->insn.raw.evex.aaa &&
-		      s->insn.raw.modrm.mod != 3;
 	struct itrace_accesses got, expected;
 	struct x86_regs regs = s->regs;
 
@@ -203,10 +397,15 @@ static void check_accesses(const struct subject *s, const struct x86_insn *insn)
 		if (!(x86_segments_used(insn) & 1 << i))
 			regs.seg_base[i] = 0;
 	x86_accesses(insn, &regs, &got);
+	if (check_lanes(s, insn, &regs)) {
+		if (!got.unknown || got.count)
+			MISMATCH(s, "accesses are given without the mask");
+		return;
+	}
 	if (IS(s, ENTER) && s->insn.raw.imm[1].value.u % 32)
 		return;		/* Zydis ignores nesting, so the processor judges that */
 	if (got.unknown) {
-		if (!masked && insn->encoding != X86_XOP && !in_family(s, unknown_families))
+		if (insn->encoding != X86_XOP && !in_family(s, unknown_families))
 			MISMATCH(s, "accesses are unknown");
 		return;
 	}
@@ -216,18 +415,81 @@ static void check_accesses(const struct subject *s, const struct x86_insn *insn)
 		add_expected(s, 0, &expected);
 		add_expected(s, ITRACE_ACCESS_STORE, &expected);
 	}
-	if (masked || got.count != expected.count) {
-		MISMATCH(s, "%u accesses, not %u%s", got.count, expected.count,
-			 masked ? " masked ones" : "");
-		return;
-	}
-	for (unsigned int i = 0; i < got.count; i++) {
-		const struct itrace_access *a = &got.list[i], *b = &expected.list[i];
+	expect_same(s, &got, &expected);
+}
 
-		if (a->addr != b->addr || a->size != b->size || a->flags != b->flags)
-			MISMATCH(s, "access is %llx+%llu/%u, not %llx+%llu/%u", a->addr, a->size,
-				 a->flags, b->addr, b->size, b->flags);
+static const ZydisDecodedOperand *encoded_in(const struct subject *s, ZydisOperandEncoding where)
+{
+	for (unsigned int i = 0; i < s->insn.operand_count; i++)
+		if (s->operands[i].encoding == where)
+			return &s->operands[i];
+	return NULL;
+}
+
+static bool check_fields(const struct subject *s, const struct x86_insn *insn)
+{
+	const ZydisDecodedOperand *reg = encoded_in(s, ZYDIS_OPERAND_ENCODING_MODRM_REG);
+	const ZydisDecodedInstructionRaw *raw = &s->insn.raw;
+	/* The opcode of 3DNow! comes last, like an immediate. */
+	unsigned int imm_size = (raw->imm[0].size + raw->imm[1].size) / 8 +
+				(s->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW);
+
+	if (insn->modrm_at != (s->insn.attributes & ZYDIS_ATTRIB_HAS_MODRM ? raw->modrm.offset : 0))
+		MISMATCH(s, "ModRM at %u", insn->modrm_at);
+	else if (insn->imm_size != imm_size)
+		MISMATCH(s, "%u bytes of immediate, not %u", insn->imm_size, imm_size);
+	else if (reg && is_vector(reg->reg.value) &&
+		 insn->vector_reg != ZydisRegisterGetId(reg->reg.value))
+		MISMATCH(s, "vector register %u", insn->vector_reg);
+	else
+		return true;
+	return false;
+}
+
+static unsigned int high_bit(ZydisRegister reg)
+{
+	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	return reg >= ZYDIS_REGISTER_R8 && reg <= ZYDIS_REGISTER_R15 ? 1 << ZydisRegisterGetId(reg) :
+								       0;
+}
+
+/* Whether x86_high_gprs() must have no bit to spare. */
+static bool is_ordinary_vector(const struct subject *s, const struct x86_insn *insn)
+{
+	if (insn->encoding == X86_XOP || s->insn.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW ||
+	    s->insn.meta.isa_ext == ZYDIS_ISA_EXT_SSE4A || in_family(s, unknown_families) ||
+	    s->insn.meta.category == ZYDIS_CATEGORY_KEYLOCKER)
+		return false;
+	for (unsigned int i = 0; i < s->insn.operand_count; i++) {
+		ZydisRegister reg = s->operands[i].reg.value;
+
+		if (s->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    ((reg >= ZYDIS_REGISTER_ST0 && reg <= ZYDIS_REGISTER_ZMM31) ||
+		     ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_MASK))
+			return insn->modrm_at;
 	}
+	return false;
+}
+
+static bool check_gprs(const struct subject *s, const struct x86_insn *insn)
+{
+	unsigned int used = 0, got = x86_high_gprs(insn);
+
+	for (unsigned int i = 0; i < s->insn.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &s->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			used |= high_bit(operand->reg.value);
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+			continue;
+		used |= high_bit(operand->mem.index);
+		if (!has_false_base(s, &operand->mem))
+			used |= high_bit(operand->mem.base);
+	}
+	if (got == used || (!(used & ~got) && !is_ordinary_vector(s, insn)))
+		return true;
+	MISMATCH(s, "high registers %#x, not %#x", got, used);
+	return false;
 }
 
 unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode)
@@ -257,7 +519,7 @@ unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode)
 		MISMATCH(&s, "error %d, length %u", error, insn.size);
 	else if (insn.kind != expected_kind(&s) || insn.special != expected_special(&s))
 		MISMATCH(&s, "kind %u, special %u", insn.kind, insn.special);
-	else
+	else if (check_fields(&s, &insn) && check_gprs(&s, &insn))
 		check_accesses(&s, &insn);
 	return s.insn.length;
 }

@@ -13,4 +13,7 @@ ZydisMnemonic zydis_mnemonic(const u8 *code, unsigned int size);
 /* Fails the test at any difference. Returns the length, or 0 if Zydis sees no instruction. */
 unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode);
 
+/* How many instructions of each enum x86_lanes_kind that has seen. */
+extern unsigned long lane_forms_checked[X86_LANES_INDEXED + 1];
+
 #endif /* ZYDIS_JUDGE_H */

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Works out an instruction's loads and stores from the general registers. */
+/* Works out an instruction's loads and stores from the registers. */
 
 #include <linux/compiler.h>
 #include <linux/nospec.h>
+#include <linux/string.h>
 #include <asm/processor-flags.h>
 
 #include "decode.h"
@@ -21,7 +22,7 @@ static u64 gpr(const struct lister *l, unsigned int number)
 	return l->regs->gpr[number % X86_NR_GPRS];
 }
 
-static void add(const struct lister *l, unsigned int segment, u64 offset, u64 size, u8 flags)
+static void add_linear(const struct lister *l, u64 addr, u64 size, u8 flags)
 {
 	struct itrace_accesses *out = l->out;
 	struct itrace_access *access;
@@ -30,14 +31,18 @@ static void add(const struct lister *l, unsigned int segment, u64 offset, u64 si
 		out->unknown = true;
 		return;
 	}
-	if (!l->insn->long_mode || segment >= X86_FS)
-		offset += l->regs->seg_base[array_index_nospec(segment, X86_NR_SEGMENTS)];
-
 	access = &out->list[array_index_nospec(out->count, ITRACE_STEP_ACCESSES)];
-	access->addr = l->insn->long_mode ? offset : (u32)offset;
+	access->addr = l->insn->long_mode ? addr : (u32)addr;
 	access->size = size;
 	access->flags = flags;
 	out->count++;
+}
+
+static void add(const struct lister *l, unsigned int segment, u64 offset, u64 size, u8 flags)
+{
+	if (!l->insn->long_mode || segment >= X86_FS)
+		offset += l->regs->seg_base[array_index_nospec(segment, X86_NR_SEGMENTS)];
+	add_linear(l, offset, size, flags);
 }
 
 static u64 wrap(const struct lister *l, u64 offset)
@@ -45,7 +50,7 @@ static u64 wrap(const struct lister *l, u64 offset)
 	return offset & x86_size_mask(l->insn->address_size);
 }
 
-static void add_operand(const struct lister *l)
+static u64 operand_offset(const struct lister *l)
 {
 	const struct x86_insn *insn = l->insn;
 	u64 offset = insn->disp;
@@ -60,11 +65,18 @@ static void add_operand(const struct lister *l)
 		offset += x86_bit_displacement(gpr(l, insn->reg), insn->operand_size);
 	if (insn->action == X86_DO_POP && insn->base == X86_RSP)
 		offset += insn->operand_size;
+	return wrap(l, offset);
+}
+
+static void add_operand(const struct lister *l)
+{
+	const struct x86_insn *insn = l->insn;
+	u64 offset = operand_offset(l);
 
 	if (insn->use & X86_USE_LOAD)
-		add(l, insn->segment, wrap(l, offset), insn->memory_size, LOAD);
+		add(l, insn->segment, offset, insn->memory_size, LOAD);
 	if (insn->use & X86_USE_STORE)
-		add(l, insn->segment, wrap(l, offset), insn->memory_size, STORE);
+		add(l, insn->segment, offset, insn->memory_size, STORE);
 }
 
 /* @count stack slots, from slot number @first above the register @base. */
@@ -181,6 +193,11 @@ unsigned int x86_segments_used(const struct x86_insn *insn)
 	return used;
 }
 
+u64 x86_effective_address(const struct x86_insn *insn, const struct x86_regs *before)
+{
+	return operand_offset(&(struct lister) { .insn = insn, .regs = before });
+}
+
 __flatten void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
 			    struct itrace_accesses *out)
 {
@@ -188,12 +205,82 @@ __flatten void x86_accesses(const struct x86_insn *insn, const struct x86_regs *
 
 	out->count = 0;
 	out->unknown = insn->use & X86_USE_UNKNOWN || insn->action == X86_DO_UNKNOWN;
-	if (insn->action == X86_DO_POP) {
+	if (insn->lanes.kind) {
+		out->unknown = true;
+	} else if (insn->action == X86_DO_POP) {
 		add_implicit(&l);
 		add_operand(&l);
 	} else {
 		add_operand(&l);
 		add_implicit(&l);
+	}
+}
+
+/* A bit for each element of the operand that the lanes in @mask access. */
+static u64 active_elements(const struct x86_insn *insn, u64 mask)
+{
+	unsigned int count = insn->memory_size / insn->lanes.element_size;
+	u64 elements = 0;
+
+	if (insn->lanes.kind == X86_LANES_PACKED) {
+		for (; mask; mask &= mask - 1)
+			elements = elements << 1 | 1;
+		return elements;
+	}
+	/* Both counts are powers of two. */
+	for (unsigned int half = insn->lanes.count / 2; half && half >= count; half /= 2)
+		mask = (mask | mask >> half) & ((1ULL << half) - 1);
+	return mask;
+}
+
+static void add_runs(const struct lister *l, u64 addr, u64 elements, u8 flags)
+{
+	unsigned int size = l->insn->lanes.element_size;
+
+	while (elements) {
+		/* Adding the lowest bit carries through its run, to the bit after it. */
+		u64 carried = elements + (elements & -elements);
+		unsigned int first = __builtin_ctzll(elements);
+		unsigned int end = carried ? __builtin_ctzll(carried) : 64;
+
+		add_linear(l, addr + first * size, (end - first) * size, flags);
+		elements &= carried;
+	}
+}
+
+static u64 lane_index(const struct x86_lanes *lanes, const u8 *indices, unsigned int lane)
+{
+	s64 wide;
+	s32 narrow;
+
+	lane = array_index_nospec(lane, lanes->count);
+	if (lanes->index_size == sizeof(wide)) {
+		memcpy(&wide, indices + lane * sizeof(wide), sizeof(wide));
+		return wide;
+	}
+	memcpy(&narrow, indices + lane * sizeof(narrow), sizeof(narrow));
+	return narrow;
+}
+
+void x86_lane_accesses(const struct x86_insn *insn, u64 address, u64 segment_base, u64 mask,
+		       const void *indices, struct itrace_accesses *out)
+{
+	const struct lister l = { .insn = insn, .out = out };
+	const struct x86_lanes *lanes = &insn->lanes;
+	u8 flags = insn->use & X86_USE_STORE ? STORE : LOAD;
+
+	out->count = 0;
+	out->unknown = false;
+	mask &= ~0ULL >> ((64 - lanes->count) & 63);
+	if (lanes->kind != X86_LANES_INDEXED) {
+		add_runs(&l, segment_base + wrap(&l, address), active_elements(insn, mask), flags);
+		return;
+	}
+	for (; mask; mask &= mask - 1) {
+		u64 index = lane_index(lanes, indices, __builtin_ctzll(mask));
+
+		add_linear(&l, segment_base + wrap(&l, address + (index << insn->scale)),
+			   lanes->element_size, flags);
 	}
 }
 

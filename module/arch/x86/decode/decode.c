@@ -22,9 +22,11 @@ struct parser {
 	unsigned int size;
 	unsigned int used;	/* may pass @size: the missing bytes read as zeros */
 	u8 rex;			/* REX_*, from whichever prefix carries them */
-	u8 modrm;
+	u8 modrm, sib;
 	bool operand_prefix, address_prefix;
-	bool broadcast, masked;
+	bool broadcast;
+	u8 opmask;
+	u8 high_reg, high_index;	/* 16 where EVEX names a vector register above 15 */
 };
 
 static u8 peek(const struct parser *p)
@@ -147,7 +149,11 @@ static bool parse_escape(struct parser *p, u8 first)
 		insn->map &= 0xf;
 		insn->vector_size = 16 << min((vector >> 5) & 3, 2);
 		p->broadcast = vector & 0x10;
-		p->masked = vector & 7;
+		p->opmask = vector & 7;
+		if (insn->long_mode) {
+			p->high_reg = select & 0x10 ? 0 : 16;
+			p->high_index = vector & 8 ? 0 : 16;
+		}
 		/* APX clears this bit to name registers that struct x86_regs lacks. */
 		if (!(detail & 4))
 			return false;
@@ -167,7 +173,7 @@ static struct x86_opcode escaped_opcode(const struct x86_insn *insn)
 		return entry;
 
 	switch (insn->opcode) {
-	case 0x70 ... 0x73: case 0x77: case 0xae: case 0xc2: case 0xc4 ... 0xc6: case 0xf7:
+	case 0x70 ... 0x73: case 0x77: case 0xae: case 0xc2: case 0xc4 ... 0xc6:
 		return x86_0f_opcodes[insn->opcode];
 	default:
 		return entry;
@@ -227,13 +233,15 @@ static void parse_address(struct parser *p, unsigned int mod, unsigned int rm)
 	unsigned int base = rm;
 
 	if (rm == 4) {
-		u8 sib = next(p), index = extend(p, sib >> 3, REX_X);
+		u8 index;
 
+		p->sib = next(p);
+		index = extend(p, p->sib >> 3, REX_X);
 		if (index != X86_RSP) {
 			insn->index = index;
-			insn->scale = sib >> 6;
+			insn->scale = p->sib >> 6;
 		}
-		base = sib & 7;
+		base = p->sib & 7;
 	}
 	if (mod == 0 && base == 5) {
 		insn->ip_relative = insn->long_mode && rm == 5;
@@ -248,8 +256,13 @@ static void parse_modrm(struct parser *p)
 {
 	struct x86_insn *insn = p->insn;
 
+	insn->modrm_at = p->used;
 	p->modrm = next(p);
+	/* Moves of control and debug registers ignore mod. */
+	if (insn->map == X86_MAP_0F && (insn->opcode & 0xfc) == 0x20)
+		p->modrm |= 0xc0;
 	insn->reg = extend(p, p->modrm >> 3, REX_R);
+	insn->vector_reg = insn->reg | p->high_reg;
 	insn->memory = p->modrm < 0xc0;
 	if (!insn->memory)
 		insn->rm = extend(p, p->modrm, REX_B);
@@ -342,22 +355,17 @@ static unsigned int immediate_size(const struct x86_insn *insn, unsigned int typ
 	}
 }
 
-static unsigned int vector_bytes(const struct parser *p, unsigned int width)
+static unsigned int vector_bytes(const struct x86_insn *insn, unsigned int width)
 {
-	const struct x86_insn *insn = p->insn;
-
 	if (width >= WIDTH_FULL_PH)
-		return p->broadcast ? 2 : insn->vector_size >> (width - WIDTH_FULL_PH);
-	if (p->broadcast)
-		return insn->w ? 8 : 4;
+		return insn->vector_size >> (width - WIDTH_FULL_PH);
 	if (width == WIDTH_WIDEN)
 		return insn->vector_size >> !(insn->encoding == X86_EVEX && insn->w);
 	return insn->vector_size >> (width - WIDTH_FULL);
 }
 
-static unsigned int width_bytes(const struct parser *p, unsigned int width)
+static unsigned int width_bytes(const struct x86_insn *insn, unsigned int width)
 {
-	const struct x86_insn *insn = p->insn;
 	unsigned int size = insn->operand_size;
 
 	switch (width) {
@@ -392,31 +400,119 @@ static unsigned int width_bytes(const struct parser *p, unsigned int width)
 	case WIDTH_DUP:
 		return insn->vector_size == 16 ? 8 : insn->vector_size;
 	case WIDTH_WIDEN ... WIDTH_QUARTER_PH:
-		return vector_bytes(p, width);
+		return vector_bytes(insn, width);
 	default:
 		return 0;
 	}
 }
 
+static unsigned int element_bytes(const struct x86_insn *insn, unsigned int width, u8 rule)
+{
+	switch (rule & ELEMENT_MASK) {
+	case ELEMENT_1 ... ELEMENT_8:
+		return 1 << ((rule & ELEMENT_MASK) - ELEMENT_1);
+	case ELEMENT_1_OR_2:
+		return insn->w ? 2 : 1;
+	default:
+		if (width == WIDTH_2 || width >= WIDTH_FULL_PH)
+			return 2;
+		return insn->w ? 8 : 4;
+	}
+}
+
+/* The SIB byte's index is a vector register. */
+static void describe_index(const struct parser *p)
+{
+	struct x86_insn *insn = p->insn;
+	struct x86_lanes *lanes = &insn->lanes;
+
+	lanes->kind = X86_LANES_INDEXED;
+	lanes->index = extend(p, p->sib >> 3, REX_X) | p->high_index;
+	lanes->index_size = insn->opcode & 1 ? 8 : 4;
+	lanes->count = insn->vector_size / (insn->w ? 8 : lanes->index_size);
+	insn->index = X86_NO_GPR;
+	insn->scale = p->sib >> 6;
+}
+
+static void describe_mask(const struct parser *p, u8 rule)
+{
+	struct x86_insn *insn = p->insn;
+	struct x86_lanes *lanes = &insn->lanes;
+
+	if (!(rule & BY_SIGNS)) {
+		lanes->mask_file = X86_MASK_OPMASK;
+		lanes->mask = p->opmask;
+	} else if (insn->memory) {
+		lanes->mask_file = X86_MASK_VECTOR;
+		lanes->mask = insn->vvvv & (insn->long_mode ? 15 : 7);
+	} else {
+		lanes->mask_file = insn->prefix ? X86_MASK_VECTOR : X86_MASK_MMX;
+		lanes->mask = insn->rm & (insn->prefix ? 15 : 7);
+	}
+}
+
+/* The operand is still as wide as it would be without an embedded broadcast. */
+static void describe_lanes(const struct parser *p, u8 rule, unsigned int element_size)
+{
+	struct x86_insn *insn = p->insn;
+	struct x86_lanes *lanes = &insn->lanes;
+	unsigned int shape = rule & SHAPE_MASK;
+
+	/* Neither of these is a valid instruction. */
+	if (insn->memory_size < element_size ||
+	    (shape == SHAPE_INDEXED && ((p->modrm & 7) != 4 || insn->address_size == 2))) {
+		insn->use = X86_USE_UNKNOWN;
+		return;
+	}
+	lanes->kind = shape == SHAPE_PACKED ? X86_LANES_PACKED : X86_LANES_MASKED;
+	lanes->element_size = element_size;
+	lanes->count = (shape == SHAPE_REPEATED ? insn->vector_size : insn->memory_size) /
+		       element_size;
+	if (shape == SHAPE_INDEXED)
+		describe_index(p);
+	describe_mask(p, rule);
+}
+
+/* What masks, broadcasts and EVEX's displacements make of an operand by prefix. */
+static void describe_vector(const struct parser *p, unsigned int width)
+{
+	struct x86_insn *insn = p->insn;
+	u8 rule = x86_lane_rule(insn);
+	unsigned int shape = rule & SHAPE_MASK, element_size = element_bytes(insn, width, rule);
+
+	if (rule & BY_SIGNS || shape == SHAPE_INDEXED || (p->opmask && shape != SHAPE_WHOLE))
+		describe_lanes(p, rule, element_size);
+	if (p->broadcast && width >= WIDTH_WIDEN)
+		insn->memory_size = element_size;
+	/* A one-byte displacement counts operands. */
+	if (insn->encoding == X86_EVEX && p->modrm >> 6 == 1)
+		insn->disp *= shape == SHAPE_PACKED ? element_size : insn->memory_size;
+}
+
 static void describe_operand(const struct parser *p, u8 operand)
 {
 	struct x86_insn *insn = p->insn;
+	bool by_prefix = operand == WIDTH_BY_PREFIX;
+	/* maskmovq and maskmovdqu */
+	bool at_rdi = insn->map == X86_MAP_0F && insn->opcode == 0xf7 && !insn->memory;
 
 	if (insn->segment == NO_SEGMENT)
 		insn->segment = insn->base == X86_RSP || insn->base == X86_RBP ? X86_SS : X86_DS;
-	if (operand == WIDTH_BY_PREFIX)
+	if (by_prefix)
 		operand = x86_operand_by_prefix(insn);
-	insn->memory_size = width_bytes(p, OPERAND_WIDTH(operand));
-	if (!insn->memory)
+	insn->memory_size = width_bytes(insn, OPERAND_WIDTH(operand));
+	if (at_rdi)
+		insn->base = X86_RDI;
+	else if (!insn->memory)
 		return;
 
-	if (operand == WIDTH_UNKNOWN || p->masked)
+	if (operand == WIDTH_UNKNOWN) {
 		insn->use = X86_USE_UNKNOWN;
-	else
-		insn->use = operand >> OPERAND_USE_SHIFT;
-	/* EVEX counts a one-byte displacement in operands. */
-	if (insn->encoding == X86_EVEX && p->modrm >> 6 == 1)
-		insn->disp *= insn->memory_size;
+		return;
+	}
+	insn->use = operand >> OPERAND_USE_SHIFT;
+	if (by_prefix)
+		describe_vector(p, OPERAND_WIDTH(operand));
 }
 
 static enum itrace_insn_kind kind_of(const struct x86_insn *insn)
@@ -485,7 +581,8 @@ static bool parse(struct parser *p)
 		insn->memory = true;
 		insn->disp = next_signed(p, insn->address_size);
 	}
-	insn->imm = next_signed(p, immediate_size(insn, entry.form & IMM_MASK));
+	insn->imm_size = immediate_size(insn, entry.form & IMM_MASK);
+	insn->imm = next_signed(p, insn->imm_size);
 	describe_operand(p, entry.operand);
 	return true;
 }

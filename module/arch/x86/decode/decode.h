@@ -85,10 +85,36 @@ enum x86_action {
 	X86_DO_OUTS,
 };
 
+enum x86_lanes_kind {
+	X86_LANES_NONE,
+	X86_LANES_MASKED,	/* lane i accesses element i, modulo the operand's elements */
+	X86_LANES_PACKED,	/* compress, expand: the first elements, one for each active lane */
+	X86_LANES_INDEXED,	/* gather, scatter: each lane has an address of its own */
+};
+
+enum x86_mask_file {
+	X86_MASK_OPMASK,
+	X86_MASK_VECTOR,	/* the sign bits of its elements */
+	X86_MASK_MMX,		/* likewise */
+};
+
+/* How a mask chooses what is accessed. All zeros if none does. */
+struct x86_lanes {
+	u8 kind;		/* enum x86_lanes_kind */
+	u8 count;		/* up to 64 */
+	u8 element_size;	/* in memory */
+	u8 mask_file;		/* enum x86_mask_file */
+	u8 mask;		/* a register of that file */
+	u8 index;		/* a vector register, in place of the general one */
+	u8 index_size;
+};
+
 struct x86_insn {
 	s64 disp;
 	s64 imm;		/* sign-extended; of enter, both immediates */
 	u8 size;
+	u8 modrm_at;		/* the offset of the ModRM byte, or 0 */
+	u8 imm_size;		/* the immediates are the last bytes */
 	u8 kind;		/* enum itrace_insn_kind */
 	u8 special;		/* enum x86_special */
 	bool long_mode;
@@ -104,13 +130,15 @@ struct x86_insn {
 	bool lock, rex, w;
 
 	u8 reg, rm, vvvv;	/* general register numbers; @rm only without @memory */
-	bool memory;		/* there is an explicit memory operand */
+	u8 vector_reg;		/* @reg as a vector register, up to 31 */
+	bool memory;		/* there is an explicit memory operand; maskmovq has only a @use */
 	bool ip_relative;
 	u8 segment;		/* of that operand, or of a string's source */
 	u8 base, index;		/* or X86_NO_GPR */
 	u8 scale;		/* as a shift */
 	u8 use;			/* X86_USE_* */
-	u8 memory_size;		/* of that operand, or of a string's element */
+	u8 memory_size;		/* of that operand, or of a string's or gather's element */
+	struct x86_lanes lanes;
 };
 
 /* All ones in the low @size bytes, for a size from 1 to 8. */
@@ -138,12 +166,33 @@ static inline s64 x86_bit_displacement(u64 bit, unsigned int size)
  */
 int x86_decode(const u8 *code, unsigned int size, bool long_mode, struct x86_insn *insn);
 
-/* A bit for each entry of seg_base that the two functions below read. */
+/*
+ * Bit n is set if the instruction may read or write general register n, for r8
+ * to r15 only. There may be bits to spare, but not with lanes.
+ */
+u16 x86_high_gprs(const struct x86_insn *insn);
+
+/* A bit for each entry of seg_base that the instruction's addresses depend on. */
 unsigned int x86_segments_used(const struct x86_insn *insn);
 
-/* Fills in all but the values. Of a rep, one iteration, or nothing if the count is zero. */
+/* The address of the explicit operand, without its segment's base or a vector index. */
+u64 x86_effective_address(const struct x86_insn *insn, const struct x86_regs *before);
+
+/*
+ * Fills in all but the values. Of a rep, one iteration, or nothing if the count is zero.
+ * The accesses of an instruction with lanes are unknown here.
+ */
 void x86_accesses(const struct x86_insn *insn, const struct x86_regs *before,
 		  struct itrace_accesses *out);
+
+/*
+ * The accesses of an instruction with lanes, whose x86_effective_address() is @address.
+ * Bit i of @mask stands for lane i, and any value will do. Adjacent elements are one
+ * access, except those of X86_LANES_INDEXED, which come in lane order and alone need
+ * @indices: the index register's bytes.
+ */
+void x86_lane_accesses(const struct x86_insn *insn, u64 address, u64 segment_base, u64 mask,
+		       const void *indices, struct itrace_accesses *out);
 
 /* The lowest address and whole size of each operand of a rep that ran from @first to @last. */
 void x86_rep_accesses(const struct x86_insn *insn, const struct x86_regs *first,

@@ -80,7 +80,7 @@ const struct x86_opcode x86_0f_opcodes[256] = {
 	[0x0f] = RM_IMM(LD(8), IMM_1),			/* 3DNow! */
 	[0x10 ... 0x17] = VECTOR,
 	[0x18 ... 0x1f] = RM(WIDTH_NONE),		/* hints; Linux never enables MPX */
-	[0x20 ... 0x23] = PLAIN(IMM_1),			/* a ModRM byte whose mod is ignored */
+	[0x20 ... 0x23] = RM(WIDTH_NONE),		/* control and debug registers */
 	[0x24 ... 0x27] = INVALID,
 	[0x28 ... 0x2f] = VECTOR,
 	[0x34] = DO(SYSCALL, 0),
@@ -108,9 +108,7 @@ const struct x86_opcode x86_0f_opcodes[256] = {
 	[0xc0] = RM(RMW(1)), RM(RMW(V)), VECTOR_IMM, RM(ST(Y)),
 	[0xc4 ... 0xc6] = VECTOR_IMM,
 	[0xc7] = GROUP(C7, 0),
-	[0xd0 ... 0xf6] = VECTOR,
-	[0xf7] = DO(UNKNOWN, FORM_MODRM),		/* maskmovq, maskmovdqu */
-	[0xf8 ... 0xfe] = VECTOR,
+	[0xd0 ... 0xfe] = VECTOR,
 	[0xff] = RM(WIDTH_NONE),
 };
 

@@ -67,4 +67,24 @@ extern const struct x86_opcode x86_groups[X86_NR_GROUPS][8];
 /* The operand of an instruction that is selected by its map, opcode and prefix. */
 u8 x86_operand_by_prefix(const struct x86_insn *insn);
 
+/* What a mask does to an operand: the size of its elements in the low bits, and a shape. */
+enum x86_lane_rule {
+	ELEMENT_4_OR_8,		/* by W */
+	ELEMENT_1, ELEMENT_2, ELEMENT_4, ELEMENT_8,
+	ELEMENT_1_OR_2,		/* by W */
+	ELEMENT_MASK = 7,
+
+	SHAPE_PLAIN = 0 << 3,	/* a lane for each element, or all for an embedded broadcast's */
+	SHAPE_WHOLE = 1 << 3,	/* loaded whatever the mask: there is no fault suppression */
+	SHAPE_REPEATED = 2 << 3,	/* until the vector is full */
+	SHAPE_PACKED = 3 << 3,
+	SHAPE_INDEXED = 4 << 3,
+	SHAPE_MASK = 7 << 3,
+
+	BY_SIGNS = 1 << 6,	/* the mask is a vector or MMX register */
+};
+
+/* For an instruction with an operand by prefix. Without BY_SIGNS, it holds for EVEX only. */
+u8 x86_lane_rule(const struct x86_insn *insn);
+
 #endif /* ITRACE_X86_TABLES_H */

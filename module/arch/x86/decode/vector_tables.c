@@ -3,8 +3,7 @@
  * Memory operands of the instructions that a prefix selects: none, 66, F3, F2.
  *
  * The legacy, VEX and EVEX forms of an opcode share a row, since they differ
- * only in the vector's length. What is left out is unknown: on purpose, the
- * gathers, scatters, masked moves, compressions and expansions.
+ * only in the vector's length. What is left out is unknown.
  */
 
 #include "tables.h"
@@ -65,7 +64,7 @@ static const operand_map map_0f = {
 	[0xe3 ... 0xe5] = MMX, { 0, X, LD(WIDEN), X }, { ST(8), ST(FULL) },
 	[0xe8 ... 0xef] = MMX, { 0, 0, 0, X },
 	[0xf1 ... 0xf3] = MMX_SHIFT,
-	[0xf4 ... 0xf6] = MMX,
+	[0xf4 ... 0xf6] = MMX, { ST(8), ST(16) },
 	[0xf8 ... 0xfe] = MMX,
 };
 
@@ -78,7 +77,7 @@ static const operand_map map_0f38 = {
 	RESIZES(0x20),
 	[0x26 ... 0x27] = { 0, X, X },
 	[0x28 ... 0x2b] = P66(X),
-	TWO(0x2c, X, LD(SCALAR)),					/* EVEX only */
+	TWO(0x2c, X, LD(SCALAR)), TWO(0x2e, ST(FULL), ST(FULL)),	/* vscalef, vmaskmov */
 	RESIZES(0x30),
 	[0x36 ... 0x42] = P66(X), P66(LD(SCALAR)),
 	[0x44 ... 0x47] = P66(X),
@@ -86,15 +85,18 @@ static const operand_map map_0f38 = {
 	[0x50 ... 0x51] = { X, X, X, X },
 	[0x52 ... 0x53] = { 0, X, X }, P66(X), P66(X),
 	[0x58] = P66(LD(4)), P66(LD(8)), P66(LD(16)), P66(LD(32)),
+	TWO(0x62, X, ST(FULL)),
 	[0x64 ... 0x66] = P66(X),
 	[0x68] = { 0, 0, 0, X },
 	[0x70 ... 0x73] = { 0, X, X, X },
 	[0x75 ... 0x77] = P66(X), P66(LD(1)), P66(LD(2)),
 	[0x7d ... 0x7f] = P66(X),
 	[0x83] = P66(X),
-	[0x8d] = P66(X),
-	[0x8f] = P66(X),
+	TWO(0x88, X, X), TWO(0x8a, ST(FULL), ST(FULL)),			/* expand, compress */
+	TWO(0x8c, X, X), TWO(0x8e, ST(FULL), X),
+	[0x90 ... 0x93] = P66(LD(SCALAR)),				/* gathers */
 	FMA(0x96, X, LD(SCALAR)),
+	[0xa0 ... 0xa3] = P66(ST(SCALAR)),				/* scatters */
 	FMA(0xa6, X, LD(SCALAR)),
 	[0xb4 ... 0xb5] = P66(X),
 	FMA(0xb6, X, LD(SCALAR)),
@@ -169,8 +171,8 @@ u8 x86_operand_by_prefix(const struct x86_insn *insn)
 	case X86_MAP_0F:
 		return map_0f[opcode][prefix];
 	case X86_MAP_0F38:
-		if (insn->encoding == X86_VEX && (opcode == 0x2c || opcode == 0x2d))
-			return WIDTH_UNKNOWN;	/* vmaskmov */
+		if (insn->encoding == X86_VEX && opcode == 0x2d)
+			opcode = 0x2c;		/* vmaskmovpd is no scalar */
 		return map_0f38[opcode][prefix];
 	case X86_MAP_0F3A:
 		return map_0f3a[opcode][prefix];
