@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 from html.parser import HTMLParser
 
+import encoder as e
 from counted import BY_FUNCTION, LINES, STEPS, TOTAL
 from output_test import named_everywhere
 from recording import SOURCES, Program, Recording
@@ -79,6 +80,15 @@ class Html(Asking):
         self.assertEqual(pages[0].shape(), pages[1].shape())
         self.assertIn(HOSTILE_NAME, pages[1].texts)
 
+    def test_only_warnings_about_the_figures_come_first(self) -> None:
+        top, rest = self.text("report", "--html", MOVED).split("<nav>")
+        self.assertNotIn("cannot read", top)
+        self.assertIn("cannot read /absent/src/counted.S", rest.split('id="source"')[1])
+        gap = e.whole_thread(e.visits([0x1000]) + e.event(e.LOST, 1))
+        for words, data in ("gaps", gap), ("cut short", MOVED.read_bytes()[:-48]):
+            top = self.text("report", "--html", *self.files(data)).split("<nav>")[0]
+            self.assertRegex(top, f'class="warning">.*{words}')
+
 
 class Degraded(Asking):
     def test_stripped(self) -> None:
@@ -106,3 +116,12 @@ class Degraded(Asking):
         self.assertRegex(self.text("report", "--annotate", "--source-dir", self.folder, MOVED),
                          counts + rf" .* = {line.count} \*/")
         self.assertEqual(self.warnings, "")
+
+    def test_line_ends(self) -> None:
+        source = (SOURCES / "counted.S").read_bytes()
+        listings = set()
+        for start, end in (b"", b"\n"), (b"", b"\r"), (b"\xef\xbb\xbf", b"\r\n"):
+            (self.folder / "counted.S").write_bytes(start + source.replace(b"\n", end))
+            listings.add(self.text("report", "--annotate", "--source-dir", ".", MOVED))
+        self.assertEqual(len(listings), 1)
+        self.assertIn("/* = ", listings.pop())

@@ -8,6 +8,33 @@
 #define SOURCE_MAX	(64 * MIB)
 #define LINE_SHOWN	500
 #define TAB		8
+#define BOM		"\xef\xbb\xbf"
+
+/* GCC and Clang end a line at a lone CR too. The assembler, Go and Rust do not. */
+static bool cr_ends_lines(const char *file)
+{
+	const char *suffix = strrchr(file, '.') ?: "";
+
+	return strcmp(suffix, ".s") != 0 && strcmp(suffix, ".go") != 0 && strcmp(suffix, ".rs") != 0;
+}
+
+static void split_lines(struct source *source, size_t size)
+{
+	char *line = source->text, *end = line + size;
+	bool at_cr = cr_ends_lines(source->file);
+
+	if (size > strlen(BOM) && !memcmp(line, BOM, strlen(BOM)))
+		line += strlen(BOM);
+	while (line < end) {
+		char *at = line;
+
+		while (at < end && *at != '\n' && !(*at == '\r' && (at_cr || at[1] == '\n')))
+			at++;
+		*append(&source->lines, char *) = line;
+		line = at + 1 + (*at == '\r' && at[1] == '\n');
+		*at = '\0';
+	}
+}
 
 /* Returns NULL or the problem. The path is the traced program's word, so it may be a FIFO's. */
 static const char *read_source(struct source *source, const char *path)
@@ -32,13 +59,7 @@ static const char *read_source(struct source *source, const char *path)
 		return strerror(-err);
 
 	source->changed = status.st_mtime;
-	for (char *line = source->text, *end = line + status.st_size; line < end;) {
-		char *next = memchr(line, '\n', end - line) ?: end;
-
-		*next = '\0';
-		*append(&source->lines, char *) = line;
-		line = next + 1;
-	}
+	split_lines(source, status.st_size);
 	return NULL;
 }
 
@@ -80,7 +101,7 @@ char *source_line(const struct source *source, uint64_t number)
 	if (number - 1 >= source->lines.count)
 		return NULL;
 	text = ((char **)source->lines.items)[number - 1];
-	for (; *text && strcmp(text, "\r") != 0 && size < LINE_SHOWN; text++) {
+	for (; *text && size < LINE_SHOWN; text++) {
 		do
 			shown[size++] = *text == '\t' ? ' ' : *text;
 		while (*text == '\t' && size % TAB);

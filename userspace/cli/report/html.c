@@ -4,7 +4,7 @@
 
 #define ROWS_SHOWN	100
 #define FUNCTIONS_SHOWN	20
-#define WARNINGS_OPEN	3
+#define FUNCTIONS_OPEN	3
 
 /* The build turns the files beside this one into lists of bytes. */
 static const char page_html[] = {
@@ -110,32 +110,62 @@ static int find_annotated(const struct itrace_table *profiles, size_t count, con
 	return -1;
 }
 
+static bool is_object(const struct key *key)
+{
+	return !strcmp(key->name, "object");
+}
+
+/* The object goes last, so that a function's name stands beside its figures. */
+static void order_keys(const struct rows *rows, size_t order[KEYS_MAX])
+{
+	size_t count = 0;
+
+	for (int objects = 0; objects < 2; objects++) {
+		for (size_t k = 0; k < rows->key_count; k++) {
+			if (is_object(&rows->keys[k]) == objects)
+				order[count++] = k;
+		}
+	}
+}
+
+/* @link is the place of its listing, or -1. */
+static void print_key_cell(const struct key *key, const char *text, int link)
+{
+	printf("<td class=\"text %s\" title=\"", is_object(key) ? "faint" : "key");
+	print_html_text(text);
+	if (link >= 0)
+		printf("\"><a class=\"name\" href=\"#f%d\">", link);
+	else
+		printf("\"><span class=\"name\">");
+	print_html_text(*text == '/' ? basename(text) : text);
+	printf("</%s></td>", link >= 0 ? "a" : "span");
+}
+
 static void print_hot_rows(struct report *report, const struct itrace_table *profiles,
 			   size_t annotated)
 {
 	struct rows *rows = &report->tally->rows;
+	size_t shown = MIN(rows->count, MAX(annotated, ROWS_SHOWN));
+	size_t order[KEYS_MAX];
 
 	rows_sort(rows, report->sort, false);
+	order_keys(rows, order);
+	if (shown < rows->count)
+		printf("<p>The first %zu of %zu rows.</p>\n", shown, rows->count);
 	printf("<div class=\"frame\"><table>");
 	print_header_cells(report, false);
 	for (size_t k = 0; k < rows->key_count; k++)
-		print_element("<th class=\"text\">", text_of("%s", rows->keys[k].name), "");
-	for (size_t i = 0; i < MIN(rows->count, MAX(annotated, ROWS_SHOWN)); i++) {
+		print_element("<th class=\"text\">", text_of("%s", rows->keys[order[k]].name), "");
+	for (size_t i = 0; i < shown; i++) {
 		struct values values = row_values(rows, row_at(rows, i));
 
 		printf("\n<tr>");
 		print_cost_cells(report, &row_at(rows, i)->self, &row_at(rows, i)->inclusive);
 		for (size_t k = 0; k < rows->key_count; k++) {
-			char *text = value_text(report->reader, &rows->keys[k], values.of[k]);
-			int link = find_annotated(profiles, annotated, text);
+			const struct key *key = &rows->keys[order[k]];
+			char *text = value_text(report->reader, key, values.of[order[k]]);
 
-			printf("<td class=\"text\" title=\"");
-			print_html_text(text);
-			printf("\">");
-			if (link >= 0)
-				printf("<a href=\"#f%d\">", link);
-			print_html_text(*text == '/' ? basename(text) : text);
-			printf("%s</td>", link >= 0 ? "</a>" : "");
+			print_key_cell(key, text, find_annotated(profiles, annotated, text));
 			free(text);
 		}
 	}
@@ -196,20 +226,32 @@ static bool has_text(const struct vector *listing)
 	return false;
 }
 
-static void print_profile(struct report *report, const struct profile *profile, size_t index,
-			  struct vector *source)
+static void print_heading(const struct report *report, const struct profile *profile,
+			  const char *lack)
 {
-	struct vector code = listing_of_code(profile, &report->tally->sites);
 	const struct itrace_object *object = profile->function->object;
-	bool readable = has_text(source);
 
-	printf("<h3 id=\"f%zu\">", index);
+	printf("<summary><span class=\"part\">%.2f%%</span> <b class=\"name\">",
+	       percent(profile->costs.of[report->sort], report->tally->total.of[report->sort]));
 	print_html_text(profile->function->name);
-	printf("</h3>\n<p>");
+	printf("</b> <span class=\"faint\">");
+	print_html_text(object ? basename(object->path) : "");
+	printf("%s%s</span></summary>\n<p>", object && *lack ? ", " : "", lack);
 	print_grouped(profile->costs.of[COST_INSTRUCTIONS]);
 	printf(" instructions%s", object ? " in " : "");
 	print_html_text(object ? object->path : "");
-	printf("%s</p>\n", source->count ? "" : ", without source lines");
+	printf("</p>\n");
+}
+
+static void print_profile(struct report *report, const struct profile *profile, size_t index,
+			  struct vector *source, bool is_open)
+{
+	struct vector code = listing_of_code(profile, &report->tally->sites);
+	bool readable = has_text(source);
+
+	printf("<details class=\"function\" id=\"f%zu\"%s>", index, is_open ? " open" : "");
+	print_heading(report, profile,
+		      readable ? "" : source->count ? "source not found" : "no source lines");
 	if (source->count) {
 		printf("<details%s><summary>Source%s</summary>", readable ? " open" : "",
 		       readable ? "" : " lines, without their text");
@@ -218,12 +260,46 @@ static void print_profile(struct report *report, const struct profile *profile, 
 	}
 	printf("<details%s><summary>Instructions that ran</summary>", readable ? "" : " open");
 	print_listing(report, &code, "<th>address<th class=\"text\">instruction");
+	printf("</details></details>\n");
+}
+
+/* The hottest that have source text start open, or else the very hottest. */
+static void print_profiles(struct report *report, const struct itrace_table *profiles,
+			   struct vector *sources, size_t count)
+{
+	size_t readable = 0, opened = 0;
+
+	for (size_t i = 0; i < count; i++)
+		readable += has_text(&sources[i]);
+	for (size_t i = 0; i < count; i++) {
+		bool is_open = readable ? has_text(&sources[i]) && opened < FUNCTIONS_OPEN : !i;
+
+		opened += is_open;
+		print_profile(report, profiles->entries[i], i, &sources[i], is_open);
+	}
+}
+
+static void print_warnings(const struct report *report, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		print_element("<p class=\"warning\">",
+			      text_of("%s", ((char **)report->warnings.items)[i]), "</p>\n");
+}
+
+/* These change no figure, and most are about the system's libraries, so they are folded. */
+static void print_source_warnings(const struct report *report)
+{
+	if (report->warnings.count == report->figure_warnings)
+		return;
+	printf("<details><summary>Notes on missing or changed sources and symbols (%zu)</summary>\n",
+	       report->warnings.count - report->figure_warnings);
+	print_warnings(report, report->figure_warnings, report->warnings.count);
 	printf("</details>\n");
 }
 
 static void print_summary(const struct report *report)
 {
-	char **notes = report->notes.items, **warnings = report->warnings.items;
+	char **notes = report->notes.items;
 	size_t threads = 0;
 
 	while (itrace_thread_at(report->reader, threads))
@@ -241,12 +317,7 @@ static void print_summary(const struct report *report)
 	for (size_t i = 0; i < report->notes.count; i++)
 		print_element("", text_of("%s", notes[i]), " ");
 	printf("</p>\n");
-	if (report->warnings.count > WARNINGS_OPEN)
-		printf("<details><summary>%zu warnings</summary>\n", report->warnings.count);
-	for (size_t i = 0; i < report->warnings.count; i++)
-		print_element("<p class=\"warning\">", text_of("%s", warnings[i]), "</p>\n");
-	if (report->warnings.count > WARNINGS_OPEN)
-		printf("</details>\n");
+	print_warnings(report, 0, report->figure_warnings);
 }
 
 /* Prints the page up to @slot, and steps past that. */
@@ -267,7 +338,7 @@ void print_html(struct report *report)
 	const char *name = first && *first->name ? first->name : "a trace";
 	const char *page = page_html;
 
-	/* First, so that their warnings are at the top */
+	/* First, so that their warnings can stand above them */
 	for (size_t i = 0; i < count; i++)
 		sources[i] = checked_listing(report, profiles.entries[i]);
 	warn_of_missing_sources(report);
@@ -285,8 +356,8 @@ void print_html(struct report *report)
 	fill_in(&page, "{{hot}}");
 	print_hot_rows(report, &profiles, count);
 	fill_in(&page, "{{source}}");
-	for (size_t i = 0; i < count; i++)
-		print_profile(report, profiles.entries[i], i, &sources[i]);
+	print_source_warnings(report);
+	print_profiles(report, &profiles, sources, count);
 	fill_in(&page, "{{script}}");
 	print(stdout, page_js);
 	print(stdout, page);

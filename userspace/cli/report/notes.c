@@ -179,11 +179,19 @@ void collect_notes(struct report *report)
 	if (gaps)
 		report_warn(report, text_of("the counts leave out what ran in the trace's gaps (%" PRIu64 ")",
 					    gaps));
+	/* The library has said so, but not on the page. */
+	if (!itrace_complete(report->reader))
+		*append(&report->warnings, char *) =
+			text_of("the trace is cut short or damaged, so the counts are too low");
 	if (report->plan.modelled)
 		note_models(report);
 	if (report->plan.timed)
 		note_times(report);
 	if (report->tally->by_data && !report->tally->with_accesses)
 		report_warn(report, text_of("a branch trace has no data accesses to tell apart; record with --mode step"));
+	if (report->tally->by_data && report->tally->accesses_unknown)
+		report_warn(report, text_of("the counts lack accesses that were not recorded, of %" PRIu64 " instructions",
+					    report->tally->accesses_unknown));
+	report->figure_warnings = report->warnings.count;
 	warn_of_coverage(report);
 }

@@ -46,6 +46,7 @@ struct report {
 	size_t column_count;
 	struct vector notes;		/* of char *: how to read the figures */
 	struct vector warnings;		/* of char * */
+	size_t figure_warnings;		/* the first that many; the rest are about sources */
 };
 
 /* columns.c */
