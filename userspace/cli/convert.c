@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -56,6 +57,57 @@ int convert(int argc, char **argv, const struct itrace_format *format, const cha
 	return EXIT_SUCCESS;
 }
 
+/* The chosen format, and what it was not given. A format has no way to be handed this. */
+static struct {
+	const struct itrace_format *format;
+	uint64_t unlisted;	/* instructions whose accesses are unknown */
+} chosen;
+
+static int count_unlisted(struct itrace_conversion *conversion, const struct itrace_event *event)
+{
+	if (event->type == ITRACE_EVENT_INSN)
+		chosen.unlisted += event->insn.accesses_unknown;
+	else if (event->type == ITRACE_EVENT_BLOCK)
+		chosen.unlisted += event->block.accesses_unknown;
+	return chosen.format->event(conversion, event);
+}
+
+/* These say that code never ran, where the others say only what did. */
+static bool is_coverage(const struct itrace_format *format)
+{
+	return !strcmp(format->name, "lcov") || !strcmp(format->name, "drcov");
+}
+
+static int end_with_warnings(struct itrace_conversion *conversion)
+{
+	int err = chosen.format->end ? chosen.format->end(conversion) : 0;
+	const struct itrace_counts *totals = itrace_totals(conversion->reader);
+
+	if (totals->lost)
+		say("warning: the output leaves out what ran in the trace's gaps (%" PRIu64 ")",
+		    totals->lost);
+	if (is_coverage(chosen.format) && (totals->skipped || totals->windows))
+		say("warning: code that ran only outside the recording's %s counts as never run",
+		    totals->skipped ? "filters" : "windows");
+	if (chosen.unlisted)
+		say("warning: the output lacks accesses that were not recorded, of %" PRIu64 " instructions",
+		    chosen.unlisted);
+	return err;
+}
+
+/* @format, but saying what its output lacks */
+static const struct itrace_format *with_warnings(const struct itrace_format *format)
+{
+	static struct itrace_format wrapped;
+
+	chosen.format = format;
+	wrapped = *format;
+	wrapped.end = end_with_warnings;
+	if (format->needs & (ITRACE_NEEDS_ACCESSES | ITRACE_NEEDS_VALUES))
+		wrapped.event = count_unlisted;
+	return &wrapped;
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -89,7 +141,7 @@ static int run(int argc, char **argv)
 	else if (list)
 		list_formats();
 	else if (format)
-		convert(argc, argv, format, path, settings, setting_count);
+		convert(argc, argv, with_warnings(format), path, settings, setting_count);
 	else
 		usage_error("name a format with -f; 'itrace convert --list' shows the formats");
 	free(settings);
