@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/query/sought.h"
+#include "analysis/query/unseen.h"
 #include "cli/common/backtrace.h"
 #include "cli/common/scoping.h"
 #include "cli/convert.h"
@@ -82,6 +83,7 @@ static struct dump {
 	bool mangled;
 
 	uint64_t matches;
+	struct unseen unseen;
 	struct kept *kept;
 	FILE *line;
 	char *line_text;
@@ -92,6 +94,8 @@ static struct dump {
 
 static int begin(struct itrace_conversion *conversion)
 {
+	dump.unseen.of_data = sought_is_set(&dump.sought);
+	dump.unseen.of_stores = dump.sought.stores && !dump.sought.loads;
 	if (dump.last) {
 		dump.kept = new_items(struct kept, dump.last);
 		dump.line = need(open_memstream(&dump.line_text, &dump.line_size));
@@ -116,6 +120,7 @@ static void keep(struct itrace_reader *reader, const struct itrace_event *event)
 		kept->backtrace = kept->backtrace ?: new_items(struct backtrace, 1);
 		backtrace_take(kept->backtrace, reader, event->insn.code);
 	}
+	unseen_restart(&dump.unseen, event);
 	if (dump.latest.thread != event->thread)
 		dump.rival = dump.latest;
 	dump.latest = (struct moment){ event->thread, event->cpu, event->time, 0 };
@@ -144,6 +149,8 @@ static int take_event(struct itrace_conversion *conversion, const struct itrace_
 
 	if (event->type == ITRACE_EVENT_BRANCH && sought_is_set(&dump.sought))
 		die("a branch trace has no loads or stores to search; record with --mode step");
+	if (dump.last || dump.unseen.of_data)
+		unseen_add(&dump.unseen, reader, event);
 	follow_time(&dump.latest, event);
 	follow_time(&dump.rival, event);
 	if (event->type != ITRACE_EVENT_INSN && event->type != ITRACE_EVENT_BRANCH) {
@@ -165,12 +172,10 @@ static int take_event(struct itrace_conversion *conversion, const struct itrace_
 	return 0;
 }
 
-static void warn_of_doubts(struct itrace_reader *reader)
+static void warn_of_rival(struct itrace_reader *reader)
 {
 	const struct moment *rival = &dump.rival;
 
-	if (itrace_totals(reader)->lost)
-		itrace_warn(reader, "the trace has gaps, which may hide later ones");
 	if (rival->thread && rival->cpu != dump.latest.cpu &&
 	    (!rival->before || rival->before > dump.latest.after))
 		itrace_warn(reader, "thread %u/%u has a match at about the same time on another CPU, which may be later; --tid %u shows it",
@@ -186,6 +191,8 @@ static int end(struct itrace_conversion *conversion)
 	if (unknown)
 		die("no object that ran has a variable named %s; if it is stripped, give an address",
 		    unknown);
+	if (!dump.matches)
+		unseen_warn(&dump.unseen, reader);
 	if (!dump.matches && sought_is_set(&dump.sought))
 		die("the trace has no such %s%s%s",
 		    dump.sought.loads == dump.sought.stores ? "access" :
@@ -200,8 +207,11 @@ static int end(struct itrace_conversion *conversion)
 		if (kept->backtrace)
 			backtrace_print(kept->backtrace, reader, conversion->out);
 	}
-	if (dump.last)
-		warn_of_doubts(reader);
+	/* The warnings speak of what is above them. */
+	fflush(conversion->out);
+	if (dump.matches)
+		unseen_warn(&dump.unseen, reader);
+	warn_of_rival(reader);
 	return 0;
 }
 
@@ -215,6 +225,7 @@ static void release(struct itrace_conversion *conversion)
 		fclose(dump.line);
 	free(dump.line_text);
 	free(dump.kept);
+	unseen_clear(&dump.unseen);
 	sought_clear(&dump.sought);
 	scope_clear(&dump.scope);
 }
