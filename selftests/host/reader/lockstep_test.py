@@ -45,13 +45,18 @@ class Lockstep(Case):
 
 CALL, RETURN = e.Insn(b"\xe8\0\0\0\0", ((8, True),), 4), e.Insn(b"\xc3", ((8, False),), 6)
 LOAD, REALIGN = e.Insn(b"\x8a\x07", ((1, False),)), e.Insn(b"\x48\x83\xe4\xc0")
+EXEC = e.typed(e.EXEC, e.number(0) + e.string(b"/p"))
 
 
-def walk(steps: list[tuple[e.Insn, int]]) -> bytes:
-    """Each instruction once, with the address that it touches, or 0"""
-    return e.whole_thread(b"".join(e.block(i, 0x1000 + 16 * i, [insn]) + e.run(i) +
-                                   (e.signed(address) + e.signed(0) if address else b"")
-                                   for i, (insn, address) in enumerate(steps)))
+def each_once(steps: list[tuple[e.Insn, int]], first_id: int = 0, code: int = 0x1000) -> bytes:
+    """From each instruction and the address that it touches, or 0"""
+    return b"".join(e.block(i, code + 16 * i, [insn]) + e.run(i) +
+                    (e.signed(address) + e.signed(0) if address else b"")
+                    for i, (insn, address) in enumerate(steps, first_id))
+
+
+def walk(steps: list[tuple[e.Insn, int]], before: bytes = b"") -> bytes:
+    return e.whole_thread(before + each_once(steps))
 
 
 def stack_walk(top: int, index: int, realigns: bool) -> bytes:
@@ -69,15 +74,13 @@ class Stacks(Case):
                 first = stack_walk(top, 64 + 64 * 256, realigns)
                 self.itrace("diff", "--data", *self.files(
                     first, stack_walk(top + shift, 64 + 64 * 256, realigns)))
-                # Just where it realigns, one distance in its own frame passes for the old shift.
-                changes = [256 * 16, 256 * -16, 256 * 48, 1, 64] + ([] if realigns else [16, -48])
-                for change in changes:
+                for change in 256 * 16, 256 * -16, 256 * 48, 1, 64, 16, -48:
                     other = stack_walk(top + shift, 64 + 64 * 256 + change, realigns)
                     self.itrace("diff", "--data", *self.files(first, other), status=1)
 
     def test_frame_and_argument_before_the_first_call(self) -> None:
         def run(top: int, argument: int, order: int) -> bytes:
-            return walk([(LOAD, top + 40), (LOAD, argument)][::order] + [(CALL, top)])
+            return walk([(LOAD, top + 40), (LOAD, argument)][::order] + [(CALL, top)], EXEC)
 
         top, argument = 0x7ffc00001798, 0x7ffc00001d3b
         for order in 1, -1:

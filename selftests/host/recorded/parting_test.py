@@ -23,6 +23,7 @@ RUNS = Recording("secrets", """
         for how in s 2; do
             itrace record -o window-$how-$guess --function verify -- secrets $how $guess
         done
+        setarch -R itrace record -o fixed-$guess --function verify -- secrets s $guess
     done
     itrace record -o f-again -- secrets f password
     itrace record -o branch-steps -- secrets l password
@@ -51,9 +52,12 @@ class Parting(Asking):
 
     def test_constant_time(self) -> None:
         for options in ["diff"], ["diff", "--data"]:
-            for arguments in both("whole"), both("window-s"):
+            for arguments in both("whole"), both("fixed"):
                 self.assertEqual(self.text(*options, *arguments), "")
                 self.assertRegex(self.warnings, r"the same .* \d{4,} instructions")
+        # A window does not show where the heap and the mapping begin.
+        self.text("diff", *both("window-s"))
+        self.refused("cannot tell", "diff", "--data", *both("window-s"), status=2)
 
     def test_lookup_by_a_secret(self) -> None:
         places = {"0": r"sbox\+0x64", "1": r"\[stack\]", "2": r"\[heap\]\+",

@@ -23,17 +23,22 @@ struct family {
 	struct vector roots;
 	uint64_t births;
 	struct spaces spaces;
+	struct itrace_array images;	/* of struct regions, by space id: all whose code ran */
 	bool lacks_accesses;	/* a part is a branch trace */
+	bool has_gaps;		/* so whole threads may be missing; the caller sets it */
 };
 
 /* The threads' indexes in two traces; one may be NO_THREAD. */
 struct couple {
 	size_t threads[2];
+	bool is_unsure;		/* a sibling or an ancestor's may be missing, which shifts the order */
 };
 
-/* Takes in any event. It learns of stacks from BLOCK events. */
+/* Takes in any event. It learns of stacks and images from BLOCK events. */
 void family_add(struct family *family, struct itrace_reader *reader,
 		const struct itrace_event *event);
+/* The bias of an object at @address whose code runs in that space at any time, or 0 */
+uint64_t family_bias_at(const struct family *family, const struct space *space, uint64_t address);
 /* NULL if the trace has no such thread */
 struct member *family_find(const struct family *family, uint32_t tid);
 /*

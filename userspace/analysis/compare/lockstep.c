@@ -5,7 +5,8 @@
 
 struct acquaintance {
 	const struct site *partner;	/* the latest that it matched */
-	bool realigns;
+	struct stack_effect effect;
+	bool is_unlinked;
 };
 
 struct pass {
@@ -33,7 +34,17 @@ static void decide(struct pass *pass, struct pair *pair, enum verdict verdict)
 	free(pair->queue.items);
 	pair->queue = (struct vector){};
 	pair->queue_head = 0;
-	layout_forget_pages(&pair->layout);
+	layout_finish(&pair->layout);
+}
+
+static struct acquaintance meet(struct pass *pass, const struct site *a, const struct site *b)
+{
+	if (!pass->sides->rules->data)
+		return (struct acquaintance){ .partner = b };
+	return (struct acquaintance){
+		b, stack_effect_of(a),
+		site_is_unlinked(pass->readers[0], a) || site_is_unlinked(pass->readers[1], b)
+	};
 }
 
 static bool insns_match(struct pass *pass, struct pair *pair, const struct step *one,
@@ -43,17 +54,46 @@ static bool insns_match(struct pass *pass, struct pair *pair, const struct step 
 	struct acquaintance *known = item_at(&pass->known, a->index, struct acquaintance);
 
 	if (known->partner != b) {
-		if (!sites_match(a, b))
+		if (!sites_match(pass->readers, a, b))
 			return false;
-		*known = (struct acquaintance){ b, pass->sides->rules->data && site_realigns(a) };
+		*known = meet(pass, a, b);
 	}
 	if (one->resumed_at && other->resumed_at)
 		layout_resume(&pair->layout, one->resumed_at, other->resumed_at);
-	pair->layout.realigning |= known->realigns;
+	layout_step(&pair->layout, a, known->effect, other->ip - one->ip);
+	if (known->is_unlinked)
+		layout_add_image(&pair->layout);
+	pair->unlisted = (one->news | other->news) & STEP_UNLISTED;
+	if (pair->unlisted)
+		layout_doubt(&pair->layout, DOUBT_ACCESSES, 0, 0);
 	pair->last_sites[0] = a;
 	pair->last_sites[1] = b;
 	pair->instructions++;
 	return true;
+}
+
+/* Whether the thread may have gone on unseen. A selection ends the trace before its exit. */
+static bool is_cut_off(const struct pair *pair, int side, const struct step *step)
+{
+	return step->kind == STEP_STOP ||
+	       (step->kind == STEP_END && pair->couple.threads[side] != NO_THREAD);
+}
+
+/* Of a pair whose steps @a and @b do not match */
+static enum verdict judge(struct pair *pair, const struct step *a, const struct step *b)
+{
+	if (a->kind == STEP_GAP || b->kind == STEP_GAP)
+		return VERDICT_UNKNOWN;
+	if (a->kind >= STEP_EXIT && b->kind >= STEP_EXIT)
+		return VERDICT_SAME;
+	if (pair->couple.is_unsure)
+		return VERDICT_UNKNOWN;
+	if (pair->unlisted && (a->kind == STEP_ACCESS || b->kind == STEP_ACCESS))
+		return VERDICT_UNKNOWN;
+	if (!is_cut_off(pair, 0, a) && !is_cut_off(pair, 1, b))
+		return VERDICT_DIFFERENT;
+	layout_doubt(&pair->layout, DOUBT_STOP, 0, 0);
+	return VERDICT_UNKNOWN;
 }
 
 static void compare(struct pass *pass, struct pair *pair, const struct step *a,
@@ -68,17 +108,13 @@ static void compare(struct pass *pass, struct pair *pair, const struct step *a,
 	if (a->kind == STEP_ACCESS && b->kind == STEP_ACCESS &&
 	    touches_match(&pair->layout, pass->readers, &a->touch, &b->touch))
 		return;
-	if (a->kind == STEP_EXIT && b->kind == STEP_EXIT)
+	/* Tracing may begin again, so only the trace's end is the last step. */
+	if (a->kind == b->kind && (a->kind == STEP_EXIT || a->kind == STEP_STOP))
 		return;
 
 	pair->parting[0] = *a;
 	pair->parting[1] = *b;
-	if (a->kind == STEP_GAP || b->kind == STEP_GAP)
-		decide(pass, pair, VERDICT_UNKNOWN);
-	else if (a->kind >= STEP_EXIT && b->kind >= STEP_EXIT)
-		decide(pass, pair, VERDICT_SAME);
-	else
-		decide(pass, pair, VERDICT_DIFFERENT);
+	decide(pass, pair, judge(pair, a, b));
 }
 
 static void enqueue(struct pass *pass, struct pair *pair, int side, const struct step *steps,

@@ -22,7 +22,8 @@ struct pair {
 	struct vector queue;
 	size_t queue_head;
 	int ahead;
-	struct layout layout;
+	bool unlisted;			/* the latest instruction is STEP_UNLISTED */
+	struct layout layout;		/* whose doubt lasts as @last_sites do */
 };
 
 /*

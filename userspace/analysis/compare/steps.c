@@ -8,6 +8,7 @@ struct walker {
 	uint32_t mmap_count;
 	uint8_t news;
 	uint64_t unseen_return;
+	const struct site *last_site;	/* if its latest block was compared */
 };
 
 void stepper_init(struct stepper *stepper, struct itrace_reader *reader,
@@ -43,30 +44,53 @@ static struct step *add_step(struct stepper *stepper, const struct itrace_event 
 	return step;
 }
 
-static void add_block(struct stepper *stepper, const struct itrace_event *event,
-		      const struct dweller *dweller)
+static uint64_t landmark_of(const struct stepper *stepper, const struct dweller *dweller,
+			    const struct spot *spot, uint64_t address)
+{
+	if (spot->area == AREA_STACK)
+		return spot->number ? dweller->stack : dweller->space->stack_top;
+	if (spot->area == AREA_UNKNOWN)
+		return family_bias_at(stepper->family, dweller->space, address);
+	return spot->area == AREA_OBJECT ? address - spot->offset : 0;
+}
+
+static struct touch touch_of(const struct stepper *stepper, const struct dweller *dweller,
+			     const struct itrace_access *access)
+{
+	struct spot spot = dweller_find(dweller, access->address);
+
+	return (struct touch){
+		.address = access->address,
+		.size = access->size,
+		.stack = dweller->space->stack,
+		.landmark = landmark_of(stepper, dweller, &spot, access->address),
+		.spot = spot,
+		.store = access->store,
+	};
+}
+
+/* Returns its last instruction. */
+static const struct site *add_block(struct stepper *stepper, const struct itrace_event *event,
+				    const struct dweller *dweller)
 {
 	struct site *const *sites = sites_of_block(&stepper->sites, event->block.code);
 	bool data = dweller && event->block.access_count;
 	size_t next = 0;
 
-	stepper->accesses_unknown += dweller && event->block.accesses_unknown;
 	for (size_t i = 0; i < event->block.code->insn_count; i++) {
-		add_step(stepper, event, STEP_INSN)->site = sites[i];
-		for (; data && next < event->block.access_ends[i]; next++) {
-			const struct itrace_access *access = &event->block.accesses[next];
+		struct step *step = add_step(stepper, event, STEP_INSN);
 
-			add_step(stepper, event, STEP_ACCESS)->touch = (struct touch){
-				.address = access->address,
-				.size = access->size,
-				.stack = dweller->space->stack,
-				.spot = dweller_find(dweller, access->address),
-				.store = access->store,
-				.return_address = next + 1 == event->block.access_ends[i] &&
-						  shows_stack(sites[i]->insn),
-			};
+		step->site = sites[i];
+		step->ip = event->block.code->insns[i]->ip;
+		step->news = dweller && event->block.accesses_unknown ? STEP_UNLISTED : 0;
+		for (; data && next < event->block.access_ends[i]; next++) {
+			step = add_step(stepper, event, STEP_ACCESS);
+			step->touch = touch_of(stepper, dweller, &event->block.accesses[next]);
+			step->touch.return_address = next + 1 == event->block.access_ends[i] &&
+						     shows_stack(sites[i]->insn);
 		}
 	}
+	return sites[event->block.code->insn_count - 1];
 }
 
 static struct dweller *follow_memory(struct stepper *stepper, struct walker *walker,
@@ -92,6 +116,7 @@ static struct dweller *follow_memory(struct stepper *stepper, struct walker *wal
 					  ((uint64_t *)member->stacks.items)[walker->execs]);
 	}
 	dweller_learn(dweller, stepper->reader, event);
+	dweller_learn_top(dweller, event);
 	return dweller;
 }
 
@@ -112,6 +137,48 @@ static bool is_compared(struct stepper *stepper, const struct itrace_insn *insn)
 	return stepper->rules->loader || !stepper->in_loader;
 }
 
+static bool asks_for_callees(const struct scope *scope)
+{
+	const struct pattern *patterns = scope->patterns.items;
+
+	for (size_t i = 0; i < scope->patterns.count; i++) {
+		if (patterns[i].with_callees)
+			return true;
+	}
+	return false;
+}
+
+static void add_event(struct stepper *stepper, const struct walker *walker,
+		      const struct itrace_event *event)
+{
+	const struct site *last = walker->last_site;
+
+	switch (event->type) {
+	case ITRACE_EVENT_LOST:
+		if (event->lost.reason != ITRACE_LOST_CHILD)
+			add_step(stepper, event, STEP_GAP);
+		break;
+	case ITRACE_EVENT_EXIT:
+		add_step(stepper, event, STEP_EXIT);
+		break;
+	case ITRACE_EVENT_STOP:
+		add_step(stepper, event, STEP_STOP);
+		break;
+	case ITRACE_EVENT_SKIPPED:
+		if (last && !stepper->skipped_call && asks_for_callees(&stepper->scope) &&
+		    (itrace_taken_kind(last->insn) == ITRACE_INSN_CALL ||
+		     itrace_taken_kind(last->insn) == ITRACE_INSN_CALL_INDIRECT))
+			stepper->skipped_call = last;
+		break;
+	case ITRACE_EVENT_PASSED:
+		stepper->syscall_cut |= stepper->rules->kernel && last &&
+					event->passed.reason == ITRACE_PASSED_TOO_LONG;
+		break;
+	default:
+		break;
+	}
+}
+
 void stepper_add(struct stepper *stepper, const struct itrace_event *event, bool wanted)
 {
 	struct walker *walker = item_at(&stepper->threads, event->thread->index, struct walker);
@@ -123,20 +190,19 @@ void stepper_add(struct stepper *stepper, const struct itrace_event *event, bool
 	stepper->count = 0;
 	if (!wanted)
 		return;
-	if (event->type == ITRACE_EVENT_LOST && event->lost.reason != ITRACE_LOST_CHILD)
-		add_step(stepper, event, STEP_GAP);
-	else if (event->type == ITRACE_EVENT_EXIT || event->type == ITRACE_EVENT_STOP)
-		add_step(stepper, event, STEP_EXIT);
-	if (event->type != ITRACE_EVENT_BLOCK)
+	if (event->type != ITRACE_EVENT_BLOCK) {
+		add_event(stepper, walker, event);
 		return;
+	}
+	walker->last_site = NULL;
 	last = event->block.code->insns[event->block.code->insn_count - 1];
 	if (!is_compared(stepper, last)) {
 		if (!(last->flags & ITRACE_BLOCK_KERNEL))
 			walker->unseen_return = stack_shown_by(event) ?: walker->unseen_return;
 		return;
 	}
-	add_block(stepper, event, dweller);
-	stepper->steps[0].news = walker->news;
+	walker->last_site = add_block(stepper, event, dweller);
+	stepper->steps[0].news |= walker->news;
 	stepper->steps[0].resumed_at = walker->unseen_return;
 	walker->news = 0;
 	walker->unseen_return = 0;

@@ -11,6 +11,7 @@ enum step_kind {
 	STEP_INSN,
 	STEP_ACCESS,	/* of the instruction before */
 	STEP_EXIT,	/* after which its id may come to life again, as by another thread's exec */
+	STEP_STOP,	/* of its tracing */
 	STEP_END,
 	STEP_GAP,	/* what came next is not known */
 };
@@ -18,6 +19,8 @@ enum step_kind {
 /* What has happened to the thread's memory since its last step */
 #define STEP_NEW_PAGES	(1 << 0)
 #define STEP_NEW_STACK	(1 << 1)
+/* The instruction may have accesses that are not listed. */
+#define STEP_UNLISTED	(1 << 2)
 
 struct step {
 	uint8_t kind;
@@ -26,6 +29,7 @@ struct step {
 	union {
 		struct {
 			const struct site *site;
+			uint64_t ip;
 			/* If code that is not compared came before: its last return address */
 			uint64_t resumed_at;
 		};
@@ -50,7 +54,9 @@ struct stepper {
 	struct itrace_array threads;
 	const struct itrace_map *last_map;
 	bool in_loader;
-	uint64_t accesses_unknown;
+	/* What was to be compared and is not in the trace */
+	const struct site *skipped_call;	/* the first whose callee a filter left out */
+	bool syscall_cut;			/* one was not followed to its end */
 	/* Those of the latest event */
 	size_t count;
 	struct step steps[ITRACE_BLOCK_INSNS + ITRACE_BLOCK_SITES];

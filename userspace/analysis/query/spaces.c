@@ -74,6 +74,7 @@ static struct space *space_of(struct spaces *spaces, uint32_t pid, uint32_t pare
 	parent = itrace_table_find(&spaces->by_pid, &parent_pid, sizeof(parent_pid));
 	if (parent && parent != space) {
 		space->stack = parent->stack;
+		space->stack_top = parent->stack_top;
 		space->heap_start = parent->heap_start;
 		space->heap_end = parent->heap_end;
 		regions_copy(&space->images, &parent->images);
@@ -105,7 +106,13 @@ struct dweller *spaces_follow(struct spaces *spaces, const struct itrace_event *
 	case ITRACE_EVENT_EXEC:
 		empty(dweller->space);
 		dweller->space->id = ++spaces->last_id;
+		dweller->space->seen_from_exec = true;
 		*dweller = (struct dweller){ .space = dweller->space, .is_leader = true };
+		break;
+	case ITRACE_EVENT_WINDOW:
+	case ITRACE_EVENT_SKIPPED:
+	case ITRACE_EVENT_LOST:
+		dweller->space->seen_from_exec = false;
 		break;
 	case ITRACE_EVENT_EXIT:
 		if (!--dweller->space->threads)
@@ -181,6 +188,18 @@ static bool is_near(uint64_t address, uint64_t stack, uint64_t below, uint64_t a
 	return stack && address - (stack - below) < below + above;
 }
 
+void dweller_learn_top(struct dweller *dweller, const struct itrace_event *event)
+{
+	struct space *space = dweller->space;
+
+	for (size_t i = 0; space->seen_from_exec && i < event->block.access_count; i++) {
+		uint64_t address = event->block.accesses[i].address;
+
+		if (address > space->stack_top && is_near(address, space->stack, 0, LEADER_REACH))
+			space->stack_top = address;
+	}
+}
+
 struct spot dweller_find(const struct dweller *dweller, uint64_t address)
 {
 	const struct space *space = dweller->space;
@@ -197,7 +216,7 @@ struct spot dweller_find(const struct dweller *dweller, uint64_t address)
 	if (is_near(address, space->stack, LEADER_REACH, LEADER_REACH))
 		return (struct spot){ .area = AREA_STACK, .offset = address };
 	if (is_near(address, dweller->stack, THREAD_BELOW, THREAD_ABOVE))
-		return (struct spot){ .area = AREA_STACK, .number = UINT32_MAX, .offset = address };
+		return (struct spot){ .area = AREA_STACK, .number = UNMAPPED_STACK, .offset = address };
 	return (struct spot){ .offset = address };
 }
 

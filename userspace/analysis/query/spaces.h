@@ -9,6 +9,9 @@
 /* The smallest of any architecture. ASLR moves all but the first stack by whole ones. */
 #define PAGE	4096
 
+/* The number of a later thread's stack whose mmap is not in the trace */
+#define UNMAPPED_STACK	UINT32_MAX
+
 /* An address without the effect of ASLR */
 struct spot {
 	enum area area;
@@ -24,6 +27,12 @@ struct space {
 	uint32_t threads;
 	uint64_t id;		/* from 1, and new after an exec */
 	uint64_t stack;		/* its first thread's */
+	/*
+	 * The highest address in it that was touched, if all was seen since an exec, or else 0.
+	 * Start-up code reads the environment, which is at the very top.
+	 */
+	uint64_t stack_top;
+	bool seen_from_exec;
 	uint64_t heap_start;
 	uint64_t heap_end;
 	struct regions images;
@@ -70,6 +79,8 @@ struct dweller *spaces_follow(struct spaces *spaces, const struct itrace_event *
 /* Learns of objects and the stack from an INSN or BLOCK event, which only naming needs. */
 void dweller_learn(struct dweller *dweller, struct itrace_reader *reader,
 		   const struct itrace_event *event);
+/* Keeps its space's @stack_top. Takes every BLOCK event. */
+void dweller_learn_top(struct dweller *dweller, const struct itrace_event *event);
 /* Tells it ahead of time what dweller_learn() would. */
 void dweller_set_stack(struct dweller *dweller, uint64_t stack);
 struct spot dweller_find(const struct dweller *dweller, uint64_t address);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How many more or fewer instructions each function ran. */
+#include "analysis/compare/renames.h"
 #include "cli/diff/diff.h"
 
-struct change {
-	struct values values;
-	uint64_t counts[2];
+/* How much of an object's code that ran has what the keys need */
+struct naming {
+	uint64_t ran;
+	uint64_t named;
 };
 
 static struct tally *count_side(struct diff *diff, int side)
@@ -17,11 +19,54 @@ static struct tally *count_side(struct diff *diff, int side)
 		tally_add(tally, event);
 	check(itrace_check_selection(reader));
 	tally_finish(tally);
-	check_names(tally);
+	if (tally->by_data && !tally->with_accesses && tally->total.of[COST_INSTRUCTIONS])
+		die("%s is a branch trace, which has no data addresses; record with --mode step",
+		    diff->names[side]);
 	/* A gate must not pass on the strength of instructions that went missing. */
 	if (itrace_totals(reader)->lost || !itrace_complete(reader))
 		die("%s has gaps or is cut short, so its counts cannot be compared", diff->names[side]);
+	check_names(tally);
+	check_side(diff, side, reader);
 	return tally;
+}
+
+static struct naming naming_of(const struct tally *tally, const struct itrace_object *object,
+			       bool by_lines)
+{
+	struct naming naming = {};
+
+	for (size_t i = 0; i < tally->sites.all.count; i++) {
+		const struct site *site = tally->sites.all.entries[i];
+
+		if (site->key.object != object || !site->costs.of[COST_INSTRUCTIONS])
+			continue;
+		naming.ran++;
+		/* Even a stripped file names its PLT entries. */
+		naming.named += by_lines ? !!itrace_line_of(tally->sites.reader, site->insn) :
+					   site->key.symbol && !strchr(site->key.symbol->name, '@');
+	}
+	return naming;
+}
+
+/* Rows that only one side can name would all seem to have changed. */
+static void check_naming(const struct diff *diff, struct tally *const tallies[2], bool by_lines)
+{
+	const struct itrace_object *objects[2];
+
+	for (size_t i = 0; (objects[0] = itrace_object_at(tallies[0]->sites.reader, i)); i++) {
+		for (size_t k = 0; (objects[1] = itrace_object_at(tallies[1]->sites.reader, k)); k++) {
+			struct naming a, b;
+
+			if (!objects_match(objects[0], objects[1]))
+				continue;
+			a = naming_of(tallies[0], objects[0], by_lines);
+			b = naming_of(tallies[1], objects[1], by_lines);
+			if (a.ran && b.ran && !a.named != !b.named)
+				die("%s has no %s for %s, and the other trace has; --by object needs none",
+				    diff->names[!b.named], by_lines ? "source lines" : "symbols",
+				    objects[!b.named]->path);
+		}
+	}
 }
 
 static uint64_t instructions_of(const struct diff *diff, const struct costs *costs)
@@ -46,8 +91,8 @@ static int compare_growth(const void *left, const void *right)
 	       compare_names(left, right);
 }
 
-/* Of the rows that changed, the most first */
-static struct vector find_changes(const struct diff *diff, struct tally *const tallies[2])
+/* One for each row of either side */
+static struct vector join_rows(const struct diff *diff, struct tally *const tallies[2])
 {
 	struct vector changes = {};
 	struct change *all;
@@ -60,6 +105,7 @@ static struct vector find_changes(const struct diff *diff, struct tally *const t
 			struct change *change = append(&changes, struct change);
 
 			change->values = row_values(rows, row_at(rows, i));
+			change->group = row_at(rows, i)->key.group;
 			change->counts[side] = instructions_of(diff, &row_at(rows, i)->self);
 		}
 	}
@@ -72,7 +118,28 @@ static struct vector find_changes(const struct diff *diff, struct tally *const t
 			all[kept].counts[0] += all[i].counts[0];
 			all[kept].counts[1] += all[i].counts[1];
 		}
-		kept += !!growth(&all[kept]);
+		kept++;
+	}
+	changes.count = kept;
+	return changes;
+}
+
+/* Of the rows that changed, the most first */
+static struct vector find_changes(const struct diff *diff, struct tally *const tallies[2])
+{
+	struct itrace_reader *reader = tallies[0]->sites.reader;
+	struct vector changes = join_rows(diff, tallies);
+	struct change *all = changes.items;
+	size_t kept = 0;
+
+	join_renamed(&changes, tallies);
+	for (size_t i = 0; i < changes.count; i++) {
+		if (all[i].old_name)
+			say("%s has the code of %s, and counts as renamed",
+			    itrace_demangle(tallies[1]->sites.reader, all[i].new_name),
+			    itrace_demangle(reader, all[i].old_name));
+		if (growth(&all[i]))
+			all[kept++] = all[i];
 	}
 	changes.count = kept;
 	vector_sort(&changes, sizeof(*all), compare_growth);
@@ -125,6 +192,8 @@ static void print_changes_json(const struct diff *diff, const struct vector *cha
 		json_break(&json, "\n");
 		json_open(&json, NULL, '{');
 		print_values_json(&json, &diff->plan, &all[i].values);
+		if (all[i].old_name)
+			json_string(&json, "renamed_from", all[i].old_name);
 		json_unsigned(&json, "a", all[i].counts[0]);
 		json_unsigned(&json, "b", all[i].counts[1]);
 		json_signed(&json, "change", growth(&all[i]));
@@ -147,7 +216,13 @@ int diff_counts(struct diff *diff)
 	for (int side = 0; side < 2; side++) {
 		tallies[side] = count_side(diff, side);
 		total.counts[side] = instructions_of(diff, &tallies[side]->total);
+		if (!total.counts[side])
+			side_is_empty(diff, side);
 	}
+	if (tally_plan_traits(&diff->plan) & (KEY_NEEDS_SYMBOLS | KEY_NEEDS_STACKS))
+		check_naming(diff, tallies, false);
+	if (tally_plan_traits(&diff->plan) & KEY_NEEDS_LINES)
+		check_naming(diff, tallies, true);
 	changes = find_changes(diff, tallies);
 
 	differs = diff->gated ? is_over(diff, &total, total.counts[0]) : changes.count;

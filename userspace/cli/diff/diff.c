@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include "cli/diff/diff.h"
+#include "lib/read/borrow.h"
 
 static const char help[] =
 	"Usage: itrace diff [OPTION...] A B\n"
 	"Find the first place where two runs part, with ASLR taken out, or compare their counts.\n"
-	"The exit status is 0 if they are the same, 1 if they differ, and 2 on trouble.\n"
+	"The exit status is 0 if they are the same, 1 if they differ, and 2 on trouble\n"
+	"or if the traces cannot tell.\n"
 	"\n"
 	"      --data            compare data addresses as well as control flow\n"
 	"  -k, --kernel          compare the kernel's instructions too\n"
@@ -60,8 +62,31 @@ static const struct option options[] = {
 
 struct itrace_reader *open_side(const struct diff *diff, int side, uint64_t flags, bool told)
 {
+	struct itrace_reader *reader;
+
 	warnings_muted = !told;
-	return open_files((const char *const *)&diff->paths[side], 1, flags);
+	reader = open_files((const char *const *)&diff->paths[side], 1, flags);
+	check(reader_borrow_symbols(reader, diff->lenders[!side]));
+	return reader;
+}
+
+void check_side(const struct diff *diff, int side, struct itrace_reader *reader)
+{
+	const struct itrace_counts *totals = itrace_totals(reader);
+
+	if (diff->rules.kernel && totals->syscalls && !totals->kernel_instructions)
+		die("%s has none of the kernel's instructions; record with --kernel",
+		    diff->names[side]);
+	if (totals->skipped)
+		say("warning: %s lacks %" PRIu64 " instructions that its filters left out, which are not compared",
+		    diff->names[side], totals->skipped);
+}
+
+_Noreturn void side_is_empty(const struct diff *diff, int side)
+{
+	die("%s has no instructions to compare%s", diff->names[side],
+	    diff->rules.scope.patterns.count ? ": no such function ran, or it has no symbol there" :
+					       "");
 }
 
 /* A pipe can be read only once, so it is copied to a nameless file. */
@@ -138,14 +163,18 @@ static int run(int argc, char **argv)
 	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
 		usage_error("only one trace can come from standard input");
 
+	warnings_muted = true;
 	for (int side = 0; side < 2; side++) {
 		diff.names[side] = argv[optind + side];
 		diff.paths[side] = lasting_path(diff.names[side]);
+		diff.lenders[side] = open_files((const char *const *)&diff.paths[side], 1, 0);
 	}
 	status = counts ? diff_counts(&diff) : diff_steps(&diff);
 	scope_clear(&diff.rules.scope);
-	free(diff.paths[0]);
-	free(diff.paths[1]);
+	for (int side = 0; side < 2; side++) {
+		itrace_close(diff.lenders[side]);
+		free(diff.paths[side]);
+	}
 	return status;
 }
 

@@ -11,6 +11,7 @@ enum { DIFF_SAME, DIFF_DIFFERENT, DIFF_TROUBLE };
 struct diff {
 	const char *names[2];
 	char *paths[2];		/* that can be opened again and again */
+	struct itrace_reader *lenders[2];	/* never read; each has symbols for the other side */
 	struct step_rules rules;
 	uint32_t tids[2];	/* of the only threads to compare, or 0 */
 
@@ -23,6 +24,9 @@ struct diff {
 
 /* @side is 0 for A and 1 for B. Only the pass that is @told gives warnings. */
 struct itrace_reader *open_side(const struct diff *diff, int side, uint64_t flags, bool told);
+/* After a side's last event: dies or warns if it was not recorded with what is to be compared. */
+void check_side(const struct diff *diff, int side, struct itrace_reader *reader);
+_Noreturn void side_is_empty(const struct diff *diff, int side);
 
 /* Both return the exit status. */
 int diff_steps(struct diff *diff);

@@ -11,12 +11,11 @@ struct comparison {
 	struct family families[2];
 	struct pair *pairs;
 	size_t count;
-	bool has_gaps;
 
 	/* The earliest difference so far */
 	const struct pair *first;
 	char *description;
-	uint64_t accesses_unknown;
+	char *doubt;		/* the first thing that could not be compared */
 };
 
 static const char side_names[] = "AB";
@@ -31,13 +30,14 @@ static void survey(struct comparison *comparison, int side)
 
 	while (check(itrace_next(reader, &event)))
 		family_add(family, reader, event);
-	comparison->has_gaps |= itrace_totals(reader)->lost || !itrace_complete(reader);
+	family->has_gaps = itrace_totals(reader)->lost || !itrace_complete(reader);
 	if (diff->rules.data && family->lacks_accesses)
 		die("%s is a branch trace, which has no data addresses; record with --mode step",
 		    diff->names[side]);
 	if (diff->tids[side] && !family_find(family, diff->tids[side]))
 		die("%s has no thread %u; 'itrace info' lists its threads", diff->names[side],
 		    diff->tids[side]);
+	check_side(diff, side, reader);
 	itrace_close(reader);
 }
 
@@ -47,7 +47,7 @@ static void make_pairs(struct comparison *comparison)
 	struct vector couples = {};
 
 	if (tids[0])
-		*append(&couples, struct couple) = (struct couple){ {
+		*append(&couples, struct couple) = (struct couple){ .threads = {
 			family_find(&comparison->families[0], tids[0])->index,
 			family_find(&comparison->families[1], tids[1])->index,
 		} };
@@ -157,6 +157,43 @@ static char *describe(const struct diff *diff, struct stepper sides[2], const st
 	return need(fclose(out) ? NULL : text);
 }
 
+static char *explain(const struct diff *diff, struct stepper *side, const struct pair *pair)
+{
+	const struct doubt *doubt = &pair->layout.doubt;
+	char *place, *code, *text;
+
+	if (doubt->kind == DOUBT_STOP)
+		return text_of("%s ends before its thread does, and the other goes on",
+			       diff->names[pair->parting[0].kind < STEP_STOP]);
+	place = insn_place(side->reader, doubt->site->insn);
+	code = site_disassembly(&side->sites, doubt->site);
+	if (doubt->kind == DOUBT_ACCESSES)
+		text = text_of("the accesses of %s (%s) were not recorded", place, code);
+	else
+		text = text_of("%s (%s) accessed %#" PRIx64 " in A and %#" PRIx64 " in B, and the traces do not tell whether that is one place; %s",
+			       place, code, doubt->addresses[0], doubt->addresses[1],
+			       is_kernel_address(doubt->addresses[0]) ?
+			       "the kernel's allocations cannot be compared" :
+			       "record the whole runs, or under 'setarch -R'");
+	free(place);
+	free(code);
+	return text;
+}
+
+static char *explain_unseen(const struct diff *diff, struct stepper sides[2], int side)
+{
+	char *place, *text;
+
+	if (sides[side].syscall_cut)
+		return text_of("a system call in %s was not followed to its end", diff->names[side]);
+	if (!sides[side].skipped_call)
+		return NULL;
+	place = insn_place(sides[side].reader, sides[side].skipped_call->insn);
+	text = text_of("the filters of %s left out what %s calls", diff->names[side], place);
+	free(place);
+	return text;
+}
+
 /* By A's clock. A thread that only B has comes last. */
 static bool is_earlier(const struct pair *pair, const struct pair *than)
 {
@@ -192,6 +229,8 @@ static bool run_pass(struct comparison *comparison, bool is_first)
 		struct pair *pair = &comparison->pairs[i];
 
 		all_same &= pair->verdict == VERDICT_SAME;
+		if (pair->layout.doubt.kind && pair->verdict != VERDICT_PUT_OFF && !comparison->doubt)
+			comparison->doubt = explain(diff, sides, pair);
 		if (pair->verdict == VERDICT_PUT_OFF) {
 			pair->verdict = VERDICT_OPEN;
 			again = true;
@@ -207,7 +246,8 @@ static bool run_pass(struct comparison *comparison, bool is_first)
 		check(itrace_check_selection(sides[0].reader));
 		check_names_ran(sides);
 	}
-	comparison->accesses_unknown += sides[0].accesses_unknown;
+	for (int side = 0; side < 2 && !comparison->doubt; side++)
+		comparison->doubt = explain_unseen(diff, sides, side);
 	stepper_close(&sides[0]);
 	stepper_close(&sides[1]);
 	free(sides);
@@ -242,6 +282,21 @@ static void print_stack(struct comparison *comparison)
 	free(side);
 }
 
+/* Whether it is known to have run nothing that is compared, while the other side did */
+static bool is_empty(const struct comparison *comparison, int side)
+{
+	bool other_ran = false;
+
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct pair *pair = &comparison->pairs[i];
+
+		if (pair->instructions || pair->parting[side].kind == STEP_INSN)
+			return false;
+		other_ran |= pair->parting[!side].kind == STEP_INSN;
+	}
+	return other_ran && !comparison->families[side].has_gaps;
+}
+
 static int conclude(struct comparison *comparison)
 {
 	uint64_t instructions = 0;
@@ -254,6 +309,10 @@ static int conclude(struct comparison *comparison)
 		threads += !!pair->instructions;
 		parted += pair->verdict == VERDICT_DIFFERENT;
 	}
+	for (int side = 0; side < 2; side++) {
+		if (is_empty(comparison, side))
+			side_is_empty(comparison->diff, side);
+	}
 	if (comparison->first) {
 		print(stdout, comparison->description);
 		if (comparison->first->instructions)
@@ -262,14 +321,14 @@ static int conclude(struct comparison *comparison)
 			printf("Other threads that part: %zu\n", parted - 1);
 		return DIFF_DIFFERENT;
 	}
-	if (comparison->has_gaps)
+	if (comparison->families[0].has_gaps || comparison->families[1].has_gaps)
 		die("the runs are the same for %" PRIu64 " instructions, but a trace has gaps or is cut short",
 		    instructions);
+	if (comparison->doubt)
+		die("cannot tell whether the runs are the same: %" PRIu64 " instructions show no difference, but %s",
+		    instructions, comparison->doubt);
 	if (!instructions)
 		die("there are no instructions to compare; the loader's and the kernel's need --loader and --kernel");
-	if (comparison->accesses_unknown)
-		say("warning: some accesses of %" PRIu64 " instructions were not recorded",
-		    comparison->accesses_unknown);
 	say("the runs are the same in control flow%s: %" PRIu64 " instructions in %zu thread%s",
 	    comparison->diff->rules.data ? " and data addresses" : "", instructions, threads,
 	    threads == 1 ? "" : "s");
@@ -292,5 +351,6 @@ int diff_steps(struct diff *diff)
 	family_clear(&comparison.families[1]);
 	free(comparison.pairs);
 	free(comparison.description);
+	free(comparison.doubt);
 	return status;
 }

@@ -33,6 +33,8 @@ struct arch {
 	enum itrace_insn_kind (*taken_kind)(const struct itrace_insn *insn);
 	/* Where calls leave memory alone: whether its access is a push or a pop */
 	bool (*moves_stack)(const struct itrace_insn *insn);
+	/* Of an "and": its constant operand, sign-extended, or 0 */
+	uint64_t (*mask_of)(const struct itrace_insn *insn);
 	/*
 	 * Examines the stub at the start of @code, which is linked at @address.
 	 * @entry_size is the section's and may be 0; @got is DT_PLTGOT, or .got.

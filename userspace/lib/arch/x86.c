@@ -136,6 +136,15 @@ static struct plt_stub plt_stub_32(struct bytes code, uint64_t address, size_t e
 	return plt_stub(code, address, entry_size, got, true);
 }
 
+static uint64_t mask_of(const struct itrace_insn *insn)
+{
+	struct decoded decoded;
+
+	if (!x86_decode(insn, &decoded) || decoded.operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return 0;
+	return (int32_t)decoded.operands[1].imm.value.s;
+}
+
 static size_t insn_length_64(struct bytes code)
 {
 	struct decoded decoded;
@@ -157,6 +166,7 @@ const struct arch arch_x86_64 = {
 	.describe = x86_describe,
 	.assembly = x86_assembly,
 	.insn_length = insn_length_64,
+	.mask_of = mask_of,
 	.plt_stub = plt_stub_64,
 };
 
@@ -167,5 +177,6 @@ const struct arch arch_i386 = {
 	.describe = x86_describe,
 	.assembly = x86_assembly,
 	.insn_length = insn_length_32,
+	.mask_of = mask_of,
 	.plt_stub = plt_stub_32,
 };
