@@ -46,8 +46,9 @@ class Live(Tour):
         self.check_all(arch, fast)
         self.assertEqual((folder / "own.txt").read_bytes(), self.itrace("dump", fast).stdout)
         self.assertEqual((folder / "x86.txt").read_bytes(), self.itrace("dump", FROM_X86).stdout)
-        # The two runs were at different addresses.
-        self.itrace("diff", "--data", fast, folder / "trap.itrace")
+        # The two runs were at different addresses, and a window does not show where libc's TLS is.
+        self.itrace("diff", fast, folder / "trap.itrace")
+        self.itrace("diff", "--data", "--sym", ",".join(CALLS), fast, folder / "trap.itrace")
         calls = re.findall(r"^FNDA:(\d+),(.*)", self.converted(fast, "lcov").decode(), re.M)
         self.assertEqual({name: int(count) for count, name in calls}, {**CALLS, "main": 0})
 

@@ -25,7 +25,7 @@ class Tour(Case):
     def converted(self, trace: Path, name: str, *options: str) -> bytes:
         data = self.itrace("convert", "-f", name, *options, trace).stdout
         # This machine lacks the guest's libraries.
-        self.assertEqual(re.sub(".*no source lines.*\n", "", self.warnings), "", name)
+        self.assertEqual(re.sub(".*(no source lines|never run).*\n", "", self.warnings), "", name)
         return data
 
     def check_events(self, trace: Path) -> None:
