@@ -18,5 +18,5 @@ int reader_borrow_symbols(struct itrace_reader *reader, const struct itrace_read
 	}
 	free(own->items);
 	*own = all;
-	return objects_init(&reader->decoder.objects, &reader->decoder.input);
+	return objects_index_symbols(&reader->decoder.objects);
 }

@@ -86,19 +86,12 @@ static int index_jits(struct objects *objects)
 	return 0;
 }
 
-int objects_init(struct objects *objects, struct input *input, const char *sysroot)
+int objects_index_symbols(struct objects *objects)
 {
+	const struct input *input = objects->input;
 	const struct extent *extents = input->symbols.items;
 	int err = 0;
 
-	objects->input = input;
-	objects->finder = (struct finder){
-		.root = sysroot ? open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC) : OWN_ROOT,
-		.asks_servers = true,
-		.log = input->log,
-	};
-	if (sysroot && objects->finder.root < 0)
-		return fail(errno, "%s: %m", sysroot);
 	for (size_t i = 0; i < input->symbols.count && !err; i++) {
 		struct identity identity;
 		struct vector data = {};
@@ -115,7 +108,20 @@ int objects_init(struct objects *objects, struct input *input, const char *sysro
 		}
 		free(data.items);
 	}
-	return err ?: index_jits(objects);
+	return err;
+}
+
+int objects_init(struct objects *objects, struct input *input, const char *sysroot)
+{
+	objects->input = input;
+	objects->finder = (struct finder){
+		.root = sysroot ? open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC) : OWN_ROOT,
+		.asks_servers = true,
+		.log = input->log,
+	};
+	if (sysroot && objects->finder.root < 0)
+		return fail(errno, "%s: %m", sysroot);
+	return objects_index_symbols(objects) ?: index_jits(objects);
 }
 
 static void symbols_destroy(struct symbols *symbols)

@@ -18,6 +18,8 @@ struct objects {
 
 /* Files are looked for under the folder @sysroot first, unless that is NULL. */
 int objects_init(struct objects *objects, struct input *input, const char *sysroot);
+/* Again, once the input's list of SYMBOLS sections has changed */
+int objects_index_symbols(struct objects *objects);
 void objects_destroy(struct objects *objects);
 
 /* Equal records give the same map, which lasts; a JIT's only in one process.  */
