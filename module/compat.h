@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between the supported kernel versions. */
+/* Every difference between the supported kernels. ITRACE_HAS_* come from probes.c. */
 #ifndef ITRACE_COMPAT_H
 #define ITRACE_COMPAT_H
 
 #include <linux/bitfield.h>
 #include <linux/fs.h>
 #include <linux/fs_struct.h>
+#include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/pgtable.h>
+#include <linux/ptrace.h>
 #include <linux/sched/task.h>
 #include <linux/uprobes.h>
-#include <linux/version.h>
 #include <linux/workqueue.h>
+
+#include "probed.h"
 
 #ifndef asm_goto_output
 #define asm_goto_output(...)	asm goto(__VA_ARGS__)
@@ -23,41 +26,55 @@
 #define ITRACE_PF_USER_WORKER	0
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
-#define itrace_file_path(file)		(&(file)->f_path)
-#define itrace_inode_mtime(inode)	((inode)->i_mtime)
-#else
+#if ITRACE_HAS_FILE_USER_PATH
 #define itrace_file_path(file)		file_user_path(file)
-#define itrace_inode_mtime(inode)	inode_get_mtime(inode)
+#else
+#define itrace_file_path(file)		(&(file)->f_path)
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0)
-#define itrace_get_remote_page(mm, addr, flags, page, locked) \
-	get_user_pages_remote(mm, addr, 1, flags, page, NULL, locked)
+#if ITRACE_HAS_INODE_GET_MTIME
+#define itrace_inode_mtime(inode)	inode_get_mtime(inode)
 #else
+#define itrace_inode_mtime(inode)	((inode)->i_mtime)
+#endif
+
+#if ITRACE_HAS_GUP_WITHOUT_VMAS
 #define itrace_get_remote_page(mm, addr, flags, page, locked) \
 	get_user_pages_remote(mm, addr, 1, flags, page, locked)
-#endif
-
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
-#define itrace_bin_attribute		struct bin_attribute
-#define ITRACE_EXIT_PROBE_ARGS(task)	struct task_struct *task
 #else
-#define itrace_bin_attribute		const struct bin_attribute
-#define ITRACE_EXIT_PROBE_ARGS(task)	struct task_struct *task, bool group_dead
+#define itrace_get_remote_page(mm, addr, flags, page, locked) \
+	get_user_pages_remote(mm, addr, 1, flags, page, NULL, locked)
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#if ITRACE_HAS_CONST_BIN_CALLBACKS
+#define itrace_bin_attribute		const struct bin_attribute
+#else
+#define itrace_bin_attribute		struct bin_attribute
+#endif
+
+#if ITRACE_HAS_CONST_BIN_LISTS
+#define itrace_listed_bin_attribute	const struct bin_attribute
+#else
+#define itrace_listed_bin_attribute	struct bin_attribute
+#endif
+
+#if ITRACE_HAS_EXIT_GROUP_DEAD
+#define ITRACE_EXIT_PROBE_ARGS(task)	struct task_struct *task, bool group_dead
+#else
+#define ITRACE_EXIT_PROBE_ARGS(task)	struct task_struct *task
+#endif
+
+#if !ITRACE_HAS_SYSTEM_DFL_WQ
 #define system_dfl_wq			system_unbound_wq
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
-#define itrace_clone_flags		unsigned long
-#else
+#if ITRACE_HAS_U64_CLONE_FLAGS
 #define itrace_clone_flags		u64
+#else
+#define itrace_clone_flags		unsigned long
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 3, 0)
+#if !ITRACE_HAS_USERSPACE_INIT_FS
 #define userspace_init_fs		init_task.fs
 #endif
 
@@ -67,30 +84,28 @@ struct itrace_uprobe {
 	struct uprobe *handle;
 };
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-#define ITRACE_UPROBE_FILTER_ARGS(consumer, mm) \
-	struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm
-#else
+#if ITRACE_HAS_UPROBE_PLAIN_FILTER
 #define ITRACE_UPROBE_FILTER_ARGS(consumer, mm) \
 	struct uprobe_consumer *consumer, struct mm_struct *mm
+#else
+#define ITRACE_UPROBE_FILTER_ARGS(consumer, mm) \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
-#define ITRACE_UPROBE_HANDLER_ARGS(consumer, regs) \
-	struct uprobe_consumer *consumer, struct pt_regs *regs
-#else
+#if ITRACE_HAS_UPROBE_COOKIE
 #define ITRACE_UPROBE_HANDLER_ARGS(consumer, regs) \
 	struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *cookie
+#else
+#define ITRACE_UPROBE_HANDLER_ARGS(consumer, regs) \
+	struct uprobe_consumer *consumer, struct pt_regs *regs
 #endif
-
-#define ITRACE_UPROBES_CALL_FROM_NOPS	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0))
 
 #ifndef CONFIG_RSEQ
 #define itrace_rseq_area(task)		((void)(task), NULL)
-#elif LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
-#define itrace_rseq_area(task)		((task)->rseq)
-#else
+#elif ITRACE_HAS_RSEQ_DATA
 #define itrace_rseq_area(task)		((task)->rseq.usrptr)
+#else
+#define itrace_rseq_area(task)		((task)->rseq)
 #endif
 
 /* Newer kernels have vma_is_cow_mapping() in place of is_cow_mapping(). */
@@ -102,11 +117,11 @@ static inline bool itrace_vma_is_cow(const struct vm_area_struct *vma)
 static inline int itrace_uprobe_register(struct itrace_uprobe *uprobe, struct inode *inode,
 					 loff_t offset)
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-	return uprobe_register(inode, offset, &uprobe->consumer);
-#else
+#if ITRACE_HAS_UPROBE_HANDLES
 	uprobe->handle = uprobe_register(inode, offset, 0, &uprobe->consumer);
 	return PTR_ERR_OR_ZERO(uprobe->handle);
+#else
+	return uprobe_register(inode, offset, &uprobe->consumer);
 #endif
 }
 
@@ -114,36 +129,36 @@ static inline int itrace_uprobe_register(struct itrace_uprobe *uprobe, struct in
 static inline void itrace_uprobe_unregister(struct itrace_uprobe *uprobe, struct inode *inode,
 					    loff_t offset)
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-	uprobe_unregister(inode, offset, &uprobe->consumer);
-#else
+#if ITRACE_HAS_UPROBE_HANDLES
 	uprobe_unregister_nosync(uprobe->handle, &uprobe->consumer);
+#else
+	uprobe_unregister(inode, offset, &uprobe->consumer);
 #endif
 }
 
 static inline void itrace_uprobe_sync(void)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#if ITRACE_HAS_UPROBE_HANDLES
 	uprobe_unregister_sync();
 #endif
 }
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+/* Some architectures have a function, and some a macro. */
+#if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && \
+	(ITRACE_HAS_FTRACE_SET_IP || defined(ftrace_regs_set_instruction_pointer))
 #define itrace_ftrace_divert(regs, ip)	ftrace_regs_set_instruction_pointer(regs, ip)
-#else
-#define itrace_ftrace_divert(regs, ip)	instruction_pointer_set(ftrace_get_regs(regs), ip)
-#endif
-
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
 #define ITRACE_FTRACE_DIVERTS		FTRACE_OPS_FL_IPMODIFY
 #else
+#define itrace_ftrace_divert(regs, ip)	instruction_pointer_set(ftrace_get_regs(regs), ip)
 #define ITRACE_FTRACE_DIVERTS		(FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_SAVE_REGS)
 #endif
 
-#if defined(CONFIG_ARM64) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#if !ITRACE_HAS_REGS_IRQS_DISABLED && !defined(regs_irqs_disabled)
+#ifdef CONFIG_ARM64
 #define regs_irqs_disabled(regs)	(!interrupts_enabled(regs))
-#elif defined(CONFIG_PPC) && !defined(regs_irqs_disabled)
+#else
 #define regs_irqs_disabled(regs)	arch_irq_disabled_regs(regs)
+#endif
 #endif
 
 #ifdef CONFIG_ARM64
@@ -163,21 +178,25 @@ static inline bool itrace_arm64_key_allows(pte_t pte, bool write, bool execute)
 #endif
 #endif /* CONFIG_ARM64 */
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
-#define itrace_hrtimer_setup(timer, expired, mode) \
-	(hrtimer_init(timer, CLOCK_MONOTONIC, mode), (timer)->function = (expired))
-#else
+#if ITRACE_HAS_HRTIMER_SETUP
 #define itrace_hrtimer_setup(timer, expired, mode) \
 	hrtimer_setup(timer, expired, CLOCK_MONOTONIC, mode)
+#else
+#define itrace_hrtimer_setup(timer, expired, mode) \
+	(hrtimer_init(timer, CLOCK_MONOTONIC, mode), (timer)->function = (expired))
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
-#define itrace_breakpoint_context(task)	((task)->perf_event_ctxp[perf_sw_context])
-#else
+#if defined(CONFIG_PPC) && defined(CONFIG_HAVE_HW_BREAKPOINT)
+#if ITRACE_HAS_ONE_PERF_CONTEXT
 #define itrace_breakpoint_context(task)	((task)->perf_event_ctxp)
+#else
+#define itrace_breakpoint_context(task)	((task)->perf_event_ctxp[perf_sw_context])
+#endif
 #endif
 
 #ifdef CONFIG_X86
+#include <asm/msr.h>
+
 /* Each came with a fix, which early releases of 6.1 lack. */
 #ifdef X86_FEATURE_CLEAR_CPU_BUF
 #define itrace_x86_exit_clears_buffers()	cpu_feature_enabled(X86_FEATURE_CLEAR_CPU_BUF)
@@ -199,14 +218,14 @@ static inline bool itrace_arm64_key_allows(pte_t pte, bool write, bool execute)
 #define itrace_x86_cpu_parts_history()		false
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)
+#ifndef rdmsrq
 #define rdmsrq(msr, value)		rdmsrl(msr, value)
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 2, 0)
-#define itrace_x86_nmi_count()		this_cpu_read(irq_stat.__nmi_count)
-#else
+#if ITRACE_HAS_IRQ_COUNTS
 #define itrace_x86_nmi_count()		this_cpu_read(irq_stat.counts[IRQ_COUNT_NMI])
+#else
+#define itrace_x86_nmi_count()		this_cpu_read(irq_stat.__nmi_count)
 #endif
 
 #ifdef CONFIG_X86_FRED
@@ -217,7 +236,7 @@ static inline bool itrace_arm64_key_allows(pte_t pte, bool write, bool execute)
 #define itrace_x86_forget_syscall(regs)	((void)(regs))
 #endif
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+#if ITRACE_HAS_PCPU_HOT
 #define itrace_x86_preempt_count_ptr()	(&this_cpu_ptr(&pcpu_hot)->preempt_count)
 #else
 #define itrace_x86_preempt_count_ptr()	this_cpu_ptr(&__preempt_count)

@@ -22,9 +22,7 @@ over() {
 checkpatch=(-n 20 -P "$(nproc)" perl "$cache/source/checkpatch.pl" --file)
 
 test_checkpatch_kernel() {
-	# Telling kernel versions apart is the compat header's job.
-	over 'module/*.[ch]' 'uapi/*.h' Kconfig -- "${checkpatch[@]}" \
-		--ignore LINUX_VERSION_CODE,CONSTANT_COMPARISON
+	over 'module/*.[ch]' 'uapi/*.h' Kconfig -- "${checkpatch[@]}"
 }
 
 test_checkpatch_user() {

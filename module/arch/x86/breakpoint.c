@@ -13,7 +13,6 @@
 #include <asm/unistd.h>
 
 #include "arch.h"
-#include "compat.h"
 
 #define ANY	0xff
 
@@ -40,6 +39,7 @@ static const struct opcodes one_byte[] = {
 	{}
 };
 
+/* Not the long nops, which some kernels turn into calls that write below the stack pointer. */
 static const struct opcodes two_byte[] = {
 	{ 0x10, 0x11, ANY },	/* movups and its kin */
 	{ 0x1e, 0x1e, 0x80 },	/* endbr */
@@ -76,9 +76,6 @@ bool itrace_arch_suits_uprobe(const u8 *code, unsigned int size)
 
 	if (is_plain_flow(code))
 		return true;
-	/* The nop that ftrace-like tools leave at a function's entry. */
-	if (code[0] == 0x0f && code[1] == 0x1f)
-		return !ITRACE_UPROBES_CALL_FROM_NOPS;
 	/* One prefix at most. In 32-bit code a REX byte is inc or dec, which suit too. */
 	code += repeats || code[0] == 0x64 || code[0] == 0x66;
 	code += (code[0] & 0xf0) == 0x40;
