@@ -257,18 +257,21 @@ static void add_range(const char *text)
 	sought_add_range(&dump.sought, start, length);
 }
 
-static void add_sought(int option, char *list)
+static void add_sought(int option, const char *list)
 {
-	char *item = strtok(list, SEPARATORS);
-
-	if (!item)
+	if (!list[strspn(list, SEPARATORS)])
 		usage_error("name an address or a variable");
-	for (; item; item = strtok(NULL, SEPARATORS)) {
+	while (*list) {
+		char *item = need(name_list_next(&list));
+
 		if (option == OPTION_ADDRESS ||
-		    (option == OPTION_WHO_WROTE && strspn(item, "0123456789")))
-			add_range(item);
-		else
+		    (option == OPTION_WHO_WROTE && strspn(item, "0123456789"))) {
+			for (char *at = strtok(item, SEPARATORS); at; at = strtok(NULL, SEPARATORS))
+				add_range(at);
+		} else if (*item) {
 			sought_add_name(&dump.sought, item);
+		}
+		free(item);
 	}
 }
 

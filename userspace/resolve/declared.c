@@ -125,7 +125,8 @@ static bool has_source_name(Dwarf_Die *declaration, const struct wanted_name *wa
 	bool same;
 
 	/* Finding the scopes is slow. */
-	if (!own || !memmem(wanted->name, strlen(wanted->name), own, strcspn(own, "< ")))
+	if (!own || (!wanted->glob &&
+		     !memmem(wanted->name, strlen(wanted->name), own, strcspn(own, "< "))))
 		return false;
 	out = need(open_memstream(&name, &size));
 	print_qualified(out, declaration);

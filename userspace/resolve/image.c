@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "lib/symbols/debug_file.h"
 #include "lib/symbols/debug_info.h"
+#include "lib/symbols/name.h"
 #include "resolve/image.h"
 
 struct known_file {
@@ -158,17 +157,6 @@ Dwarf *image_dwarf(struct image *image)
 	return image->info ? debug_info_dwarf(image->info) : NULL;
 }
 
-/* "libc" is libc.so.6 or libc-2.31.so, but not libcrypt.so.1 or libc-client.so. */
-static bool has_stem(const char *name, const char *stem)
-{
-	size_t length = strlen(stem);
-
-	if (strncmp(name, stem, length) != 0)
-		return false;
-	name += length;
-	return !*name || *name == '.' || (*name == '-' && isdigit((unsigned char)name[1]));
-}
-
 bool image_is(const struct image *image, const char *object)
 {
 	const char *const names[] = { image->path, image->alias, image->soname };
@@ -179,9 +167,7 @@ bool image_is(const struct image *image, const char *object)
 	    status.st_ino == image->file.status.st_ino)
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(names) && names[i]; i++) {
-		const char *name = is_path ? names[i] : basename(names[i]);
-
-		if (has_stem(name, object) || !fnmatch(object, name, 0))
+		if (object_name_is(names[i], object))
 			return true;
 	}
 	return false;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "resolve/boundary.h"
+#include "resolve/functions.h"
 #include "resolve/inlined.h"
 #include "resolve/isa.h"
 #include "resolve/markers.h"
@@ -37,14 +38,12 @@ static const char *wanted_version(const struct rule *rule, struct image *image)
 	return rule->object && !image_is(image, rule->object) ? rule->object : NULL;
 }
 
-static bool names_function(const struct rule *rule, const struct symbol *symbol,
-			   const char *version)
+/* A glob passes over what it could not have meant. Only ranges take in a cold part unasked. */
+static bool is_of_use(const struct rule *rule, const struct symbol *function)
 {
-	if (!symbol_is_code(symbol) ||
-	    (version && (!symbol->version || strcmp(symbol->version, version) != 0)))
+	if (rule->wanted.glob && function->kind == SYMBOL_INDIRECT)
 		return false;
-	return symbol_is(symbol, &rule->wanted) &&
-	       (rule_is_range(rule) || !symbol_is_cold(symbol) || !strcmp(symbol->name, rule->name));
+	return rule_is_range(rule) || !symbol_is_cold(function) || strstr(rule->name, ".cold");
 }
 
 static bool names_marker(const struct rule *rule, const struct marker *marker)
@@ -54,8 +53,8 @@ static bool names_marker(const struct rule *rule, const struct marker *marker)
 
 enum match rule_match(const struct rule *rule, struct image *image)
 {
-	const char *version = wanted_version(rule, image);
 	enum match match = MATCH_NONE;
+	struct vector functions = {};
 	const struct symbol *symbol;
 	const struct marker *marker;
 
@@ -66,10 +65,12 @@ enum match rule_match(const struct rule *rule, struct image *image)
 		}
 		return MATCH_NONE;
 	}
-	for_each_item(symbol, image_symbols(image)) {
-		if (names_function(rule, symbol, version))
+	functions_find(&functions, image, &rule->wanted, wanted_version(rule, image));
+	for_each_item(symbol, &functions) {
+		if (is_of_use(rule, symbol))
 			match = MAX(match, symbol->exported ? MATCH_EXPORTED : MATCH_LOCAL);
 	}
+	free(functions.items);
 	return match;
 }
 
@@ -78,7 +79,7 @@ const struct copies *rule_copies(const struct rule *rule, struct image *image)
 	const struct copies *copies;
 
 	if (rule->action != ACTION_FUNCTION || rule->subject != SUBJECT_FUNCTION ||
-	    wanted_version(rule, image) || !isa_of(image))
+	    rule->wanted.has_offset || wanted_version(rule, image) || !isa_of(image))
 		return NULL;
 	copies = image_copies(image, &rule->wanted);
 	return copies->hosts.count ? copies : NULL;
@@ -241,26 +242,40 @@ static int place_copies(struct vector *lines, const struct rule *rule, struct im
 	return err;
 }
 
+static int place_function(struct vector *lines, const struct rule *rule, struct image *image,
+			  const struct symbol *function)
+{
+	bool is_named = function->name != unnamed_function;
+	uint64_t place = function->entry;
+
+	if (function->kind == SYMBOL_INDIRECT)
+		return fail(ENOEXEC, "%s in %s is an indirect function (IFUNC), which only chooses an implementation; name the one that runs, as 'itrace report' shows it",
+			    rule->name, image->path);
+	if (rule_is_range(rule) && !is_named && !function->size)
+		return fail(ENODATA, "%s has no table of unwind information to tell where %s ends; give START-END",
+			    image->path, rule->name);
+	if (rule_is_range(rule))
+		return add_linked_range(lines, rule, image, function->address,
+					function->address + function->size);
+	if (is_named && rule->wanted.has_offset && rule->action != ACTION_FUNCTION)
+		place = function->address + rule->wanted.offset;
+	return (rule->wanted.has_offset ? check_boundary(image, place) : 0) ?:
+	       add_event(lines, rule, image, place, NULL);
+}
+
 static int place_functions(struct vector *lines, const struct rule *rule, struct image *image)
 {
-	const char *version = wanted_version(rule, image);
-	const struct symbol *symbol;
+	struct vector functions = {};
+	const struct symbol *function;
 	int err = 0;
 
-	for_each_item(symbol, image_symbols(image)) {
-		if (err || !names_function(rule, symbol, version))
-			continue;
-		if (lines->count > LINES_MAX)
-			err = too_many(image);
-		else if (symbol->kind == SYMBOL_INDIRECT)
-			err = fail(ENOEXEC, "%s in %s is an indirect function (IFUNC), which only chooses an implementation; name the one that runs, as 'itrace report' shows it",
-				   rule->name, image->path);
-		else if (rule_is_range(rule))
-			err = add_linked_range(lines, rule, image, symbol->address,
-					       symbol_end(image, symbol));
-		else
-			err = add_event(lines, rule, image, symbol->entry, NULL);
+	functions_find(&functions, image, &rule->wanted, wanted_version(rule, image));
+	for_each_item(function, &functions) {
+		if (!err && is_of_use(rule, function))
+			err = lines->count > LINES_MAX ? too_many(image) :
+							 place_function(lines, rule, image, function);
 	}
+	free(functions.items);
 	return err;
 }
 

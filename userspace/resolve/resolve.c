@@ -149,16 +149,53 @@ static void bind_at_start(struct resolver *resolver, struct rule *rule,
 		die("%s: %s", rule->text, itrace_error());
 }
 
-static void try_as_object(struct resolver *resolver, struct rule *rule)
+/* A function may look so too, as Go's "net/http.Get" and "sort.sort" do. */
+static bool may_be_path(const struct rule *rule)
+{
+	const char *suffix = strstr(rule->name, ".so");
+
+	return !rule->wanted.has_offset &&
+	       (strchr(rule->name, '/') || (suffix && strchr(".*?[", suffix[strlen(".so")])));
+}
+
+static bool names_object(const struct resolver *resolver, const struct rule *rule)
 {
 	const struct loaded *loaded;
 
 	for_each_item(loaded, &resolver->everything.objects) {
-		if (image_is(loaded->image, rule->name)) {
-			rule->subject = SUBJECT_OBJECT;
-			rule->object = rule->name;
-			bind(resolver, rule, loaded->image);
-		}
+		if (image_is(loaded->image, rule->name))
+			return true;
+	}
+	return false;
+}
+
+static void take_as_object(struct rule *rule)
+{
+	rule->subject = SUBJECT_OBJECT;
+	rule->object = rule->name;
+	rule->open = may_be_path(rule);
+}
+
+static void bind_in_all(struct resolver *resolver, struct rule *rule,
+			const struct vector *processes)
+{
+	const struct process *process;
+
+	for_each_item(process, processes)
+		bind_at_start(resolver, rule, process);
+}
+
+/* A word means a function first, and a glob or a file's name an object. */
+static void bind_function_or_object(struct resolver *resolver, struct rule *rule,
+				    const struct vector *processes)
+{
+	bool is_loaded = names_object(resolver, rule);
+
+	if (!is_loaded || !(rule->wanted.glob || may_be_path(rule)))
+		bind_in_all(resolver, rule, processes);
+	if (!rule->resolved && (is_loaded || may_be_path(rule))) {
+		take_as_object(rule);
+		bind_in_all(resolver, rule, processes);
 	}
 }
 
@@ -185,14 +222,13 @@ static void try_as_file(struct resolver *resolver, struct rule *rule)
 /* Returns whether the rule has to see the objects that are loaded later. */
 static bool start_rule(struct resolver *resolver, struct rule *rule, const struct vector *processes)
 {
-	bool any_object = rule->object ? is_glob(rule->object) : rule->open;
-	const struct process *process;
-	bool waiting;
+	bool any_object, waiting;
 
-	for_each_item(process, processes)
-		bind_at_start(resolver, rule, process);
-	if (!rule->resolved && rule->subject == SUBJECT_FUNCTION_OR_OBJECT)
-		try_as_object(resolver, rule);
+	if (rule->subject == SUBJECT_FUNCTION_OR_OBJECT)
+		bind_function_or_object(resolver, rule, processes);
+	else
+		bind_in_all(resolver, rule, processes);
+	any_object = rule->open && (!rule->object || is_glob(rule->object));
 	waiting = !rule->resolved;
 	if (waiting && rule->object && !rule->lacking) {
 		try_as_file(resolver, rule);

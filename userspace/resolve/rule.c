@@ -3,8 +3,6 @@
 
 #include "resolve/rule.h"
 
-#define SPACES	" \t\r\n"
-
 static const char *const option_names[] = {
 	[ACTION_FUNCTION] = "--function",
 	[ACTION_START] = "--start",
@@ -26,7 +24,9 @@ static char *trimmed(const char *text, size_t length)
 
 static bool take_prefix(struct rule *rule, const char *prefix)
 {
-	bool found = !strncasecmp(rule->name, prefix, strlen(prefix));
+	/* "addr::parse" is in a namespace. */
+	bool found = !strncasecmp(rule->name, prefix, strlen(prefix)) &&
+		     (rule->name[strlen(prefix)] != ':' || rule->name[strlen(prefix) + 1] == ':');
 
 	if (found)
 		rule->name += strlen(prefix);
@@ -67,7 +67,7 @@ static void parse_event(struct rule *rule)
 {
 	if (take_prefix(rule, "sdt:"))
 		parse_marker(rule);
-	else if (take_prefix(rule, "addr:"))
+	else if (take_prefix(rule, "addr:") || !strncmp(rule->name, "0x", 2))
 		parse_address(rule);
 	else if (!take_prefix(rule, "sym:") && rule->action != ACTION_FUNCTION)
 		usage_error("%s: an event is sym:NAME, sdt:PROVIDER:NAME, addr:0x... or app",
@@ -88,7 +88,7 @@ static void parse_range(struct rule *rule)
 		rule->subject = SUBJECT_ADDRESS;
 	} else if (rule->object) {
 		rule->subject = *rule->name ? SUBJECT_FUNCTION : SUBJECT_OBJECT;
-	} else if (strchr(rule->name, '/') || strstr(rule->name, ".so")) {
+	} else if (*rule->name == '/' || !strncmp(rule->name, "./", 2)) {
 		rule->subject = SUBJECT_OBJECT;
 		rule->object = rule->name;
 		rule->open = true;
@@ -101,7 +101,7 @@ static struct rule *add_rule(struct vector *rules, enum action action, const cha
 {
 	struct rule *rule = append(rules, struct rule);
 	/* A path may have an "@" of its own. */
-	const char *at = *value == '/' || *value == '.' ? NULL : strchr(value, '@');
+	const char *at = *value == '/' || *value == '.' ? NULL : name_object_part(value);
 
 	rule->action = action;
 	rule->text = text_of("%s %s", option_names[action] ?: "", value);
@@ -178,27 +178,16 @@ static void parse_one(struct vector *rules, enum action action, const char *valu
 	check(wanted_name_parse(&rule->wanted, rule->name));
 }
 
-/* Up to a comma that is not within a C++ name or a glob */
-static size_t item_length(const char *list)
-{
-	size_t length = 0;
-
-	for (int depth = 0; list[length] && (list[length] != ',' || depth > 0); length++)
-		depth += !!strchr("<([", list[length]) - !!strchr(">)]", list[length]);
-	return length;
-}
-
 void rules_parse(struct vector *rules, enum action action, const char *value)
 {
 	size_t before = rules->count;
 
-	while (*(value += strspn(value, "," SPACES))) {
-		size_t length = item_length(value);
-		char *item = trimmed(value, length);
+	while (*value) {
+		char *item = need(name_list_next(&value));
 
-		parse_one(rules, action, item);
+		if (*item)
+			parse_one(rules, action, item);
 		free(item);
-		value += length;
 	}
 	if (rules->count == before)
 		usage_error("%s was given an empty list", option_names[action]);

@@ -38,6 +38,8 @@ static int check_variable(const struct rule *rule, struct global *variable)
 {
 	const struct global *earlier = rule->variables.items;
 
+	if (rule->wanted.offset && rule->wanted.has_offset)
+		return fail(EINVAL, "only a whole variable can be watched");
 	if (variable->thread_local)
 		return fail(EINVAL, "%s is thread-local, and only a variable with one address can be watched",
 			    rule->name);

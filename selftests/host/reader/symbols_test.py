@@ -22,7 +22,7 @@ int main(int argc, char **argv) { return fill(argv[0]) + %d; }
 BASE = 0x7f0000000000
 
 
-def trace_of(path: Path, addresses: list[int]) -> bytes:
+def trace_of(path: Path, addresses: list[int], more: bytes = b"") -> bytes:
     """Visits link-time addresses of a file that is loaded somewhere else."""
     headers = output_of("readelf", "-lnW", path).decode()
     offset, start, size = (int(field, 16) for field in re.findall(
@@ -30,7 +30,7 @@ def trace_of(path: Path, addresses: list[int]) -> bytes:
     build_id = bytes.fromhex("".join(re.findall(r"Build ID: (\w+)", headers)))
     file = e.identity(bytes(path), build_id, path.stat().st_size, path.stat().st_mtime_ns)
     return e.whole_thread(e.mapping(1, BASE + start, size, offset, file) +
-                          e.visits([BASE + address for address in addresses], 1))
+                          e.visits([BASE + address for address in addresses], 1) + more)
 
 
 def labels(path: Path, *options: str) -> dict[str, int]:
@@ -69,8 +69,6 @@ class Symbols(Case):
                               ("fill", names[4:5]), ("fill*", names[4:])):
             rows = json.loads(self.itrace("report", "--json", "--sym", typed, trace).stdout)
             self.assertCountEqual([row["sym"] for row in rows], wanted, typed)
-        # A trace does not tell which file a symbol is from.
-        self.refused("no function named a.c:filler", "report", "--sym", "a.c:filler", trace)
 
     def test_stripped_library_has_only_its_exports(self) -> None:
         path = self.build("-shared", "-fPIC")

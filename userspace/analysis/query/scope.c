@@ -2,33 +2,23 @@
 #include "analysis/query/scope.h"
 #include "support/message.h"
 
-#define BLANKS		" \t\r\n"
 /* The word of a frame's notes that is ours */
 #define NOTE_VERDICT	0
 
 enum { KNOWN = 1 << 0, SELECTED = 1 << 1, WITH_CALLEES = 1 << 2 };
 
-bool name_matches(struct itrace_reader *reader, const struct wanted_name *wanted, const char *name,
-		  enum symbol_kind kind)
-{
-	return symbol_fits(&(struct symbol){ .name = name, .kind = kind },
-			   itrace_demangle(reader, name), wanted);
-}
-
 void scope_add(struct scope *scope, const char *names, bool with_callees)
 {
-	/* The commas and spaces of a C++ name are its own. */
-	const char *separators = strpbrk(names, "(<") ? "\r\n" : "," BLANKS;
+	while (*names) {
+		char *text = need(name_list_next(&names));
 
-	while (*(names += strspn(names, separators))) {
-		size_t length = strcspn(names, separators);
-		struct pattern *pattern = append(&scope->patterns, struct pattern);
-		char *text = need(strndup(names, length));
+		if (*text) {
+			struct pattern *pattern = append(&scope->patterns, struct pattern);
 
-		check(wanted_name_parse(&pattern->name, text));
-		pattern->with_callees = with_callees;
+			typed_init(&pattern->typed, text);
+			pattern->with_callees = with_callees;
+		}
 		free(text);
-		names += length;
 	}
 }
 
@@ -42,9 +32,7 @@ static uint8_t judge(struct scope *scope, struct itrace_reader *reader,
 		return *verdict;
 	*verdict = KNOWN;
 	for (size_t i = 0; i < scope->patterns.count; i++) {
-		if (!name_matches(reader, &patterns[i].name,
-				  function->symbol ? function->symbol->name : function->name,
-				  SYMBOL_FUNCTION))
+		if (!typed_fits_function(&patterns[i].typed, reader, function))
 			continue;
 		patterns[i].matched = true;
 		*verdict |= SELECTED | (patterns[i].with_callees ? WITH_CALLEES : 0);
@@ -77,7 +65,7 @@ const char *scope_unmatched(const struct scope *scope)
 
 	for (size_t i = 0; i < scope->patterns.count; i++) {
 		if (!patterns[i].matched)
-			return patterns[i].name.text;
+			return patterns[i].typed.wanted.text;
 	}
 	return NULL;
 }
@@ -88,13 +76,13 @@ void scope_copy(struct scope *copy, const struct scope *scope)
 
 	*copy = (struct scope){};
 	for (size_t i = 0; i < scope->patterns.count; i++)
-		scope_add(copy, patterns[i].name.text, patterns[i].with_callees);
+		scope_add(copy, patterns[i].typed.wanted.text, patterns[i].with_callees);
 }
 
 void scope_clear(struct scope *scope)
 {
 	for (size_t i = 0; i < scope->patterns.count; i++)
-		wanted_name_destroy(&((struct pattern *)scope->patterns.items)[i].name);
+		typed_destroy(&((struct pattern *)scope->patterns.items)[i].typed);
 	free(scope->patterns.items);
 	free(scope->verdicts.items);
 	*scope = (struct scope){};

@@ -3,11 +3,10 @@
 #ifndef ANALYSIS_QUERY_SCOPE_H
 #define ANALYSIS_QUERY_SCOPE_H
 
-#include "lib/symbols/name.h"
-#include "support/need.h"
+#include "analysis/query/typed_name.h"
 
 struct pattern {
-	struct wanted_name name;
+	struct typed_name typed;
 	bool with_callees;
 	bool matched;
 };
@@ -17,10 +16,6 @@ struct scope {
 	struct vector patterns;
 	struct itrace_array verdicts;	/* by function */
 };
-
-/* For the @name of a trace's symbol, which tells no source file */
-bool name_matches(struct itrace_reader *reader, const struct wanted_name *wanted, const char *name,
-		  enum symbol_kind kind);
 
 /* Takes names with commas between them. */
 void scope_add(struct scope *scope, const char *names, bool with_callees);

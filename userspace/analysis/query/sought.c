@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/query/scope.h"
+#include "analysis/query/typed_name.h"
 #include "analysis/query/sought.h"
 #include "support/message.h"
 
@@ -9,7 +9,7 @@ struct range {
 };
 
 struct sought_name {
-	struct wanted_name name;
+	struct typed_name typed;
 	bool found;
 };
 
@@ -25,7 +25,7 @@ void sought_add_range(struct sought *sought, uint64_t start, uint64_t length)
 
 void sought_add_name(struct sought *sought, const char *name)
 {
-	check(wanted_name_parse(&append(&sought->names, struct sought_name)->name, name));
+	typed_init(&append(&sought->names, struct sought_name)->typed, name);
 }
 
 static bool overlaps(const struct vector *ranges, uint64_t start, uint64_t length)
@@ -39,23 +39,38 @@ static bool overlaps(const struct vector *ranges, uint64_t start, uint64_t lengt
 	return false;
 }
 
+/* With an offset a name stands for one byte, of a variable or else of the object. */
+static void find_name(struct vector *ranges, struct typed_name *typed, struct itrace_reader *reader,
+		      const struct itrace_object *object)
+{
+	const struct wanted_name *wanted = &typed->wanted;
+	bool is_byte = wanted->has_offset && !wanted_is_address(wanted);
+	const struct itrace_symbol *variable;
+	size_t before = ranges->count;
+
+	for (size_t i = 0; (variable = itrace_variable_at(reader, object, i)); i++) {
+		if (typed_fits_symbol(typed, reader, object, variable))
+			*append(ranges, struct range) = is_byte ?
+				(struct range){ variable->address + wanted->offset, 1 } :
+				(struct range){ variable->address, variable->length };
+	}
+	if (ranges->count == before && is_byte && object &&
+	    object_name_is(object->path, wanted->name))
+		*append(ranges, struct range) = (struct range){ wanted->offset, 1 };
+}
+
 static const struct vector *variables_in(struct sought *sought, struct itrace_reader *reader,
 					 const struct itrace_object *object)
 {
 	struct holder *holder = item_at(&sought->objects, object ? object->index + 1 : 0,
 					struct holder);
 	struct sought_name *names = sought->names.items;
-	const struct itrace_symbol *variable;
 
-	for (size_t i = 0; !holder->searched && (variable = itrace_variable_at(reader, object, i));
-	     i++) {
-		for (size_t k = 0; k < sought->names.count; k++) {
-			if (!name_matches(reader, &names[k].name, variable->name, SYMBOL_VARIABLE))
-				continue;
-			names[k].found = true;
-			*append(&holder->ranges, struct range) =
-				(struct range){ variable->address, variable->length };
-		}
+	for (size_t i = 0; !holder->searched && i < sought->names.count; i++) {
+		size_t before = holder->ranges.count;
+
+		find_name(&holder->ranges, &names[i].typed, reader, object);
+		names[i].found |= holder->ranges.count > before;
 	}
 	holder->searched = true;
 	return &holder->ranges;
@@ -104,7 +119,7 @@ const char *sought_unknown_name(struct sought *sought, struct itrace_reader *rea
 	variables_in(sought, reader, NULL);
 	for (size_t i = 0; i < sought->names.count; i++) {
 		if (!names[i].found)
-			return names[i].name.text;
+			return names[i].typed.wanted.text;
 	}
 	return NULL;
 }
@@ -116,7 +131,7 @@ void sought_clear(struct sought *sought)
 	free(sought->objects.items);
 	free(sought->ranges.items);
 	for (size_t i = 0; i < sought->names.count; i++)
-		wanted_name_destroy(&((struct sought_name *)sought->names.items)[i].name);
+		typed_destroy(&((struct sought_name *)sought->names.items)[i].typed);
 	free(sought->names.items);
 	spaces_clear(&sought->spaces);
 }

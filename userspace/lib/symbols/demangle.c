@@ -17,11 +17,11 @@
 #define NS_PER_SECOND	1000000000L
 /* Of processor time. The longest text takes about a thousandth of it. */
 #define TIME_MAX_NS	(NS_PER_SECOND / 10)
-/* A C++ name of this length has too few levels to be slow. */
+/* A C++ or D name of this length has too few levels to be slow. */
 #define SHORT_NAME	64
 
 struct demangling {
-	const char *mangled;
+	char *mangled;
 	int style;
 	bool done;
 	jmp_buf too_long;
@@ -39,9 +39,46 @@ static void append_text(const char *text, size_t length, void *context)
 	job->length += length;
 }
 
+void cut_parameters(char *name)
+{
+	char *at = strrchr(name, ')');
+
+	/* Only qualifiers follow them. */
+	if (!at || (at[1] && at[1] != ' ') || at[1 + strspn(at + 1, " &abcdefghijklmnopqrstuvwxyz")])
+		return;
+	for (int depth = 0; at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth) {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
+static bool is_d(const char *mangled)
+{
+	return mangled[1] == 'D';
+}
+
+static void run_d(struct demangling *job)
+{
+	char *text = dlang_demangle(job->mangled, job->style);
+
+	if (text && !(job->style & DMGL_PARAMS))
+		cut_parameters(text);
+	job->done = text && strlen(text) <= sizeof(job->text);
+	if (job->done)
+		append_text(text, strlen(text), job);
+	free(text);
+}
+
 /* The demanglers that call back work on the stack, so they can be left halfway. */
 static void run(struct demangling *job)
 {
+	if (is_d(job->mangled)) {
+		run_d(job);
+		return;
+	}
 	if (setjmp(job->too_long))
 		return;
 	/* Rust's older names are valid C++ too. */
@@ -55,11 +92,14 @@ static void run(struct demangling *job)
 /*
  * Some work gives no text by which to stop it: searching a type for a parameter pack,
  * parsing a conversion operator twice, and counting the lifetimes of a Rust binder.
+ * D's demangler gives none until it is done.
  */
 static bool may_stall(const char *mangled)
 {
 	static const char *const codes[] = { "Dp", "sp", "sZ", "sP", "cv" };
 
+	if (is_d(mangled))
+		return strlen(mangled) > SHORT_NAME;
 	if (mangled[1] == 'R')
 		return strstr(mangled, "FG") || strstr(mangled, "DG");
 	for (size_t i = 0; i < ARRAY_SIZE(codes); i++) {
@@ -69,12 +109,24 @@ static bool may_stall(const char *mangled)
 	return false;
 }
 
-static void *run_until_cancelled(void *job)
+static void *run_until_stopped(void *context)
 {
-	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+	struct demangling *job = context;
+
+	if (!is_d(job->mangled))
+		pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
 	run(job);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	return NULL;
+}
+
+/* D's demangler allocates, so it must not be cancelled. It gives up when its input ends. */
+static void stop(struct demangling *job, pthread_t thread)
+{
+	if (is_d(job->mangled))
+		memset(job->mangled + strlen("_D"), 0, strlen(job->mangled) - strlen("_D"));
+	else
+		pthread_cancel(thread);
 }
 
 static bool is_overdue(pthread_t thread)
@@ -90,32 +142,40 @@ static void run_watched(struct demangling *job)
 {
 	struct timespec next;
 	sigset_t all, before;
+	bool overdue = false;
 	pthread_t thread;
 	int err;
 
 	/* The caller's signals are not for this thread. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = pthread_create(&thread, NULL, run_until_cancelled, job);
+	err = pthread_create(&thread, NULL, run_until_stopped, job);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (err)
 		return;
 	do {
-		if (is_overdue(thread))
-			pthread_cancel(thread);
+		if (!overdue && is_overdue(thread)) {
+			overdue = true;
+			stop(job, thread);
+		}
 		clock_gettime(CLOCK_REALTIME, &next);
 		next.tv_nsec += TIME_MAX_NS / 4;
 		next.tv_sec += next.tv_nsec / NS_PER_SECOND;
 		next.tv_nsec %= NS_PER_SECOND;
 	} while (pthread_timedjoin_np(thread, NULL, &next) == ETIMEDOUT);
+	job->done &= !overdue;
 }
 
 char *demangle(const char *name, bool parameters)
 {
 	const char *suffix = strchrnul(name, '@');
-	char *mangled = looks_mangled(name) ? strndup(name, suffix - name) : NULL, *text;
 	struct demangling job;
+	char *mangled, *text;
 
+	/* D's demangler recurses without a limit of its own. */
+	if (!looks_mangled(name) || (is_d(name) && suffix - name > TEXT_MAX / 2))
+		return NULL;
+	mangled = strndup(name, suffix - name);
 	if (!mangled)
 		return NULL;
 	job.mangled = mangled;

@@ -1,33 +1,54 @@
 // SPDX-License-Identifier: LGPL-2.1
+/* Compares names with what was typed. */
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/name.h"
 
-#define IDENTIFIER_LETTERS	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+/* Go has dots within its names, but a clone's suffix is one of these or a number. */
+static bool is_clone_suffix(const char *word)
+{
+	/* Those that do not end in a dot are the processors of target_clones. */
+	static const char *const words[] = {
+		"cold.", "constprop.", "isra.", "part.", "lto_priv.", "llvm.", "localalias.",
+		"_omp_fn.", "__uniq.", "specialized.", "abi0.", "default.", "arch_", "avx", "sse",
+	};
+	size_t length = strcspn(word, ".");
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		size_t letters = strcspn(words[i], ".");
+
+		if (!strncmp(word, words[i], letters) && (length == letters || !words[i][letters]))
+			return true;
+	}
+	return length && strspn(word, "0123456789") == length;
+}
+
+static void cut_clone_suffix(char *name)
+{
+	/* Rust's older mangling has ".." for "::". */
+	for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + strspn(dot, "."), '.')) {
+		if (is_clone_suffix(dot + 1)) {
+			*dot = '\0';
+			return;
+		}
+	}
+}
 
 char *symbol_plain_name(const struct symbol *symbol, bool parameters)
 {
-	/* Go has dots within its names, but a clone's suffix is one of these or a number. */
-	static const char *const suffixes[] = {
-		".cold", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".localalias",
-	};
-	char *name = strdup(symbol->name), *plain, *suffix;
+	char *name = strdup(symbol->name), *plain;
 
 	if (!name)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		suffix = strstr(name, suffixes[i]);
-		if (suffix)
-			*suffix = '\0';
-	}
-	suffix = strrchr(name, '.');
-	if (suffix && !symbol_is_code(symbol) && !suffix[1 + strspn(suffix + 1, "0123456789")])
-		*suffix = '\0';
-
+	cut_clone_suffix(name);
 	plain = demangle(name, parameters);
-	if (!plain)
+	if (!plain) {
+		if (!parameters)
+			cut_parameters(name);
 		return name;
+	}
 	free(name);
 	return plain;
 }
@@ -69,46 +90,13 @@ char *simplify_name(char *name)
 	return name;
 }
 
-int wanted_name_parse(struct wanted_name *wanted, const char *text)
-{
-	const char *colon = strchr(text, ':');
-	bool has_source = colon && colon[1] != ':' && memchr(text, '.', colon - text);
-
-	*wanted = (struct wanted_name){ .text = strdup(text) };
-	if (has_source) {
-		wanted->source = strndup(text, colon - text);
-		text = colon + 1;
-	}
-	wanted->name = strdup(strncmp(text, "::", 2) ? text : text + 2);
-	if (wanted->name) {
-		text = simplify_name(wanted->name);
-		/* Operators and parts of the standard library are mangled as abbreviations. */
-		if (!strncmp(text, "std::", 5) || !strncmp(text, "operator", 8))
-			text = "";
-		wanted->identifier = strndup(text, strspn(text, IDENTIFIER_LETTERS));
-	}
-	if (wanted->text && wanted->identifier && (wanted->source || !has_source))
-		return 0;
-	wanted_name_destroy(wanted);
-	return out_of_memory();
-}
-
-void wanted_name_destroy(struct wanted_name *wanted)
-{
-	free(wanted->text);
-	free(wanted->source);
-	free(wanted->name);
-	free(wanted->identifier);
-	*wanted = (struct wanted_name){};
-}
-
 /* Returns what follows the template arguments at @name, or NULL if they do not end. */
 static const char *skip_arguments(const char *name)
 {
 	int depth = 0;
 
 	do {
-		depth += (*name == '<') - (*name == '>');
+		depth += (*name == '<') - (*name == '>' && name[-1] != '-');
 	} while (*++name && depth);
 	return depth ? NULL : name;
 }
@@ -128,47 +116,61 @@ static bool names_agree(const char *name, const char *wanted)
 	}
 }
 
-bool source_name_is(const char *name, const struct wanted_name *wanted)
+static bool fits_glob(const char *name, const struct wanted_name *wanted)
 {
-	char *simple = strdup(name);
-	bool same = simple && *wanted->name && names_agree(simplify_name(simple), wanted->name);
-
-	free(simple);
-	return same;
+	return wanted->glob && !fnmatch(wanted->glob, name, 0);
 }
 
-static bool has_plain_name(const struct symbol *symbol, const struct wanted_name *wanted,
-			   bool parameters)
+/* Frees @name, which may be NULL. */
+static bool take_name(char *name, const struct wanted_name *wanted)
 {
-	char *name = symbol_plain_name(symbol, parameters);
-	bool same = name && source_name_is(name, wanted);
+	bool same = name && *wanted->name &&
+		    (fits_glob(name, wanted) || names_agree(simplify_name(name), wanted->name) ||
+		     fits_glob(name, wanted));
 
 	free(name);
 	return same;
 }
 
+bool source_name_is(const char *name, const struct wanted_name *wanted)
+{
+	return take_name(strdup(name), wanted);
+}
+
 bool symbol_is(const struct symbol *symbol, const struct wanted_name *wanted)
 {
-	if (!*wanted->name || !strstr(symbol->name, wanted->identifier) ||
+	const char *name = symbol->name;
+
+	if (!strcmp(name, wanted->whole))
+		return true;
+	if (!strstr(name, wanted->identifier) ||
 	    (wanted->source &&
 	     (!symbol->source || strcmp(symbol->source, basename(wanted->source)) != 0)))
 		return false;
-	return !strcmp(symbol->name, wanted->name) || has_plain_name(symbol, wanted, false) ||
-	       (strchr(wanted->name, '(') && has_plain_name(symbol, wanted, true));
+	if (source_name_is(name, wanted) || take_name(symbol_plain_name(symbol, false), wanted))
+		return true;
+	/* The rest is slower, and only adds parameters and a clone's suffix. */
+	if (!wanted->glob && !strchr(wanted->name, '('))
+		return false;
+	return take_name(symbol_plain_name(symbol, true), wanted) ||
+	       (strchr(name, '.') && take_name(demangle(name, true), wanted));
 }
 
-/* The compiler's copies and parts of a function, such as "f.cold", go by its name too. */
-static bool text_matches(const char *pattern, const char *name)
+/* "libc" is libc.so.6 or libc-2.31.so, but not libcrypt.so.1 or libc-client.so. */
+static bool has_stem(const char *name, const char *stem)
 {
-	size_t length = strlen(pattern);
+	size_t length = strlen(stem);
 
-	return (!strncmp(pattern, name, length) && strchr("(.", name[length])) ||
-	       !fnmatch(pattern, name, 0);
+	if (strncmp(name, stem, length) != 0)
+		return false;
+	name += length;
+	return !*name || *name == '.' || (*name == '-' && isdigit((unsigned char)name[1])) ||
+	       !strcmp(name, " (deleted)");
 }
 
-bool symbol_fits(const struct symbol *symbol, const char *demangled,
-		 const struct wanted_name *wanted)
+bool object_name_is(const char *path, const char *object)
 {
-	return text_matches(wanted->text, symbol->name) || text_matches(wanted->text, demangled) ||
-	       symbol_is(symbol, wanted);
+	const char *name = strchr(object, '/') ? path : basename(path);
+
+	return has_stem(name, object) || !fnmatch(object, name, 0);
 }

@@ -36,7 +36,7 @@ const struct itrace_location *itrace_locate(struct itrace_reader *reader,
 					    const struct itrace_insn *insn);
 const char *itrace_disassemble(struct itrace_reader *reader, const struct itrace_insn *insn);
 
-/* A C++ or Rust name as in the source, or else @name itself. Lasts as long as the reader. */
+/* A C++, Rust or D name as in the source, or else @name itself. Lasts as long as the reader. */
 const char *itrace_demangle(struct itrace_reader *reader, const char *name);
 
 /*
