@@ -103,7 +103,7 @@ class Grammar(Case):
         for typed, pattern in (("scaled(int,int)", "scaled"), ("split", "split"),
                                ("shop::apply", "shop::apply"), ("shop.Cart.add", "shop.Cart"),
                                ("hid*", ".*hidden"), ("take(*", "take"), ("s?op::*", "shop::"),
-                               ("main.*.add", "main"), ("[ns]*.[Gs]*t", "net|sort"),
+                               ("main.*.add", "main"), ("[n-s][eo]*.[Gs]*t", "net|sort"),
                                ("take(char*)*", r"take\(char\*\)"), ("A::op*", "A::"),
                                ("hidden_[i]", ".*hidden")):
             wanted = [at[name] for name in NAMES if re.match(pattern, NAMES[name])]
@@ -125,6 +125,8 @@ class Grammar(Case):
             self.means(name, path, trace, wanted)
         self.assertEqual(self.placed(path, "--start", "sym:main+0x1"), [offset(path, main + 1)])
         self.refused("within the instruction", "record", "--start", "sym:main+0x2", "--", path)
+        for name in "program", "pro*", f"{path.parent}/*":
+            self.assertEqual(len(self.selected(trace, "--object", name)), 5)
         for name in "c.c:next", "main@libc", "main+0x1000":
             self.refused("no function", "report", "--sym", name, trace)
             self.refused("no function", "record", "--function", name, "--", path)

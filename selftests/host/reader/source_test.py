@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Source lines, separate debug files, C++ names and perf map files."""
+"""Source lines, separate debug files and C++ names."""
 
 import os
 import re
@@ -89,21 +89,3 @@ class Source(Case):
         self.build(variant=1)
         self.assertEqual(self.places(recording), [("main", None)] * 2)
         self.assertEqual(self.warnings.count("its build id differs"), 1)
-
-    def test_perf_map_file(self) -> None:
-        # Above every real pid
-        pid = (1 << 23) + os.getpid()
-        names = Path(f"/tmp/perf-{pid}.map")
-        self.addCleanup(names.unlink, missing_ok=True)
-        trace = b"".join(bytes(e.Chunk(
-            e.mapping(1, 0x1000, 0x1000, 0, e.identity(b"")) + e.event(e.EXIT, 0) +
-            e.visits([0x1000, 0x1018, 0x1020, 0x1030], 1), pid=pid + n * (1 << 22), thread=1 + n,
-            span=n, time=n)) for n in range(2))
-        early = self.pack(trace)
-        names.write_bytes(b"1000 20 old\nnonsense\n0x1020 0x10 with spaces\r\n1010 10 new\n1030 8")
-        wanted = [None, "new", "with spaces", None] + [None] * 4
-        self.assertEqual(self.symbols(trace), wanted)
-        self.assertEqual(self.symbols(early), [None] * 8)
-        recording = self.pack(trace)
-        names.unlink()
-        self.assertEqual(self.symbols(recording), wanted)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* From chunks to records, with a LOST event wherever some are missing. */
+#include "lib/decode/generated.h"
 #include "lib/decode/records.h"
 #include "lib/symbols/demangle.h"
 
@@ -154,6 +155,7 @@ static int enter_chunk(struct decoder *decoder)
 	event->chunk_flags = chunk->flags;
 	event->machine = chunk->machine;
 	set_event_thread(decoder);
+	generated_advance(decoder);
 	return check_continuity(decoder);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The records that are not instructions. */
+#include "lib/decode/generated.h"
 #include "lib/decode/records.h"
 
 int emit_lost(struct decoder *decoder, struct strand *strand, uint32_t reason, uint64_t since)
@@ -35,6 +36,16 @@ static int decode_map(struct decoder *decoder, struct cursor *record)
 	       emit(decoder, record, ITRACE_EVENT_MAP);
 }
 
+static int decode_block(struct decoder *decoder, struct cursor *record)
+{
+	const struct vector *slots = &decoder->span->slots;
+	int err = span_define_block(&decoder->spans, decoder->span, record);
+
+	if (!err && !record->bad)
+		generated_observe(decoder, ((struct slot *)slots->items)[slots->count - 1].block);
+	return err;
+}
+
 static int decode_comm(struct decoder *decoder, struct cursor *record)
 {
 	struct thread *thread = decoder->strand->thread;
@@ -53,6 +64,7 @@ static int decode_exec(struct decoder *decoder, struct cursor *record)
 	if (!decoder->event.exec.path)
 		return out_of_memory();
 	decoder->strand->value_epoch++;
+	generated_inherit(decoder, 0);
 	return emit(decoder, record, ITRACE_EVENT_EXEC);
 }
 
@@ -110,6 +122,8 @@ static int decode_timed(struct decoder *decoder, uint64_t type, struct cursor *r
 	case ITRACE_REC_START:
 		event->start.parent_pid = get_number(record);
 		event->start.parent_tid = get_number(record);
+		if (event->start.parent_pid && event->start.parent_pid != event->pid)
+			generated_inherit(decoder, event->start.parent_pid);
 		return emit(decoder, record, ITRACE_EVENT_START);
 	case ITRACE_REC_STOP:
 		decoder->strand->ended = true;
@@ -162,6 +176,7 @@ static int decode_with_time(struct decoder *decoder, uint64_t type, struct curso
 	int result;
 
 	decoder->event.time = time;
+	generated_advance(decoder);
 	decoder->gaps.ended = 0;
 	result = decode_timed(decoder, type, record);
 	if (record->bad)
@@ -183,7 +198,7 @@ int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record)
 	case ITRACE_REC_MAP:
 		return decode_map(decoder, record);
 	case ITRACE_REC_BLOCK:
-		return span_define_block(&decoder->spans, decoder->span, record);
+		return decode_block(decoder, record);
 	case ITRACE_REC_PARTIAL:
 		return decode_partial(decoder, record);
 	case ITRACE_REC_STEP:

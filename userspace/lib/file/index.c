@@ -174,6 +174,8 @@ static int add_section(struct scan *scan, uint64_t offset, uint64_t end,
 		return vector_append(&scan->input->kernels, &extent, 1, sizeof(extent));
 	if (section->type == SECTION_JIT)
 		return vector_append(&scan->input->jits, &extent, 1, sizeof(extent));
+	if (section->type == SECTION_JIT_LOG)
+		return vector_append(&scan->input->jit_logs, &extent, 1, sizeof(extent));
 	return 0;
 }
 

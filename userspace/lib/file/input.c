@@ -187,5 +187,6 @@ void input_close(struct input *input)
 	free(input->symbols.items);
 	free(input->kernels.items);
 	free(input->jits.items);
+	free(input->jit_logs.items);
 	ZSTD_freeDCtx(input->zstd);
 }

@@ -32,6 +32,7 @@ struct input {
 	struct vector symbols;	/* likewise */
 	struct vector kernels;	/* likewise */
 	struct vector jits;	/* likewise, with the pid for a time */
+	struct vector jit_logs;	/* the same */
 	bool has_recording;	/* not only raw streams */
 	ZSTD_DCtx *zstd;
 };

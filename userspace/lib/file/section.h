@@ -16,7 +16,8 @@ enum section_type {
 	SECTION_SYMBOLS,
 	SECTION_END,
 	SECTION_KERNEL,
-	SECTION_JIT,
+	SECTION_JIT,		/* no longer written */
+	SECTION_JIT_LOG,
 };
 
 struct section {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/read/reader.h"
+#include "lib/symbols/name.h"
 
 #define NUMBER_MAX	64	/* characters */
 
@@ -94,8 +95,12 @@ static bool object_matches(const struct selector *selector, const struct itrace_
 	if (!name)
 		return selector->object ? object == selector->object :
 					  looks_like_program(object->path);
-	return !strcmp(object->path, name) || !strcmp(basename(object->path), name) ||
-	       (selector->real_path && !strcmp(object->path, selector->real_path));
+	if (!strcmp(object->path, name) || !strcmp(basename(object->path), name) ||
+	    (selector->real_path && !strcmp(object->path, selector->real_path)))
+		return true;
+	/* A format that is of one object takes the first that a stem or a glob fits. */
+	return object_name_is(object->path, name) &&
+	       (!selector->wants_program || !selector->object || object == selector->object);
 }
 
 static bool object_passes(struct itrace_reader *reader, const struct itrace_insn *insn)
@@ -106,7 +111,9 @@ static bool object_passes(struct itrace_reader *reader, const struct itrace_insn
 	if (!selector->wanted.object && !selector->wants_program)
 		return true;
 	/* The map alone says it, without a warning about each other object's symbols. */
-	object = (insn->map ? insn->map->object : NULL) ?: itrace_locate(reader, insn)->object;
+	object = insn->map ? insn->map->object : NULL;
+	if (!object || (map_jit(insn->map) && !object_matches(selector, object)))
+		object = itrace_locate(reader, insn)->object;
 	if (object != selector->last_object) {
 		selector->last_object = object;
 		selector->object_passed = object && object_matches(selector, object);

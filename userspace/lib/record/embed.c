@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "lib/record/embed.h"
+#include "lib/record/jit_process.h"
 #include "lib/symbols/elf_symbols.h"
-#include "lib/symbols/jit.h"
 
 /* A later process may lead to a file that an earlier one, now gone, did not. */
 #define ATTEMPTS_MAX	16
@@ -18,20 +18,12 @@ struct wanted_object {
 	bool done;
 };
 
-/* What it takes to find a process's perf map file once the process has gone */
-struct wanted_jit {
-	uint32_t pid;
-	uint32_t own_pid;	/* in its innermost pid namespace */
-	uid_t user;
-	int root;		/* one of the embedder's, or OWN_ROOT */
-};
-
 void embedder_destroy(struct embedder *embedder)
 {
 	for (unsigned int i = 0; i < embedder->root_count; i++)
 		close(embedder->roots[i].fd);
 	table_clear(&embedder->objects, free);
-	itrace_table_clear(&embedder->jits);
+	jit_processes_clear(&embedder->jits);
 }
 
 static int open_root(uint32_t pid)
@@ -104,52 +96,15 @@ static bool find_symbols(const struct embedder *embedder, uint32_t pid, int root
 	return false;
 }
 
-static void read_status(struct wanted_jit *jit)
-{
-	char path[32], *line = NULL;
-	size_t capacity = 0;
-	FILE *status;
-
-	snprintf(path, sizeof(path), "/proc/%u/status", jit->pid);
-	status = fopen(path, "re");
-	if (!status)
-		return;
-	while (getline(&line, &capacity, status) > 0) {
-		/* The last of the ids: that for files, and that in the innermost namespace */
-		const char *last = strrchr(line, '\t');
-
-		if (last && !strncmp(line, "Uid:", strlen("Uid:")))
-			jit->user = strtoul(last, NULL, 10);
-		if (last && !strncmp(line, "NStgid:", strlen("NStgid:")))
-			jit->own_pid = strtoul(last, NULL, 10);
-	}
-	free(line);
-	fclose(status);
-}
-
 static void want_jit(struct embedder *embedder, uint32_t pid)
 {
-	struct wanted_jit *jit = itrace_table_get(&embedder->jits, &pid, sizeof(pid), sizeof(*jit));
+	struct jit_process *process = jit_process_get(&embedder->jits, pid);
 
-	if (!jit || jit->own_pid)
+	if (!process)
 		return;
-	jit->own_pid = pid;
-	jit->user = ANY_USER;
-	jit->root = remember_root(embedder, open_root(pid));
-	read_status(jit);
-}
-
-bool embedder_jit(struct embedder *embedder, size_t index, uint32_t *pid, struct vector *out)
-{
-	const struct wanted_jit *jit;
-
-	if (index >= embedder->jits.count)
-		return false;
-	jit = embedder->jits.entries[index];
-	*pid = jit->pid;
-	if (jit_symbols(out, jit->root, jit->own_pid, jit->user))
-		out->count = 0;
-	return true;
+	if (!process->sightings)
+		process->owner.root = remember_root(embedder, open_root(pid));
+	jit_process_seen(&embedder->jits, process);
 }
 
 bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_record *map,

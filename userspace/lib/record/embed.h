@@ -10,7 +10,7 @@
 /* The caller serializes all use. */
 struct embedder {
 	struct table objects;
-	struct itrace_table jits;	/* by pid */
+	struct itrace_table jits;	/* of struct jit_process */
 	bool has_offers;		/* so no root has to be kept for later */
 	unsigned int root_count;
 	struct {
@@ -29,10 +29,5 @@ void embedder_add_root(struct embedder *embedder, uint32_t pid);
  */
 bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_record *map,
 		      int file, struct vector *out);
-/*
- * Puts the contents of a JIT section in @out for the @index'th process that ran code of no
- * file, or nothing if it has no perf map file. Returns false past the last process.
- */
-bool embedder_jit(struct embedder *embedder, size_t index, uint32_t *pid, struct vector *out);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "lib/file/section.h"
 #include "lib/record/embed.h"
+#include "lib/record/jit_process.h"
 #include "lib/record/offers.h"
 #include "lib/symbols/kallsyms.h"
 
@@ -45,6 +46,9 @@ struct itrace_writer {
 	pthread_mutex_t embed_lock;	/* for the embedder; taken before file_lock */
 	struct embedder embedder;
 	struct offers *offers;		/* if set, its thread embeds all maps */
+
+	pthread_mutex_t births_lock;
+	struct itrace_table births;	/* of processes, by pid */
 
 	uint64_t kernel_fingerprint;	/* 0 until the kernel's symbols are written */
 
@@ -160,17 +164,38 @@ static int embed_map(void *context, uint32_t pid, struct cursor *record, int fil
 /* Last of all, since a JIT compiler adds to its file for as long as it runs. */
 static int embed_jits(struct itrace_writer *writer)
 {
-	struct vector symbols = {};
-	uint32_t pid;
+	struct itrace_table *processes = &writer->embedder.jits;
+	struct vector log = {};
 	int err = 0;
 
-	for (size_t i = 0; !err && embedder_jit(&writer->embedder, i, &pid, &symbols); i++) {
-		if (symbols.count)
-			err = write_symbols(writer, SECTION_JIT, pid, &symbols);
-		symbols.count = 0;
+	for (size_t i = 0; !err && i < processes->count; i++) {
+		struct jit_process *process = processes->entries[i];
+
+		jit_process_encode(processes, process, &writer->births, &log);
+		if (log.count)
+			err = write_symbols(writer, SECTION_JIT_LOG, process->pid, &log);
+		log.count = 0;
 	}
-	free(symbols.items);
+	free(log.items);
 	return err;
+}
+
+/* The parent may have named generated code that only its child runs, and be gone by then. */
+static void note_birth(struct itrace_writer *writer, uint32_t pid, struct cursor *start)
+{
+	struct birth *birth;
+	uint32_t parent;
+
+	/* The time comes first. */
+	get_number(start);
+	parent = get_number(start);
+	if (!parent || parent == pid)
+		return;
+	pthread_mutex_lock(&writer->births_lock);
+	birth = itrace_table_get(&writer->births, &pid, sizeof(pid), sizeof(*birth));
+	if (birth)
+		birth->parent = parent;
+	pthread_mutex_unlock(&writer->births_lock);
 }
 
 /* Maps come before a chunk's first instruction, so the bulk of it is never looked at. */
@@ -186,7 +211,9 @@ static int embed_maps(struct itrace_writer *writer, uint32_t pid, struct cursor 
 		if (head != type << ITRACE_FORM_BITS || type == ITRACE_REC_BLOCK ||
 		    type == ITRACE_REC_STEP || type == ITRACE_REC_PARTIAL)
 			break;
-		if (type == ITRACE_REC_MAP && writer->offers)
+		if (type == ITRACE_REC_START)
+			note_birth(writer, pid, &record);
+		else if (type == ITRACE_REC_MAP && writer->offers)
 			offers_add(writer->offers, pid, &record);
 		else if (type == ITRACE_REC_MAP)
 			err = embed_map(writer, pid, &record, -1);
@@ -381,6 +408,7 @@ int itrace_writer_open(struct itrace_writer **result, int fd, unsigned int buffe
 			       ITRACE_CHUNK_MAX);
 	pthread_mutex_init(&writer->file_lock, NULL);
 	pthread_mutex_init(&writer->embed_lock, NULL);
+	pthread_mutex_init(&writer->births_lock, NULL);
 
 	err = write_marker(writer, SECTION_BEGIN);
 	if (err)
@@ -412,8 +440,10 @@ int itrace_writer_close(struct itrace_writer *writer, bool complete)
 	if (!err && complete)
 		err = write_marker(writer, SECTION_END);
 	embedder_destroy(&writer->embedder);
+	itrace_table_clear(&writer->births);
 	pthread_mutex_destroy(&writer->file_lock);
 	pthread_mutex_destroy(&writer->embed_lock);
+	pthread_mutex_destroy(&writer->births_lock);
 	free(writer);
 	return err;
 }

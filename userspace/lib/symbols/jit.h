@@ -1,21 +1,42 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
-/* The names that JIT compilers give their code in /tmp/perf-PID.map. */
+/*
+ * The names of generated code as a trace goes on. An address can get a new name, so the
+ * functions that return bool say whether an answer of jits_find() has ceased to be true.
+ */
 #ifndef LIB_SYMBOLS_JIT_H
 #define LIB_SYMBOLS_JIT_H
 
-#include "lib/file/stream.h"
+#include "lib/file/input.h"
 
-#define JIT_PATH_MAX	sizeof("/tmp/perf-4294967295.map")
-#define ANY_USER	((uid_t)-1)
+struct jit;		/* a process */
 
-/* Anonymous memory, or a file that is only there to be mapped twice */
-bool identity_may_be_jit(const struct identity *identity);
-/* Returns @path. */
-char *jit_path(char path[JIT_PATH_MAX], uint32_t pid);
-/*
- * Appends a table (see symtab.h) to the bytes @out, or nothing if the process has
- * no such file under @root. The file must be @user's or root's.
- */
-int jit_symbols(struct vector *out, int root, uint32_t pid, uid_t user);
+/* By both clocks that a jitdump file can have. The present is no earlier. */
+struct jit_moment {
+	uint64_t time;
+	uint64_t tsc;
+};
+
+struct jits {
+	struct input *input;
+	struct table by_pid;
+	struct jit_moment now;
+	bool any_loaded;
+};
+
+int jits_init(struct jits *jits, struct input *input);
+void jits_destroy(struct jits *jits);
+/* NULL if out of memory */
+struct jit *jits_get(struct jits *jits, uint32_t pid);
+
+/* Process @pid has come as far as @now. */
+bool jits_advance(struct jits *jits, uint32_t pid, struct jit_moment now);
+/* Process @pid is a new copy of @parent, or with 0 has exec'd. */
+bool jits_set_parent(struct jits *jits, uint32_t pid, uint32_t parent);
+/* @code is about to run at @address, which tells more closely than the time what is loaded. */
+bool jits_observe(struct jits *jits, struct jit *jit, uint64_t address, struct bytes code);
+
+/* The symbol at @address now, or NULL. Sets @path to that of the file that names it. */
+const struct itrace_symbol *jits_find(struct jits *jits, struct jit *jit, uint64_t address,
+				      struct bytes *path);
 
 #endif

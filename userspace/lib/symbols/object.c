@@ -4,7 +4,7 @@
 
 #include "lib/symbols/debug_file.h"
 #include "lib/symbols/elf_symbols.h"
-#include "lib/symbols/jit.h"
+#include "lib/symbols/jit_file.h"
 #include "lib/symbols/object.h"
 
 struct symbols {
@@ -29,16 +29,6 @@ struct map {
 	struct jit *jit;	/* if a JIT compiler may have written its code */
 };
 
-/* A process's perf map file */
-struct jit {
-	struct bytes key;
-	uint32_t pid;
-	const struct extent *embedded;
-	bool loaded;
-	struct symbols symbols;
-	const struct itrace_object *object;	/* once it has named something */
-};
-
 static struct object *get_object(struct objects *objects, const struct identity *identity)
 {
 	return table_get(&objects->by_identity, identity->encoded.data, identity->encoded.size,
@@ -60,29 +50,6 @@ static int unpack(struct objects *objects, const struct extent *extent, struct v
 		return err;
 	*table = cursor_over((struct bytes){ data->items, data->count });
 	identity_parse(table, identity);
-	return 0;
-}
-
-static struct jit *get_jit(struct objects *objects, uint32_t pid)
-{
-	struct jit *jit = table_get(&objects->jits, &pid, sizeof(pid), sizeof(*jit));
-
-	if (jit)
-		jit->pid = pid;
-	return jit;
-}
-
-static int index_jits(struct objects *objects)
-{
-	const struct extent *extents = objects->input->jits.items;
-
-	for (size_t i = 0; i < objects->input->jits.count; i++) {
-		struct jit *jit = get_jit(objects, extents[i].time);
-
-		if (!jit)
-			return out_of_memory();
-		jit->embedded = &extents[i];
-	}
 	return 0;
 }
 
@@ -121,7 +88,7 @@ int objects_init(struct objects *objects, struct input *input, const char *sysro
 	};
 	if (sysroot && objects->finder.root < 0)
 		return fail(errno, "%s: %m", sysroot);
-	return objects_index_symbols(objects) ?: index_jits(objects);
+	return objects_index_symbols(objects) ?: jits_init(&objects->jits, input);
 }
 
 static void symbols_destroy(struct symbols *symbols)
@@ -141,17 +108,9 @@ static void free_object(void *entry)
 	free(object);
 }
 
-static void free_jit(void *entry)
-{
-	struct jit *jit = entry;
-
-	symbols_destroy(&jit->symbols);
-	free(jit);
-}
-
 void objects_destroy(struct objects *objects)
 {
-	table_clear(&objects->jits, free_jit);
+	jits_destroy(&objects->jits);
 	table_clear(&objects->by_identity, free_object);
 	table_clear(&objects->maps, free);
 	free(objects->list.items);
@@ -216,7 +175,7 @@ const struct itrace_map *objects_get_map(struct objects *objects, const struct m
 	free(key.items);
 	if (!map || map->public.size)
 		return map ? &map->public : NULL;
-	map->jit = is_jit ? get_jit(objects, pid) : NULL;
+	map->jit = is_jit ? jits_get(&objects->jits, pid) : NULL;
 	map->public = (struct itrace_map){
 		.size = sizeof(map->public),
 		.start = record->start,
@@ -330,42 +289,22 @@ const struct symtab *objects_data(struct objects *objects, const struct itrace_o
 	return &object_at(objects, object->index)->symbols.data;
 }
 
-/* A recorded file's processes have nothing to do with the reading machine's of the same pid. */
-static int load_jit(struct objects *objects, struct jit *jit)
+struct jit *map_jit(const struct itrace_map *public)
 {
-	struct cursor table;
-	int err = 0;
+	const struct map *map = (const void *)((const char *)public - offsetof(struct map, public));
 
-	if (jit->embedded)
-		err = input_unpack_whole(objects->input, jit->embedded, &jit->symbols.encoded);
-	else if (!objects->input->has_recording)
-		err = jit_symbols(&jit->symbols.encoded, OWN_ROOT, jit->pid, ANY_USER);
-	if (err || !jit->symbols.encoded.count)
-		return err;
-	table = encoded_tables(&jit->symbols);
-	return parse_table(&jit->symbols.functions, &table);
+	return map->jit;
 }
 
 static bool locate_in_jit(struct objects *objects, struct jit *jit, uint64_t ip,
 			  struct itrace_location *location)
 {
-	char path[JIT_PATH_MAX];
+	struct bytes path;
 
-	if (!jit->loaded && load_jit(objects, jit)) {
-		log_warning(objects->input->log, "no symbols from %s: %s", jit_path(path, jit->pid),
-			    itrace_error());
-		symbols_destroy(&jit->symbols);
-	}
-	jit->loaded = true;
-	location->symbol = symtab_find(&jit->symbols.functions, ip);
+	location->symbol = jit ? jits_find(&objects->jits, jit, ip, &path) : NULL;
 	if (!location->symbol)
 		return false;
-	if (!jit->object) {
-		jit_path(path, jit->pid);
-		jit->object = objects_get_named(objects,
-						(struct bytes){ (uint8_t *)path, strlen(path) });
-	}
-	location->object = jit->object;
+	location->object = objects_get_named(objects, path);
 	location->offset = ip - location->symbol->address;
 	location->address = ip;
 	return true;
@@ -375,13 +314,11 @@ void objects_locate(struct objects *objects, const struct itrace_map *public, ui
 		    struct itrace_location *location)
 {
 	const struct symtab *symtab;
-	const struct map *map;
 
 	*location = (struct itrace_location){ .size = sizeof(*location), .offset = ip };
 	if (!public || ip - public->start >= public->length)
 		return;
-	map = (const void *)((const char *)public - offsetof(struct map, public));
-	if ((map->jit && locate_in_jit(objects, map->jit, ip, location)) || !public->object)
+	if (locate_in_jit(objects, map_jit(public), ip, location) || !public->object)
 		return;
 
 	symtab = objects_symtab(objects, public->object);

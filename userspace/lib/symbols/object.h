@@ -5,6 +5,7 @@
 
 #include "lib/file/input.h"
 #include "lib/symbols/finder.h"
+#include "lib/symbols/jit.h"
 #include "lib/symbols/symtab.h"
 
 struct objects {
@@ -12,7 +13,7 @@ struct objects {
 	struct finder finder;
 	struct table by_identity;
 	struct table maps;
-	struct table jits;	/* by pid */
+	struct jits jits;
 	struct vector list;	/* of struct object *: those that a map has named */
 };
 
@@ -25,6 +26,8 @@ void objects_destroy(struct objects *objects);
 /* Equal records give the same map, which lasts; a JIT's only in one process.  */
 const struct itrace_map *objects_get_map(struct objects *objects, const struct map_record *record,
 					 uint32_t pid);
+/* The process, if a JIT compiler may have written the map's code; else NULL */
+struct jit *map_jit(const struct itrace_map *map);
 /* An object that is no file. NULL if out of memory. */
 const struct itrace_object *objects_get_named(struct objects *objects, struct bytes name);
 const struct itrace_object *objects_at(const struct objects *objects, size_t index);

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: LGPL-2.1
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lib/record/jit_process.h"
+#include "lib/symbols/elf_file.h"
+
+/* Of /proc/PID/stat, counted as proc(5) does */
+enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_FLAGS = 9, FIELD_STACK = 28, FIELDS };
+#define PF_FORKNOEXEC	0x40
+
+struct jit_process *jit_process_get(struct itrace_table *processes, uint32_t pid)
+{
+	struct jit_process *process = itrace_table_get(processes, &pid, sizeof(pid),
+						       sizeof(*process));
+
+	if (process && !process->sightings)
+		process->owner = (struct jit_owner){ pid, ANY_USER, OWN_ROOT, NULL, NULL };
+	return process;
+}
+
+static FILE *open_proc(uint32_t pid, const char *name)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
+	return fopen(path, "re");
+}
+
+static void read_lines(struct jit_process *process, const char *name,
+		       void (*take)(struct jit_owner *owner, char *line))
+{
+	FILE *file = open_proc(process->pid, name);
+	size_t capacity = 0;
+	char *line = NULL;
+
+	if (!file)
+		return;
+	while (getline(&line, &capacity, file) > 0) {
+		line[strcspn(line, "\n")] = '\0';
+		take(&process->owner, line);
+	}
+	free(line);
+	fclose(file);
+}
+
+static void take_status(struct jit_owner *owner, char *line)
+{
+	/* The last of the ids: that for files, and that in the innermost namespace */
+	const char *last = strrchr(line, '\t');
+
+	if (last && !strncmp(line, "Uid:", strlen("Uid:")))
+		owner->user = strtoul(last, NULL, 10);
+	if (last && !strncmp(line, "NStgid:", strlen("NStgid:")))
+		owner->pid = strtoul(last, NULL, 10);
+}
+
+static bool has_own_dump(const struct jit_owner *owner)
+{
+	return owner->dump && jitdump_pid(owner->dump) == owner->pid;
+}
+
+/* A JIT compiler maps its jitdump file only to show where it is. */
+static void take_mapping(struct jit_owner *owner, char *line)
+{
+	const char *path = strchr(line, '/');
+
+	if (path && jitdump_pid(path) && !has_own_dump(owner)) {
+		free(owner->dump);
+		owner->dump = strdup(path);
+	}
+}
+
+static void read_folder(struct jit_process *process)
+{
+	char link[32], path[PATH_MAX];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/%u/cwd", process->pid);
+	length = readlink(link, path, sizeof(path));
+	if (length > 0) {
+		free(process->owner.folder);
+		process->owner.folder = strndup(path, length);
+	}
+}
+
+/* Leaves @fields alone if the process has gone. */
+static void read_stat(uint32_t pid, uint64_t fields[FIELDS])
+{
+	FILE *file = open_proc(pid, "stat");
+	char text[1024] = {}, *at;
+
+	if (!file)
+		return;
+	/* The command's name comes first, and can hold anything. */
+	at = fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') : NULL;
+	for (int i = FIELD_STATE; i < FIELDS && at && (at = strchr(at, ' ')); i++)
+		fields[i] = strtoull(++at, NULL, 10);
+	fclose(file);
+}
+
+/* An orphan's new parent has another stack. */
+static uint32_t find_original(uint32_t pid)
+{
+	uint64_t own[FIELDS] = {}, parents[FIELDS] = {};
+
+	read_stat(pid, own);
+	if (!(own[FIELD_FLAGS] & PF_FORKNOEXEC) || !own[FIELD_STACK])
+		return 0;
+	read_stat(own[FIELD_PARENT], parents);
+	return parents[FIELD_STACK] == own[FIELD_STACK] ? own[FIELD_PARENT] : 0;
+}
+
+/* If the parent has gone, it is taken to have lived where its child does. */
+static void add_parent(struct itrace_table *processes, const struct jit_process *child,
+		       uint32_t pid)
+{
+	struct jit_process *parent = pid ? jit_process_get(processes, pid) : NULL;
+
+	if (!parent || parent->sightings)
+		return;
+	parent->owner.root = child->owner.root;
+	parent->owner.user = child->owner.user;
+	parent->owner.dump = child->owner.dump ? strdup(child->owner.dump) : NULL;
+	parent->owner.folder = child->owner.folder ? strdup(child->owner.folder) : NULL;
+	jit_process_seen(processes, parent);
+}
+
+void jit_process_seen(struct itrace_table *processes, struct jit_process *process)
+{
+	bool is_first = !process->sightings++;
+
+	if (is_first) {
+		read_lines(process, "status", take_status);
+		read_folder(process);
+		process->parent = find_original(process->pid);
+	}
+	/* Ever more rarely, since most processes have none. */
+	if (!has_own_dump(&process->owner) && powerof2(process->sightings))
+		read_lines(process, "maps", take_mapping);
+	if (is_first)
+		add_parent(processes, process, process->parent);
+}
+
+void jit_process_encode(struct itrace_table *processes, struct jit_process *process,
+			const struct itrace_table *births, struct vector *out)
+{
+	const struct birth *birth = itrace_table_find(births, &process->pid, sizeof(process->pid));
+	size_t bare;
+
+	if (!has_own_dump(&process->owner))
+		read_lines(process, "maps", take_mapping);
+	if (birth)
+		add_parent(processes, process, birth->parent);
+	if (put_number(out, process->parent))
+		return;
+	bare = out->count;
+	if (jit_encode_files(out, &process->owner) || (out->count == bare && !process->parent))
+		out->count = 0;
+}
+
+void jit_processes_clear(struct itrace_table *processes)
+{
+	for (size_t i = 0; i < processes->count; i++) {
+		struct jit_process *process = processes->entries[i];
+
+		free(process->owner.dump);
+		free(process->owner.folder);
+	}
+	itrace_table_clear(processes);
+}
