@@ -48,6 +48,8 @@ int itrace_operand_read(const struct itrace_operand *operand, struct pt_regs *re
 	__le64 loaded = 0;
 
 	if (operand->memory) {
+		if (operand->segment_base)
+			sum += operand->segment_base();
 		*value = sum & operand->address_mask;
 		if (copy_from_user_nofault(&loaded, u64_to_user_ptr(*value), operand->size))
 			return -EFAULT;

@@ -11,6 +11,7 @@
 struct itrace_operand {
 	s64 disp;
 	u64 address_mask;
+	u64 (*segment_base)(void);	/* the current task's, to add to an address; or NULL */
 	s16 base, index;	/* offsets in struct pt_regs, or ITRACE_NO_REGISTER */
 	u8 scale;
 	bool memory;

@@ -11,9 +11,11 @@
 #ifdef __x86_64__
 #define SYMBOLS		"forms:symbols 0xa 0x1e 0x28\n"
 #define ABSOLUTE	"forms:absolute 0xa -20 0x1e 0x1e\n"
+#define THREAD		"forms:thread 0x1e -20 0x28\nforms:thread_local 0xa 0xffffffffffffffec\n"
 #else
 #define SYMBOLS		""
 #define ABSOLUTE	""
+#define THREAD		""
 #endif
 
 /* A line for each hit. */
@@ -45,7 +47,8 @@ TEST(every_operand_form)
 		     "forms:indexed 0x1e -20 0x28\n"
 		     SYMBOLS ABSOLUTE
 		     "other:unreadable ? 0x2\n"
-		     "other:twelve 0x1 0x2 0x3 0x4 0x5 0x6 0x7 0x8 0x9 0xa 0xb 0xc\n", hits(path));
+		     "other:twelve 0x1 0x2 0x3 0x4 0x5 0x6 0x7 0x8 0x9 0xa 0xb 0xc\n"
+		     THREAD, hits(path));
 	EXPECT_STREQ("[\"forms\",[-7,42,4294967296]][\"other\",[null,2]]",
 		     query("convert -f jsonl", path,
 			   "select(.name | IN(\"constants\", \"unreadable\")) | [.provider, .args]"));

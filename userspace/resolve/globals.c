@@ -12,6 +12,8 @@ struct walk {
 	void (*visit)(struct walk *walk, Dwarf_Die *die);
 	struct global *variable;
 	struct vector *found;
+	const struct symbol *symbol;
+	bool has_symbol;
 };
 
 static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
@@ -217,4 +219,46 @@ void globals_find(struct vector *found, struct image *image, const struct wanted
 		find_symbols(found, image, wanted, true);
 	if (found->count == before && thorough && !wanted->source)
 		walk_variables(&walk);
+}
+
+static bool is_thread_local_at(Dwarf_Die *die, uint64_t offset)
+{
+	Dwarf_Attribute location;
+	Dwarf_Op *steps;
+	size_t count;
+
+	return dwarf_attr(die, DW_AT_location, &location) &&
+	       !dwarf_getlocation(&location, &steps, &count) && count == 2 &&
+	       (steps[0].atom == DW_OP_const4u || steps[0].atom == DW_OP_const8u) &&
+	       (steps[1].atom == DW_OP_form_tls_address ||
+		steps[1].atom == DW_OP_GNU_push_tls_address) && steps[0].number == offset;
+}
+
+static void seek_symbol(struct walk *walk, Dwarf_Die *die)
+{
+	const struct symbol *symbol = walk->symbol;
+
+	if (dwarf_hasattr(die, DW_AT_declaration))
+		walk->has_symbol |= !symbol->local && !strcmp(dwarf_diename(die) ?: "", symbol->name);
+	else if (symbol->kind == SYMBOL_THREAD_LOCAL)
+		walk->has_symbol |= is_thread_local_at(die, symbol->address);
+	else
+		walk->has_symbol |= fixed_address(die) == symbol->address;
+}
+
+bool unit_has_variable(struct image *image, uint64_t site, const struct symbol *symbol)
+{
+	struct walk walk = { .image = image, .visit = seek_symbol, .symbol = symbol };
+	Dwarf *dwarf = image_dwarf(image);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die root, split;
+	uint8_t type;
+
+	while (dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, &split)) {
+		if (dwarf_haspc(&root, site) > 0) {
+			walk_children(&walk, type == DW_UT_skeleton && split.addr ? &split : &root, 0);
+			break;
+		}
+	}
+	return walk.has_symbol;
 }

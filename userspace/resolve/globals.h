@@ -25,5 +25,7 @@ void globals_find(struct vector *found, struct image *image, const struct wanted
 		    bool thorough);
 /* Fills in what DWARF knows of its type. */
 void global_describe(struct global *variable, const struct wanted_name *wanted);
+/* Whether DWARF says that the file compiled to the code at @site defines or imports @symbol */
+bool unit_has_variable(struct image *image, uint64_t site, const struct symbol *symbol);
 
 #endif

@@ -2,9 +2,11 @@
 /*
  * AT&T operands: %reg, $N and N(%base,%index,scale), each part of the last
  * optional. N(%rip) counts from the marker itself, which is how a symbol's
- * address is given: the module knows no symbols.
+ * address is given: the module knows no symbols. An address may follow %fs:
+ * or %gs:, as that of a thread-local variable does.
  */
 
+#include <linux/ctype.h>
 #include <linux/log2.h>
 #include <linux/string.h>
 
@@ -50,6 +52,23 @@ static int parse_register(struct itrace_operand *operand, const char *text, s16 
 	return -EINVAL;
 }
 
+static u64 fs_base(void)
+{
+	u64 base;
+
+	rdmsrq(MSR_FS_BASE, base);
+	return base;
+}
+
+/* The kernel has swapped it out. */
+static u64 gs_base(void)
+{
+	u64 base;
+
+	rdmsrq(MSR_KERNEL_GS_BASE, base);
+	return base;
+}
+
 int itrace_arch_parse_operand(struct itrace_operand *operand, char *text)
 {
 	const char *disp, *base, *index;
@@ -58,8 +77,12 @@ int itrace_arch_parse_operand(struct itrace_operand *operand, char *text)
 
 	if (*text == '$')
 		return itrace_operand_number(text + 1, &operand->disp);
-	if (*text == '%')
+	if (!strncasecmp(text, "%fs:", 4) || !strncasecmp(text, "%gs:", 4)) {
+		operand->segment_base = tolower(text[1]) == 'f' ? fs_base : gs_base;
+		text += 4;
+	} else if (*text == '%') {
 		return parse_register(operand, text, &operand->base);
+	}
 
 	operand->memory = true;
 	disp = strsep(&text, "(");

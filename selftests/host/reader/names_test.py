@@ -250,7 +250,7 @@ class Names(Case):
         self.assertEqual(self.warnings, "")
 
     def test_operands_that_cannot_be_expressed(self) -> None:
-        bad = ["8f@%xmm0", "8@%fs:16", "8@gone(%rip)", "8@$table", "8@table(%rax)", "3@%rax", "8@"]
+        bad = ["8f@%xmm0", "8@%es:16", "8@gone(%rip)", "8@$table", "8@table(%rax)", "3@%rax", "8@"]
         [line] = self.lines("events: marker ", self.marked(" ".join(bad) + " 8@%rsi"),
                             "--sdt", "app:hit")
         self.assertTrue(line.endswith("app:hit" + " 1@0" * len(bad) + " 8@%rsi"), line)
