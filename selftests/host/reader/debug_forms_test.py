@@ -43,10 +43,10 @@ def overwrite(path: Path, offset: int, data: bytes) -> None:
 
 class Forms(Debuggee):
     def test_compressed_sections(self) -> None:
-        for flags in [], ["-m32"]:
-            path = self.build(*flags)
+        for flags in "-m64", "-m32":
+            path = self.build(flags)
             self.visit(path)
-            rules = None if flags else self.rules(path, "inner")
+            rules = None if flags == "-m32" else self.rules(path, "inner")
             plain = shutil.copy(path, self.folder / "plain")
             for method in "zlib", "zlib-gnu", "zstd":
                 self.tool("objcopy", f"--compress-debug-sections={method}", plain, path)
@@ -129,11 +129,12 @@ class Forms(Debuggee):
 
     def test_dwz(self) -> None:
         store = self.folder / "store"
-        for link in "/usr/lib/debug/.dwz/shared", "../../.dwz/shared", "/gone":
+        for link, *form in (["/usr/lib/debug/.dwz/shared"], ["../../.dwz/shared"], ["/gone"],
+                            ["../../.dwz/shared", "--dwarf-5"]):
             path, twin = self.build(), self.build(variant=4, name="twin")
             self.visit(path)
             rules = self.rules(path, "both.h:inner")
-            self.tool("dwz", "-m", "shared", "-M", link, path, twin)
+            self.tool("dwz", *form, "-m", "shared", "-M", link, path, twin)
             shared = self.folder / "shared"
             self.assertIn(b"inner", shared.read_bytes())
             self.separate(path, by_build_id(store, path))

@@ -92,7 +92,7 @@ class Debuggee(Case):
         self.trace = trace_of(path, self.addresses)
         lines = output_of("addr2line", "-e", path, *map(hex, self.addresses)).decode().splitlines()
         self.wanted: list[Place] = [
-            (name, os.path.normpath(found[0]) if (found := re.match(r"/.*:[1-9]\d*", line)) else None)
+            (name, os.path.normpath(at[0]) if (at := re.match(r"/.*:[1-9]\d*", line)) else None)
             for (name, _), line in zip(code, lines)]
         self.assertIn(("hidden", f"{self.folder}/both.h:5"), self.wanted)
 

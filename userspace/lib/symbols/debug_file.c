@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "lib/symbols/debug_file.h"
+#include "lib/symbols/supplement.h"
 
 #define DEBUG_DIRECTORY	"/usr/lib/debug"
 /* Bounds both the decoder's memory and what it makes. */
@@ -15,12 +16,18 @@ const char *debug_directory(void)
 	return secure_getenv("ITRACE_DEBUG_DIR") ?: DEBUG_DIRECTORY;
 }
 
-static int check_build_id(const struct elf_file *file, const void *build_id)
+static int check_build_id(const struct elf_file *file, const void *wanted)
 {
+	const struct supplement own = supplement_of(file->elf);
+	const struct bytes *build_id = wanted;
+
 	/* The section headers come last, and the build id first. */
 	if (!elf_nextscn(file->elf, NULL))
 		return fail(EBADMSG, "it is cut short or damaged");
-	if (!elf_has_build_id(file->elf, *(const struct bytes *)build_id))
+	/* A supplementary file of DWARF 5 has a checksum in its place. */
+	if (!own.path && own.id.size && bytes_equal(own.id, *build_id))
+		return 0;
+	if (!elf_has_build_id(file->elf, *build_id))
 		return fail(ESTALE, "its build id differs");
 	return 0;
 }
@@ -117,27 +124,24 @@ bool debug_file_open_mini(struct finder *finder, struct elf_file *mini, Elf *elf
 bool debug_file_open_shared(struct finder *finder, struct elf_file *shared,
 			    const struct elf_file *debug)
 {
-	/* A path, and after it a build id */
-	struct bytes link = elf_section_bytes(debug->elf, ".gnu_debugaltlink"), build_id;
-	const struct criterion criterion = { check_build_id, &build_id };
-	const char *name = (const char *)link.data;
-	size_t length = link.size ? strnlen(name, link.size) : 0;
+	const struct supplement link = supplement_of(debug->elf);
+	const struct criterion criterion = { check_build_id, &link.id };
+	const char *name = link.path;
 	char *from;
 	bool found;
 
-	if (length == link.size)
+	if (!name)
 		return false;
-	build_id = (struct bytes){ link.data + length + 1, link.size - length - 1 };
 	/* A relative path counts from the file itself, not from a link in .build-id. */
 	from = name[0] == '/' ? NULL : realpath(debug->path, NULL);
 	found = finder_open(finder, shared, &criterion, "%.*s%s", from ? folder_length(from) : 0,
-			    from ?: "", name) || open_by_build_id(finder, shared, build_id);
+			    from ?: "", name) || open_by_build_id(finder, shared, link.id);
 	free(from);
 	/* A package that is unpacked elsewhere has it in the same place of its own tree. */
 	if (!found && !strncmp(name, DEBUG_DIRECTORY "/", sizeof(DEBUG_DIRECTORY)))
 		found = finder_open(finder, shared, &criterion, "%s%s", debug_directory(),
 				    name + strlen(DEBUG_DIRECTORY));
-	if (found || fetch(finder, shared, build_id))
+	if (found || fetch(finder, shared, link.id))
 		return true;
 	finder_warn(finder, "%s lacks some names and folders without its dwz file, %s", debug->path,
 		    name);

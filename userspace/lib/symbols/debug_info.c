@@ -5,6 +5,7 @@
 #include "lib/symbols/debug_info.h"
 #include "lib/symbols/dropped_lines.h"
 #include "lib/symbols/split_dwarf.h"
+#include "lib/symbols/supplement.h"
 
 struct code_section {
 	uint64_t start;
@@ -94,7 +95,9 @@ static int load(struct debug_info *info, const struct elf_file *file)
 		return err;
 	lines = dwarf_image_section(&info->image, DWARF_LINE);
 	dropped_lines_move((uint8_t *)lines.data, lines.size, is_code, &info->code);
-	err = dwarf_image_begin(&info->image);
+	if (elf_section_bytes(file->elf, ".debug_sup").size)
+		err = supplement_use_gnu_forms(&info->image);
+	err = err ?: dwarf_image_begin(&info->image);
 	if (err)
 		return err;
 	if (dwarf_get_units(info->image.dwarf, NULL, &unit, NULL, NULL, NULL, NULL))

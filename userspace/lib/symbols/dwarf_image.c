@@ -12,6 +12,7 @@
 /* Keeps sums of sizes from wrapping. */
 #define SECTION_MAX	(UINT64_C(1) << 40)
 /* The headers of DWARF's sections follow the null one and that of the names. */
+#define NAMES_HEADER	1
 #define FIRST_HEADER	2
 #define HEADER_COUNT	(FIRST_HEADER + DWARF_SECTIONS)
 #define NAMES_OFFSET	(sizeof(Elf64_Ehdr) + HEADER_COUNT * sizeof(Elf64_Shdr))
@@ -34,47 +35,52 @@ static const char *const names[DWARF_SECTIONS] = {
 	[DWARF_CU_INDEX] = "cu_index",
 };
 
-#define write_headers(bits, layout, headers, name_offsets) do {				\
-	const struct dwarf_layout *from = (layout);					\
-	Elf##bits##_Ehdr *file = (void *)(headers);					\
-	Elf##bits##_Shdr *sections = (void *)(file + 1);				\
-											\
-	*file = (Elf##bits##_Ehdr){							\
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS##bits,	\
-			     ELFDATA2LSB, EV_CURRENT },					\
-		.e_type = ET_DYN, .e_machine = from->machine, .e_version = EV_CURRENT,	\
-		.e_shoff = sizeof(*file), .e_ehsize = sizeof(*file),			\
-		.e_shentsize = sizeof(*sections), .e_shnum = HEADER_COUNT,		\
-		.e_shstrndx = 1,							\
-	};										\
-	sections[1] = (Elf##bits##_Shdr){						\
-		.sh_type = SHT_STRTAB, .sh_offset = NAMES_OFFSET,			\
-		.sh_size = DWARF_IMAGE_HEADERS - NAMES_OFFSET,				\
-	};										\
-	for (int i = 0; i < DWARF_SECTIONS; i++)					\
-		sections[FIRST_HEADER + i] = (Elf##bits##_Shdr){			\
-			.sh_name = (name_offsets)[i], .sh_type = SHT_PROGBITS,		\
-			.sh_offset = from->sections[i].offset,				\
-			.sh_size = from->sections[i].size,				\
-		};									\
-} while (0)
+#define HEADER_FIELDS(bits, machine)							\
+	.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS##bits, ELFDATA2LSB,	\
+		     EV_CURRENT },							\
+	.e_type = ET_DYN, .e_machine = (machine), .e_version = EV_CURRENT,		\
+	.e_ehsize = sizeof(Elf##bits##_Ehdr), .e_shoff = sizeof(Elf64_Ehdr),		\
+	.e_shentsize = sizeof(Elf##bits##_Shdr), .e_shnum = HEADER_COUNT,		\
+	.e_shstrndx = NAMES_HEADER
+
+static void put_section_header(uint8_t *headers, bool is_32bit, int index, Elf64_Shdr wide)
+{
+	const Elf32_Shdr narrow = {
+		.sh_name = wide.sh_name, .sh_type = wide.sh_type,
+		.sh_offset = wide.sh_offset, .sh_size = wide.sh_size,
+	};
+	size_t size = is_32bit ? sizeof(narrow) : sizeof(wide);
+
+	memcpy(headers + sizeof(Elf64_Ehdr) + index * size,
+	       is_32bit ? (const void *)&narrow : &wide, size);
+}
 
 void dwarf_layout_headers(const struct dwarf_layout *layout, uint8_t *headers)
 {
-	uint32_t name_offsets[DWARF_SECTIONS] = {}, next = 1;
+	const Elf32_Ehdr narrow = { HEADER_FIELDS(32, layout->machine) };
+	const Elf64_Ehdr wide = { HEADER_FIELDS(64, layout->machine) };
+	uint32_t name = 1;
 
 	memset(headers, 0, DWARF_IMAGE_HEADERS);
+	if (layout->is_32bit)
+		memcpy(headers, &narrow, sizeof(narrow));
+	else
+		memcpy(headers, &wide, sizeof(wide));
+	put_section_header(headers, layout->is_32bit, NAMES_HEADER, (Elf64_Shdr){
+		.sh_type = SHT_STRTAB, .sh_offset = NAMES_OFFSET,
+		.sh_size = DWARF_IMAGE_HEADERS - NAMES_OFFSET,
+	});
 	for (int i = 0; i < DWARF_SECTIONS; i++) {
+		/* A package is shown one unit at a time, as a .dwo file. */
 		if (!layout->sections[i].size || i == DWARF_CU_INDEX)
 			continue;
-		name_offsets[i] = next;
-		next += 1 + sprintf((char *)headers + NAMES_OFFSET + next, ".debug_%s%s", names[i],
+		put_section_header(headers, layout->is_32bit, FIRST_HEADER + i, (Elf64_Shdr){
+			.sh_name = name, .sh_type = SHT_PROGBITS,
+			.sh_offset = layout->sections[i].offset, .sh_size = layout->sections[i].size,
+		});
+		name += 1 + sprintf((char *)headers + NAMES_OFFSET + name, ".debug_%s%s", names[i],
 				    layout->is_split ? ".dwo" : "");
 	}
-	if (layout->is_32bit)
-		write_headers(32, layout, headers, name_offsets);
-	else
-		write_headers(64, layout, headers, name_offsets);
 }
 
 /* The room is not cleared, so that a damaged size costs no memory. */
@@ -183,6 +189,20 @@ int dwarf_image_read(struct dwarf_image *image, const struct elf_file *file, boo
 	for (int kind = 0; kind < DWARF_SECTIONS && !err; kind++)
 		err = add_sections(image, file, kind);
 	return err;
+}
+
+int dwarf_image_replace(struct dwarf_image *image, enum dwarf_section section, struct bytes bytes)
+{
+	size_t offset = image->size;
+	int err = add_zeroes(image, bytes.size + DWARF_IMAGE_PADDING);
+
+	if (err)
+		return err;
+	if (bytes.size)
+		memcpy(image->data + offset, bytes.data, bytes.size);
+	image->layout.sections[section].offset = offset;
+	image->layout.sections[section].size = bytes.size;
+	return 0;
 }
 
 int dwarf_image_begin(struct dwarf_image *image)

@@ -40,6 +40,7 @@ struct dwarf_image {
 
 /* Fills the zeroed @image, which must be closed even if this fails. */
 int dwarf_image_read(struct dwarf_image *image, const struct elf_file *file, bool split);
+int dwarf_image_replace(struct dwarf_image *image, enum dwarf_section section, struct bytes bytes);
 /* Hands it to libdw. */
 int dwarf_image_begin(struct dwarf_image *image);
 void dwarf_image_close(struct dwarf_image *image);

@@ -132,13 +132,13 @@ static bool narrow(struct dwarf_layout *layout, struct bytes index, uint64_t id)
 /* libdw reads the headers only as it opens a file, so all units can share one copy. */
 static bool select_in_package(const struct split_dwarf *split, uint64_t id)
 {
-	uint64_t headers[DWARF_IMAGE_HEADERS / sizeof(uint64_t)];
+	uint8_t headers[DWARF_IMAGE_HEADERS];
 	struct dwarf_layout layout = split->layout;
 
 	if (!split->index.count ||
 	    !narrow(&layout, (struct bytes){ split->index.items, split->index.count }, id))
 		return false;
-	dwarf_layout_headers(&layout, (uint8_t *)headers);
+	dwarf_layout_headers(&layout, headers);
 	return pwrite(split->package, headers, sizeof(headers), 0) == sizeof(headers);
 }
 
