@@ -46,17 +46,20 @@ class Stubs(Case):
 
     def test_every_linker(self) -> None:
         for linker in LINKERS:
-            for flags in [], ["-no-pie", "-Wl,-z,now"], ["-m32"], ["-m32", "-no-pie"]:
-                self.check(linker, *flags)
+            for flags in "-pie", "-no-pie -Wl,-z,now", "-m32", "-m32 -no-pie":
+                self.check(linker, *flags.split())
 
     def test_retpolines(self) -> None:
-        for flags in [], ["-Wl,-z,now"], ["-m32"]:
-            self.check("lld", "-Wl,-z,retpolineplt", *flags)
+        for flags in "-Wl,-z,lazy", "-Wl,-z,now", "-m32":
+            self.check("lld", "-Wl,-z,retpolineplt", flags)
+            path = self.folder / "program"
+            [thunk] = re.findall(r"(\w+):.*\tret", output_of("objdump", "-dj.plt", path).decode())
+            self.assertEqual(self.symbols(trace_of(path, [int(thunk, 16)])), ["retpoline@plt"])
 
     def test_both_tables_of_ibt(self) -> None:
         for linker, option in ("bfd", "ibtplt"), ("lld", "force-ibt"):
-            for flags in [], ["-m32"]:
-                self.check(linker, f"-Wl,-z,{option}", *flags)
+            for flags in "-m64", "-m32":
+                self.check(linker, f"-Wl,-z,{option}", flags)
                 path = self.folder / "program"
                 listing = output_of("objdump", "-dj.plt", path).decode()
                 halves = [int(at, 16) for at in re.findall(r"(\w+):.*\tpush +\$", listing)]

@@ -9,6 +9,7 @@
 struct plt_stub {
 	size_t size;
 	uint64_t slot;		/* 0 if it uses none */
+	bool is_retpoline;	/* it is the thunk that the others jump by */
 	bool only_binds;	/* it is the half that calls the loader, and names its slot */
 	uint32_t relocation;	/* by this index */
 };

@@ -94,6 +94,28 @@ static bool is_stub_preamble(const struct decoded *decoded)
 	       is(decoded, ZYDIS_MNEMONIC_PUSH, 0, ZYDIS_OPERAND_TYPE_REGISTER);
 }
 
+/* The size of lld's thunk if @code begins with one of its forms, and else 0 */
+static size_t retpoline_size(struct bytes code)
+{
+	static const struct {
+		const char *start;
+		size_t length, size;
+	} forms[] = {
+		/* call 1f; pause */
+		{ "\xe8\x0b\0\0\0\xf3\x90", 7, 32 },
+		/* mov %r11,(%rsp); ret */
+		{ "\x4c\x89\x1c\x24\xc3", 5, 16 },
+		/* mov %ecx,(%esp); mov 4(%esp),%ecx */
+		{ "\x89\x0c\x24\x8b\x4c\x24\x04", 7, 16 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		if (code.size >= forms[i].size && !memcmp(code.data, forms[i].start, forms[i].length))
+			return forms[i].size;
+	}
+	return 0;
+}
+
 static struct plt_stub plt_stub(struct bytes code, uint64_t address, size_t entry_size,
 				uint64_t got, bool is_32bit)
 {
@@ -103,6 +125,8 @@ static struct plt_stub plt_stub(struct bytes code, uint64_t address, size_t entr
 	struct plt_stub stub = { .size = is_short ? 8 : 16 };
 	struct decoded at;
 
+	if (retpoline_size(code))
+		return (struct plt_stub){ .size = retpoline_size(code), .is_retpoline = true };
 	code.size = MIN(code.size, stub.size);
 	do {
 		if (!take_insn(&code, &address, is_32bit, &at))

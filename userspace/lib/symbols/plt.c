@@ -114,6 +114,18 @@ static bool holds_stubs(const struct arch *arch, const char *name)
 	return !strncmp(name, ".plt", 4) || !strcmp(name, ".iplt");
 }
 
+/* Where @stub leads, or NULL */
+static const struct got_slot *target_of(const struct plt *plt, const struct plt_stub *stub)
+{
+	static const struct got_slot anywhere = { .name = "retpoline" };
+	uint64_t slot = stub->only_binds ? lazy_slot(plt->elf, stub->relocation) : stub->slot;
+
+	if (stub->is_retpoline)
+		return &anywhere;
+	return !slot ? NULL : bsearch(&slot, plt->slots.items, plt->slots.count,
+				      sizeof(struct got_slot), compare_addresses);
+}
+
 static int add_section(struct vector *entries, const struct plt *plt, const GElf_Shdr *header,
 		       const Elf_Data *data, uint64_t got)
 {
@@ -126,10 +138,7 @@ static int add_section(struct vector *entries, const struct plt *plt, const GElf
 		struct plt_entry entry;
 
 		stub = plt->arch->plt_stub(code, address, header->sh_entsize, got);
-		if (stub.only_binds)
-			stub.slot = lazy_slot(plt->elf, stub.relocation);
-		slot = !stub.slot ? NULL : bsearch(&stub.slot, plt->slots.items, plt->slots.count,
-						   sizeof(*slot), compare_addresses);
+		slot = target_of(plt, &stub);
 		if (!slot)
 			continue;
 		entry = (struct plt_entry){ address, stub.size, slot->name, slot->resolver };
