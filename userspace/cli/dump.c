@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "analysis/query/sought.h"
 #include "analysis/query/unseen.h"
@@ -95,6 +96,7 @@ static struct dump {
 static int begin(struct itrace_conversion *conversion)
 {
 	dump.unseen.of_data = sought_is_set(&dump.sought);
+	dump.unseen.of_variables = dump.sought.names.count && !dump.sought.ranges.count;
 	dump.unseen.of_stores = dump.sought.stores && !dump.sought.loads;
 	if (dump.last) {
 		dump.kept = new_items(struct kept, dump.last);
@@ -293,6 +295,24 @@ static void take_option(int option)
 	take_scoping_option(&dump.scope, option);
 }
 
+static void look_ahead(int argc, char **argv)
+{
+	struct itrace_reader *reader;
+	struct stat status;
+
+	for (int i = optind; i < argc; i++) {
+		if (strcmp(argv[i], "-") != 0 && (stat(argv[i], &status) || !S_ISFIFO(status.st_mode)))
+			continue;
+		say("warning: standard input or a pipe is read only once, so accesses to a variable before its object's first instruction are missed");
+		return;
+	}
+	warnings_muted = true;
+	reader = open_trace(argc, argv, ITRACE_READ_BLOCKS);
+	sought_look_ahead(&dump.sought, reader, dump.last);
+	itrace_close(reader);
+	warnings_muted = false;
+}
+
 static int run(int argc, char **argv)
 {
 	struct itrace_format format = {
@@ -307,6 +327,8 @@ static int run(int argc, char **argv)
 
 	while ((option = next_option(argc, argv, ":h", options)) != -1)
 		take_option(option);
+	if (dump.sought.names.count)
+		look_ahead(argc, argv);
 	format.read_flags = dump.stack ? ITRACE_READ_STACKS : scope_flags(&dump.scope);
 	return convert(argc, argv, &format, NULL, NULL, 0);
 }

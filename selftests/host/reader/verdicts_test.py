@@ -91,10 +91,10 @@ class Unsettled(Diffing):
 
     def test_empty_side(self) -> None:
         full, empty = e.whole_thread(e.visits([0x1000])), e.whole_thread(b"")
-        for options in [], ["--data"], ["--counts"], ["--counts", "--threshold=5"]:
-            self.diff(UNSETTLED, full, empty, *options, says="cpu1 has no instructions")
-            self.diff(UNSETTLED, empty, full, *options, says="cpu0 has no instructions")
-            self.diff(UNSETTLED, empty, empty, *options, says="no instructions")
+        for options in "", "--data", "--counts", "--counts --threshold=5":
+            self.diff(UNSETTLED, full, empty, *options.split(), says="cpu1 has no instructions")
+            self.diff(UNSETTLED, empty, full, *options.split(), says="cpu0 has no instructions")
+            self.diff(UNSETTLED, empty, empty, *options.split(), says="no instructions")
 
     def test_tracing_that_stopped_early(self) -> None:
         longer = e.whole_thread(e.visits([0x1000, 0x1001]))
@@ -115,9 +115,9 @@ class Unsettled(Diffing):
 
     def test_kernel_that_was_not_recorded(self) -> None:
         run = e.whole_thread(e.visits([0x1000]) + syscall(READ))
-        for options in [], ["--counts"]:
-            self.diff(SAME, run, run, *options)
-            self.diff(UNSETTLED, run, run, "-k", *options, says="record with --kernel")
+        for options in "", "--counts":
+            self.diff(SAME, run, run, *options.split())
+            self.diff(UNSETTLED, run, run, "-k", *options.split(), says="record with --kernel")
 
     def test_callee_that_a_filter_left_out(self) -> None:
         file = e.identity(b"/gone/p", b"build")
@@ -138,9 +138,9 @@ class Names(Diffing):
     def test_symbols_on_one_side(self) -> None:
         functions = {b"f": (NOP, 3), b"g": (CLC, 2)}
         named, bare = program(functions), program(functions, named=False)
-        for options in [], ["--sym=g"], ["--counts"]:
-            self.diff(SAME, named, bare, *options)
-            self.diff(SAME, bare, named, *options)
+        for options in "", "--sym=g", "--counts":
+            self.diff(SAME, named, bare, *options.split())
+            self.diff(SAME, bare, named, *options.split())
         # Symbols serve only for the very same file, and not for a copy.
         copy = program(functions, b"/elsewhere/p", named=False)
         self.diff(SAME, named, copy)

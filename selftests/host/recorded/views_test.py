@@ -136,6 +136,12 @@ class WhoWrote(Asking):
         self.assertEqual(self.text("dump", "--sym", "leaf", ERRANDS_RUNS.trace).count("  leaf+"),
                          sum(event.get("sym") == "leaf" for event in insns))
 
+    def test_store_before_its_objects_first_instruction(self) -> None:
+        """Only the loader writes it, when it relocates libc."""
+        text = self.text("dump", "--who-wrote", "stdout", ERRANDS_RUNS.trace)
+        [address] = re.findall(r" w8 (0x\w+)=", text)
+        self.assertEqual(self.text("dump", "--who-wrote", address, ERRANDS_RUNS.trace), text)
+
     def test_store_by_the_kernel(self) -> None:
         self.assertRegex(self.text("dump", "--who-wrote", "inbox", ERRANDS_RUNS.folder / "kernel"),
                          r"(?s)#\d+ +vfs_read.*#\d+ +main at")

@@ -13,10 +13,17 @@ struct sought {
 	struct vector names;
 	struct itrace_array objects;	/* where each has the names; the kernel is first */
 	struct spaces spaces;
+	struct itrace_array early;	/* by space id: vectors of the places that were seen ahead */
 };
 
 void sought_add_range(struct sought *sought, uint64_t start, uint64_t length);
 void sought_add_name(struct sought *sought, const char *name);
+/*
+ * A trace tells where an object is only once its code runs, and the loader writes its data
+ * before that. This finds the names in another @reader of the trace, with ITRACE_READ_BLOCKS.
+ * Unless @to_end, it stops when each has been found once.
+ */
+void sought_look_ahead(struct sought *sought, struct itrace_reader *reader, bool to_end);
 /* Takes in any event. Returns whether it is an INSN that accesses any byte of what is sought. */
 bool sought_add(struct sought *sought, struct itrace_reader *reader,
 		const struct itrace_event *event);

@@ -54,6 +54,8 @@ static void add_syscall(struct unseen *unseen, const struct itrace_event *event)
 
 static bool may_be_on_stack(const struct unseen *unseen, const struct watched_thread *thread)
 {
+	if (unseen->of_variables)
+		return false;
 	return !unseen->address || !thread->stack ||
 	       unseen->address - thread->stack + STACK_REACH < 2 * STACK_REACH;
 }

@@ -9,6 +9,7 @@
 struct unseen {
 	bool of_data;		/* the question is about accesses, not only instructions */
 	bool of_stores;		/* and about no loads */
+	bool of_variables;	/* and about none on a stack */
 
 	/* The answer so far: its process, or 0, and what it accessed */
 	uint32_t pid;
