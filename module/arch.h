@@ -24,7 +24,8 @@ struct itrace_step {
 
 	/* The outcome, which the caller clears once it is recorded. */
 	unsigned int nr_executed;
-	struct itrace_executed executed[ITRACE_STEP_INSNS];
+	struct itrace_executed executed;	/* the first */
+	struct itrace_unarmed later[ITRACE_STEP_INSNS - 1];
 	bool unseen;		/* others ran after these */
 	unsigned long unwritable;	/* it was undone for a write fault here: see mm/fault.h */
 	bool starved;		/* a reservation loop keeps failing, and needs a batch's speed */
@@ -81,7 +82,7 @@ void itrace_step_arm_probed(struct itrace_step *step, struct pt_regs *regs,
 			    const u8 code[ITRACE_INSN_MAX], bool values);
 /* Whether such a step's copy has yet to run. */
 bool itrace_step_out_of_line(struct itrace_step *step);
-/* Whether @regs are between two iterations of an instruction that is being stepped. */
+/* Whether @regs are between two iterations or lanes of an instruction that is being stepped. */
 bool itrace_step_repeats(const struct itrace_step *step, const struct pt_regs *regs);
 /* Forgets a pending step. */
 void itrace_step_cancel(struct itrace_step *step, struct pt_regs *regs);
@@ -119,7 +120,7 @@ bool itrace_arch_syscall_forks(long nr);
 
 struct itrace_kernel_outcome {
 	enum itrace_passed_reason passed;	/* what ran unseen first, or 0 */
-	bool completed;				/* step->executed[0] did */
+	bool completed;				/* step->executed did */
 };
 
 enum itrace_look {

@@ -222,6 +222,15 @@ static inline bool itrace_arm64_key_allows(pte_t pte, bool write, bool execute)
 #define rdmsrq(msr, value)		rdmsrl(msr, value)
 #endif
 
+#ifdef x86_task_fpu
+#define itrace_x86_task_fpu(task)	x86_task_fpu(task)
+#elif ITRACE_HAS_TASK_FPU_FUNCTION
+/* With CONFIG_X86_DEBUG_FPU it is a function, and is not exported. */
+#define itrace_x86_task_fpu(task)	((struct fpu *)((task) + 1))
+#else
+#define itrace_x86_task_fpu(task)	(&(task)->thread.fpu)
+#endif
+
 #if ITRACE_HAS_IRQ_COUNTS
 #define itrace_x86_nmi_count()		this_cpu_read(irq_stat.counts[IRQ_COUNT_NMI])
 #else

@@ -13,7 +13,7 @@ struct itrace_access {
 	u8 value[ITRACE_VALUE_MAX];
 };
 
-/* In program order; a read-modify-write is a load and then a store. */
+/* In program order; a read-modify-write is a load and then a store. Too big for the stack. */
 struct itrace_accesses {
 	unsigned int count;
 	bool unknown;	/* there may be others */

@@ -247,9 +247,9 @@ unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 		    !itrace_machine_stand_in(machine, step, regs, out->flags & ITRACE_CHUNK_VALUES,
 					     &batch.budget))
 			break;
-		step->executed[0].interpreted = true;
-		itrace_account_step(thread, out, mappings, &step->executed[0]);
-		step->executed[0].interpreted = false;
+		step->executed.interpreted = true;
+		itrace_account_step(thread, out, mappings, &step->executed);
+		step->executed.interpreted = false;
 		step->nr_executed = 0;
 	}
 	itrace_arch_after_batch();

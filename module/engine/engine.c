@@ -61,8 +61,11 @@ static void record_outcome(struct itrace_task *thread, struct itrace_output *out
 	struct itrace_step *step = &thread->step;
 	unsigned int i;
 
-	for (i = 0; i < step->nr_executed; i++)
-		itrace_account_step(thread, out, mappings_of_step(thread), &step->executed[i]);
+	for (i = 0; i < step->nr_executed; i++) {
+		if (i)
+			itrace_expand_unarmed(&step->executed, &step->later[i - 1]);
+		itrace_account_step(thread, out, mappings_of_step(thread), &step->executed);
+	}
 	if (step->unseen && thread->window.state == ITRACE_WINDOW_OPEN)
 		itrace_record_gap(out, ITRACE_LOST_UNSEEN);
 	step->nr_executed = 0;

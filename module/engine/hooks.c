@@ -334,7 +334,7 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 static void record_last_step(struct itrace_task *thread)
 {
 	const struct itrace_step *step = &thread->step;
-	const struct itrace_executed *insn = &step->executed[0];
+	const struct itrace_executed *insn = &step->executed;
 
 	if (!step->pending || instruction_pointer(task_pt_regs(current)) == step->ip)
 		return;

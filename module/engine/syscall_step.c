@@ -302,7 +302,7 @@ static void record_kernel_step(struct itrace_task *thread, struct itrace_output 
 	struct itrace_step *step = &thread->step;
 
 	outcome = itrace_arch_kernel_finish(step, regs, out->flags & ITRACE_CHUNK_VALUES);
-	if (within_module(step->executed[0].ip, THIS_MODULE)) {
+	if (within_module(step->executed.ip, THIS_MODULE)) {
 		pass_over(thread, ITRACE_PASSED_TRACER);
 		return;
 	}
@@ -312,8 +312,8 @@ static void record_kernel_step(struct itrace_task *thread, struct itrace_output 
 	if (outcome.passed)
 		record_passed(out, outcome.passed);
 	if (outcome.completed) {
-		itrace_count_step(out, &step->executed[0], true);
-		itrace_record_step(out, NULL, &step->executed[0]);
+		itrace_count_step(out, &step->executed, true);
+		itrace_record_step(out, NULL, &step->executed);
 	}
 }
 

@@ -1,27 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Instructions, each with the accesses that the manual says it makes, written as
- * OP ADDRESS/SIZE=VALUE in hexadecimal. The program prints the list: for each, its
- * address in 8 bytes and then the text, ending in NUL.
- */
-#include <sys/syscall.h>
+/* Integer, SSE, AVX and x87 instructions, with their accesses. */
+#include "known.inc"
 
-#define DATA 0x700000
-
-.macro	expect accesses, instruction:vararg
-	.pushsection .rodata
-	.quad	.Lexpected\@
-	.asciz	"\accesses"
-	.popsection
-.Lexpected\@:
-	\instruction
-.endm
-
-	.section .rodata
-list:
-	.text
-	.globl	_start
-_start:
+	begin_list
 	mov	$SYS_mmap, %eax
 	mov	$DATA, %edi
 	mov	$0x2000, %esi
@@ -135,14 +116,4 @@ strings:
 	syscall
 	expect	"r700004/4=88776655", mov %fs:4, %eax
 
-	mov	$SYS_write, %eax
-	mov	$1, %edi
-	mov	$list, %esi
-	mov	$list_end - list, %edx
-	syscall
-	mov	$SYS_exit, %eax
-	xor	%edi, %edi
-	syscall
-
-	.section .rodata
-list_end:
+	end_list

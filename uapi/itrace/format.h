@@ -12,7 +12,7 @@
 
 #include <linux/types.h>
 
-#define ITRACE_FORMAT_VERSION	2
+#define ITRACE_FORMAT_VERSION	3
 #define ITRACE_CHUNK_MAGIC	0x43544989	/* "\x89ITC" */
 
 #define ITRACE_CHUNK_MAX	65536	/* bytes, with the header */
@@ -20,7 +20,7 @@
 #define ITRACE_SPAN_MAPS	256	/* map slots are below this; 0 is "unknown" */
 #define ITRACE_BLOCK_INSNS	32	/* instructions in a block */
 #define ITRACE_BLOCK_SITES	64	/* access sites in a block */
-#define ITRACE_STEP_ACCESSES	8	/* accesses in a STEP record */
+#define ITRACE_STEP_ACCESSES	32	/* accesses in a STEP record */
 #define ITRACE_INSN_MAX		15	/* bytes in an instruction */
 #define ITRACE_VALUE_MAX	64	/* bytes in a value */
 #define ITRACE_BUILD_ID_MAX	32

@@ -77,7 +77,7 @@ static void add_loads(struct itrace_step *step, u64 addr, const struct user_pt_r
 	unsigned int i;
 
 	for (i = 0; i < transfer->count; i++) {
-		struct itrace_access *load = add(&step->executed[0].accesses,
+		struct itrace_access *load = add(&step->executed.accesses,
 						 addr + i * transfer->size, transfer->size, 0);
 
 		if (transfer->type == A64_LOAD)
@@ -95,7 +95,7 @@ static void add_stores(struct itrace_step *step, u64 addr, const struct user_pt_
 	unsigned int i;
 
 	for (i = 0; i < transfer->count; i++) {
-		struct itrace_access *store = add(&step->executed[0].accesses,
+		struct itrace_access *store = add(&step->executed.accesses,
 						  addr + i * transfer->size, transfer->size,
 						  ITRACE_ACCESS_STORE);
 
@@ -116,7 +116,7 @@ static void add_block(struct itrace_accesses *accesses, u64 addr)
 void a64_inspect_before(struct itrace_step *step, u32 word, const struct user_pt_regs *regs)
 {
 	const struct a64_transfer *transfer = &step->arch.insn.transfer;
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	u64 addr;
 
 	a64_decode(word, &step->arch.insn);
@@ -146,7 +146,7 @@ void a64_inspect_before(struct itrace_step *step, u32 word, const struct user_pt
 /* A cas stores only if it loaded what it compared with. */
 static void settle_compare(struct itrace_step *step)
 {
-	struct itrace_accesses *accesses = &step->executed[0].accesses;
+	struct itrace_accesses *accesses = &step->executed.accesses;
 	unsigned int i, count = step->arch.insn.transfer.count;
 
 	for (i = 0; i < count; i++) {
@@ -163,12 +163,12 @@ static void settle_compare(struct itrace_step *step)
 void a64_inspect_after(struct itrace_step *step, const struct user_pt_regs *regs, bool in_trap)
 {
 	const struct a64_transfer *transfer = &step->arch.insn.transfer;
-	struct itrace_accesses *accesses = &step->executed[0].accesses;
+	struct itrace_accesses *accesses = &step->executed.accesses;
 	bool modifies = transfer->type == A64_UPDATE || transfer->type == A64_COMPARE;
 	unsigned int i;
 
-	step->executed[0].next_ip = regs->pc;
-	step->executed[0].next_sp = regs->sp;
+	step->executed.next_ip = regs->pc;
+	step->executed.next_sp = regs->sp;
 	if (transfer->type == A64_SCALABLE && in_trap)
 		a64_sve_accesses(step->arch.insn.word, regs, accesses);
 	if ((transfer->type == A64_LOAD || modifies) && !transfer->vector)

@@ -9,7 +9,7 @@
 
 #include "arch.h"
 
-/* Starts step->executed[0] for @word, from the registers before it ran. */
+/* Starts step->executed for @word, from the registers before it ran. */
 void a64_inspect_before(struct itrace_step *step, u32 word, const struct user_pt_regs *regs);
 /* Completes it from those after. @in_trap: the vector registers are as the step left them. */
 void a64_inspect_after(struct itrace_step *step, const struct user_pt_regs *regs, bool in_trap);

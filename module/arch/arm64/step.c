@@ -133,7 +133,7 @@ static void undo_store_exclusive(struct itrace_step *step, struct pt_regs *regs)
 /* The processor has made the instruction's checks, and failed it. */
 static void redo_store_exclusive(struct itrace_step *step, struct pt_regs *regs, bool may_store)
 {
-	struct itrace_accesses *accesses = &step->executed[0].accesses;
+	struct itrace_accesses *accesses = &step->executed.accesses;
 	const struct a64_transfer *transfer = &step->arch.insn.transfer;
 	enum a64_store_result result = A64_STORE_FAILED;
 	struct itrace_arch_state *state = &step->arch;
@@ -185,7 +185,7 @@ static bool guard_load(struct a64_reservation *reservation, const struct itrace_
 
 static void track_reservation(struct itrace_step *step)
 {
-	const struct itrace_accesses *accesses = &step->executed[0].accesses;
+	const struct itrace_accesses *accesses = &step->executed.accesses;
 	struct a64_reservation *reservation = &step->arch.reservation;
 	const struct a64_insn *insn = &step->arch.insn;
 	unsigned int i;

@@ -99,7 +99,7 @@ static bool may_follow_hcall(u32 word)
 bool itrace_arch_kernel_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
 	struct itrace_arch_state *state = &step->arch;
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	struct ppc_kernel_state *kernel = &state->kernel;
 	u32 word;
 
@@ -163,7 +163,7 @@ struct itrace_kernel_outcome itrace_arch_kernel_finish(struct itrace_step *step,
 						       struct pt_regs *regs, bool values)
 {
 	struct itrace_arch_state *state = &step->arch;
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	struct ppc_kernel_state *kernel = &state->kernel;
 	struct itrace_kernel_outcome outcome = {};
 	u32 word = ppc_inst_val(state->insn.inst);

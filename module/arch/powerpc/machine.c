@@ -110,7 +110,7 @@ bool itrace_machine_stand_in(struct itrace_machine *machine, struct itrace_step 
 			     struct pt_regs *regs, bool values, int *budget)
 {
 	struct ppc_reservation *reservation = machine->reservation;
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	struct ppc_insn decoded;
 
 	*budget -= STAND_IN_COST;

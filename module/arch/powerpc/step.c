@@ -36,7 +36,7 @@ void itrace_step_arm_probed(struct itrace_step *step, struct pt_regs *regs,
 	step->probed = ppc_usual_mode(regs);
 	if (!step->probed)
 		return;
-	ppc_inspect(code, regs, &step->executed[0], &step->arch.insn);
+	ppc_inspect(code, regs, &step->executed, &step->arch.insn);
 	step->arch.decoded = true;
 	prepare(step, regs);
 }
@@ -61,8 +61,8 @@ __flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, c
 
 	/* Code that is not in memory yet is read after it has run. */
 	if (unlikely(hidden))
-		ppc_inspect(hidden, regs, &step->executed[0], &state->insn);
-	state->decoded = hidden || ppc_fetch(regs, &step->executed[0], &state->insn);
+		ppc_inspect(hidden, regs, &step->executed, &state->insn);
+	state->decoded = hidden || ppc_fetch(regs, &step->executed, &state->insn);
 	if (!state->decoded) {
 		state->before = *regs;
 	} else if (state->insn.role == PPC_ROLE_LARX && ppc_starved(&state->reservation) &&
@@ -75,7 +75,7 @@ __flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, c
 
 	/* A system call raises no trap. */
 	state->own_single_step = !(regs->msr & MSR_SE) &&
-				 !(state->decoded && step->executed[0].kind == ITRACE_INSN_SYSCALL);
+				 !(state->decoded && step->executed.kind == ITRACE_INSN_SYSCALL);
 	if (state->own_single_step)
 		regs_set_return_msr(regs, regs->msr | MSR_SE);
 	return true;
@@ -103,8 +103,8 @@ static void accept(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
 	struct itrace_arch_state *state = &step->arch;
 
-	ppc_complete(&step->executed[0], &state->insn, regs, values);
-	ppc_reservation_note(&state->reservation, &step->executed[0], &state->insn, regs);
+	ppc_complete(&step->executed, &state->insn, regs, values);
+	ppc_reservation_note(&state->reservation, &step->executed, &state->insn, regs);
 	step->nr_executed = 1;
 }
 
@@ -113,7 +113,7 @@ static bool redo_stcx(struct itrace_step *step, struct pt_regs *regs)
 {
 	struct itrace_arch_state *state = &step->arch;
 
-	if (ppc_store_conditional(&state->reservation, &step->executed[0], &state->insn, regs)) {
+	if (ppc_store_conditional(&state->reservation, &step->executed, &state->insn, regs)) {
 		step->starved = state->reservation.failures >= PPC_FAILURES_HURRY;
 		return true;
 	}
@@ -129,7 +129,7 @@ static void finish_stepped(struct itrace_step *step, struct pt_regs *regs, bool 
 {
 	struct itrace_arch_state *state = &step->arch;
 
-	if (!ppc_ends_at(&step->executed[0], regs->nip))
+	if (!ppc_ends_at(&step->executed, regs->nip))
 		step->unseen = true;
 	else if (!ppc_stcx_failed(&state->insn, regs) || !state->own_single_step ||
 		 redo_stcx(step, regs))
@@ -138,7 +138,7 @@ static void finish_stepped(struct itrace_step *step, struct pt_regs *regs, bool 
 
 static void finish_syscall(struct itrace_step *step, struct pt_regs *regs)
 {
-	const struct itrace_executed *insn = &step->executed[0];
+	const struct itrace_executed *insn = &step->executed;
 
 	if (insn->kind == ITRACE_INSN_SYSCALL && ppc_ends_at(insn, regs->nip))
 		accept(step, regs, false);
@@ -152,7 +152,7 @@ static void finish_syscall(struct itrace_step *step, struct pt_regs *regs)
  */
 static void finish_interrupted(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
-	const struct itrace_executed *insn = &step->executed[0];
+	const struct itrace_executed *insn = &step->executed;
 
 	/* A breakpoint that is passed without a signal was a uprobe's or a debugger's. */
 	if (step->arch.insn.role == PPC_ROLE_TRAP)
@@ -173,7 +173,7 @@ bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itr
 	if (entry != ITRACE_ENTRY_STEP)
 		itrace_step_disarm(step, regs);
 	if (!state->decoded && (ran || regs->nip != step->ip))
-		state->decoded = ppc_fetch(&state->before, &step->executed[0], &state->insn);
+		state->decoded = ppc_fetch(&state->before, &step->executed, &state->insn);
 
 	if (state->escaped || !state->decoded)
 		step->unseen = state->escaped || ran;

@@ -5,17 +5,19 @@
 
 #include "decode/decode.h"
 
-/* Signal handlers may nest this deep, each within a rep instruction. */
+/* Signal handlers may nest this deep, each within a rep, a gather or a scatter. */
 #define X86_OPEN_REPS	8
 
 struct x86_rep_point {
 	u64 cx, si, di;
 };
 
-/* A rep instruction that has begun and not ended. */
+/* A rep, gather or scatter that has begun and not ended. */
 struct x86_rep {
 	u64 ip, sp;	/* ip is 0 in a free slot */
-	struct x86_rep_point first, last;
+	struct x86_rep_point first, last;	/* first.cx is a gather's or scatter's mask */
+	struct x86_lanes lanes;
+	u16 lanes_left;
 };
 
 struct x86_kernel_state {

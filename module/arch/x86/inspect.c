@@ -57,8 +57,8 @@ unsigned int x86_find_tag_nop(const u8 *code, unsigned int size)
 	return size;
 }
 
-int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
-		struct itrace_executed *insn, struct x86_insn *decoded)
+static int inspect_head(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
+			struct itrace_executed_head *insn, struct x86_insn *decoded)
 {
 	bool long_mode = any_64bit_mode(regs);
 	int err;
@@ -69,8 +69,6 @@ int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
 	insn->size = size;
 	memcpy(insn->code, code, sizeof(insn->code));
 	insn->sets_tag = false;
-	insn->accesses.count = 0;
-	insn->accesses.unknown = false;
 	err = x86_decode(insn->code, size, long_mode, decoded);
 	if (err)
 		return err;
@@ -84,13 +82,28 @@ int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
 	return 0;
 }
 
-__flatten int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn,
-			struct x86_insn *decoded)
+int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
+		struct itrace_executed *insn, struct x86_insn *decoded)
+{
+	insn->accesses.count = 0;
+	insn->accesses.unknown = false;
+	return inspect_head(ip, code, size, regs, &insn->head, decoded);
+}
+
+__flatten int x86_fetch_head(u64 ip, struct pt_regs *regs, struct itrace_executed_head *insn,
+			     struct x86_insn *decoded)
 {
 	u8 code[ITRACE_INSN_MAX + 1];	/* two whole words are quicker to read */
 	size_t size = peek(!user_mode(regs), ip, code, sizeof(code));
 
-	return x86_inspect(ip, code, min_t(size_t, size, ITRACE_INSN_MAX), regs, insn, decoded);
+	return inspect_head(ip, code, min_t(size_t, size, ITRACE_INSN_MAX), regs, insn, decoded);
+}
+
+int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn, struct x86_insn *decoded)
+{
+	insn->accesses.count = 0;
+	insn->accesses.unknown = false;
+	return x86_fetch_head(ip, regs, &insn->head, decoded);
 }
 
 void x86_read_values(struct itrace_executed *insn, bool stores)

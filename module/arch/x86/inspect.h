@@ -15,7 +15,11 @@
 int x86_fetch(u64 ip, struct pt_regs *regs, struct itrace_executed *insn,
 	      struct x86_insn *decoded);
 
-/* The same for an instruction whose bytes are given. */
+/* The same without the accesses. */
+int x86_fetch_head(u64 ip, struct pt_regs *regs, struct itrace_executed_head *insn,
+		   struct x86_insn *decoded);
+
+/* Like x86_fetch(), for an instruction whose bytes are given. */
 int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
 		struct itrace_executed *insn, struct x86_insn *decoded);
 

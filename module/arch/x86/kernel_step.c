@@ -122,7 +122,7 @@ static void find_accesses(struct x86_kernel_state *state, struct itrace_executed
 bool itrace_arch_kernel_arm(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
 	struct x86_kernel_state *state = &step->arch.kernel;
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 
 	if (x86_fetch(regs->ip, regs, insn, &state->insn) || x86_unsafe_to_step(insn, &state->insn))
 		return false;
@@ -147,7 +147,7 @@ bool itrace_arch_kernel_arm(struct itrace_step *step, struct pt_regs *regs, bool
 /* Some processors hold back the trap after sti, and would run the next instruction unarmed. */
 enum itrace_look itrace_arch_kernel_look_past(struct itrace_step *step, struct pt_regs *regs)
 {
-	if (step->executed[0].code[0] != OPCODE_STI)
+	if (step->executed.code[0] != OPCODE_STI)
 		return ITRACE_LOOK_NOT;
 	step->arch.kernel.after_sti = ++regs->ip;
 	return ITRACE_LOOK_AHEAD;
@@ -218,7 +218,7 @@ struct itrace_kernel_outcome itrace_arch_kernel_finish(struct itrace_step *step,
 {
 	struct x86_kernel_state *state = &step->arch.kernel;
 	struct itrace_kernel_outcome outcome = { .passed = what_intervened(state) };
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	u64 ip = insn->ip;
 
 	/* The flag lives in no saved copy but an exception's frame, so popf clears it. */

@@ -116,7 +116,7 @@ bool itrace_machine_stand_in(struct itrace_machine *machine, struct itrace_step 
 
 	*budget -= ITRACE_STAND_IN_COST;
 	if (*budget <= 0 || !itrace_machine_enter(machine, regs->ip) ||
-	    x86_fetch(regs->ip, regs, &step->executed[0], &state->insn) ||
+	    x86_fetch(regs->ip, regs, &step->executed, &state->insn) ||
 	    !x86_rep_supported(&state->insn) ||
 	    !x86_mem_refill(&cpu->mem, regs->ip, state->insn.size, X86_MAY_EXECUTE) ||
 	    x86_user_flushed(&cpu->mem.user))

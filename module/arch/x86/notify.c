@@ -9,6 +9,7 @@
 #include <asm/debugreg.h>
 
 #include "arch.h"
+#include "vector_state.h"
 
 static int on_exception(struct notifier_block *block, unsigned long event, void *data)
 {
@@ -56,6 +57,7 @@ static struct notifier_block exception_notifier = {
 
 int itrace_arch_init(void)
 {
+	x86_vector_state_init();
 	return 0;
 }
 

@@ -6,7 +6,8 @@
  * sees the thread in the kernel, so it reaches no signal frame, child or
  * debugger. Whatever TF is found on arming is the program's or a debugger's.
  *
- * Addresses and loaded values are taken before the step, stored values after.
+ * Addresses and loaded values are taken before the step, stored values after,
+ * and so are a gather's, which are in its register by then.
  */
 
 #include <linux/sched.h>
@@ -18,6 +19,7 @@
 #include "arch.h"
 #include "compat.h"
 #include "inspect.h"
+#include "lanes.h"
 #include "regs.h"
 #include "rep.h"
 
@@ -47,7 +49,7 @@ static bool enters_kernel(const struct x86_insn *insn)
 
 static void prepare(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	struct itrace_arch_state *state = &step->arch;
 	struct x86_regs before;
 
@@ -57,13 +59,20 @@ static void prepare(struct itrace_step *step, struct pt_regs *regs, bool values)
 	state->values = values;
 	if (!state->decoded)
 		return;
-	if (state->insn.special == X86_SPECIAL_REP) {
+	if (x86_is_resumable(&state->insn))
 		x86_rep_open(state, regs);
+	if (state->insn.special == X86_SPECIAL_REP)
 		return;
-	}
+
 	x86_regs_load(&before, regs, x86_segments_used(&state->insn));
-	x86_accesses(&state->insn, &before, &insn->accesses);
-	if (values && insn->accesses.count)
+	if (unlikely(state->insn.lanes.kind))
+		x86_list_lanes(&state->insn, &before,
+			       state->rep ? state->rep->first.cx :
+					    x86_active_lanes(&state->insn.lanes),
+			       &insn->accesses);
+	else
+		x86_accesses(&state->insn, &before, &insn->accesses);
+	if (values && insn->accesses.count && !state->rep)
 		x86_read_values(insn, false);
 }
 
@@ -72,7 +81,7 @@ void itrace_step_arm_probed(struct itrace_step *step, struct pt_regs *regs,
 {
 	struct itrace_arch_state *state = &step->arch;
 
-	state->decoded = !x86_inspect(regs->ip, code, ITRACE_INSN_MAX, regs, &step->executed[0],
+	state->decoded = !x86_inspect(regs->ip, code, ITRACE_INSN_MAX, regs, &step->executed,
 				      &state->insn);
 	step->probed = state->decoded && flat_segments(regs);
 	if (step->probed)
@@ -85,7 +94,7 @@ bool itrace_step_out_of_line(struct itrace_step *step)
 		return false;
 	/* The copy may have faulted in the page that it loads from. */
 	if (step->arch.values)
-		x86_read_values(&step->executed[0], false);
+		x86_read_values(&step->executed, false);
 	return true;
 }
 
@@ -100,9 +109,9 @@ __flatten bool itrace_step_arm(struct itrace_step *step, struct pt_regs *regs, c
 	/* Code that is not in memory yet faults, and is armed again after that. */
 	if (unlikely(hidden))
 		state->decoded = !x86_inspect(regs->ip, hidden, ITRACE_INSN_MAX, regs,
-					      &step->executed[0], &state->insn);
+					      &step->executed, &state->insn);
 	else
-		state->decoded = !x86_fetch(regs->ip, regs, &step->executed[0], &state->insn);
+		state->decoded = !x86_fetch(regs->ip, regs, &step->executed, &state->insn);
 	prepare(step, regs, values);
 
 	/* With TF, syscall would copy it to r11 and sysenter would trap in the kernel. */
@@ -136,43 +145,45 @@ void itrace_step_cancel(struct itrace_step *step, struct pt_regs *regs)
 }
 
 /* Clears TF in the word that pushf stored. If it cannot, pushf is undone, to be run again. */
-static bool mend_pushf(const struct itrace_executed *insn, const struct x86_insn *decoded,
+static bool mend_pushf(const struct itrace_executed_head *insn, const struct x86_insn *decoded,
 		       struct pt_regs *regs)
 {
 	u8 high_flags = (regs->flags & ~X86_EFLAGS_TF) >> 8;
 	unsigned long sp = user_64bit_mode(regs) ? regs->sp : (u32)regs->sp;
-	struct itrace_accesses push;
-	struct x86_regs after;
 
 	if (!copy_to_user_nofault((u8 __user *)sp + 1, &high_flags, 1))
 		return true;
-	x86_regs_load(&after, regs, 0);
-	x86_accesses(decoded, &after, &push);
-	regs->sp += push.list[0].size;
+	regs->sp += decoded->operand_size;
 	regs->ip = insn->ip;
 	return false;
 }
 
-/* Adds the next of step->executed to the outcome. Unless the thread @ran_on, it ended at @regs. */
-static void accept(struct itrace_step *step, const struct x86_insn *decoded, struct pt_regs *regs,
-		   bool ran_on)
+/* Unless the thread @ran_on, @insn ended at @regs. Returns false if it had to be undone. */
+static bool conclude(struct itrace_arch_state *state, struct itrace_executed_head *insn,
+		     const struct x86_insn *decoded, struct pt_regs *regs, bool ran_on)
 {
-	struct itrace_executed *insn = &step->executed[step->nr_executed];
-	struct itrace_arch_state *state = &step->arch;
-
 	insn->next_ip = regs->ip;
 	insn->next_sp = regs->sp;
 	if (!ran_on && state->own_trap_flag) {
 		/* TF is now whatever the program popped. */
 		if (decoded->special == X86_SPECIAL_POPF)
 			state->own_trap_flag = false;
-		if (decoded->special == X86_SPECIAL_PUSHF && !mend_pushf(insn, decoded, regs))
-			return;
+		if (decoded->special == X86_SPECIAL_PUSHF)
+			return mend_pushf(insn, decoded, regs);
 	}
+	return true;
+}
+
+static void add_unarmed(struct itrace_step *step, const struct itrace_unarmed *insn)
+{
+	if (step->nr_executed)
+		step->later[step->nr_executed - 1] = *insn;
+	else
+		itrace_expand_unarmed(&step->executed, insn);
 	step->nr_executed++;
 }
 
-static bool ends_here(const struct itrace_executed *insn, const struct pt_regs *regs,
+static bool ends_here(const struct itrace_executed_head *insn, const struct pt_regs *regs,
 		      enum itrace_entry entry)
 {
 	if (entry == ITRACE_ENTRY_SYSCALL)
@@ -189,35 +200,33 @@ static void catch_up(struct itrace_step *step, u64 ip, struct pt_regs *regs,
 		     enum itrace_entry entry)
 {
 	while (step->nr_executed < ITRACE_STEP_INSNS) {
-		struct itrace_executed *insn = &step->executed[step->nr_executed];
+		struct itrace_unarmed unarmed = { .accesses_unknown = true };
+		struct itrace_executed_head *insn = &unarmed.head;
 		struct x86_insn decoded;
-		struct x86_regs after;
 		bool last;
 
-		if (x86_fetch(ip, regs, insn, &decoded)) {
+		if (x86_fetch_head(ip, regs, insn, &decoded)) {
 			/* An instruction that is newer than the decoder, and did not branch. */
 			if (entry != ITRACE_ENTRY_STEP || regs->ip - ip - 1 >= insn->size)
 				break;
 			insn->size = regs->ip - ip;
 			insn->kind = ITRACE_INSN_OTHER;
-			insn->accesses.unknown = true;
-			step->nr_executed++;
+			insn->next_ip = regs->ip;
+			insn->next_sp = regs->sp;
+			add_unarmed(step, &unarmed);
 			return;
 		}
+		unarmed.accesses_unknown = x86_may_access(&decoded);
 
-		x86_regs_load(&after, regs, 0);
-		x86_accesses(&decoded, &after, &insn->accesses);
-		insn->accesses.unknown |= insn->accesses.count;
-		insn->accesses.count = 0;
-
-		/* The rest of it is armed in the usual way, short of one iteration. */
-		if (decoded.special == X86_SPECIAL_REP && ip == regs->ip)
+		/* The rest of it is armed in the usual way, short of what it has done. */
+		if (x86_is_resumable(&decoded) && ip == regs->ip)
 			break;
 		last = ends_here(insn, regs, entry);
 		if (!last && (regs->ip - ip > ITRACE_STEP_INSNS * ITRACE_INSN_MAX ||
 			      itrace_kind_is_branch(insn->kind)))
 			break;
-		accept(step, &decoded, regs, !last);
+		if (conclude(&step->arch, insn, &decoded, regs, !last))
+			add_unarmed(step, &unarmed);
 		if (last)
 			return;
 		ip += insn->size;
@@ -228,11 +237,17 @@ static void catch_up(struct itrace_step *step, u64 ip, struct pt_regs *regs,
 /* The armed instruction has completed. */
 static void complete_armed(struct itrace_step *step, struct pt_regs *regs, bool ran_on, bool values)
 {
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	struct itrace_arch_state *state = &step->arch;
 
-	accept(step, &state->insn, regs, ran_on);
-	if (state->rep) {
+	if (conclude(state, &insn->head, &state->insn, regs, ran_on))
+		step->nr_executed++;
+	if (state->insn.lanes.kind == X86_LANES_INDEXED) {
+		/* A later instruction may have overwritten the register. */
+		if (values && regs->ip == insn->ip + insn->size)
+			x86_read_indexed_values(&state->insn, state->rep->first.cx, &insn->accesses);
+		x86_rep_drop(state);
+	} else if (state->rep) {
 		x86_rep_close(state, regs, &insn->accesses);
 		if (values)
 			x86_read_rep_values(insn);
@@ -264,7 +279,7 @@ static u64 unarmed_fallback(const struct itrace_step *step, const struct pt_regs
 static void finish_ran(struct itrace_step *step, struct pt_regs *regs, enum itrace_entry entry,
 		       bool values)
 {
-	struct itrace_executed *insn = &step->executed[0];
+	struct itrace_executed *insn = &step->executed;
 	u64 fallback = unarmed_fallback(step, regs);
 
 	if (!step->arch.decoded) {
@@ -273,7 +288,7 @@ static void finish_ran(struct itrace_step *step, struct pt_regs *regs, enum itra
 		complete_armed(step, regs, true, values);
 		insn->next_ip = fallback;
 		catch_up(step, fallback, regs, entry);
-	} else if (ends_here(insn, regs, entry)) {
+	} else if (ends_here(&insn->head, regs, entry)) {
 		complete_armed(step, regs, false, values);
 	} else if (itrace_kind_is_branch(insn->kind)) {
 		step->unseen = true;
@@ -290,7 +305,7 @@ static void finish_ran(struct itrace_step *step, struct pt_regs *regs, enum itra
 static void finish_interrupted(struct itrace_step *step, struct pt_regs *regs,
 			       enum itrace_entry entry, bool values)
 {
-	const struct itrace_executed *insn = &step->executed[0];
+	const struct itrace_executed *insn = &step->executed;
 
 	if (!step->arch.decoded || regs->ip == step->ip)
 		return;

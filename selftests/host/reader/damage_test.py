@@ -80,7 +80,8 @@ class Damage(Case):
 
     def test_damaged_record(self) -> None:
         for damage in (e.run(60000), b"\xff" * 11, b"\0\0", e.typed(e.SYSCALL, b"\1"), b"\x08\x7f",
-                       e.block(59999, 0, [e.Insn()]), e.typed(e.STEP, e.number(0, 0, 9))):
+                       e.block(59999, 0, [e.Insn()]),
+                       e.typed(e.STEP, e.number(0, 0, 33) + e.number(4, 0) * 33)):
             model = Model(7)
             model.chunks[9].records = damage
             events = self.events(*model.streams())
@@ -149,9 +150,9 @@ class Damage(Case):
         self.refused("itrace.data: No such file", "report")
 
     def test_newer_versions(self) -> None:
-        newer = bytes(e.Chunk(b"", version=3))
-        for data in newer, b"".join(e.recorded([], 3)), b"".join(e.recorded([(2, 1, newer)])):
-            self.refused("version 3", "info", *self.files(data))
+        newer = bytes(e.Chunk(b"", version=4))
+        for data in newer, b"".join(e.recorded([], 4)), b"".join(e.recorded([(2, 1, newer)])):
+            self.refused("version 4", "info", *self.files(data))
 
     def test_version_from_before_the_first_release(self) -> None:
         older = bytes(e.Chunk(b"", version=1))

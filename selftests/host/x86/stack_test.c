@@ -34,8 +34,8 @@ void test_nested_enter(void)
 		struct itrace_accesses accesses;
 		struct x86_insn insn;
 
-		regs.gpr[X86_RSP] = WINDOW + PAGE + 64 + random_below(1024);
-		regs.gpr[X86_RBP] = WINDOW + 64 + random_below(1024);
+		regs.gpr[X86_RSP] = WINDOW + PAGE + 256 + random_below(1024);
+		regs.gpr[X86_RBP] = WINDOW + 256 + random_below(1024);
 		EXPECT(!x86_decode(code, sizeof(code), true, &insn));
 		x86_accesses(&insn, &regs, &accesses);
 		EXPECT(accesses.unknown == (2 * (round % 32) > ITRACE_STEP_ACCESSES));

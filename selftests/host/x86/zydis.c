@@ -304,10 +304,9 @@ static void list_lanes(const struct subject *s, const ZydisDecodedOperand *memor
 		if (lanes->kind == X86_LANES_INDEXED) {
 			s64 index = lanes->index_size == 8 ? (s64)indices[i] : ((s32 *)indices)[i];
 
-			if (out->count < ITRACE_STEP_ACCESSES)
-				out->list[out->count++] = (struct itrace_access) {
-					address_of(s, memory, index), size, flags,
-				};
+			out->list[out->count++] = (struct itrace_access) {
+				address_of(s, memory, index), size, flags,
+			};
 		} else {
 			active[lanes->kind == X86_LANES_PACKED ? packed++ : i % elements] = true;
 		}
@@ -317,8 +316,6 @@ static void list_lanes(const struct subject *s, const ZydisDecodedOperand *memor
 
 		if (active[i] && i && active[i - 1])
 			out->list[out->count - 1].size += size;
-		else if (active[i] && out->count == ITRACE_STEP_ACCESSES)
-			return;
 		else if (active[i])
 			out->list[out->count++] = (struct itrace_access) {
 				s->long_mode ? addr : (u32)addr, size, flags,
@@ -383,6 +380,7 @@ static bool check_lanes(const struct subject *s, const struct x86_insn *insn,
 	x86_lane_accesses(insn, x86_effective_address(insn, regs), regs->seg_base[insn->segment],
 			  mask, indices, &listed);
 	list_lanes(s, memory, &lanes, mask, indices, &expected);
+	EXPECT(!listed.unknown);
 	expect_same(s, &listed, &expected);
 	lane_forms_checked[lanes.kind]++;
 	return true;
@@ -397,6 +395,8 @@ static void check_accesses(const struct subject *s, const struct x86_insn *insn)
 		if (!(x86_segments_used(insn) & 1 << i))
 			regs.seg_base[i] = 0;
 	x86_accesses(insn, &regs, &got);
+	if (x86_may_access(insn) != (got.count || got.unknown))
+		MISMATCH(s, "x86_may_access() disagrees");
 	if (check_lanes(s, insn, &regs)) {
 		if (!got.unknown || got.count)
 			MISMATCH(s, "accesses are given without the mask");

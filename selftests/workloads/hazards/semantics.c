@@ -80,8 +80,8 @@ HAZARD(gather)
 	words[1] = 200;
 	words[200] = 42;
 	check_equal(gather(ARENA, 0, 0), 42);
-	claim(CLAIM_TOUCHES, AT(gather), ARENA + 800, 8);
-	claim(CLAIM_TOUCHES, AT(gather), ARENA + 1600, 8);
+	claim(CLAIM_READS, AT(gather), ARENA + 800, 8);
+	claim(CLAIM_READS, AT(gather), ARENA + 1600, 8);
 	claim(CLAIM_SPARES, AT(gather), ARENA, 800);
 }
 
@@ -91,7 +91,7 @@ HAZARD(masked_store)
 
 	masked_store(ARENA, 0, 0);
 	check(words[0] == -1UL && !words[1]);
-	claim(CLAIM_TOUCHES, AT(masked_store), ARENA, 8);
+	claim(CLAIM_WRITES, AT(masked_store), ARENA, 8);
 	claim(CLAIM_SPARES, AT(masked_store), ARENA + 8, 8);
 }
 

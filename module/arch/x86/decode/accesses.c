@@ -176,6 +176,12 @@ static void add_implicit(const struct lister *l)
 	}
 }
 
+bool x86_may_access(const struct x86_insn *insn)
+{
+	return insn->use || insn->action == X86_DO_UNKNOWN || insn->action == X86_DO_XLAT ||
+	       insn->action >= X86_DO_PUSH;
+}
+
 unsigned int x86_segments_used(const struct x86_insn *insn)
 {
 	unsigned int used = 0;

@@ -172,6 +172,8 @@ int x86_decode(const u8 *code, unsigned int size, bool long_mode, struct x86_ins
  */
 u16 x86_high_gprs(const struct x86_insn *insn);
 
+bool x86_may_access(const struct x86_insn *insn);
+
 /* A bit for each entry of seg_base that the instruction's addresses depend on. */
 unsigned int x86_segments_used(const struct x86_insn *insn);
 
