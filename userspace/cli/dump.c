@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "analysis/query/sought.h"
@@ -91,6 +92,8 @@ static struct dump {
 	size_t line_size;
 	struct moment latest;
 	struct moment rival;	/* of another thread */
+	struct kept crash;	/* a fault that no handler has taken */
+	const struct itrace_thread *crashed;
 } dump;
 
 static int begin(struct itrace_conversion *conversion)
@@ -105,10 +108,9 @@ static int begin(struct itrace_conversion *conversion)
 	return 0;
 }
 
-static void keep(struct itrace_reader *reader, const struct itrace_event *event)
+static void keep_in(struct kept *kept, struct itrace_reader *reader,
+		    const struct itrace_event *event, const struct itrace_insn *insn)
 {
-	struct kept *kept = &dump.kept[dump.matches % dump.last];
-
 	rewind(dump.line);
 	text_print_event(dump.line, reader, event, !dump.mangled);
 	if (putc('\0', dump.line) < 0 || fflush(dump.line))
@@ -120,8 +122,41 @@ static void keep(struct itrace_reader *reader, const struct itrace_event *event)
 	memcpy(kept->text, dump.line_text, dump.line_size);
 	if (dump.stack) {
 		kept->backtrace = kept->backtrace ?: new_items(struct backtrace, 1);
-		backtrace_take(kept->backtrace, reader, event->insn.code);
+		backtrace_take(kept->backtrace, reader, insn);
 	}
+}
+
+static void print_kept(const struct kept *kept, struct itrace_conversion *conversion)
+{
+	print(conversion->out, kept->text);
+	if (kept->backtrace)
+		backtrace_print(kept->backtrace, conversion->reader, conversion->out);
+}
+
+/* The instruction at which a program crashed did not run, but it is what its end is asked for. */
+static void follow_faults(struct itrace_conversion *conversion, const struct itrace_event *event)
+{
+	struct itrace_reader *reader = conversion->reader;
+	struct backtrace backtrace;
+
+	if (event->type == ITRACE_EVENT_SIGNAL && event->thread == dump.crashed &&
+	    event->signal.handler > (uintptr_t)SIG_IGN)
+		dump.crashed = NULL;
+	if (event->type != ITRACE_EVENT_FAULT || sought_is_set(&dump.sought) ||
+	    !scope_holds(&dump.scope, reader))
+		return;
+	if (dump.last) {
+		keep_in(&dump.crash, reader, event, event->fault.code);
+		dump.crashed = event->thread;
+	} else if (dump.stack) {
+		backtrace_take(&backtrace, reader, event->fault.code);
+		backtrace_print(&backtrace, reader, conversion->out);
+	}
+}
+
+static void keep(struct itrace_reader *reader, const struct itrace_event *event)
+{
+	keep_in(&dump.kept[dump.matches % dump.last], reader, event, event->insn.code);
 	unseen_restart(&dump.unseen, event);
 	if (dump.latest.thread != event->thread)
 		dump.rival = dump.latest;
@@ -158,6 +193,7 @@ static int take_event(struct itrace_conversion *conversion, const struct itrace_
 	if (event->type != ITRACE_EVENT_INSN && event->type != ITRACE_EVENT_BRANCH) {
 		if (is_shown_event(reader, event))
 			text_print_event(conversion->out, reader, event, !dump.mangled);
+		follow_faults(conversion, event);
 		return 0;
 	}
 	if (!scope_holds(&dump.scope, reader) || !is_sought)
@@ -202,13 +238,10 @@ static int end(struct itrace_conversion *conversion)
 		    itrace_totals(reader)->lost ? " outside its gaps" : "",
 		    itrace_totals(reader)->kernel_instructions ? "" :
 		    "; those of system calls are recorded only with --kernel");
-	for (uint64_t i = dump.matches - MIN(dump.matches, dump.last); i < dump.matches; i++) {
-		const struct kept *kept = &dump.kept[i % dump.last];
-
-		print(conversion->out, kept->text);
-		if (kept->backtrace)
-			backtrace_print(kept->backtrace, reader, conversion->out);
-	}
+	for (uint64_t i = dump.matches - MIN(dump.matches, dump.last); i < dump.matches; i++)
+		print_kept(&dump.kept[i % dump.last], conversion);
+	if (dump.crashed)
+		print_kept(&dump.crash, conversion);
 	/* The warnings speak of what is above them. */
 	fflush(conversion->out);
 	if (dump.matches)
@@ -225,6 +258,8 @@ static void release(struct itrace_conversion *conversion)
 	}
 	if (dump.line)
 		fclose(dump.line);
+	free(dump.crash.text);
+	free(dump.crash.backtrace);
 	free(dump.line_text);
 	free(dump.kept);
 	unseen_clear(&dump.unseen);

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "formats/builtin.h"
-#include "formats/print.h"
+#include "formats/frames.h"
+#include "lib/base/util.h"
 
 #define UNKNOWN	"???"
 
@@ -22,17 +23,19 @@ struct call_key {
 	const struct itrace_function *caller;
 	const struct itrace_function *callee;
 	const struct itrace_insn *site;
+	const struct itrace_inlined *inlined;
 };
 
 struct call {
 	struct call_key key;
+	const struct itrace_line *line;
 	uint64_t count;
 	uint64_t costs[COSTS];
 };
 
 struct thread_cost {
 	uint64_t costs[COSTS];
-	struct itrace_array active;	/* of uint16_t, by function: its frames on the stack */
+	struct itrace_array active;	/* of uint16_t, by name: its frames on the stack */
 	bool ended;
 };
 
@@ -42,10 +45,19 @@ struct label {
 	size_t number;
 };
 
+/* Readers take functions of one name and file for one, as with an inlined and a called copy. */
+struct name {
+	struct bytes key;
+	size_t number;		/* from 1 */
+};
+
 struct callgrind {
 	struct itrace_array blocks;	/* of struct block_cost * */
 	struct itrace_array threads;
 	struct itrace_table calls;
+	struct table names;
+	size_t name_count;
+	struct itrace_array name_numbers;	/* of size_t, by function */
 	bool has_accesses;
 
 	/* For writing */
@@ -95,14 +107,60 @@ static int count_block(struct itrace_conversion *conversion, struct thread_cost 
 	return 0;
 }
 
-static int count_call(struct callgrind *state, const struct thread_cost *thread,
+static const char *file_of(const struct itrace_line *line)
+{
+	static const char unknown[] = UNKNOWN;
+
+	return line ? line->file : unknown;
+}
+
+static const struct itrace_line *first_line(struct itrace_reader *reader,
+					    const struct itrace_function *function)
+{
+	const struct itrace_inlined *inlined;
+
+	if (function->inlined || !function->object)
+		return function->declared;
+	inlined = itrace_inlined_at(reader, function->object, function->address);
+	while (inlined && inlined->caller)
+		inlined = inlined->caller;
+	return inlined ? inlined->line : itrace_line_at(reader, function->object, function->address);
+}
+
+/* 0 if out of memory */
+static size_t name_number(struct itrace_conversion *conversion,
+			  const struct itrace_function *function)
+{
+	struct callgrind *state = conversion->state;
+	size_t *number = itrace_array_at(&state->name_numbers, function->index, sizeof(*number));
+	struct name *name;
+	char *text;
+
+	if (!number || *number)
+		return number ? *number : 0;
+	if (asprintf(&text, "%s:%s", file_of(first_line(conversion->reader, function)),
+		     function->name) < 0)
+		return 0;
+	name = table_get(&state->names, text, strlen(text), sizeof(*name));
+	free(text);
+	if (name && !name->number)
+		name->number = ++state->name_count;
+	*number = name ? name->number : 0;
+	return *number;
+}
+
+static int count_call(struct itrace_conversion *conversion, const struct thread_cost *thread,
 		      const struct itrace_frame *frame, bool recursive)
 {
-	struct call_key key = { frame->caller->function, frame->function, frame->site };
+	struct call_key key = {
+		frame->caller->function, frame->function, frame->site, frame->inlined
+	};
+	struct callgrind *state = conversion->state;
 	struct call *call = itrace_table_get(&state->calls, &key, sizeof(key), sizeof(*call));
 
 	if (!call)
 		return -ENOMEM;
+	call->line = call->line ?: call_line(conversion->reader, frame);
 	call->count += !frame->resumed;
 	/* Readers add up a function's calls, and the outermost one holds the others' cost. */
 	for (size_t i = 0; i < COSTS && !recursive; i++)
@@ -110,13 +168,13 @@ static int count_call(struct callgrind *state, const struct thread_cost *thread,
 	return 0;
 }
 
-static int follow_frame(struct callgrind *state, struct thread_cost *thread,
+static int follow_frame(struct itrace_conversion *conversion, struct thread_cost *thread,
 			const struct itrace_event *event)
 {
 	const struct itrace_frame *frame = event->frame;
-	uint16_t *active;
+	size_t name = name_number(conversion, frame->function);
+	uint16_t *active = name ? itrace_array_at(&thread->active, name, sizeof(*active)) : NULL;
 
-	active = itrace_array_at(&thread->active, frame->function->index, sizeof(*active));
 	if (!active)
 		return -ENOMEM;
 	if (event->type == ITRACE_EVENT_ENTER) {
@@ -126,7 +184,7 @@ static int follow_frame(struct callgrind *state, struct thread_cost *thread,
 	}
 	--*active;
 	if (frame->caller)
-		return count_call(state, thread, frame, *active);
+		return count_call(conversion, thread, frame, *active);
 	if (thread->ended) {
 		free(thread->active.items);
 		thread->active = (struct itrace_array){};
@@ -147,7 +205,7 @@ static int callgrind_event(struct itrace_conversion *conversion, const struct it
 	if (event->type == ITRACE_EVENT_BLOCK)
 		return count_block(conversion, thread, event);
 	if (event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE)
-		return follow_frame(state, thread, event);
+		return follow_frame(conversion, thread, event);
 	thread->ended = event->type == ITRACE_EVENT_EXIT || event->type == ITRACE_EVENT_STOP;
 	return 0;
 }
@@ -170,21 +228,6 @@ static void write_label(struct itrace_conversion *conversion, const char *field,
 		itrace_print_name(out, *name ? name : UNKNOWN, *name == ' ' ? " " : NULL);
 	}
 	print(out, "\n");
-}
-
-static const char *file_of(const struct itrace_line *line)
-{
-	static const char unknown[] = UNKNOWN;
-
-	return line ? line->file : unknown;
-}
-
-static const struct itrace_line *first_line(struct itrace_reader *reader,
-					    const struct itrace_function *function)
-{
-	if (!function->object)
-		return NULL;
-	return itrace_line_at(reader, function->object, function->address);
 }
 
 static const char *object_of(const struct itrace_function *function)
@@ -257,7 +300,9 @@ static void write_call(struct itrace_conversion *conversion, const struct call *
 	struct itrace_reader *reader = conversion->reader;
 	const struct itrace_function *callee = call->key.callee;
 	const struct itrace_insn *site = call->key.site;
-	const struct itrace_line *line = site ? itrace_line_of(reader, site) : NULL;
+	const struct itrace_line *line = call->line;
+	const struct itrace_inlined *inlined = call->key.inlined;
+	uint64_t from = inlined ? inlined->entry : call->key.caller->address;
 	const struct itrace_line *entry = first_line(reader, callee);
 	struct callgrind *state = conversion->state;
 	FILE *out = conversion->out;
@@ -273,7 +318,7 @@ static void write_call(struct itrace_conversion *conversion, const struct call *
 	fprintf(out, "calls=%" PRIu64 " ", call->count ?: 1);
 	write_position(out, callee->address, entry);
 	print(out, "\n");
-	write_position(out, site ? address_of(reader, site) : call->key.caller->address, line);
+	write_position(out, site ? address_of(reader, site) : from, line);
 	write_costs(conversion, call->costs);
 }
 
@@ -335,18 +380,27 @@ static void callgrind_release(struct itrace_conversion *conversion)
 		free(threads[i].active.items);
 	free(blocks);
 	free(threads);
+	free(state->name_numbers.items);
+	table_clear(&state->names, free);
 	itrace_table_clear(&state->calls);
 	itrace_table_clear(&state->objects);
 	itrace_table_clear(&state->files);
 	itrace_table_clear(&state->functions);
 }
 
+static const struct itrace_format_option options[] = {
+	NO_INLINED_OPTION,
+	{}
+};
+
 const struct itrace_format format_callgrind = {
 	.version = ITRACE_PLUGIN_VERSION,
 	.name = "callgrind",
 	.summary = "costs by instruction, line and call, for callgrind_annotate and KCachegrind",
+	.options = options,
 	.read_flags = ITRACE_READ_BLOCKS | ITRACE_READ_STACKS,
 	.state_size = sizeof(struct callgrind),
+	.begin = take_inlined_option,
 	.event = callgrind_event,
 	.end = callgrind_end,
 	.release = callgrind_release,

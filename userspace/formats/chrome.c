@@ -4,7 +4,7 @@
  * instruction, so every thread has a clock that counts its own instructions.
  */
 #include "formats/builtin.h"
-#include "formats/json.h"
+#include "formats/frames.h"
 
 enum note { NOTE_START, NOTE_WRITTEN };
 
@@ -17,7 +17,8 @@ struct chrome {
 static int chrome_begin(struct itrace_conversion *conversion)
 {
 	struct chrome *chrome = conversion->state;
-	int err = itrace_option_count(conversion, "min", 0, UINT64_MAX, &chrome->shortest);
+	int err = itrace_option_count(conversion, "min", 0, UINT64_MAX, &chrome->shortest) ?:
+		  take_inlined_option(conversion);
 	struct json *json = &chrome->json;
 
 	if (err)
@@ -48,6 +49,8 @@ static void write_edge(struct json *json, const char *phase, const struct itrace
 		       uint64_t time, const struct itrace_frame *frame)
 {
 	begin_event(json, phase, thread, time, frame->function->name);
+	if (frame->inlined)
+		json_string(json, "cat", "inlined");
 	json_close(json, "}");
 }
 
@@ -184,6 +187,7 @@ static void chrome_release(struct itrace_conversion *conversion)
 
 static const struct itrace_format_option options[] = {
 	{ "min", "N", "1", "leave out calls of fewer instructions, so that a viewer copes" },
+	NO_INLINED_OPTION,
 	{}
 };
 

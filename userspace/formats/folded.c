@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "formats/builtin.h"
-#include "formats/print.h"
+#include "formats/frames.h"
 
 enum cost { COST_INSTRUCTIONS, COST_LOADS, COST_STORES, COSTS };
 
@@ -33,7 +33,7 @@ static int folded_begin(struct itrace_conversion *conversion)
 	folded->by_thread = itrace_option(conversion, "threads");
 	for (folded->cost = 0; folded->cost < COSTS; folded->cost++) {
 		if (!strcasecmp(names[folded->cost], name))
-			return 0;
+			return take_inlined_option(conversion);
 	}
 	return itrace_fail(EINVAL, "the cost is instructions, loads or stores, not '%s'", name);
 }
@@ -86,6 +86,8 @@ static void print_path(FILE *out, const struct itrace_path *path)
 		print(out, ";");
 	}
 	itrace_print_name(out, path->function->name, reserved_in(path->function->name));
+	if (path->function->inlined)
+		print(out, "_[i]");
 }
 
 static int folded_end(struct itrace_conversion *conversion)
@@ -121,6 +123,7 @@ static void folded_release(struct itrace_conversion *conversion)
 static const struct itrace_format_option options[] = {
 	{ "cost", "WHAT", "instructions", "what to count: instructions, loads or stores" },
 	{ "threads", NULL, NULL, "begin each stack with its thread" },
+	NO_INLINED_OPTION,
 	{}
 };
 

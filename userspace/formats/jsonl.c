@@ -3,11 +3,12 @@
 #include <sys/wait.h>
 
 #include "formats/builtin.h"
-#include "formats/json.h"
+#include "formats/frames.h"
 
 struct jsonl {
 	bool demangle;
 	bool lines;
+	bool stack;
 };
 
 /* Leaves the key out if there is no @name. */
@@ -35,6 +36,8 @@ static void put_place(struct json *json, struct itrace_conversion *conversion,
 		put_name(json, "file", line->file);
 		json_unsigned(json, "line", line->number);
 	}
+	if (jsonl->stack)
+		json_stack(json, "stack", conversion->reader, insn);
 }
 
 static void put_accesses(struct json *json, const struct itrace_event *event)
@@ -193,13 +196,16 @@ static int jsonl_begin(struct itrace_conversion *conversion)
 
 	jsonl->demangle = itrace_option(conversion, "demangle");
 	jsonl->lines = itrace_option(conversion, "lines");
-	return 0;
+	jsonl->stack = itrace_option(conversion, "stack");
+	return jsonl->stack ? itrace_set_flags(conversion->reader, ITRACE_READ_STACKS) : 0;
 }
 
 static int jsonl_event(struct itrace_conversion *conversion, const struct itrace_event *event)
 {
 	struct json *json = &(struct json){ .out = conversion->out };
 
+	if (event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE)
+		return 0;
 	json_open(json, NULL, '{');
 	json_string(json, "type", itrace_event_name(event->type));
 	json_unsigned(json, "pid", event->pid);
@@ -220,6 +226,8 @@ static int jsonl_event(struct itrace_conversion *conversion, const struct itrace
 		const struct itrace_gap *gap = itrace_gap_ended(conversion->reader);
 
 		put_details(json, event);
+		if (event->type == ITRACE_EVENT_FAULT && event->fault.code)
+			json_stack(json, "stack", conversion->reader, event->fault.code);
 		if (gap)
 			json_unsigned(json, "lost_ns", gap->ns);
 	}
@@ -230,6 +238,7 @@ static int jsonl_event(struct itrace_conversion *conversion, const struct itrace
 static const struct itrace_format_option options[] = {
 	{ "demangle", NULL, NULL, "add \"function\", which is \"sym\" as in the source" },
 	{ "lines", NULL, NULL, "add \"file\" and \"line\"" },
+	{ "stack", NULL, NULL, "add \"stack\" to instructions, branches and faults" },
 	{}
 };
 

@@ -98,7 +98,7 @@ const struct itrace_format format_mca = {
 		{ "paths", "N", "10", "how many to write" },
 		{}
 	},
-	.read_flags = ITRACE_READ_BLOCKS | ITRACE_READ_STACKS,
+	.read_flags = ITRACE_READ_BLOCKS | ITRACE_READ_STACKS | ITRACE_READ_NO_INLINED,
 	.state_size = sizeof(struct mca),
 	.begin = mca_begin,
 	.event = mca_event,

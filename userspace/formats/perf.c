@@ -57,8 +57,9 @@ static int perf_begin(struct itrace_conversion *conversion)
 		perf->data.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT |
 					  PERF_SAMPLE_DATA_SRC;
 	perf_data_begin(&perf->data);
-	return itrace_set_flags(conversion->reader,
-				ITRACE_READ_BLOCKS | (chains ? ITRACE_READ_STACKS : 0));
+	/* perf finds the inlined functions at a chain's addresses itself. */
+	return itrace_set_flags(conversion->reader, ITRACE_READ_BLOCKS | ITRACE_READ_NO_INLINED |
+						    (chains ? ITRACE_READ_STACKS : 0));
 }
 
 static struct thread_state *state_of(struct perf *perf, const struct itrace_thread *thread)

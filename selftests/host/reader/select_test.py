@@ -16,13 +16,13 @@ class Select(Case):
             model, choice = Model(seed), random.Random(seed)
             tid = choice.choice([100, 101])
             skip, count = choice.randrange(40), choice.randint(1, 99)
-            options = ["--pid", "102", "--tid", f"9, {tid}", f"--skip={skip}", f"--count={count}",
-                       *map(str, self.files(*model.streams()))]
+            options = ["--pid", "100,102", "--tid", f"9, {tid}, 103", f"--skip={skip}",
+                       f"--count={count}", *map(str, self.files(*model.streams()))]
             wanted = [event for event in model.expected() if event["type"] == "insn" and
-                      (event["pid"] == 102 or event["tid"] == tid)][skip:skip + count]
+                      event["tid"] in (tid, 103)][skip:skip + count]
             events = self.jsonl(*options)
             self.same([event for event in events if event["type"] == "insn"], wanted)
-            self.assertLessEqual({event["tid"] for event in events}, {tid, 102, 103})
+            self.assertLessEqual({event["tid"] for event in events}, {tid, 103})
 
             # Blocks are cut at the same places, with the right accesses.
             profile = self.itrace("convert", "-f", "callgrind", *options).stdout.decode()
@@ -61,5 +61,6 @@ class Select(Case):
         for message, *options in (["such a thread", "--pid", "8"], ["such a window", "--window=1"],
                                   ["skipping 2000 of 2 ", "--skip", "2k"]):
             self.refused(message, *convert, *options)
+        self.refused("such a thread", *convert, "--pid=8", f"--tid={e.Chunk(b'').tid}")
         for option in "--tid=x", "--pid=,", "--window=0", "--window=3-2", "--count=0", "--skip=-1":
             self.refused(option.split("=")[0], *convert, option, status=2)

@@ -38,7 +38,7 @@ class Perf(ConsumerCase):
         return counts
 
     def own_report(self, trace: Path, field: str) -> dict[str, int]:
-        rows = json.loads(self.itrace("report", "--json", trace).stdout)
+        rows = json.loads(self.itrace("report", "--json", "--by", "sym", trace).stdout)
         return {row["sym"]: row[field] for row in rows if row[field]}
 
     def test_report(self) -> None:

@@ -41,9 +41,22 @@ static struct key_value sym_value(struct situation *now, const struct key *key)
 	return name_value(now, now->site->key.symbol ? now->site->key.symbol->name : UNKNOWN);
 }
 
+static struct key_value own_sym_value(struct situation *now, const struct key *key)
+{
+	return now->site->outer ? name_value(now, INLINED_CALL) : sym_value(now, key);
+}
+
+const struct key key_own_sym = { "sym", BY_CODE, KEY_NEEDS_SYMBOLS, own_sym_value, NULL };
+
 static struct key_value function_value(struct situation *now, const struct key *key)
 {
-	return name_value(now, now->site->function ? now->site->function->name : UNKNOWN);
+	const struct site *site = now->site;
+	const struct itrace_function *function = site->outer ? site->outer->call->function :
+							       site->function;
+
+	if (!function)
+		return name_value(now, UNKNOWN);
+	return name_value(now, now->mangled ? function->linkage_name : function->name);
 }
 
 static struct key_value object_value(struct situation *now, const struct key *key)
@@ -53,6 +66,8 @@ static struct key_value object_value(struct situation *now, const struct key *ke
 
 static const struct itrace_line *line_now(const struct situation *now)
 {
+	if (now->site->call)
+		return now->site->call->line;
 	return now->site->insn ? itrace_line_of(now->reader, now->site->insn) : NULL;
 }
 
@@ -77,6 +92,8 @@ static struct key_value described_value(struct situation *now, bool by_class)
 {
 	struct itrace_description description = { .size = sizeof(description) };
 
+	if (now->site->call)
+		return name_value(now, INLINED_CALL);
 	if (!now->site->insn || itrace_describe(now->site->insn, &description))
 		return name_value(now, UNKNOWN);
 	return name_value(now, by_class ? itrace_category_name(description.category) :
@@ -133,7 +150,7 @@ bool key_parse(struct key *key, const char *text)
 {
 	static const struct key keys[] = {
 		{ "sym", BY_CODE, KEY_NEEDS_SYMBOLS | KEY_IS_MANGLED, sym_value, NULL },
-		{ "function", BY_CODE, KEY_NEEDS_STACKS, function_value, NULL },
+		{ "function", BY_CODE, KEY_NEEDS_STACKS | KEY_NAMES_INLINED, function_value, NULL },
 		{ "line", BY_CODE, KEY_NEEDS_LINES, line_value, NULL },
 		{ "file", BY_CODE, KEY_NEEDS_LINES, file_value, NULL },
 		{ "object", BY_CODE, 0, object_value, NULL },

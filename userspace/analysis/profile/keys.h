@@ -10,6 +10,7 @@
 #define KEY_NAMES	"sym, function, line, file, object, pid, tid, comm, tag, syscall, " \
 			"var:NAME, data, class and mnemonic"
 #define UNKNOWN		"[unknown]"
+#define INLINED_CALL	"[inlined]"
 
 enum value_kind { VALUE_NAME, VALUE_UNSIGNED, VALUE_SIGNED, VALUE_UNKNOWN };
 
@@ -35,10 +36,12 @@ enum key_basis { BY_CODE, BY_THREAD, BY_ACCESS };
 #define KEY_NEEDS_STACKS	(1 << 2)
 #define KEY_COUNTS_SYSCALLS	(1 << 3)
 #define KEY_IS_MANGLED		(1 << 4)
+#define KEY_NAMES_INLINED	(1 << 5)
 
 /* What keys take their values from */
 struct situation {
 	struct itrace_reader *reader;
+	bool mangled;		/* functions go by their linkage names */
 	const struct site *site;
 	const struct itrace_thread *thread;
 	const char *syscall;	/* NULL in user mode */
@@ -56,6 +59,8 @@ struct key {
 
 /* Returns whether @text, which must last, names a key. */
 bool key_parse(struct key *key, const char *text);
+/* As sym, but inlined functions have none, so that a symbol's inclusive cost is in one row */
+extern const struct key key_own_sym;
 /* Its name lasts until situation_clear(). */
 struct key_value name_value(struct situation *now, const char *name);
 void situation_clear(struct situation *now);

@@ -2,6 +2,7 @@
 /*
  * Inclusive cost: an instruction counts once in its own row, and once in each
  * other row that holds a call on its stack. So recursion adds nothing twice.
+ * Inlined calls are taken from the sites, which is much faster than their events.
  */
 #include <inttypes.h>
 
@@ -11,6 +12,12 @@ struct tallied_thread {
 	struct site *last_site;
 	const char *syscall;	/* the one that it made last */
 	bool in_syscall;
+};
+
+/* Both are NULL for a frame that has no known call. */
+struct open_call {
+	struct site *site;
+	struct row *row;
 };
 
 struct data_name {
@@ -38,7 +45,8 @@ uint64_t tally_plan_flags(const struct tally_plan *plan)
 {
 	bool stacks = plan->inclusive || tally_plan_traits(plan) & KEY_NEEDS_STACKS;
 
-	return ITRACE_READ_BLOCKS | (stacks ? ITRACE_READ_STACKS : 0) | scope_flags(&plan->scope);
+	return ITRACE_READ_BLOCKS | (stacks ? ITRACE_READ_STACKS : 0) |
+	       (scope_flags(&plan->scope) ?: ITRACE_READ_NO_INLINED);
 }
 
 struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan *plan)
@@ -49,13 +57,17 @@ struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan
 	scope_copy(&tally->plan.scope, &plan->scope);
 	tally->traits = tally_plan_traits(plan);
 	tally->sites.reader = reader;
+	tally->sites.inlining = tally->traits & KEY_NAMES_INLINED ||
+				(plan->inclusive && tally->traits & KEY_NEEDS_LINES);
 	tally->rows.now.reader = reader;
+	tally->rows.now.mangled = plan->mangled;
 	tally->rows.key_count = plan->key_count;
 	for (size_t i = 0; i < plan->key_count; i++) {
 		tally->rows.keys[i] = plan->keys[i];
 		tally->by_data |= plan->keys[i].basis == BY_ACCESS;
 		tally->follows_variables |= !!plan->keys[i].variable;
 	}
+	tally->only_counts = !plan->inclusive && !plan->timed && !plan->modelled && !tally->by_data;
 	if (tally->by_data)
 		tally->no_data = name_value(&tally->rows.now, "[none]").name;
 	for (int i = 0; plan->modelled && i < CACHE_LEVELS; i++)
@@ -97,63 +109,123 @@ static inline void weigh(const struct account *account)
 	}
 }
 
-static struct row *open_call(struct tally *tally, const struct itrace_frame *frame)
+/* Adds the total so far to the row's inclusive costs, or takes it off. */
+static inline void add_total(const struct tally *tally, struct row *row, int sign)
 {
-	struct row *row;
-
-	if (!frame->site || !frame->caller)
-		return NULL;
-	row = rows_get(&tally->rows, site_of(&tally->sites, frame->site, frame->caller->function),
-		       tally->context, NULL);
-	if (!row->open_calls++)
-		costs_subtract(&row->inclusive, &tally->total);
-	if (tally->plan.timed)
-		timing_note(&tally->timing, row);
-	return row;
+#pragma GCC unroll 8
+	for (int i = 0; i <= COST_CALLED; i++)
+		row->inclusive.of[i] += sign * tally->total.of[i];
+	if (!tally->plan.modelled && !tally->plan.timed)
+		return;
+	for (int i = COST_CALLED + 1; i < COSTS; i++)
+		row->inclusive.of[i] += sign * tally->total.of[i];
 }
 
-static void close_call(struct tally *tally)
+static inline void open_call(struct tally *tally, struct site *site)
 {
-	struct row *row = ((struct row **)tally->callers.items)[--tally->callers.count];
+	struct row *row = site ? rows_get(&tally->rows, site, tally->context, NULL) : NULL;
 
-	if (row && !--row->open_calls)
-		costs_add(&row->inclusive, &tally->total);
+	*item_at(&tally->callers, tally->caller_count++, struct open_call) =
+		(struct open_call){ site, row };
+	if (row && !row->open_calls++)
+		add_total(tally, row, -1);
+	if (row && tally->plan.timed)
+		timing_note(&tally->timing, row);
+}
+
+/* Returns the inlined call that holds it, or NULL. */
+static inline struct site *close_call(struct tally *tally)
+{
+	struct open_call *call = (struct open_call *)tally->callers.items + --tally->caller_count;
+
+	if (!call->row)
+		return NULL;
+	if (!--call->row->open_calls)
+		add_total(tally, call->row, 1);
+	return call->site->outer;
+}
+
+/* Makes @call, and those that hold it, the open inlined calls of the top frame. */
+static void move_inside(struct tally *tally, struct site *call)
+{
+	while (tally->inside && (!call || tally->inside->call->depth > call->call->depth))
+		tally->inside = close_call(tally);
+	if (tally->inside == call)
+		return;
+	if (tally->inside != call->outer)
+		move_inside(tally, call->outer);
+	open_call(tally, call);
+	tally->inside = call;
+}
+
+static struct site *outermost(struct site *site)
+{
+	while (site->outer)
+		site = site->outer;
+	return site;
+}
+
+static void enter_frame(struct tally *tally, const struct itrace_frame *frame)
+{
+	struct site *site = NULL;
+
+	if (frame->site)
+		site = site_of(&tally->sites, frame->site, host_of(frame->caller)->function);
+	if (site && frame->kind == ITRACE_FRAME_TAIL && frame->function->cold)
+		site = outermost(site);
+	move_inside(tally, site ? site->outer : NULL);
+	open_call(tally, site);
+	tally->inside = NULL;
 }
 
 /* Brings the inclusive costs up to date. The stack's rows are looked up again when needed. */
 static void forget_callers(struct tally *tally)
 {
-	while (tally->callers.count)
+	while (tally->caller_count)
 		close_call(tally);
+	tally->inside = NULL;
 	tally->callers_known = false;
+}
+
+static void enter_frames(struct tally *tally, const struct itrace_frame *frame)
+{
+	if (!frame)
+		return;
+	enter_frames(tally, host_of(frame->caller));
+	enter_frame(tally, frame);
 }
 
 static void find_callers(struct tally *tally)
 {
 	const struct itrace_frame *frame = itrace_stack(tally->sites.reader);
-	struct row **rows;
 
 	tally->callers_known = true;
-	if (!frame)
-		return;
-	rows = need(vector_extend(&tally->callers, frame->depth + 1, sizeof(struct row *)));
-	for (; frame; frame = frame->caller)
-		rows[frame->depth] = open_call(tally, frame);
+	tally->frames = frame ? frame->depth + 1 : 0;
+	enter_frames(tally, host_of(frame));
 }
 
 static void follow_stack(struct tally *tally, const struct itrace_event *event)
 {
+	const struct itrace_frame *frame = event->frame;
 	bool enters = event->type == ITRACE_EVENT_ENTER;
 
-	tally->entered = enters && !event->frame->resumed;
-	if (tally->callers.count != event->frame->depth + !enters || !tally->context)
-		forget_callers(tally);
+	if (!frame->inlined)
+		tally->entered = enters && !frame->resumed;
 	if (!tally->callers_known)
 		return;
-	if (enters)
-		*append(&tally->callers, struct row *) = open_call(tally, event->frame);
-	else
-		close_call(tally);
+	if (tally->frames != frame->depth + !enters || !tally->context) {
+		forget_callers(tally);
+		return;
+	}
+	tally->frames = frame->depth + enters;
+	if (frame->inlined)
+		return;
+	if (enters) {
+		enter_frame(tally, frame);
+		return;
+	}
+	move_inside(tally, NULL);
+	tally->inside = close_call(tally);
 }
 
 static struct tallied_thread *thread_now(struct tally *tally)
@@ -246,6 +318,43 @@ static inline void open_account(struct account *account, const struct itrace_acc
 	account->row = rows_get(&tally->rows, account->site, tally->context, data);
 }
 
+static void count_call(struct tally *tally, struct site *callee)
+{
+	struct account account = { .tally = tally, .site = callee };
+
+	open_account(&account, NULL);
+	charge(&account, COST_CALLED, 1);
+}
+
+static bool is_inside(const struct site *site, const struct site *call)
+{
+	while (site && site != call)
+		site = site->outer;
+	return site;
+}
+
+/* A loop that begins at an inlined call's entry is no new call. */
+static void count_inlined_calls(struct tally *tally, struct site *site, const struct site *before)
+{
+	uint64_t address = site->key.address;
+
+	for (; site->outer && !is_inside(before, site->outer); site = site->outer) {
+		if (site->outer->call->entry == address)
+			count_call(tally, site);
+	}
+}
+
+static inline void follow_calls(struct tally *tally, struct site *site, const struct site *before)
+{
+	if (site->outer != tally->inside)
+		move_inside(tally, site->outer);
+	if (site->is_entry && tally->traits & KEY_NAMES_INLINED)
+		count_inlined_calls(tally, site, before);
+	if (tally->entered)
+		count_call(tally, outermost(site));
+	tally->entered = false;
+}
+
 /* What is not @counted still passes through the models, since it leaves its mark on them. */
 static void add_block(struct tally *tally, const struct itrace_event *event,
 		      struct site *const *sites, bool counted)
@@ -260,13 +369,13 @@ static void add_block(struct tally *tally, const struct itrace_event *event,
 		size_t first = next;
 
 		account.site = sites[i];
+		if (tally->plan.inclusive && counted)
+			follow_calls(tally, sites[i], i ? sites[i - 1] : thread_now(tally)->last_site);
 		if (counted)
 			open_account(&account, first < end ? &accesses[first] : NULL);
 		charge(&account, COST_INSTRUCTIONS, 1);
 		if (tally->in_kernel)
 			charge(&account, COST_KERNEL_INSTRUCTIONS, 1);
-		if (!i && tally->entered)
-			charge(&account, COST_CALLED, 1);
 		weigh(&account);
 		if (tally->plan.modelled)
 			model_fetch(&account, block->insns[i]);
@@ -282,6 +391,28 @@ static void add_block(struct tally *tally, const struct itrace_event *event,
 	thread_now(tally)->last_site = account.site;
 }
 
+/* As add_block(), for a plan that only counts. The total is left to tally_finish(). */
+static void count_block(struct tally *tally, const struct itrace_event *event,
+			struct site *const *sites)
+{
+	const struct values *context = tally->context;
+	size_t count = event->block.code->insn_count;
+
+	for (size_t i = 0; i < count; i++) {
+		rows_get(&tally->rows, sites[i], context, NULL)->self.of[COST_INSTRUCTIONS]++;
+		sites[i]->costs.of[COST_INSTRUCTIONS]++;
+	}
+	for (size_t next = 0, i = 0; next < event->block.access_count; next++) {
+		enum cost cost = event->block.accesses[next].store ? COST_STORES : COST_LOADS;
+
+		while (event->block.access_ends[i] <= next)
+			i++;
+		sites[i]->row->self.of[cost]++;
+		sites[i]->costs.of[cost]++;
+	}
+	thread_now(tally)->last_site = sites[count - 1];
+}
+
 static struct site *const *take_block(struct tally *tally, const struct itrace_event *event)
 {
 	const struct itrace_block *block = event->block.code;
@@ -295,7 +426,10 @@ static struct site *const *take_block(struct tally *tally, const struct itrace_e
 	if (tally->by_data)
 		dweller_learn(tally->dweller, tally->sites.reader, event);
 	set_context(tally, block->insns[0]->flags & ITRACE_BLOCK_KERNEL);
-	add_block(tally, event, sites, counted);
+	if (tally->only_counts && counted && !tally->in_kernel)
+		count_block(tally, event, sites);
+	else
+		add_block(tally, event, sites, counted);
 	return counted ? sites : NULL;
 }
 
@@ -352,6 +486,8 @@ static void take_event(struct tally *tally, const struct itrace_event *event)
 
 	set_context(tally, thread->in_syscall);
 	account.site = thread->last_site ?: &tally->nowhere;
+	if (tally->plan.inclusive)
+		move_inside(tally, account.site->outer);
 	open_account(&account, NULL);
 	charge(&account, COST_SYSCALLS, calls);
 	weigh(&account);

@@ -15,6 +15,7 @@ struct tally_plan {
 	bool inclusive;		/* not with a key BY_ACCESS */
 	bool timed;
 	bool modelled;
+	bool mangled;
 	struct geometry geometries[CACHE_LEVELS];
 	struct scope scope;
 };
@@ -31,12 +32,16 @@ struct tally {
 	/* The rest is the tally's own. */
 	unsigned int traits;
 	bool by_data;
+	bool only_counts;
 	bool follows_variables;
 	struct itrace_array threads;
 	struct site nowhere;
 	const struct values *context;	/* NULL if it may have changed */
 	bool in_kernel;
-	struct vector callers;		/* rows of the calls on the stack, outermost first */
+	struct itrace_array callers;	/* the calls on the stack, outermost first */
+	size_t caller_count;
+	struct site *inside;		/* the last of those, if it is an inlined one of the top frame */
+	uint32_t frames;		/* on that stack */
 	bool callers_known;
 	bool entered;
 	struct itrace_table data_names;

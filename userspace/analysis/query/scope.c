@@ -5,7 +5,8 @@
 /* The word of a frame's notes that is ours */
 #define NOTE_VERDICT	0
 
-enum { KNOWN = 1 << 0, SELECTED = 1 << 1, WITH_CALLEES = 1 << 2 };
+/* Whether it passes the test of --sym, and that of --function */
+enum { KNOWN = 1 << 0, OWN = 1 << 1, WITH_CALLEES = 1 << 2 };
 
 void scope_add(struct scope *scope, const char *names, bool with_callees)
 {
@@ -17,6 +18,7 @@ void scope_add(struct scope *scope, const char *names, bool with_callees)
 
 			typed_init(&pattern->typed, text);
 			pattern->with_callees = with_callees;
+			scope->tests |= with_callees ? WITH_CALLEES : OWN;
 		}
 		free(text);
 	}
@@ -35,7 +37,7 @@ static uint8_t judge(struct scope *scope, struct itrace_reader *reader,
 		if (!typed_fits_function(&patterns[i].typed, reader, function))
 			continue;
 		patterns[i].matched = true;
-		*verdict |= SELECTED | (patterns[i].with_callees ? WITH_CALLEES : 0);
+		*verdict |= patterns[i].with_callees ? WITH_CALLEES : OWN;
 	}
 	return *verdict;
 }
@@ -47,8 +49,10 @@ static uint64_t verdict_of(struct scope *scope, struct itrace_reader *reader,
 
 	if (!*verdict) {
 		*verdict = judge(scope, reader, frame->function);
-		if (frame->caller && verdict_of(scope, reader, frame->caller) & WITH_CALLEES)
-			*verdict |= SELECTED | WITH_CALLEES;
+		/* What is inlined in a function is among its own instructions. */
+		if (frame->caller)
+			*verdict |= verdict_of(scope, reader, frame->caller) &
+				    (frame->inlined ? OWN | WITH_CALLEES : WITH_CALLEES);
 	}
 	return *verdict;
 }
@@ -56,7 +60,7 @@ static uint64_t verdict_of(struct scope *scope, struct itrace_reader *reader,
 bool scope_holds_frame(struct scope *scope, struct itrace_reader *reader,
 		       const struct itrace_frame *frame)
 {
-	return frame && verdict_of(scope, reader, frame) & SELECTED;
+	return frame && (verdict_of(scope, reader, frame) & scope->tests) == scope->tests;
 }
 
 const char *scope_unmatched(const struct scope *scope)

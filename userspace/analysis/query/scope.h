@@ -14,6 +14,7 @@ struct pattern {
 /* All zeroes is one that selects everything. It serves one reader at a time. */
 struct scope {
 	struct vector patterns;
+	uint8_t tests;		/* the kinds of pattern, each of which must match */
 	struct itrace_array verdicts;	/* by function */
 };
 

@@ -3,6 +3,27 @@
 
 #include "analysis/query/sites.h"
 
+static struct site *site_of_call(struct sites *sites, const struct site *inner,
+				 const struct itrace_inlined *call)
+{
+	struct site_key key = { inner->key.object, inner->key.symbol, (uintptr_t)call, {} };
+	struct site *site = call ? entry_for(&sites->calls, &key, struct site) : NULL;
+
+	if (site && !site->call) {
+		site->call = call;
+		site->function = inner->function;
+		site->outer = site_of_call(sites, site, call->caller);
+	}
+	return site;
+}
+
+static void find_inlined(struct sites *sites, struct site *site)
+{
+	site->outer = site_of_call(sites, site, itrace_inlined_of(sites->reader, site->insn));
+	for (const struct site *outer = site->outer; outer; outer = outer->outer)
+		site->is_entry |= outer->call->entry == site->key.address;
+}
+
 struct site *site_of(struct sites *sites, const struct itrace_insn *insn,
 		     const struct itrace_function *function)
 {
@@ -20,13 +41,15 @@ struct site *site_of(struct sites *sites, const struct itrace_insn *insn,
 		site->index = sites->all.count - 1;
 		site->insn = insn;
 		site->function = function;
+		if (sites->inlining)
+			find_inlined(sites, site);
 	}
 	return site;
 }
 
 static struct site **look_up_block(struct sites *sites, const struct itrace_block *block)
 {
-	const struct itrace_frame *frame = itrace_stack(sites->reader);
+	const struct itrace_frame *frame = host_of(itrace_stack(sites->reader));
 	struct site **all = new_items(struct site *, block->insn_count);
 
 	for (size_t i = 0; i < block->insn_count; i++)
@@ -73,6 +96,7 @@ void sites_clear(struct sites *sites)
 		free(((struct site ***)sites->by_block.items)[i]);
 	free(sites->by_block.items);
 	itrace_table_clear(&sites->all);
+	itrace_table_clear(&sites->calls);
 	*sites = (struct sites){ .reader = sites->reader };
 }
 

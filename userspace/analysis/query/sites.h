@@ -15,8 +15,13 @@ struct site {
 	} key;
 	size_t index;		/* counts from 0 in order of appearance */
 	const struct itrace_insn *insn;
-	/* The one that it first ran in; NULL unless stacks are read */
+	/* The one that it first ran in, not an inlined one; NULL unless stacks are read */
 	const struct itrace_function *function;
+
+	/* Only with the sites' @inlining */
+	struct site *outer;	/* stands for the inlined call that holds it, or is NULL */
+	const struct itrace_inlined *call;	/* if it stands for one, and is no instruction */
+	bool is_entry;		/* of an inlined call */
 
 	/* The tally's: the keys' values that depend on the code, and the latest row */
 	const struct values *group;
@@ -28,9 +33,19 @@ struct site {
 /* All zeroes but for @reader is an empty one. */
 struct sites {
 	struct itrace_reader *reader;
+	bool inlining;
 	struct itrace_table all;
+	struct itrace_table calls;
 	struct itrace_array by_block;	/* of struct site ** */
 };
+
+/* The frame that @frame is inlined in, or else @frame, which may be NULL */
+static inline const struct itrace_frame *host_of(const struct itrace_frame *frame)
+{
+	while (frame && frame->inlined)
+		frame = frame->caller;
+	return frame;
+}
 
 /* @insn must last, as those of itrace_block_at() and of frames do. */
 struct site *site_of(struct sites *sites, const struct itrace_insn *insn,

@@ -126,9 +126,26 @@ static bool fits_other(struct typed_name *typed, struct itrace_reader *reader,
 	return symbol_is(&(struct symbol){ .name = function->name }, wanted);
 }
 
+static bool fits_inlined(struct typed_name *typed, struct itrace_reader *reader,
+			 const struct itrace_function *function)
+{
+	const struct wanted_name *wanted = &typed->wanted;
+	const struct symbol symbol = {
+		.name = function->linkage_name,
+		.source = function->declared ? basename(function->declared->file) : NULL,
+	};
+
+	if (!strcmp(function->name, wanted->whole))
+		return true;
+	return !wanted->has_offset && !wanted_is_address(wanted) &&
+	       findings_in(typed, reader, function->object)->is_object && symbol_is(&symbol, wanted);
+}
+
 bool typed_fits_function(struct typed_name *typed, struct itrace_reader *reader,
 			 const struct itrace_function *function)
 {
+	if (function->inlined)
+		return fits_inlined(typed, reader, function);
 	if (!function->symbol)
 		return fits_other(typed, reader, function);
 	return typed_fits_symbol(typed, reader, function->object, function->symbol);

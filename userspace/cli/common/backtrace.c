@@ -1,24 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/query/sites.h"
 #include "cli/common/backtrace.h"
-#include "formats/print.h"
+#include "formats/frames.h"
 
 void backtrace_take(struct backtrace *backtrace, struct itrace_reader *reader,
 		    const struct itrace_insn *insn)
 {
 	const struct itrace_frame *frame = itrace_stack(reader);
+	const struct itrace_line *line = itrace_line_of(reader, insn);
 	const struct itrace_insn *site = NULL;
 
 	backtrace->depth = frame->depth + 1;
 	for (size_t i = 0; frame && i < BACKTRACE_MAX; i++, frame = frame->caller) {
 		backtrace->calls[i] = (struct call){
 			.function = frame->function,
-			.line = insn ? itrace_line_of(reader, insn) : NULL,
+			.line = line,
 			.site = site,
 			.by_signal = frame->kind == ITRACE_FRAME_SIGNAL,
 		};
 		site = frame->site;
-		insn = site;
+		line = call_line(reader, frame);
 	}
 }
 
@@ -35,11 +36,13 @@ void backtrace_print(const struct backtrace *backtrace, struct itrace_reader *re
 {
 	for (uint32_t i = 0; i < MIN(backtrace->depth, BACKTRACE_MAX); i++) {
 		const struct call *call = &backtrace->calls[i];
-		char *place = call->site && !call->line ? insn_place(reader, call->site) : NULL;
+		char *place = call->site && !call->line && !call->function->inlined ?
+			      insn_place(reader, call->site) : NULL;
 
 		fprintf(out, "    #%-2u ", i);
 		print_name(out, place ?: call->function->name);
 		print_at_line(out, call->line);
+		print(out, call->function->inlined ? ", inlined" : "");
 		print(out, call->by_signal ? ", on a signal\n" : "\n");
 		free(place);
 	}

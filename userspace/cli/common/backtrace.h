@@ -12,7 +12,7 @@ struct backtrace {
 	struct call {
 		const struct itrace_function *function;
 		const struct itrace_line *line;
-		const struct itrace_insn *site;		/* NULL for the innermost */
+		const struct itrace_insn *site;		/* NULL unless it made a call */
 		bool by_signal;				/* the function is its handler */
 	} calls[BACKTRACE_MAX];
 };

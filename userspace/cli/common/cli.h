@@ -90,6 +90,8 @@ enum {
 
 /* For next_option(): returns whether it is one of those above. */
 bool take_reading_option(int option, char *value);
+/* The last to apply of the selecting options that were given, or NULL */
+const char *narrowing_option(void);
 
 /* These apply those options, or die. open_trace() takes the files that follow the options. */
 struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_t flags);

@@ -9,7 +9,7 @@
 
 bool warnings_muted;
 static const char *kallsyms, *sysroot, *vmlinux;
-static struct itrace_selection selection = { .size = sizeof(selection) };
+static struct itrace_selection selection = { .size = sizeof(selection), .in_both_lists = true };
 
 static void select_ids(const char *option, char *list, const uint32_t **ids, size_t *count)
 {
@@ -69,6 +69,19 @@ bool take_reading_option(int option, char *value)
 	default:
 		return false;
 	}
+}
+
+const char *narrowing_option(void)
+{
+	if (selection.count)
+		return "--count";
+	if (selection.skip)
+		return "--skip";
+	if (selection.object)
+		return "--object";
+	if (selection.first_window)
+		return "--window";
+	return selection.tid_count ? "--tid" : selection.pid_count ? "--pid" : NULL;
 }
 
 void raise_file_limit(void)

@@ -33,6 +33,9 @@ static inline void check_scope(const struct scope *scope)
 {
 	const char *name = scope_unmatched(scope);
 
+	if (name && narrowing_option())
+		die("%s is not in the part of the trace that %s leaves, which applies before --sym and --function",
+		    name, narrowing_option());
 	if (name)
 		die("no function named %s ran; 'itrace report --by function' lists those that did",
 		    name);

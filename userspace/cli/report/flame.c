@@ -51,8 +51,8 @@ static void print_box(const struct box *box, uint64_t total)
 	print_colour(function);
 	printf("\" title=\"");
 	print_html_text(function->name);
-	printf("&#10;%" PRIu64 " instructions, %.2f%%&#10;", box->width,
-	       percent(box->width, total));
+	printf("&#10;%" PRIu64 " instructions, %.2f%%%s&#10;", box->width,
+	       percent(box->width, total), function->inlined ? ", inlined" : "");
 	print_html_text(function->object ? function->object->path : "");
 	printf("\">");
 	print_html_text(function->name);

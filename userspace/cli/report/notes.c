@@ -161,7 +161,8 @@ static void warn_of_coverage(struct report *report)
 			report_warn(report, text_of("%s is stripped, so %.0f%% of the instructions have no symbol; %s",
 						    itrace_object_at(report->reader, i)->path,
 						    percent(coverage->unnamed, total),
-						    report->view == VIEW_ROWS ?
+						    report->view == VIEW_ROWS &&
+						    !(traits & KEY_NAMES_INLINED) ?
 						    "--by function names them by address" :
 						    "functions are named by address"));
 		else if (is_worth_a_warning(coverage->without_line, coverage->ran, total))

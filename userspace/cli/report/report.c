@@ -8,7 +8,7 @@ static const char help[] =
 	"Usage: itrace report [OPTION...] [FILE...]\n"
 	"Count instructions, loads and stores by function or by other keys, and model their cost.\n"
 	"\n"
-	"      --by KEY[,KEY...] sym (the default), function, line, file, object, pid, tid, comm,\n"
+	"      --by KEY[,KEY...] function (the default), sym, line, file, object, pid, tid, comm,\n"
 	"                        tag, syscall, var:NAME, data, class, mnemonic\n"
 	"      --inclusive       add the cost with callees\n"
 	"      --time            add elapsed time, which includes the tracer's cost\n"
@@ -146,6 +146,19 @@ static bool has_data_key(const struct tally_plan *plan)
 	return false;
 }
 
+static void add_default_keys(struct report *report)
+{
+	struct tally_plan *plan = &report->plan;
+
+	add_key(plan, report->view == VIEW_ROWS ? "function" : "sym");
+	plan->keys[0].traits |= KEY_NEEDS_SYMBOLS;
+	if (report->view != VIEW_ROWS || !report->json)
+		return;
+	add_key(plan, "sym");
+	if (plan->inclusive)
+		plan->keys[1] = key_own_sym;
+}
+
 static void complete_plan(struct report *report)
 {
 	bool is_listing = report->view == VIEW_ANNOTATE || report->view == VIEW_LOOPS;
@@ -164,7 +177,8 @@ static void complete_plan(struct report *report)
 		add_key(plan, "function");
 	}
 	if (!plan->key_count)
-		add_key(plan, "sym");
+		add_default_keys(report);
+	plan->mangled = report->mangled && !report->json && report->view == VIEW_ROWS;
 	if (report->sort != COSTS && !cost_is_counted(report, report->sort))
 		usage_error("this report has no %s to sort by", cost_name(report->sort));
 	if (plan->modelled)
@@ -255,6 +269,8 @@ static int run(int argc, char **argv)
 	flags = tally_plan_flags(&report.plan);
 	if (report.view == VIEW_ANNOTATE || report.view == VIEW_HTML)
 		flags |= ITRACE_READ_STACKS;
+	if (report.view == VIEW_HTML)
+		flags &= ~ITRACE_READ_NO_INLINED;
 	report.reader = open_trace(argc, argv, flags);
 	if (path) {
 		refuse_to_replace_input(argc, argv, path);

@@ -49,6 +49,10 @@ extern const struct arch arch_x86_64, arch_i386, arch_arm64, arch_ppc64;
 /* NULL for an unknown ELF machine number */
 const struct arch *arch_of(uint32_t machine);
 
+/* Where an instruction takes the stack pointer from, if that may be another stack's */
+enum sp_source { SP_KEPT, SP_FROM_REGISTER, SP_FROM_MEMORY };
+enum sp_source stack_pointer_source(const struct itrace_insn *insn);
+
 /* For describe(). A @number of 0 is none. */
 static inline void registers_add(struct itrace_registers *set, uint8_t number)
 {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include <fnmatch.h>
 #include <inttypes.h>
 
+#include "lib/arch/arch.h"
 #include "lib/decode/catalog.h"
 #include "lib/symbols/demangle.h"
 
@@ -20,7 +22,9 @@ static size_t make_key(struct known_key *key, const struct insn *insns, unsigned
 	const struct itrace_location *location = &insns[0].location;
 	uint8_t *code = key->code;
 
-	key->place = (struct function_key){ location->object, location->symbol, location->offset };
+	key->place = (struct function_key){
+		location->object, location->symbol, location->offset, NULL
+	};
 	key->machine = insns[0].public.machine;
 	key->flags = insns[0].public.flags;
 	for (unsigned int i = 0; i < count; i++) {
@@ -53,6 +57,12 @@ static struct known_block *get_known(struct catalog *catalog, const struct insn 
 
 	pointers = (const struct itrace_insn **)(known->insns + count);
 	for (unsigned int i = 0; i < count; i++) {
+		enum sp_source source = stack_pointer_source(&insns[i].public);
+
+		if (source) {
+			known->sp_source = source;
+			known->sp_index = i;
+		}
 		known->insns[i] = (struct insn){
 			.public = insns[i].public,
 			.located = true,
@@ -67,20 +77,32 @@ static struct known_block *get_known(struct catalog *catalog, const struct insn 
 		.insns = pointers,
 	};
 	known->is_entry = is_entry(&insns[0]);
+	known->inlined = catalog_inlined_of(catalog, &insns[0].public);
+	if (!insns[0].public.length)
+		return known;
 	return vector_append(&catalog->blocks, &known, 1, sizeof(void *)) ? NULL : known;
 }
 
+struct known_block *catalog_place(struct catalog *catalog, const struct insn *insn)
+{
+	decoder_locate(catalog->decoder, &insn->public);
+	return get_known(catalog, insn, 1);
+}
+
 /* How many of @most instructions lie in the function of the first */
-static unsigned int count_in_function(struct decoder *decoder, const struct insn *insns,
+static unsigned int count_in_function(struct catalog *catalog, const struct insn *insns,
 				      unsigned int most)
 {
+	struct decoder *decoder = catalog->decoder;
 	const struct itrace_location *first = decoder_locate(decoder, &insns[0].public);
+	const struct itrace_inlined *inlined = catalog_inlined_of(catalog, &insns[0].public);
 	unsigned int count;
 
 	for (count = 1; count < most; count++) {
 		const struct itrace_location *next = decoder_locate(decoder, &insns[count].public);
 
-		if (next->symbol != first->symbol || next->object != first->object)
+		if (next->symbol != first->symbol || next->object != first->object ||
+		    catalog_inlined_of(catalog, &insns[count].public) != inlined)
 			break;
 	}
 	return count;
@@ -90,7 +112,7 @@ struct piece *catalog_add_piece(struct catalog *catalog, struct block *block,
 				unsigned int first, unsigned int limit)
 {
 	const struct insn *insns = block->insns + first;
-	unsigned int count = count_in_function(catalog->decoder, insns, limit - first);
+	unsigned int count = count_in_function(catalog, insns, limit - first);
 	struct known_block *known = get_known(catalog, insns, count);
 	size_t size = sizeof(struct piece) + count * sizeof(void *);
 	struct piece *piece = known ? malloc(size) : NULL;
@@ -116,14 +138,30 @@ struct piece *catalog_add_piece(struct catalog *catalog, struct block *block,
 
 enum role symbol_role(const struct itrace_symbol *symbol)
 {
-	const char *name = symbol->name;
+	static const struct {
+		const char *pattern;
+		enum role role;
+	} roles[] = {
+		{ "*@plt", ROLE_STUB },
+		{ "*_indirect_*thunk*", ROLE_STUB },
+		{ "__llvm_retpoline_*", ROLE_STUB },
+		{ "__llvm_*_thunk_*", ROLE_STUB },
+		{ "runtime.retpoline*", ROLE_STUB },
+		{ "*setjmp*", ROLE_SETJMP },
+		{ "*getcontext", ROLE_SETJMP },
+		{ "*longjmp*", ROLE_UNWINDER },
+		{ "_Unwind_*", ROLE_UNWINDER },
+		{ "runtime.mcall*", ROLE_SCHEDULER },
+		{ "runtime.morestack", ROLE_SCHEDULER },
+		{ "runtime.morestack.abi0", ROLE_SCHEDULER },
+		{ "runtime.goexit1", ROLE_FINISHER },
+		{ "__start_context", ROLE_FINISHER },
+	};
 
-	if (!strcmp(strchrnul(name, '@'), "@plt") || strstr(name, "_indirect_thunk"))
-		return ROLE_STUB;
-	if (strstr(name, "setjmp"))
-		return ROLE_SETJMP;
-	if (strstr(name, "longjmp") || !strncmp(name, "_Unwind_", strlen("_Unwind_")))
-		return ROLE_UNWINDER;
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		if (!fnmatch(roles[i].pattern, symbol->name, 0))
+			return roles[i].role;
+	}
 	return ROLE_NONE;
 }
 
@@ -132,7 +170,7 @@ const struct function *catalog_function(struct catalog *catalog,
 {
 	const struct itrace_object *object = location->object;
 	const struct itrace_symbol *symbol = location->symbol;
-	struct function_key key = { object, symbol, symbol ? 0 : location->offset };
+	struct function_key key = { object, symbol, symbol ? 0 : location->offset, NULL };
 	struct itrace_table *functions = &catalog->functions;
 	struct function *function;
 	char *name;
@@ -149,6 +187,8 @@ const struct function *catalog_function(struct catalog *catalog,
 	};
 	if (symbol) {
 		function->public.name = demangle_cached(&catalog->decoder->demangled, symbol->name);
+		function->public.linkage_name = symbol->name;
+		function->public.cold = strstr(symbol->name, ".cold");
 		function->role = symbol_role(symbol);
 		return function;
 	}
@@ -157,6 +197,36 @@ const struct function *catalog_function(struct catalog *catalog,
 		return NULL;
 	function->made_up_name = name;
 	function->public.name = name;
+	function->public.linkage_name = name;
+	return function;
+}
+
+const struct function *catalog_inlined(struct catalog *catalog, const struct itrace_object *object,
+				       const char *name, uint64_t address,
+				       const struct itrace_line *declared)
+{
+	const struct bytes *kept = table_get(&catalog->inlined_names, name, strlen(name) + 1,
+					     sizeof(*kept));
+	/* Static functions of different files may have one name. */
+	uint64_t place = declared && !looks_mangled(name) ? declared->index + 1 : 0;
+	struct function_key key = { object, NULL, place, kept };
+	struct itrace_table *functions = &catalog->functions;
+	struct function *function;
+
+	function = kept ? itrace_table_get(functions, &key, sizeof(key), sizeof(*function)) : NULL;
+	if (!function || function->public.size)
+		return function;
+	name = (const char *)kept->data;
+	function->public = (struct itrace_function){
+		.size = sizeof(function->public),
+		.index = functions->count - 1,
+		.name = demangle_cached(&catalog->decoder->demangled, name),
+		.object = object,
+		.address = address,
+		.linkage_name = name,
+		.declared = declared,
+		.inlined = true,
+	};
 	return function;
 }
 
@@ -181,6 +251,7 @@ void catalog_destroy(struct catalog *catalog)
 	for (size_t i = 0; i < catalog->functions.count; i++)
 		free(((struct function *)catalog->functions.entries[i])->made_up_name);
 	itrace_table_clear(&catalog->functions);
+	table_clear(&catalog->inlined_names, free);
 	table_clear(&catalog->by_code, free_known);
 	free(catalog->blocks.items);
 }

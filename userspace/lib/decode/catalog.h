@@ -16,12 +16,15 @@ enum role {
 	ROLE_STUB,		/* of a procedure linkage table, or a retpoline */
 	ROLE_SETJMP,
 	ROLE_UNWINDER,		/* longjmp, or a part of throwing an exception */
+	ROLE_SCHEDULER,		/* leaves a goroutine's stack for that of Go's scheduler */
+	ROLE_FINISHER,		/* switches away from a coroutine that has ended */
 };
 
 struct function_key {
 	const struct itrace_object *object;
 	const struct itrace_symbol *symbol;
 	uint64_t offset;	/* 0 with a symbol */
+	const void *inlined;	/* what stands for an inlined function's name, else NULL */
 };
 
 struct function {
@@ -38,11 +41,19 @@ struct known_block {
 	const struct function *owner;
 	bool is_entry;
 	bool returned_to;
+	uint8_t sp_source;	/* enum sp_source, of the last instruction that has one */
+	uint8_t sp_index;	/* which that is */
+	const struct itrace_inlined *inlined;	/* NULL unless inlined calls have frames */
 	struct insn insns[];
 };
 
 struct catalog {
 	struct decoder *decoder;
+	/* If it is set, blocks end where its answer changes. */
+	const struct itrace_inlined *(*inlined_of)(struct itrace_reader *reader,
+						   const struct itrace_insn *insn);
+	struct itrace_reader *reader;
+	struct table inlined_names;
 	struct table by_code;
 	struct vector blocks;	/* of struct known_block * */
 	struct itrace_table functions;
@@ -67,6 +78,20 @@ static inline struct piece *catalog_piece(struct catalog *catalog, struct block 
 /* That of the location's symbol, or else one that begins there. NULL if out of memory. */
 const struct function *catalog_function(struct catalog *catalog,
 					const struct itrace_location *location);
+
+/* All of @object's inlined copies of a function. @name is as linked, and is copied. Likewise. */
+const struct function *catalog_inlined(struct catalog *catalog, const struct itrace_object *object,
+				       const char *name, uint64_t address,
+				       const struct itrace_line *declared);
+
+/* A block for @insn, which has no length since it did not run. It gets no index. Likewise. */
+struct known_block *catalog_place(struct catalog *catalog, const struct insn *insn);
+
+static inline const struct itrace_inlined *catalog_inlined_of(const struct catalog *catalog,
+							      const struct itrace_insn *insn)
+{
+	return catalog->inlined_of ? catalog->inlined_of(catalog->reader, insn) : NULL;
+}
 
 /* A function that stands for the callers that there was no room to tell apart. Likewise. */
 const struct function *catalog_other_stacks(struct catalog *catalog);

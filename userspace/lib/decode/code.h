@@ -13,8 +13,10 @@ struct insn {
 	bool located;
 	bool disassembled;
 	bool line_sought;
+	bool inlined_sought;
 	char *text;
 	const struct itrace_line *line;
+	const struct itrace_inlined *inlined;
 	struct itrace_location location;
 };
 

@@ -153,6 +153,7 @@ static int decode_timed(struct decoder *decoder, uint64_t type, struct cursor *r
 	case ITRACE_REC_FAULT:
 		event->fault.ip = get_number(record);
 		event->fault.address = get_number(record);
+		event->fault.code = NULL;
 		return emit(decoder, record, ITRACE_EVENT_FAULT);
 	case ITRACE_REC_RESUME:
 		event->resume.ip = get_number(record);

@@ -25,7 +25,9 @@ const struct itrace_frame *itrace_stack(const struct itrace_reader *reader)
 
 	if (event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE)
 		return event->frame;
-	return stack && stack->thread == event->thread && stack->top ? &stack->top->public : NULL;
+	if (!stack || stack->thread != event->thread || !stack->top)
+		return NULL;
+	return &stack->top->tip->public;
 }
 
 const struct itrace_path *itrace_path_of(struct itrace_reader *reader,

@@ -3,7 +3,8 @@
 #include "lib/read/reader.h"
 
 #define REFINING_FLAGS	(ITRACE_READ_BLOCKS | ITRACE_READ_STACKS)
-#define KNOWN_FLAGS	(ITRACE_READ_EVERY_INSN | ITRACE_READ_NO_INSNS | REFINING_FLAGS)
+#define KNOWN_FLAGS	(ITRACE_READ_EVERY_INSN | ITRACE_READ_NO_INSNS | ITRACE_READ_NO_INLINED | \
+			 REFINING_FLAGS)
 
 int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 {
@@ -12,6 +13,8 @@ int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 	if (reader->started)
 		return fail(EBUSY, "flags cannot change once reading has begun");
 	reader->flags = flags;
+	reader->catalog.inlined_of = flags & ITRACE_READ_STACKS && !(flags & ITRACE_READ_NO_INLINED) ?
+				     itrace_inlined_of : NULL;
 	return 0;
 }
 
@@ -29,6 +32,7 @@ int itrace_open(struct itrace_reader **result, const char *const *paths, size_t 
 	reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return out_of_memory();
+	reader->catalog.reader = reader;
 	reader->catalog.decoder = &reader->decoder;
 	reader->stacks.catalog = &reader->catalog;
 
@@ -50,6 +54,7 @@ void itrace_close(struct itrace_reader *reader)
 	selector_destroy(&reader->selector);
 	stacks_destroy(&reader->stacks);
 	catalog_destroy(&reader->catalog);
+	inlining_destroy(&reader->inlining);
 	sources_destroy(&reader->sources);
 	decoder_close(&reader->decoder);
 	free(reader);

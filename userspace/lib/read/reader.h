@@ -3,6 +3,7 @@
 #ifndef LIB_READ_READER_H
 #define LIB_READ_READER_H
 
+#include "lib/read/inlined.h"
 #include "lib/read/select.h"
 #include "lib/read/source.h"
 #include "lib/stack/stack.h"
@@ -30,6 +31,7 @@ struct itrace_reader {
 	struct stacks stacks;
 
 	struct sources sources;
+	struct inlining inlining;
 	bool lacks_disassembler;	/* and has said so */
 	struct itrace_counts totals;
 };

@@ -59,6 +59,27 @@ static uint64_t return_slot(const struct run *run, bool store)
 	return 0;
 }
 
+/* Notes where a function that may be switching stacks finds what it needs for that. */
+static void follow_switching(struct switching *switching, const struct run *run,
+			     const struct known_block *block)
+{
+	unsigned int first = run->done - block->public.insn_count;
+	unsigned int next = accesses_before(run, first);
+
+	if (block->sp_source) {
+		*switching = (struct switching){ .kind = block->sp_source };
+		for (; next < accesses_before(run, first + block->sp_index + 1); next++) {
+			if (!run->accesses[next].store)
+				switching->ticket = run->accesses[next].address;
+		}
+	}
+	for (; next < accesses_before(run, run->done); next++) {
+		if (!run->accesses[next].store)
+			switching->loads[switching->load_count++ % SWITCH_LOADS] =
+				run->accesses[next].address;
+	}
+}
+
 static inline int follow_piece(struct itrace_reader *reader, const struct piece *piece, bool given)
 {
 	const struct run *run = &reader->decoder.run;
@@ -68,9 +89,11 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 
 	if (!stack)
 		return out_of_memory();
-	err = stack_arrive(&reader->stacks, stack, piece);
+	err = stack_arrive(&reader->stacks, stack, piece->known, piece->insns[0]->ip);
 	if (err)
 		return err;
+	if (piece->known->sp_source | stack->switching.kind)
+		follow_switching(&stack->switching, run, piece->known);
 
 	stack->last = (struct transfer){
 		.kind = TRANSFER_FLOW,

@@ -60,14 +60,20 @@ static bool is_listed(uint32_t id, const uint32_t *ids, size_t count)
 	return count;
 }
 
+static bool is_wanted(const struct itrace_selection *wanted, const struct itrace_thread *thread)
+{
+	bool has_pid = is_listed(thread->pid, wanted->pids, wanted->pid_count);
+	bool has_tid = is_listed(thread->tid, wanted->tids, wanted->tid_count);
+
+	if (wanted->pid_count && wanted->tid_count && !wanted->in_both_lists)
+		return has_pid || has_tid;
+	return (has_pid || !wanted->pid_count) && (has_tid || !wanted->tid_count);
+}
+
 static bool thread_passes(struct selector *selector, const struct itrace_thread *thread)
 {
-	const struct itrace_selection *wanted = &selector->wanted;
-
 	if (thread != selector->last_thread)
-		selector->thread_passed = !(wanted->pid_count + wanted->tid_count) ||
-					  is_listed(thread->pid, wanted->pids, wanted->pid_count) ||
-					  is_listed(thread->tid, wanted->tids, wanted->tid_count);
+		selector->thread_passed = is_wanted(&selector->wanted, thread);
 	selector->last_thread = thread;
 	return selector->thread_passed;
 }

@@ -298,6 +298,15 @@ Dwarf_Die *sources_unit_at(struct itrace_reader *reader, const struct itrace_obj
 	return &range->unit;
 }
 
+struct debug_info *sources_debug_info(struct itrace_reader *reader,
+				      const struct itrace_object *object, uint64_t *slide)
+{
+	const struct source *source = indexed_source_of(reader, object);
+
+	*slide = source ? source->slide : 0;
+	return source ? source->info : NULL;
+}
+
 static bool get_rows(const struct source *source, Dwarf_Die *unit, Dwarf_Lines **rows,
 		     size_t *count)
 {

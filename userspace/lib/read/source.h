@@ -21,6 +21,9 @@ void sources_destroy(struct sources *sources);
 /* The compilation unit that has the code at @address, or NULL. It lasts as long as the reader. */
 Dwarf_Die *sources_unit_at(struct itrace_reader *reader, const struct itrace_object *object,
 			   uint64_t address);
+/* NULL if the object has none. Its addresses are lower than the object's by *@slide. */
+struct debug_info *sources_debug_info(struct itrace_reader *reader,
+				      const struct itrace_object *object, uint64_t *slide);
 /* @name is as in the file table of @unit. NULL if that or @number is missing. */
 const struct itrace_line *sources_line(struct sources *sources, Dwarf_Die *unit, const char *name,
 				       int number);

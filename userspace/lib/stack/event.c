@@ -17,23 +17,44 @@ void stack_return_to_user(struct stacks *stacks, struct stack *stack)
 
 	if (stack->in_kernel)
 		resume(stacks, stack, &stack->syscall);
-	if (stack->returning_from_signal && stack->signals.count)
+	if (stack->returning_from_signal && stack->signals.count) {
 		resume(stacks, stack, &signals[--stack->signals.count]);
+		stack->left_handler = true;
+	}
 	stack->in_kernel = false;
 	stack->returning_from_signal = false;
 }
 
-static int follow_signal(struct stacks *stacks, struct stack *stack, uint64_t handler)
+static int follow_fault(struct stacks *stacks, struct stack *stack, struct itrace_event *event)
 {
-	struct interruption signal;
+	int err;
 
 	stack_return_to_user(stacks, stack);
+	err = stack_stop_at(stacks, stack, event->machine, event->fault.ip, true);
+	event->fault.code = stack->last.site;
+	return err;
+}
+
+static int follow_signal(struct stacks *stacks, struct stack *stack,
+			 const struct itrace_event *event)
+{
+	struct interruption signal;
+	int err = 0;
+
+	stack_return_to_user(stacks, stack);
+	/* What the handler interrupts is the target of the last branch. */
+	if (stack->last.kind > TRANSFER_FLOW && stack->last.kind != TRANSFER_SIGNAL)
+		err = stack_stop_at(stacks, stack, event->machine, stack->last.target, false);
+	if (err)
+		return err;
+	stack->switching.kind = SP_KEPT;
+	stack->left_handler = false;
 	/* So many handlers must have been left in some way that did not show. */
 	if (stack->signals.count == INTERRUPTIONS_MAX)
 		stack_reset(stacks, stack);
 	signal = (struct interruption){ stack->last, stack_frames(stack) };
 	stack->last.kind = TRANSFER_SIGNAL;
-	stack->last.target = handler;
+	stack->last.target = event->signal.handler;
 	return vector_append(&stack->signals, &signal, 1, sizeof(signal));
 }
 
@@ -58,15 +79,12 @@ static int inherit(struct stacks *stacks, struct stack *child, const struct stac
 	uint32_t frames = parent->in_kernel ? parent->syscall.frames : stack_frames(parent);
 
 	for (const struct frame *from = parent->bottom; frames--; from = from->callee) {
-		struct frame *frame = stack_push(stacks, child, from->function, &from->public);
+		struct origin origin = origin_of(from, true);
+		struct frame *frame = stack_push(stacks, child, from->function, &origin);
 
 		if (!frame)
 			return out_of_memory();
-		frame->public.resumed = true;
-		frame->awaited = from->awaited;
-		frame->slot = from->slot;
-		frame->landing = from->landing;
-		frame->hidden = from->hidden;
+		frame->state = from->state;
 	}
 	child->last = parent->in_kernel ? parent->syscall.last : parent->last;
 	return vector_append(&child->signals, parent->signals.items, parent->signals.count,
@@ -102,7 +120,14 @@ static void follow_start(struct stacks *stacks, struct stack *stack,
 	}
 }
 
-int stacks_follow_event(struct stacks *stacks, const struct itrace_event *event)
+/* Any of the process's coroutines may run unseen. */
+static void lose_track(struct stacks *stacks, struct stack *stack)
+{
+	stack_reset(stacks, stack);
+	parking_forget(&stacks->parking, stack->thread->pid);
+}
+
+int stacks_follow_event(struct stacks *stacks, struct itrace_event *event)
 {
 	struct stack *stack;
 
@@ -114,9 +139,13 @@ int stacks_follow_event(struct stacks *stacks, const struct itrace_event *event)
 	stack->announcing = false;
 
 	switch (event->type) {
+	case ITRACE_EVENT_MAP:
+		return stacks_add_map(stacks, event->pid, event->map);
+	case ITRACE_EVENT_FAULT:
+		return follow_fault(stacks, stack, event);
 	case ITRACE_EVENT_SIGNAL:
 		if (event->signal.handler > SPECIAL_HANDLER_MAX)
-			return follow_signal(stacks, stack, event->signal.handler);
+			return follow_signal(stacks, stack, event);
 		break;
 	case ITRACE_EVENT_SYSCALL:
 		follow_syscall(stacks, stack, event);
@@ -130,13 +159,19 @@ int stacks_follow_event(struct stacks *stacks, const struct itrace_event *event)
 		break;
 	case ITRACE_EVENT_LOST:
 		if (event->lost.reason != ITRACE_LOST_CHILD)
-			stack_reset(stacks, stack);
+			lose_track(stacks, stack);
 		break;
 	case ITRACE_EVENT_WINDOW:
+		lose_track(stacks, stack);
+		break;
 	case ITRACE_EVENT_EXEC:
 	case ITRACE_EVENT_STOP:
 	case ITRACE_EVENT_EXIT:
 		stack_reset(stacks, stack);
+		if (event->pid != event->tid)
+			break;
+		parking_forget(&stacks->parking, event->pid);
+		stacks_forget_maps(stacks, event->pid);
 		break;
 	default:
 		break;

@@ -4,27 +4,10 @@
  * evidence is return addresses, symbols, and in a step trace the addresses at
  * which calls and returns store and load. sysfs-docs/reference/symbols.md has the rules.
  */
-#include "lib/arch/arch.h"
-#include "lib/stack/stack.h"
+#include "lib/stack/arrival.h"
 
 /* How far under the top longjmp or the unwinder may be when it makes its jump */
 #define UNWINDER_DEPTH_MAX	3
-
-/* A thread's arrival at a block */
-struct arrival {
-	const struct arch *arch;	/* NULL if unknown */
-	struct stacks *stacks;
-	struct stack *stack;
-	const struct transfer *last;
-	struct known_block *block;
-	const struct itrace_location *location;
-	uint64_t ip;
-	uint32_t floor;		/* the user's frames while in the kernel, which are out of reach */
-};
-
-#define for_each_frame(frame, arrival)						\
-	for (struct frame *frame = (arrival)->stack->top;			\
-	     frame && frame->public.depth >= (arrival)->floor; frame = frame->caller)
 
 /* Code without a symbol begins a function wherever it is first seen to be entered. */
 static int make_entry(struct arrival *at)
@@ -45,7 +28,7 @@ static bool belongs(const struct arrival *at, const struct frame *frame)
 		function->object == at->location->object);
 }
 
-static int push_as(struct arrival *at, const struct itrace_frame *start)
+static int push_as(struct arrival *at, const struct origin *start)
 {
 	const struct function *function = at->block->owner ?:
 					  catalog_function(at->stacks->catalog, at->location);
@@ -55,28 +38,30 @@ static int push_as(struct arrival *at, const struct itrace_frame *start)
 	return 0;
 }
 
+/* Takes off @frame and its callees. Whatever its caller goes to next, it does from that site. */
 static void pop(struct arrival *at, const struct frame *frame)
 {
-	stack_cut(at->stacks, at->stack, frame->public.depth);
+	at->stack->last.site = frame->public.site;
+	at->stack->last.site_ip = frame->public.site_ip;
+	stack_cut(at->stacks, at->stack, frame->level);
 }
 
 /* The new frame takes over where @frame came from. */
 static int replace(struct arrival *at, const struct frame *frame, bool resumed, uint64_t hidden)
 {
-	struct itrace_frame start = frame->public;
+	struct origin start = origin_of(frame, resumed);
 	int err;
 
-	start.resumed = resumed;
 	pop(at, frame);
 	err = push_as(at, &start);
 	if (!err)
-		at->stack->top->hidden = hidden;
+		at->stack->top->state.hidden = hidden;
 	return err;
 }
 
 static int push(struct arrival *at, enum itrace_frame_kind kind, bool resumed)
 {
-	const struct itrace_frame start = {
+	const struct origin start = {
 		.kind = kind,
 		.resumed = resumed,
 		.site = at->last->site,
@@ -85,36 +70,36 @@ static int push(struct arrival *at, enum itrace_frame_kind kind, bool resumed)
 	const struct frame *top = at->stack->top;
 
 	/* Handlers and system calls nest only so far, and must be found again. */
-	if (stack_frames(at->stack) < ITRACE_STACK_MAX || kind == ITRACE_FRAME_SIGNAL ||
+	if (!top || top->tip->public.depth + 1 < ITRACE_STACK_MAX || kind == ITRACE_FRAME_SIGNAL ||
 	    kind == ITRACE_FRAME_KERNEL)
 		return push_as(at, &start);
-	return replace(at, top, resumed, top->hidden + (kind != ITRACE_FRAME_TAIL));
+	return replace(at, top, resumed, top->state.hidden + (kind != ITRACE_FRAME_TAIL));
 }
 
-/* Gives up on the frames within reach. */
-static int start_anew(struct arrival *at)
+int start_anew(struct arrival *at)
 {
 	bool in_kernel = at->stack->in_kernel;
 
-	stack_cut(at->stacks, at->stack, at->floor);
+	while (stack_frames(at->stack) > at->floor)
+		pop(at, at->stack->top);
 	if (!in_kernel)
 		at->stack->signals.count = 0;
 	return push(at, in_kernel ? ITRACE_FRAME_KERNEL : ITRACE_FRAME_FOUND,
 		    !at->block->is_entry);
 }
 
-/* Makes @frame the running one. Handlers above it have been jumped out of. */
-static void unwind_to(struct arrival *at, struct frame *frame)
+/* Handlers above @frame have been jumped out of. */
+void unwind_to(struct arrival *at, struct frame *frame)
 {
 	struct vector *signals = &at->stack->signals;
 	const struct interruption *all = signals->items;
 
 	if (frame != at->stack->top) {
-		stack_cut(at->stacks, at->stack, frame->public.depth + 1);
-		while (signals->count && all[signals->count - 1].frames > frame->public.depth)
+		pop(at, frame->callee);
+		while (signals->count && all[signals->count - 1].frames > frame->level)
 			signals->count--;
 	}
-	frame->awaited = 0;
+	frame->state.awaited = 0;
 }
 
 /* The frame that was called, of which the top may be a tail call */
@@ -129,26 +114,25 @@ static struct frame *chain_base(const struct arrival *at)
 
 static bool is_outermost(const struct arrival *at, const struct frame *frame)
 {
-	return frame->public.depth == at->floor;
+	return frame->level == at->floor;
 }
 
-static struct frame *find_caller(const struct arrival *at, uint64_t return_ip, uint64_t slot)
+struct frame *find_caller(const struct arrival *at, uint64_t return_ip, uint64_t slot)
 {
 	for_each_frame(frame, at) {
-		if (frame->awaited == return_ip && return_ip &&
-		    (!slot || !frame->slot || frame->slot == slot))
+		if (frame->state.awaited == return_ip && return_ip &&
+		    (!slot || !frame->state.slot || frame->state.slot == slot))
 			return frame;
 	}
 	return NULL;
 }
 
-/* Where a jump into the middle of a function goes on, if that function is on the stack */
-static struct frame *find_landing(const struct arrival *at)
+struct frame *find_landing(const struct arrival *at)
 {
 	struct frame *best = NULL;
 
 	for_each_frame(frame, at) {
-		if (frame->landing == at->ip && at->ip)
+		if (frame->state.landing == at->ip && at->ip)
 			return frame;
 	}
 	for_each_frame(frame, at) {
@@ -164,7 +148,7 @@ static struct frame *find_landing(const struct arrival *at)
 	return best;
 }
 
-static bool is_unwinding(const struct arrival *at)
+bool is_unwinding(const struct arrival *at)
 {
 	unsigned int left = UNWINDER_DEPTH_MAX;
 
@@ -213,10 +197,8 @@ static int replace_stub(struct arrival *at, const struct frame *stub)
 
 	if (err)
 		return err;
-	if (stub->public.kind != ITRACE_FRAME_TAIL || stub->hidden)
-		return replace(at, stub, false, stub->hidden);
-	at->stack->last.site = stub->public.site;
-	at->stack->last.site_ip = stub->public.site_ip;
+	if (stub->public.kind != ITRACE_FRAME_TAIL || stub->state.hidden)
+		return replace(at, stub, false, stub->state.hidden);
 	pop(at, stub);
 	return tail_call(at);
 }
@@ -230,7 +212,7 @@ static bool is_lazy_binding(const struct arrival *at, const struct frame *stub)
 		return false;
 	/* Where stubs are scattered it has a jump for each, to a common part. */
 	if (at->arch && at->arch->stubs_in_text)
-		return stub->binding || at->block->public.insns[0]->kind == ITRACE_INSN_JUMP;
+		return stub->state.binding || at->block->public.insns[0]->kind == ITRACE_INSN_JUMP;
 	if (at->location->symbol)
 		return false;
 	next = objects_symbol_after(&at->stacks->catalog->decoder->objects, at->location);
@@ -240,17 +222,17 @@ static bool is_lazy_binding(const struct arrival *at, const struct frame *stub)
 static int leave_stub(struct arrival *at, struct frame *stub)
 {
 	if (is_lazy_binding(at, stub)) {
-		stub->binding = true;
+		stub->state.binding = true;
 		return 0;
 	}
-	if (stub->binding)
+	if (stub->state.binding)
 		return make_entry(at) ?: push(at, ITRACE_FRAME_TAIL, false);
 	return replace_stub(at, stub);
 }
 
 static bool is_dynamic_linker(const struct frame *frame)
 {
-	return frame->public.kind == ITRACE_FRAME_TAIL && frame->caller && frame->caller->binding;
+	return frame->public.kind == ITRACE_FRAME_TAIL && frame->caller && frame->caller->state.binding;
 }
 
 static int follow_jump(struct arrival *at, bool indirect)
@@ -277,6 +259,7 @@ static int follow_jump(struct arrival *at, bool indirect)
 static void drop_dead_frames(struct arrival *at)
 {
 	const struct frame *top = at->stack->top;
+	struct transfer call = *at->last;
 	struct frame *live = NULL;
 
 	if (!at->last->slot || at->stack->in_kernel)
@@ -286,39 +269,52 @@ static void drop_dead_frames(struct arrival *at)
 
 		if (frame->public.kind == ITRACE_FRAME_TAIL)
 			continue;
-		if (frame->public.kind != ITRACE_FRAME_CALL || !caller->slot ||
-		    caller->slot > at->last->slot)
+		if (frame->public.kind != ITRACE_FRAME_CALL || !caller->state.slot ||
+		    caller->state.slot > at->last->slot)
 			break;
 		if (caller->function == top->function || !top->function->key.symbol)
 			live = caller;
 	}
-	if (live)
-		unwind_to(at, live);
+	if (!live)
+		return;
+	unwind_to(at, live);
+	at->stack->last = call;
 }
 
 static void note_call(struct arrival *at)
 {
 	drop_dead_frames(at);
-	at->stack->top->awaited = at->last->site_ip + at->last->site->length;
-	at->stack->top->slot = at->last->slot;
+	at->stack->top->state.awaited = at->last->site_ip + at->last->site->length;
+	at->stack->top->state.slot = at->last->slot;
 }
 
-static int return_to(struct arrival *at, struct frame *caller)
+int return_to(struct arrival *at, struct frame *caller)
 {
 	if (caller != at->stack->top && caller->callee->function->role == ROLE_SETJMP)
-		caller->landing = at->ip;
+		caller->state.landing = at->ip;
 	unwind_to(at, caller);
 	at->block->returned_to = true;
 	return follow_jump(at, false);
 }
 
+/* A retpoline's return is a jump, made by the frame that called it. */
+static int leave_retpoline(struct arrival *at, struct frame *caller)
+{
+	unwind_to(at, caller);
+	/* One that the compiler has put into the calling function stands for the callee too. */
+	if (caller->state.is_thunk && at->block->is_entry)
+		return replace_stub(at, caller);
+	return follow_jump(at, true);
+}
+
 static int follow_return(struct arrival *at)
 {
 	struct frame *top = at->stack->top, *frame, *base;
-	struct itrace_frame start;
+	struct origin start;
+	int result;
 
-	if (top->hidden)
-		return replace(at, top, true, top->hidden - 1);
+	if (top->state.hidden)
+		return replace(at, top, true, top->state.hidden - 1);
 	frame = find_caller(at, at->ip, at->last->slot);
 	if (frame)
 		return return_to(at, frame);
@@ -329,22 +325,21 @@ static int follow_return(struct arrival *at)
 	base = chain_base(at);
 	if (base->public.kind == ITRACE_FRAME_SIGNAL)
 		return replace(at, base, false, 0);
+	result = at->stack->in_kernel ? 0 : follow_stray_return(at, base);
+	if (result)
+		return MIN(result, 0);
 	if (is_outermost(at, base))
 		return start_anew(at);
-	/* A retpoline's return is a jump, made by the frame that called it. */
-	if (at->block->is_entry) {
-		unwind_to(at, base->caller);
-		return follow_jump(at, false);
-	}
+	if (at->block->is_entry || (base->state.is_thunk && base->function->role == ROLE_STUB))
+		return leave_retpoline(at, base->caller);
 	frame = find_landing(at);
 	if (frame) {
 		unwind_to(at, frame);
 		return 0;
 	}
-	/* Another stack, as of a coroutine. It goes under the function that switched to it. */
-	start = base->public;
+	/* The return address was changed. The callers are taken to be as they were. */
+	start = origin_of(base, true);
 	start.kind = ITRACE_FRAME_FOUND;
-	start.resumed = true;
 	pop(at, base);
 	return push_as(at, &start);
 }
@@ -398,6 +393,9 @@ static int find_place(struct arrival *at)
 	/* A context switch ends inside a callee, and a library that is left out may switch too. */
 	if (at->stack->in_kernel || at->stack->top->function->role == ROLE_STUB)
 		return push(at, ITRACE_FRAME_FOUND, true);
+	/* A fault in code that is left out */
+	if (branched && !at->block->insns[0].public.length)
+		return push(at, ITRACE_FRAME_FOUND, true);
 	return start_anew(at);
 }
 
@@ -409,37 +407,71 @@ static bool enters_handler(const struct arrival *at)
 	       (at->arch && at->arch->calls_handlers && object && !strcmp(object->path, "[vdso]"));
 }
 
+static int follow_call(struct arrival *at)
+{
+	const struct frame *top = at->stack->top;
+	bool is_thunk = top->function == at->block->owner && !at->block->is_entry &&
+			at->location->symbol;
+	int err = top->function->role == ROLE_SCHEDULER && top->caller ? enter_scheduler(at) : 0;
+
+	if (err)
+		return err;
+	note_call(at);
+	err = make_entry(at) ?: push(at, ITRACE_FRAME_CALL, false);
+	if (!err)
+		at->stack->top->state.is_thunk = is_thunk;
+	return err;
+}
+
+/* A handler has made the interrupted code call a function, as Go's does to preempt or panic. */
+static int follow_injected_call(struct arrival *at)
+{
+	at->stack->top->state.awaited = at->last->target;
+	at->stack->top->state.slot = 0;
+	return push(at, ITRACE_FRAME_CALL, false);
+}
+
 static int follow_transfer(struct arrival *at)
 {
-	if (at->last->kind == TRANSFER_SIGNAL && enters_handler(at))
+	enum transfer_kind kind = at->last->kind;
+
+	if (kind == TRANSFER_SIGNAL && enters_handler(at))
 		return make_entry(at) ?: push(at, ITRACE_FRAME_SIGNAL, false);
 	if (stack_frames(at->stack) == at->floor)
 		return start_anew(at);
 	if (at->last->target != at->ip)
-		return find_place(at);
+		return at->stack->left_handler && kind == TRANSFER_FLOW && at->block->is_entry ?
+		       follow_injected_call(at) : find_place(at);
+	if (at->stack->switching.kind && !at->stack->in_kernel &&
+	    (kind == TRANSFER_RETURN || kind == TRANSFER_JUMP_INDIRECT)) {
+		int result = follow_switch(at);
 
-	switch (at->last->kind) {
+		if (result)
+			return MIN(result, 0);
+	}
+
+	switch (kind) {
 	case TRANSFER_CALL:
-		note_call(at);
-		return make_entry(at) ?: push(at, ITRACE_FRAME_CALL, false);
+		return follow_call(at);
 	case TRANSFER_RETURN:
 		return follow_return(at);
 	default:
-		return follow_jump(at, at->last->kind == TRANSFER_JUMP_INDIRECT);
+		return follow_jump(at, kind == TRANSFER_JUMP_INDIRECT);
 	}
 }
 
-int stack_change(struct stacks *stacks, struct stack *stack, const struct piece *piece)
+int stack_change(struct stacks *stacks, struct stack *stack, struct known_block *block, uint64_t ip)
 {
-	struct known_block *block = piece->known;
+	const struct itrace_insn *insn = &block->insns[0].public;
+	bool leaves_switching = stack->last.kind > TRANSFER_JUMP || stack->last.target != ip;
 	struct arrival at = {
-		.arch = arch_of(piece->insns[0]->machine),
+		.arch = arch_of(insn->machine),
 		.stacks = stacks,
 		.stack = stack,
 		.last = &stack->last,
 		.block = block,
 		.location = location_of(block),
-		.ip = piece->insns[0]->ip,
+		.ip = ip,
 	};
 	int err;
 
@@ -448,7 +480,7 @@ int stack_change(struct stacks *stacks, struct stack *stack, const struct piece 
 		if (!block->owner)
 			return out_of_memory();
 	}
-	if (!(piece->insns[0]->flags & ITRACE_BLOCK_KERNEL)) {
+	if (!(insn->flags & ITRACE_BLOCK_KERNEL)) {
 		stack_return_to_user(at.stacks, stack);
 	} else if (!stack->in_kernel) {
 		stack->in_kernel = true;
@@ -458,6 +490,9 @@ int stack_change(struct stacks *stacks, struct stack *stack, const struct piece 
 	at.floor = stack->in_kernel ? stack->syscall.frames : 0;
 
 	err = follow_transfer(&at);
+	stack->left_handler = false;
+	if (leaves_switching)
+		stack->switching.kind = SP_KEPT;
 	if (!err && !block->owner && !stack->top->function->key.symbol)
 		block->owner = stack->top->function;
 	return err;

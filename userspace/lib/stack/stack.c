@@ -26,30 +26,101 @@ struct stack *stacks_switch(struct stacks *stacks, const struct itrace_thread *t
 	return *stack;
 }
 
-struct frame *stack_push(struct stacks *stacks, struct stack *stack,
-			 const struct function *function, const struct itrace_frame *start)
+/* Only the part that inlined frames have too is set. */
+static struct frame *add_frame(struct stacks *stacks, struct frame *outer,
+			       const struct itrace_function *function, const struct origin *origin)
 {
 	struct frame *frame = stacks->spare ?: calloc(1, sizeof(*frame));
-	struct frame *caller = stack->top;
 
 	if (!frame)
 		return NULL;
-	stacks->spare = frame->callee;
-	*frame = (struct frame){
-		.public = {
-			.size = sizeof(frame->public),
-			.caller = caller ? &caller->public : NULL,
-			.function = &function->public,
-			.kind = start->kind,
-			.depth = stack_frames(stack),
-			.resumed = start->resumed,
-			.site = caller ? start->site : NULL,
-			.site_ip = caller ? start->site_ip : 0,
-			.notes = frame->notes,
-		},
-		.caller = caller,
+	stacks->spare = frame->inner;
+	frame->public = (struct itrace_frame){
+		.size = sizeof(frame->public),
+		.caller = outer ? &outer->public : NULL,
 		.function = function,
+		.kind = origin->kind,
+		.depth = outer ? outer->public.depth + 1 : 0,
+		.resumed = origin->resumed,
+		.site = outer ? origin->site : NULL,
+		.site_ip = outer ? origin->site_ip : 0,
+		.notes = frame->notes,
 	};
+	memset(frame->paths, 0, sizeof(frame->paths));
+	memset(frame->notes, 0, sizeof(frame->notes));
+	if (outer)
+		outer->inner = frame;
+	return frame;
+}
+
+static void recycle(struct stacks *stacks, struct frame *frame)
+{
+	frame->inner = stacks->spare;
+	stacks->spare = frame;
+}
+
+/* Takes off the innermost frame, and returns the next. */
+static struct frame *remove_frame(struct stacks *stacks, struct stack *stack, struct frame *frame)
+{
+	struct frame *outer = (struct frame *)frame->public.caller;
+
+	if (frame != stack->entered) {
+		recycle(stacks, frame);
+		return outer;
+	}
+	stack->entered = outer;
+	frame->inner = NULL;
+	if (stacks->leaving)
+		stacks->last_leaving->inner = frame;
+	else
+		stacks->leaving = frame;
+	stacks->last_leaving = frame;
+	return outer;
+}
+
+int stack_set_inlined(struct stacks *stacks, struct stack *stack,
+		      const struct itrace_inlined *inlined, uint64_t address)
+{
+	struct origin origin = { .kind = ITRACE_FRAME_INLINED };
+	struct frame *host = stack->top, *frame;
+	int err;
+
+	while (host->tip != host && (!inlined || host->tip->public.inlined->depth > inlined->depth))
+		host->tip = remove_frame(stacks, stack, host->tip);
+	if (host->tip->public.inlined == inlined)
+		return 0;
+	err = stack_set_inlined(stacks, stack, inlined->caller, address);
+	if (err || host->tip->public.depth + 1 >= ITRACE_STACK_MAX)
+		return err;
+	origin.resumed = address != inlined->entry;
+	frame = add_frame(stacks, host->tip, inlined->function, &origin);
+	if (!frame)
+		return out_of_memory();
+	frame->public.inlined = inlined;
+	host->tip = frame;
+	return 0;
+}
+
+struct frame *stack_push(struct stacks *stacks, struct stack *stack,
+			 const struct function *function, const struct origin *origin)
+{
+	const struct itrace_inlined *inlined = NULL;
+	struct frame *caller = stack->top, *frame;
+
+	/* A cold part has the inlined frames of its own addresses, those that led to it too. */
+	if (origin->site && !(origin->kind == ITRACE_FRAME_TAIL && function->public.cold))
+		inlined = catalog_inlined_of(stacks->catalog, origin->site);
+	if (caller && caller->tip->public.inlined != inlined &&
+	    stack_set_inlined(stacks, stack, inlined, 0))
+		return NULL;
+	frame = add_frame(stacks, caller ? caller->tip : NULL, &function->public, origin);
+	if (!frame)
+		return NULL;
+	frame->caller = caller;
+	frame->tip = frame;
+	frame->level = stack_frames(stack);
+	frame->function = function;
+	frame->state = (struct frame_state){};
 	if (caller)
 		caller->callee = frame;
 	else
@@ -58,29 +129,15 @@ struct frame *stack_push(struct stacks *stacks, struct stack *stack,
 	return frame;
 }
 
-static void recycle(struct stacks *stacks, struct frame *frame)
-{
-	frame->callee = stacks->spare;
-	stacks->spare = frame;
-}
-
 void stack_cut(struct stacks *stacks, struct stack *stack, uint32_t frames)
 {
 	while (stack_frames(stack) > frames) {
-		struct frame *frame = stack->top;
+		struct frame *host = stack->top;
 
-		stack->top = frame->caller;
-		if (frame != stack->entered) {
-			recycle(stacks, frame);
-			continue;
-		}
-		stack->entered = frame->caller;
-		frame->callee = NULL;
-		if (stacks->leaving)
-			stacks->last_leaving->callee = frame;
-		else
-			stacks->leaving = frame;
-		stacks->last_leaving = frame;
+		while (host->tip != host)
+			host->tip = remove_frame(stacks, stack, host->tip);
+		stack->top = host->caller;
+		remove_frame(stacks, stack, host);
 	}
 }
 
@@ -105,12 +162,12 @@ int stacks_emit(struct stacks *stacks, struct itrace_event *event)
 
 	if (frame) {
 		event->type = ITRACE_EVENT_LEAVE;
-		stacks->leaving = frame->callee;
+		stacks->leaving = frame->inner;
 		/* Nothing is pushed before the next event. */
 		recycle(stacks, frame);
 	} else {
 		event->type = ITRACE_EVENT_ENTER;
-		frame = stack->entered ? stack->entered->callee : stack->bottom;
+		frame = stack->entered ? stack->entered->inner : stack->bottom;
 		stack->entered = frame;
 	}
 	event->frame = &frame->public;
@@ -135,7 +192,7 @@ bool stacks_end_one(struct stacks *stacks)
 static void free_frames(struct frame *frame)
 {
 	while (frame) {
-		struct frame *next = frame->callee;
+		struct frame *next = frame->inner;
 
 		free(frame);
 		frame = next;
@@ -154,6 +211,8 @@ void stacks_destroy(struct stacks *stacks)
 	free_frames(stacks->leaving);
 	free_frames(stacks->spare);
 	itrace_table_clear(&stacks->paths);
+	parking_destroy(&stacks->parking);
+	stacks_destroy_maps(stacks);
 }
 
 static const struct itrace_path *add_path(struct itrace_table *paths, const struct path_key *key)

@@ -1,30 +1,59 @@
 /* SPDX-License-Identifier: LGPL-2.1 */
 /*
  * Each thread's shadow stack. stack.c keeps the frames and gives their events,
- * flow.c reads calls, jumps and returns, and event.c the rest.
+ * flow.c reads calls, jumps and returns, switch.c those that change stacks, and
+ * event.c the rest.
  */
 #ifndef LIB_STACK_STACK_H
 #define LIB_STACK_STACK_H
 
+#include "lib/arch/arch.h"
 #include "lib/decode/catalog.h"
+#include "lib/stack/parked.h"
 
 #define INTERRUPTIONS_MAX	64
 #define HEIRS_MAX		256
+#define SWITCH_LOADS		24
 
-struct frame {
-	struct itrace_frame public;
-	struct frame *caller;
-	struct frame *callee;	/* once it is popped: the next in its list */
-	const struct function *function;
+/* How a frame began, as in struct itrace_frame */
+struct origin {
+	enum itrace_frame_kind kind;
+	bool resumed;
+	const struct itrace_insn *site;
+	uint64_t site_ip;
+};
+
+struct frame_state {
 	/* While a call of its own is open: where that returns to, and where the address is kept */
 	uint64_t awaited;
 	uint64_t slot;		/* 0 if unknown, as in a branch trace */
 	uint64_t landing;	/* where its last call of setjmp returned to */
 	uint64_t hidden;	/* calls whose place it has taken at ITRACE_STACK_MAX */
 	bool binding;		/* a stub on its way to the dynamic linker */
+	bool is_thunk;		/* called from within its own function, as a retpoline is */
+};
+
+struct frame {
+	struct itrace_frame public;
+	struct frame *inner;	/* whose public caller it is; once popped, the next in its list */
 	const struct itrace_path *paths[2];	/* without and with sites */
 	uint64_t notes[ITRACE_FRAME_NOTES];
+
+	/* The rest passes over inlined frames, and is not set in them. */
+	struct frame *caller;
+	struct frame *callee;
+	struct frame *tip;	/* the innermost that is inlined in it, or else itself */
+	uint32_t level;
+	const struct function *function;
+	struct frame_state state;
 };
+
+static inline struct origin origin_of(const struct frame *frame, bool resumed)
+{
+	return (struct origin){
+		frame->public.kind, resumed, frame->public.site, frame->public.site_ip
+	};
+}
 
 enum transfer_kind {
 	TRANSFER_NONE,		/* nothing is known */
@@ -51,9 +80,17 @@ struct interruption {
 	uint32_t frames;
 };
 
+/* What a function has done since it loaded the stack pointer */
+struct switching {
+	enum sp_source kind;	/* SP_KEPT if it has not */
+	uint64_t ticket;	/* the address that it came from, or 0 */
+	unsigned int load_count;
+	uint64_t loads[SWITCH_LOADS];	/* the latest ones' addresses */
+};
+
 struct stack {
 	const struct itrace_thread *thread;
-	struct frame *top;
+	struct frame *top;	/* the innermost that is not inlined */
 	struct frame *bottom;
 	struct frame *entered;	/* the innermost that has had its ENTER event */
 	bool announcing;	/* an instruction is about to be given */
@@ -63,6 +100,11 @@ struct stack {
 	struct interruption syscall;
 	bool returning_from_signal;
 	struct vector signals;	/* of struct interruption, innermost last */
+	bool left_handler;	/* by sigreturn, and has not arrived yet */
+
+	uint64_t ticket;	/* of the switch to this stack */
+	bool unsettled;		/* it is the top of a parked one, but several could be meant */
+	struct switching switching;
 };
 
 /* A forked child that has not started yet */
@@ -83,6 +125,8 @@ struct stacks {
 	struct heir heirs[HEIRS_MAX];
 	size_t next_heir;
 	struct itrace_table paths;
+	struct parking parking;
+	struct table processes;	/* their maps, by pid */
 };
 
 void stacks_destroy(struct stacks *stacks);
@@ -96,14 +140,18 @@ static inline struct stack *stack_of(struct stacks *stacks, const struct itrace_
 	return stack && stack->thread == thread ? stack : stacks_switch(stacks, thread);
 }
 
+/* Those that are not inlined, here and wherever else frames are counted */
 static inline uint32_t stack_frames(const struct stack *stack)
 {
-	return stack->top ? stack->top->public.depth + 1 : 0;
+	return stack->top ? stack->top->level + 1 : 0;
 }
 
-/* @start gives the frame's kind, site and whether it is resumed. NULL if out of memory. */
+/* NULL if out of memory */
 struct frame *stack_push(struct stacks *stacks, struct stack *stack,
-			 const struct function *function, const struct itrace_frame *start);
+			 const struct function *function, const struct origin *origin);
+/* Makes the top's inlined frames those of @inlined, for an arrival at the linked @address. */
+int stack_set_inlined(struct stacks *stacks, struct stack *stack,
+		      const struct itrace_inlined *inlined, uint64_t address);
 /* Pops until no more than @frames are left. */
 void stack_cut(struct stacks *stacks, struct stack *stack, uint32_t frames);
 /* Forgets all that is known of the thread. */
@@ -114,7 +162,7 @@ static inline bool stacks_have_event(const struct stacks *stacks)
 {
 	const struct stack *stack = stacks->current;
 
-	return stacks->leaving || (stack && stack->announcing && stack->entered != stack->top);
+	return stacks->leaving || (stack && stack->announcing && stack->entered != stack->top->tip);
 }
 
 /* Makes @event the next LEAVE or ENTER. Returns 1. */
@@ -138,21 +186,34 @@ static inline enum transfer_kind transfer_kind(const struct insn *branch, uint64
 	}
 }
 
-int stack_change(struct stacks *stacks, struct stack *stack, const struct piece *piece);
+int stack_change(struct stacks *stacks, struct stack *stack, struct known_block *block,
+		 uint64_t ip);
 
-/* Brings the stack up to date for the first instruction of @piece. */
+/* Brings the stack up to date for the first instruction of @block, which is at @ip. */
 static inline int stack_arrive(struct stacks *stacks, struct stack *stack,
-			       const struct piece *piece)
+			       struct known_block *block, uint64_t ip)
 {
-	if (stack->last.kind < TRANSFER_CALL && stack->last.target == piece->insns[0]->ip &&
-	    stack->top && stack->top->function == piece->known->owner)
-		return 0;
-	return stack_change(stacks, stack, piece);
+	int err = 0;
+
+	if (stack->last.kind >= TRANSFER_JUMP_INDIRECT || stack->last.target != ip || !stack->top ||
+	    stack->top->function != block->owner)
+		err = stack_change(stacks, stack, block, ip);
+	if (err || stack->top->tip->public.inlined == block->inlined)
+		return err;
+	return stack_set_inlined(stacks, stack, block->inlined, location_of(block)->address);
 }
+
+/* Likewise for an instruction that did not run, which becomes the last site. */
+int stack_stop_at(struct stacks *stacks, struct stack *stack, uint16_t machine, uint64_t ip,
+		  bool faulted);
+/* The maps in which it looks for that instruction */
+int stacks_add_map(struct stacks *stacks, uint32_t pid, const struct itrace_map *map);
+void stacks_forget_maps(struct stacks *stacks, uint32_t pid);
+void stacks_destroy_maps(struct stacks *stacks);
 
 /* Ends the system call that the thread was in, if any, and what that has ended. */
 void stack_return_to_user(struct stacks *stacks, struct stack *stack);
-int stacks_follow_event(struct stacks *stacks, const struct itrace_event *event);
+int stacks_follow_event(struct stacks *stacks, struct itrace_event *event);
 
 /* As itrace_path_of() and itrace_path_at() */
 const struct itrace_path *stacks_path_of(struct stacks *stacks, const struct itrace_frame *frame,

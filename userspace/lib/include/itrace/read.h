@@ -23,6 +23,8 @@ struct itrace_reader;
 #define ITRACE_READ_BLOCKS	(1 << 2)
 /* Keep each thread's call stack, and give ENTER and LEAVE events: see <itrace/stack.h>. */
 #define ITRACE_READ_STACKS	(1 << 3)
+/* With that: inlined calls have no frames, and do not end blocks. Faster. */
+#define ITRACE_READ_NO_INLINED	(1 << 4)
 
 struct itrace_options {
 	size_t size;		/* sizeof(struct itrace_options) */
@@ -97,6 +99,7 @@ struct itrace_insn {
 
 /*
  * Consecutive instructions of one function, of which only the last may branch.
+ * With inlined frames they are also of one inlined call.
  * Blocks may overlap, so add up their counts by instruction.
  */
 struct itrace_block {
@@ -240,6 +243,8 @@ struct itrace_event {
 		struct {
 			uint64_t ip;
 			uint64_t address;
+			/* With stacks, one of length 0 to ask for the place's names; else NULL */
+			const struct itrace_insn *code;
 		} fault;
 		struct {
 			uint64_t ip;

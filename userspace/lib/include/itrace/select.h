@@ -12,7 +12,7 @@ extern "C" {
 /* An instruction is given if it passes every test. A field that is 0 tests nothing. */
 struct itrace_selection {
 	size_t size;		/* sizeof(struct itrace_selection) */
-	/* A thread passes if it is in either list. */
+	/* A thread passes if it is in either list, but see @in_both_lists. */
 	const uint32_t *pids;
 	size_t pid_count;
 	const uint32_t *tids;
@@ -24,6 +24,8 @@ struct itrace_selection {
 	/* Of the instructions that pass the tests above, in the order of reading */
 	uint64_t skip;
 	uint64_t count;
+	/* Not 0: a thread must be in each of the lists that is not empty. */
+	uint64_t in_both_lists;
 };
 
 /*

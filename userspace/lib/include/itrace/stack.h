@@ -5,11 +5,13 @@
  * With ITRACE_READ_STACKS, a frame's ENTER event comes before the first
  * instruction that is given in it or under it, and its LEAVE after the last.
  * In each thread they nest, and by the end of the trace all have been left.
+ * A coroutine's frames are left when it gives way, and entered again, as
+ * resumed ones, when it goes on.
  */
 #ifndef ITRACE_STACK_H
 #define ITRACE_STACK_H
 
-#include <itrace/names.h>
+#include <itrace/source.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,7 +21,10 @@ extern "C" {
 #define ITRACE_STACK_MAX	4096
 #define ITRACE_FRAME_NOTES	8
 
-/* A symbol, or else code without one from where it was called. Lives as long as the reader. */
+/*
+ * A symbol, or else code without one from where it was called, or else all the
+ * inlined copies of a function in one object. Lives as long as the reader.
+ */
 struct itrace_function {
 	size_t size;
 	size_t index;		/* counts from 0 in order of appearance */
@@ -27,7 +32,31 @@ struct itrace_function {
 	const struct itrace_object *object;	/* NULL if none */
 	const struct itrace_symbol *symbol;	/* NULL if none */
 	uint64_t address;	/* of its entry: as linked if that is known, else as it ran */
+	const char *linkage_name;	/* @name before it was demangled */
+	const struct itrace_line *declared;	/* of an inlined one, if known; else NULL */
+	bool inlined;		/* then it has no symbol, and @address is in one of the copies */
+	bool cold;		/* a part that the compiler has moved out of its caller */
 };
+
+/* One copy of an inlined function. Lives as long as the reader. */
+struct itrace_inlined {
+	size_t size;
+	const struct itrace_inlined *caller;	/* NULL if its caller is not inlined */
+	const struct itrace_function *function;
+	const struct itrace_line *line;		/* of the call, or NULL */
+	uint64_t entry;		/* as linked */
+	uint32_t depth;		/* 0 if it has no @caller */
+};
+
+/*
+ * The innermost inlined call that holds some code, or NULL. They need no stacks,
+ * but the files that lines need. The first keeps its answer with the instruction.
+ */
+const struct itrace_inlined *itrace_inlined_of(struct itrace_reader *reader,
+					       const struct itrace_insn *insn);
+const struct itrace_inlined *itrace_inlined_at(struct itrace_reader *reader,
+					       const struct itrace_object *object,
+					       uint64_t address);
 
 enum itrace_frame_kind {
 	ITRACE_FRAME_CALL,
@@ -35,6 +64,7 @@ enum itrace_frame_kind {
 	ITRACE_FRAME_SIGNAL,	/* a handler, and then the code that returns from it */
 	ITRACE_FRAME_KERNEL,	/* the outermost that is known of a system call */
 	ITRACE_FRAME_FOUND,	/* what led to it is not in the trace */
+	ITRACE_FRAME_INLINED,	/* it has no site */
 };
 
 /* Lasts from its ENTER event to its LEAVE. */
@@ -44,13 +74,17 @@ struct itrace_frame {
 	const struct itrace_function *function;
 	enum itrace_frame_kind kind;
 	uint32_t depth;		/* 0 if it has no caller */
-	/* No call of its own began it: it was running already, or was inherited in a fork. */
+	/*
+	 * No call of its own began it: it was running already, was inherited in a
+	 * fork, or is inlined and was not reached at its entry.
+	 */
 	bool resumed;
 	/* The caller's last instruction before it, as from itrace_block_at(), or NULL */
 	const struct itrace_insn *site;
 	uint64_t site_ip;	/* where that instruction is in this process */
 	/* ITRACE_FRAME_NOTES words for your own use, such as costs at ENTER. At first 0. */
 	uint64_t *notes;
+	const struct itrace_inlined *inlined;	/* NULL unless it is ITRACE_FRAME_INLINED */
 };
 
 /* The innermost frame of the current event's thread, or NULL. Never NULL at an instruction. */
