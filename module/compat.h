@@ -222,6 +222,11 @@ static inline bool itrace_arm64_key_allows(pte_t pte, bool write, bool execute)
 #define rdmsrq(msr, value)		rdmsrl(msr, value)
 #endif
 
+/* <asm/processor.h> used to bring cpuid_count() along. */
+#if !ITRACE_HAS_CPUID_COUNT
+#include <asm/cpuid/api.h>
+#endif
+
 #ifdef x86_task_fpu
 #define itrace_x86_task_fpu(task)	x86_task_fpu(task)
 #elif ITRACE_HAS_TASK_FPU_FUNCTION

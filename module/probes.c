@@ -101,6 +101,7 @@ TYPE(ONE_PERF_CONTEXT, *MEMBER(task_struct, perf_event_ctxp),
 #endif
 
 #ifdef CONFIG_X86
+NAME(CPUID_COUNT, cpuid_count);
 NAME(PCPU_HOT, pcpu_hot);
 NAME(TASK_FPU_FUNCTION, x86_task_fpu);
 FORM(IRQ_COUNTS, DECLARED(irq_stat.counts[IRQ_COUNT_NMI]), DECLARED(irq_stat.__nmi_count));
