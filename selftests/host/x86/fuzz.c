@@ -65,6 +65,14 @@ static void check_decode(const u8 *code, size_t size, bool long_mode, const stru
 	for (unsigned int i = 0; i < accesses.count; i++)
 		assert(accesses.list[i].size && accesses.list[i].size <= 108);	/* fsave */
 
+	if (insn.lanes.kind) {
+		x86_lane_accesses(&insn, 0, 0, input->gpr[X86_RAX], input->gpr, &accesses);
+		assert(!accesses.unknown && accesses.count <= insn.lanes.count);
+		for (unsigned int i = 0; i < accesses.count; i++)
+			assert(accesses.list[i].size && accesses.list[i].size <= insn.memory_size);
+	}
+	assert(!(x86_high_gprs(&insn) & 0xff));
+
 	if (x86_rep_supported(&insn))
 		assert(x86_rep_advance(&m.host.cpu, &insn, input->budget) <=
 		       input->budget + 2U * ITRACE_WALK_COST);

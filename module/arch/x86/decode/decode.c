@@ -482,7 +482,7 @@ static void describe_vector(const struct parser *p, unsigned int width)
 
 	if (rule & BY_SIGNS || shape == SHAPE_INDEXED || (p->opmask && shape != SHAPE_WHOLE))
 		describe_lanes(p, rule, element_size);
-	if (p->broadcast && width >= WIDTH_WIDEN)
+	if (p->broadcast && width >= WIDTH_WIDEN && shape != SHAPE_PACKED)
 		insn->memory_size = element_size;
 	/* A one-byte displacement counts operands. */
 	if (insn->encoding == X86_EVEX && p->modrm >> 6 == 1)
