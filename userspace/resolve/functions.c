@@ -6,8 +6,6 @@
 #include "resolve/boundary.h"
 #include "resolve/functions.h"
 
-const char unnamed_function[] = "";
-
 static void add_function(struct vector *found, const struct wanted_name *wanted,
 			 struct symbol function, uint64_t end)
 {
@@ -28,11 +26,15 @@ static void find_stubs(struct vector *found, struct image *image, const struct w
 	cursor = cursor_over((struct bytes){ encoded.items, encoded.count });
 	check(symtab_parse(&table, &cursor));
 	for_each_item(stub, &table.symbols) {
-		struct symbol function = { .address = stub->address, .entry = stub->address,
-					   .name = STUB_SUFFIX };
+		struct symbol function = {
+			.address = stub->address, .entry = stub->address, .name = stub->name,
+		};
 
-		if (symbol_is(&(struct symbol){ .name = stub->name }, wanted))
-			add_function(found, wanted, function, stub->address + stub->length);
+		if (!symbol_is(&function, wanted))
+			continue;
+		/* The table's names do not last. */
+		function.name = STUB_SUFFIX;
+		add_function(found, wanted, function, stub->address + stub->length);
 	}
 	symtab_destroy(&table);
 	free(encoded.items);
@@ -80,7 +82,7 @@ static void find_unnamed(struct vector *found, struct image *image, uint64_t off
 			.address = address,
 			.size = end ? end - address : 0,
 			.entry = address,
-			.name = unnamed_function,
+			.name = "",
 			.exported = true,
 		};
 	}

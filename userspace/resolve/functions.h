@@ -5,10 +5,10 @@
 
 #include "resolve/symbols.h"
 
-/* The name of one that was asked for as OBJECT+0xOFFSET. Its size is 0 if unknown. */
-extern const char unnamed_function[];
-
-/* Appends struct symbol to @found, with labels given a size. @version may be NULL. */
+/*
+ * Appends struct symbol to @found, with labels given a size. @version may be NULL. One that
+ * was asked for as OBJECT+0xOFFSET has an empty name, and the size 0 if that is unknown.
+ */
 void functions_find(struct vector *found, struct image *image, const struct wanted_name *wanted,
 		    const char *version);
 

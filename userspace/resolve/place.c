@@ -245,7 +245,7 @@ static int place_copies(struct vector *lines, const struct rule *rule, struct im
 static int place_function(struct vector *lines, const struct rule *rule, struct image *image,
 			  const struct symbol *function)
 {
-	bool is_named = function->name != unnamed_function;
+	bool is_named = *function->name;
 	uint64_t place = function->entry;
 
 	if (function->kind == SYMBOL_INDIRECT)

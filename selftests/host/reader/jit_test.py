@@ -66,6 +66,26 @@ class Jit(Case):
         path.unlink()
         self.assertEqual(self.symbols(recording), ["first", "with spaces, too", None, None])
 
+    def test_dump_of_an_earlier_process_is_not_used(self) -> None:
+        trace = process(e.visits([0x1000], 1), os.getpid())
+        path = self.write(f"jit-{os.getpid()}.dump", dump(load(0, 0x1000, "a")))
+        self.assertEqual(self.symbols(self.pack(trace)), ["a"])
+        os.utime(path, (1, 1))
+        self.assertEqual(self.symbols(self.pack(trace)), [None])
+
+    def test_parent_that_only_proc_tells_of(self) -> None:
+        self.write(f"perf-{os.getpid()}.map", b"1000 1 inherited")
+        reading, writing = os.pipe()
+        pid = os.fork()
+        if not pid:
+            os.close(writing)
+            os._exit(len(os.read(reading, 1)))
+        self.addCleanup(os.waitpid, pid, 0)
+        for end in reading, writing:
+            self.addCleanup(os.close, end)
+        self.assertEqual(self.symbols(self.pack(process(e.visits([0x1000], 1), pid))),
+                         ["inherited"])
+
     def test_section_of_earlier_releases(self) -> None:
         table = e.symbol_table([(0x1000, 8, b"old")])
         parts = [(e.CHUNKS, 1, process(e.visits([0x1007, 0x1008], 1))), (JIT_TABLE, PID, table)]

@@ -23,7 +23,7 @@ static const char help[] =
 	"      --on-full wait|drop|overwrite\n"
 	"                          what a task does when its buffer is full (default: wait)\n"
 	"\n"
-	"What to trace. Those that name something can be repeated, and take NAME@OBJECT:\n"
+	"What to trace. Those that name something can be repeated; globs and NAME@OBJECT work:\n"
 	"      --function NAME     from each entry of NAME to its return, callees included\n"
 	"      --start EVENT       from sym:NAME, sdt:PROVIDER:NAME, addr:0x... or app\n"
 	"      --stop EVENT        up to, but not including, such an event\n"

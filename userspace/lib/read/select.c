@@ -104,6 +104,9 @@ static bool object_matches(const struct selector *selector, const struct itrace_
 	if (!strcmp(object->path, name) || !strcmp(basename(object->path), name) ||
 	    (selector->real_path && !strcmp(object->path, selector->real_path)))
 		return true;
+	/* Without a wildcard, a program's name is not to be the stem of its plug-in's too. */
+	if (!strpbrk(name, "*?[") && strncmp(name, "lib", 3) != 0 && !strstr(name, ".so"))
+		return false;
 	/* A format that is of one object takes the first that a stem or a glob fits. */
 	return object_name_is(object->path, name) &&
 	       (!selector->wants_program || !selector->object || object == selector->object);

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include <limits.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/record/jit_process.h"
 #include "lib/symbols/elf_file.h"
 
 /* Of /proc/PID/stat, counted as proc(5) does */
-enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_FLAGS = 9, FIELD_STACK = 28, FIELDS };
+enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_FLAGS = 9, FIELD_START = 22, FIELD_STACK = 28, FIELDS };
 #define PF_FORKNOEXEC	0x40
 
 struct jit_process *jit_process_get(struct itrace_table *processes, uint32_t pid)
@@ -16,7 +17,7 @@ struct jit_process *jit_process_get(struct itrace_table *processes, uint32_t pid
 						       sizeof(*process));
 
 	if (process && !process->sightings)
-		process->owner = (struct jit_owner){ pid, ANY_USER, OWN_ROOT, NULL, NULL };
+		process->owner = (struct jit_owner){ .pid = pid, .user = ANY_USER, .root = OWN_ROOT };
 	return process;
 }
 
@@ -100,16 +101,21 @@ static void read_stat(uint32_t pid, uint64_t fields[FIELDS])
 	fclose(file);
 }
 
-/* An orphan's new parent has another stack. */
-static uint32_t find_original(uint32_t pid)
+static void read_origin(struct jit_process *process)
 {
 	uint64_t own[FIELDS] = {}, parents[FIELDS] = {};
+	struct timespec uptime;
 
-	read_stat(pid, own);
-	if (!(own[FIELD_FLAGS] & PF_FORKNOEXEC) || !own[FIELD_STACK])
-		return 0;
-	read_stat(own[FIELD_PARENT], parents);
-	return parents[FIELD_STACK] == own[FIELD_STACK] ? own[FIELD_PARENT] : 0;
+	read_stat(process->pid, own);
+	if (!own[FIELD_STACK])
+		return;
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	process->owner.started = time(NULL) - uptime.tv_sec + own[FIELD_START] / sysconf(_SC_CLK_TCK);
+	if (own[FIELD_FLAGS] & PF_FORKNOEXEC)
+		read_stat(own[FIELD_PARENT], parents);
+	/* An orphan's new parent has another stack. */
+	if (parents[FIELD_STACK] == own[FIELD_STACK])
+		process->parent = own[FIELD_PARENT];
 }
 
 /* If the parent has gone, it is taken to have lived where its child does. */
@@ -134,7 +140,7 @@ void jit_process_seen(struct itrace_table *processes, struct jit_process *proces
 	if (is_first) {
 		read_lines(process, "status", take_status);
 		read_folder(process);
-		process->parent = find_original(process->pid);
+		read_origin(process);
 	}
 	/* Ever more rarely, since most processes have none. */
 	if (!has_own_dump(&process->owner) && powerof2(process->sightings))

@@ -121,7 +121,7 @@ static int index_log(struct load_log *log)
 	return err ?: log->asked ? 0 : out_of_memory();
 }
 
-static int damaged(void)
+static int bad_table(void)
 {
 	return fail(EBADMSG, "their table in the trace is damaged");
 }
@@ -144,7 +144,7 @@ static int parse_loads(struct load_log *log, struct cursor cursor)
 		load.symbol.name = (const char *)name.data;
 		load.code = get_string(&cursor);
 		if (cursor.bad || !load.symbol.length || !name.size || name.data[name.size - 1])
-			return damaged();
+			return bad_table();
 		err = vector_append(&log->loads, &load, 1, sizeof(load));
 	}
 	return err ?: index_log(log);
@@ -163,7 +163,7 @@ static int parse_logs(struct jits *jits, struct jit *jit, struct cursor cursor)
 		log->in_cycles = get_number(&cursor);
 		loads = get_string(&cursor);
 		if (cursor.bad)
-			return damaged();
+			return bad_table();
 		if (warning.size)
 			log_warning(jits->input->log, "%.*s: %.*s", (int)log->path.size, log->path.data,
 				    (int)warning.size, warning.data);
@@ -176,7 +176,7 @@ static int parse_table(struct jit *jit, struct cursor cursor)
 {
 	struct load_log *log = &jit->logs[0];
 	struct symtab table = {};
-	int err = symtab_parse(&table, &cursor) ?: cursor.bad ? damaged() : 0;
+	int err = symtab_parse(&table, &cursor) ?: cursor.bad ? bad_table() : 0;
 
 	perf_map_path(jit->map_path, jit->pid);
 	log->path = (struct bytes){ (uint8_t *)jit->map_path, strlen(jit->map_path) };

@@ -9,6 +9,8 @@
 #define JIT_FILE_MAX	(256 * MIB)
 /* So that both of a process's files fit in a section */
 #define LOADS_MAX	(127 * MIB)
+/* In seconds */
+#define CLOCK_SLACK	2
 
 static bool has_at(struct bytes path, size_t offset, const char *part)
 {
@@ -104,6 +106,12 @@ static int encode_file(struct vector *out, const struct jit_owner *owner, int ro
 
 	if (fd == -ENOENT || fd == -ESTALE)
 		return 0;
+	/* JIT compilers leave their dumps behind, and pids are used again. */
+	if (fd >= 0 && jitdump_pid(path) && path != owner->dump &&
+	    status.st_mtime + CLOCK_SLACK < owner->started) {
+		close(fd);
+		return 0;
+	}
 	if (fd >= 0) {
 		problem = parse_file(&draft, fd, &status, owner->user, parse);
 		close(fd);

@@ -15,6 +15,7 @@ struct jit_owner {
 	int root;		/* a descriptor, or OWN_ROOT */
 	char *dump;		/* a jitdump file that it has mapped, or NULL */
 	char *folder;		/* its working directory, or NULL */
+	time_t started;		/* or 0 if unknown */
 };
 
 /* A name for some code, from some time on */

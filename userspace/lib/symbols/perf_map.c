@@ -69,7 +69,7 @@ static int parse_text(struct jit_draft *draft, struct bytes text)
 		const uint8_t *end = memchr(rest.at, '\n', rest.end - rest.at) ?: rest.end;
 		struct jit_load load = {};
 
-		if (parse_line((struct cursor){ .at = rest.at, .end = end }, &load))
+		if (parse_line((struct cursor){ rest.at, end, false }, &load))
 			err = jit_draft_add(draft, &load);
 		else if (!damaged++)
 			first = number;

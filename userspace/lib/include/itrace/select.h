@@ -17,7 +17,7 @@ struct itrace_selection {
 	size_t pid_count;
 	const uint32_t *tids;
 	size_t tid_count;
-	const char *object;	/* a path or a file's name, or a stem or glob of one */
+	const char *object;	/* a path, a file's name, a glob, or a stem such as libc */
 	/* By the numbers of the WINDOW events that open them. Without a last, the first alone. */
 	uint64_t first_window;
 	uint64_t last_window;
