@@ -112,6 +112,7 @@ bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_
 {
 	struct bytes identity = map->identity.encoded;
 	struct wanted_object *object;
+	struct jit_process *process;
 	struct vector table = {};
 	int root;
 
@@ -123,6 +124,10 @@ bool embedder_add_map(struct embedder *embedder, uint32_t pid, const struct map_
 	if (!object || object->done || (file < 0 && object->attempts >= ATTEMPTS_MAX))
 		return false;
 	object->attempts++;
+	/* A large file can take longer than the thread waits. */
+	process = jit_process_get(&embedder->jits, pid);
+	if (process)
+		jit_process_glance(process);
 
 	root = open_root(pid);
 	object->done = find_symbols(embedder, pid, root < 0 ? OWN_ROOT : root, map, file, &table) &&

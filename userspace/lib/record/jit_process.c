@@ -16,7 +16,7 @@ struct jit_process *jit_process_get(struct itrace_table *processes, uint32_t pid
 	struct jit_process *process = itrace_table_get(processes, &pid, sizeof(pid),
 						       sizeof(*process));
 
-	if (process && !process->sightings)
+	if (process && !process->owner.pid)
 		process->owner = (struct jit_owner){ .pid = pid, .user = ANY_USER, .root = OWN_ROOT };
 	return process;
 }
@@ -118,50 +118,68 @@ static void read_origin(struct jit_process *process)
 		process->parent = own[FIELD_PARENT];
 }
 
-/* If the parent has gone, it is taken to have lived where its child does. */
-static void add_parent(struct itrace_table *processes, const struct jit_process *child,
-		       uint32_t pid)
+void jit_process_glance(struct jit_process *process)
+{
+	process->glances++;
+	/* Ever more rarely, since most processes have no dump. */
+	if (!has_own_dump(&process->owner) && powerof2(process->glances)) {
+		read_folder(process);
+		read_lines(process, "maps", take_mapping);
+	}
+}
+
+/* Returns the parent if it is new. If it has gone, it is taken to have lived where its child does. */
+static struct jit_process *add_parent(struct itrace_table *processes,
+				      const struct jit_process *child, uint32_t pid)
 {
 	struct jit_process *parent = pid ? jit_process_get(processes, pid) : NULL;
 
 	if (!parent || parent->sightings)
-		return;
+		return NULL;
 	parent->owner.root = child->owner.root;
 	parent->owner.user = child->owner.user;
-	parent->owner.dump = child->owner.dump ? strdup(child->owner.dump) : NULL;
-	parent->owner.folder = child->owner.folder ? strdup(child->owner.folder) : NULL;
+	if (!parent->owner.dump && child->owner.dump)
+		parent->owner.dump = strdup(child->owner.dump);
+	if (!parent->owner.folder && child->owner.folder)
+		parent->owner.folder = strdup(child->owner.folder);
 	jit_process_seen(processes, parent);
+	return parent;
 }
 
 void jit_process_seen(struct itrace_table *processes, struct jit_process *process)
 {
-	bool is_first = !process->sightings++;
-
-	if (is_first) {
-		read_lines(process, "status", take_status);
-		read_folder(process);
-		read_origin(process);
+	if (process->sightings++) {
+		jit_process_glance(process);
+		return;
 	}
-	/* Ever more rarely, since most processes have none. */
-	if (!has_own_dump(&process->owner) && powerof2(process->sightings))
-		read_lines(process, "maps", take_mapping);
-	if (is_first)
-		add_parent(processes, process, process->parent);
+	read_lines(process, "status", take_status);
+	read_origin(process);
+	process->glances = 0;
+	jit_process_glance(process);
+	add_parent(processes, process, process->parent);
 }
 
-void jit_process_encode(struct itrace_table *processes, struct jit_process *process,
-			const struct itrace_table *births, struct vector *out)
+void jit_processes_add_ancestors(struct itrace_table *processes, const struct itrace_table *births)
 {
-	const struct birth *birth = itrace_table_find(births, &process->pid, sizeof(process->pid));
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct jit_process *child = processes->entries[i];
+		const struct birth *birth;
+
+		while (child && child->sightings &&
+		       (birth = itrace_table_find(births, &child->pid, sizeof(child->pid))))
+			child = add_parent(processes, child, birth->parent);
+	}
+}
+
+void jit_process_encode(struct jit_process *process, struct vector *out)
+{
 	size_t bare;
 
-	if (!has_own_dump(&process->owner))
-		read_lines(process, "maps", take_mapping);
-	if (birth)
-		add_parent(processes, process, birth->parent);
-	if (put_number(out, process->parent))
+	if (!process->sightings || put_number(out, process->parent))
 		return;
 	bare = out->count;
+	if (!has_own_dump(&process->owner))
+		read_lines(process, "maps", take_mapping);
 	if (jit_encode_files(out, &process->owner) || (out->count == bare && !process->parent))
 		out->count = 0;
 }

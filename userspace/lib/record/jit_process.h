@@ -9,6 +9,7 @@ struct jit_process {
 	uint32_t pid;
 	uint32_t parent;	/* of which /proc has shown it to be a copy, or 0 */
 	unsigned long sightings;
+	unsigned long glances;
 	struct jit_owner owner;
 };
 
@@ -20,14 +21,14 @@ struct birth {
 
 /* The tables are by pid. NULL if out of memory. */
 struct jit_process *jit_process_get(struct itrace_table *processes, uint32_t pid);
+/* Notes where its files would be, as it may be gone before it is seen to need them. */
+void jit_process_glance(struct jit_process *process);
 /* It has run code that may be generated. At the first sighting its root must have been set. */
 void jit_process_seen(struct itrace_table *processes, struct jit_process *process);
-/*
- * Puts the contents of a JIT_LOG section in @out, or nothing if there is nothing to tell.
- * Adds the process's parent to @processes, as that may have named the code.
- */
-void jit_process_encode(struct itrace_table *processes, struct jit_process *process,
-			const struct itrace_table *births, struct vector *out);
+/* Counts their ancestors as seen too, since those may have named the code. */
+void jit_processes_add_ancestors(struct itrace_table *processes, const struct itrace_table *births);
+/* Puts the contents of a JIT_LOG section in @out, or nothing if there is nothing to tell. */
+void jit_process_encode(struct jit_process *process, struct vector *out);
 void jit_processes_clear(struct itrace_table *processes);
 
 #endif

@@ -168,10 +168,11 @@ static int embed_jits(struct itrace_writer *writer)
 	struct vector log = {};
 	int err = 0;
 
+	jit_processes_add_ancestors(processes, &writer->births);
 	for (size_t i = 0; !err && i < processes->count; i++) {
 		struct jit_process *process = processes->entries[i];
 
-		jit_process_encode(processes, process, &writer->births, &log);
+		jit_process_encode(process, &log);
 		if (log.count)
 			err = write_symbols(writer, SECTION_JIT_LOG, process->pid, &log);
 		log.count = 0;
