@@ -20,6 +20,15 @@ struct copy {
 	uint64_t runs;		/* of the instruction that ran most */
 	uint64_t calls;
 	bool begins_function;
+	bool name_is_taken;	/* by a function that begins at an earlier line of the file */
+	uint32_t last_line;	/* of the function that it begins; 0 if none is to be listed */
+};
+
+struct line_total {
+	size_t copies;
+	uint64_t runs;
+	bool begins_function;
+	bool called;
 };
 
 struct lcov {
@@ -27,6 +36,7 @@ struct lcov {
 	struct itrace_table places;
 	struct itrace_table copies;
 	unsigned int local_entry;
+	uint64_t version;	/* of lcov, or 0 for both */
 };
 
 static struct place *place_at(struct lcov *lcov, uint64_t address)
@@ -149,54 +159,174 @@ static int compare_copies(const void *left, const void *right)
 	       order(a->symbol ? a->symbol->address : 0, b->symbol ? b->symbol->address : 0);
 }
 
-static void print_functions(FILE *out, const struct copy *const *copies, size_t count)
+/* Of the first copy's line */
+static struct line_total total_of(struct copy *const *copies, size_t count)
+{
+	struct line_total total = {};
+
+	while (total.copies < count && copies[total.copies]->line == copies[0]->line) {
+		const struct copy *copy = copies[total.copies++];
+
+		total.runs += copy->runs;
+		total.begins_function |= copy->begins_function;
+		total.called |= copy->calls > 0;
+	}
+	return total;
+}
+
+/*
+ * Of the functions that begin at the first copy's line. genhtml demands that no line of an uncalled
+ * function ran. A later line may belong to one that exists only inlined. If the first ran, this
+ * one was inlined and its calls are unknown: the result is 0.
+ */
+static uint32_t last_line(struct copy *const *copies, size_t count)
+{
+	bool called = total_of(copies, count).called;
+	struct line_total total;
+	uint32_t last = 0;
+
+	for (size_t i = 0; i < count; i += total.copies) {
+		total = total_of(copies + i, count - i);
+		if ((i && total.begins_function) || (total.runs && !called))
+			break;
+		last = copies[i]->line->number;
+	}
+	return last;
+}
+
+/* Those that begin at the first copy's line. @names has those of the file's earlier lines. */
+static int bound_functions(struct itrace_table *names, struct copy *const *copies, size_t count)
+{
+	size_t on_line = total_of(copies, count).copies;
+	uint32_t last = last_line(copies, count);
+
+	for (size_t i = 0; i < on_line; i++) {
+		const char *name = copies[i]->begins_function ? copies[i]->symbol->name : NULL;
+
+		copies[i]->last_line = name ? last : 0;
+		copies[i]->name_is_taken = name && itrace_table_find(names, name, strlen(name) + 1);
+	}
+	for (size_t i = 0; i < on_line; i++) {
+		const char *name = copies[i]->last_line ? copies[i]->symbol->name : NULL;
+
+		if (name && !itrace_table_get(names, name, strlen(name) + 1, strlen(name) + 1))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int bound_functions_of_file(struct copy *const *copies, size_t count)
+{
+	struct itrace_table names = {};
+	struct line_total total;
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i += total.copies) {
+		total = total_of(copies + i, count - i);
+		if (total.begins_function)
+			error = bound_functions(&names, copies + i, count - i);
+	}
+	itrace_table_clear(&names);
+	return error;
+}
+
+static void end_with_name(FILE *out, const struct copy *copy)
+{
+	itrace_print_name(out, copy->symbol->name, ",");
+	if (copy->name_is_taken)
+		fprintf(out, ".%" PRIu32, copy->line->number);
+	putc('\n', out);
+}
+
+static void begin_record(FILE *out, const char *test, const char *file)
+{
+	fprintf(out, "TN:%s\nSF:", test);
+	itrace_print_name(out, file, NULL);
+	putc('\n', out);
+}
+
+/*
+ * lcov 2 warns of a function without a last line, and lcov 1 misreads one in FN. It passes over
+ * these lines, from which lcov 2.2 and later take the ends if they come first, as another test's.
+ */
+static void print_ends(FILE *out, struct copy *const *copies, size_t count)
+{
+	size_t found = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!copies[i]->last_line)
+			continue;
+		if (!found)
+			begin_record(out, "function_ends", copies[i]->line->file);
+		fprintf(out, "FNL:%zu,%" PRIu32 ",%" PRIu32 "\nFNA:%zu,0,", found,
+			copies[i]->line->number, copies[i]->last_line, found);
+		end_with_name(out, copies[i]);
+		found++;
+	}
+	if (found)
+		fputs("end_of_record\n", out);
+}
+
+static void print_functions(FILE *out, struct copy *const *copies, size_t count, bool with_ends)
 {
 	size_t found = 0, hit = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct copy *copy = copies[i];
 
-		if (!copy->begins_function)
+		if (!copy->last_line)
 			continue;
 		fprintf(out, "FN:%" PRIu32 ",", copy->line->number);
-		itrace_print_name(out, copy->symbol->name, ",");
-		fprintf(out, "\nFNDA:%" PRIu64 ",", copy->calls);
-		itrace_print_name(out, copy->symbol->name, ",");
-		putc('\n', out);
+		if (with_ends)
+			fprintf(out, "%" PRIu32 ",", copy->last_line);
+		end_with_name(out, copy);
+		fprintf(out, "FNDA:%" PRIu64 ",", copy->calls);
+		end_with_name(out, copy);
 		found++;
 		hit += copy->calls > 0;
 	}
 	fprintf(out, "FNF:%zu\nFNH:%zu\n", found, hit);
 }
 
-static void print_lines(FILE *out, const struct copy *const *copies, size_t count)
+static void print_lines(FILE *out, struct copy *const *copies, size_t count)
 {
 	size_t found = 0, hit = 0;
+	struct line_total total;
 
-	for (size_t i = 0; i < count; found++) {
-		const struct itrace_line *line = copies[i]->line;
-		uint64_t runs = 0;
-
-		while (i < count && copies[i]->line == line)
-			runs += copies[i++]->runs;
-		fprintf(out, "DA:%" PRIu32 ",%" PRIu64 "\n", line->number, runs);
-		hit += runs > 0;
+	for (size_t i = 0; i < count; i += total.copies) {
+		total = total_of(copies + i, count - i);
+		fprintf(out, "DA:%" PRIu32 ",%" PRIu64 "\n", copies[i]->line->number, total.runs);
+		found++;
+		hit += total.runs > 0;
 	}
 	fprintf(out, "LF:%zu\nLH:%zu\n", found, hit);
 }
 
-static void print_files(FILE *out, const struct copy *const *copies, size_t count)
+static int print_files(FILE *out, const struct lcov *lcov)
 {
+	struct copy **copies = (struct copy **)lcov->copies.entries;
+	size_t count = lcov->copies.count;
+
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && copies[end]->line->file == copies[first]->line->file)
 			end++;
-		fputs("TN:\nSF:", out);
-		itrace_print_name(out, copies[first]->line->file, NULL);
-		putc('\n', out);
-		print_functions(out, copies + first, end - first);
+		if (bound_functions_of_file(copies + first, end - first))
+			return -ENOMEM;
+		if (!lcov->version)
+			print_ends(out, copies + first, end - first);
+		begin_record(out, "", copies[first]->line->file);
+		print_functions(out, copies + first, end - first, lcov->version == 2);
 		print_lines(out, copies + first, end - first);
 		fputs("end_of_record\n", out);
 	}
+	return 0;
+}
+
+static int lcov_begin(struct itrace_conversion *conversion)
+{
+	struct lcov *lcov = conversion->state;
+
+	return itrace_option_count(conversion, "version", 1, 2, &lcov->version);
 }
 
 static int lcov_end(struct itrace_conversion *conversion)
@@ -211,9 +341,7 @@ static int lcov_end(struct itrace_conversion *conversion)
 	if (error)
 		return error;
 	sort_table(&lcov->copies, compare_copies);
-	print_files(conversion->out, (const struct copy **)lcov->copies.entries,
-		    lcov->copies.count);
-	return 0;
+	return print_files(conversion->out, lcov);
 }
 
 static void lcov_release(struct itrace_conversion *conversion)
@@ -225,13 +353,20 @@ static void lcov_release(struct itrace_conversion *conversion)
 	itrace_table_clear(&lcov->copies);
 }
 
+static const struct itrace_format_option options[] = {
+	{ "version", "N", NULL, "write for lcov 1 or 2 alone; lcov 2.0 and 2.1 need this" },
+	{}
+};
+
 const struct itrace_format format_lcov = {
 	.version = ITRACE_PLUGIN_VERSION,
 	.needs = ITRACE_NEEDS_OBJECT,
 	.name = "lcov",
 	.summary = "line and function coverage of one object, for genhtml",
+	.options = options,
 	.read_flags = ITRACE_READ_BLOCKS,
 	.state_size = sizeof(struct lcov),
+	.begin = lcov_begin,
 	.event = count_block,
 	.end = lcov_end,
 	.release = lcov_release,

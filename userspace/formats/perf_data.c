@@ -8,6 +8,8 @@
 
 #define PERF_MAGIC		0x32454c4946524550	/* "PERFILE2" on a little-endian machine */
 #define PERF_RECORD_HEADER_ATTR	64
+#define PERF_RECORD_HEADER_FEATURE 80
+#define HEADER_NRCPUS		7
 #define PERF_BUILD_ID_MAX	20
 #define ATTR_SIZE		PERF_ATTR_SIZE_VER3
 #define NAME_SIZE		256
@@ -31,6 +33,11 @@ struct file_start {
 		struct section ids;
 	} event;
 };
+
+/* perf warns unless it is told of some. Samples name no CPU, so one is enough. */
+static const struct cpu_counts {
+	uint32_t available, online;
+} cpu_counts = { 1, 1 };
 
 /* Adds the header, and pads @name, which may be NULL, to a whole word. */
 static void put_record(FILE *out, uint32_t type, uint16_t misc, const void *fields, size_t size,
@@ -78,7 +85,7 @@ static struct perf_event_attr event_of(const struct perf_data *data)
 	};
 }
 
-static void put_file_start(const struct perf_data *data, uint64_t file_size)
+static void put_file_start(const struct perf_data *data, uint64_t records_end)
 {
 	struct perf_event_attr attr = event_of(data);
 	struct file_start start = {
@@ -86,7 +93,8 @@ static void put_file_start(const struct perf_data *data, uint64_t file_size)
 		.header_size = offsetof(struct file_start, event),
 		.event_size = sizeof(start.event),
 		.events = { offsetof(struct file_start, event), sizeof(start.event) },
-		.records = { sizeof(start), file_size - sizeof(start) },
+		.records = { sizeof(start), records_end - sizeof(start) },
+		.features = { 1 << HEADER_NRCPUS },
 	};
 
 	memcpy(start.event.attr, &attr, ATTR_SIZE);
@@ -97,6 +105,10 @@ void perf_data_begin(struct perf_data *data)
 {
 	uint64_t pipe_start[2] = { PERF_MAGIC, sizeof(pipe_start) };
 	struct perf_event_attr attr = event_of(data);
+	struct {
+		uint64_t id;
+		struct cpu_counts counts;
+	} feature = { HEADER_NRCPUS, cpu_counts };
 
 	data->is_file = ftello(data->out) == 0;
 	if (data->is_file) {
@@ -104,6 +116,7 @@ void perf_data_begin(struct perf_data *data)
 	} else {
 		fwrite(pipe_start, sizeof(pipe_start), 1, data->out);
 		put_record(data->out, PERF_RECORD_HEADER_ATTR, 0, &attr, ATTR_SIZE, NULL);
+		put_record(data->out, PERF_RECORD_HEADER_FEATURE, 0, &feature, sizeof(feature), NULL);
 	}
 	/* perf blames kptr_restrict unless the kernel has a map, so it gets a byte for a start. */
 	perf_data_kernel_map(data, UINT64_MAX - 1, 1);
@@ -111,12 +124,19 @@ void perf_data_begin(struct perf_data *data)
 
 int perf_data_end(const struct perf_data *data)
 {
+	struct section feature = { .size = sizeof(cpu_counts) };
 	off_t size;
 
 	if (!data->is_file)
 		return 0;
 	size = ftello(data->out);
-	if (size < 0 || fseeko(data->out, 0, SEEK_SET))
+	if (size < 0)
+		return -errno;
+	/* The table of features follows the records. */
+	feature.offset = size + sizeof(feature);
+	fwrite(&feature, sizeof(feature), 1, data->out);
+	fwrite(&cpu_counts, sizeof(cpu_counts), 1, data->out);
+	if (fseeko(data->out, 0, SEEK_SET))
 		return -errno;
 	put_file_start(data, size);
 	return 0;

@@ -13,6 +13,8 @@ COVERAGE = Program("coverage", "gcc -g -static coverage.c")
 COVERED = record("coverage", COVERAGE, options="--mode branch")
 WANDER = Program("wander", "gcc -g -nostdlib -static -Wl,-z,noexecstack wander.S")
 SPUN = record("wander", WANDER)
+FOLDED = Program("folded-in", "gcc -O2 -g -static folded_in.c folded_twin.c")
+INLINED = record("folded-in", FOLDED, options="--mode branch")
 
 
 def read_drcov(path: Path) -> dict[str, tuple[range, list[range]]]:
@@ -44,9 +46,10 @@ class Lcov(ConsumerCase):
         lines, functions = (next(self.folder.glob(f"html/**/{source}.{page}.html")).read_text()
                             for page in ("gcov", "func"))
         return ({int(number): int(count) for number, count in re.findall(
-                    r'"lineNum"> *(\d+) </span><span class="line(?:No)?Cov"> *(\d+) :', lines)},
+                    r'"lineNum"> *(\d+) ?</span> ?<span class="(?:line|tla)[^"]*"> *(\d+) :',
+                    lines)},
                 {name: int(count) for name, count in re.findall(
-                    r'">(\w+)</a></td>\s*<td class="coverFn\w+">(\d+)', functions)}, summary)
+                    r'">([\w.]+)</a></td>\s*<td class="coverFn\w+">(\d+)', functions)}, summary)
 
     def test_assembly(self) -> None:
         for recording in (STEPS, BRANCHES):
@@ -69,6 +72,23 @@ class Lcov(ConsumerCase):
         self.assertEqual(functions, {"_start": 1, "spin_50": 2, "spin": 2})
         self.assertEqual(list(lines.values())[-3:], [100, 100, 2])
 
+    def test_inlined_functions_and_shared_names(self) -> None:
+        _, functions, _ = self.shown(INLINED.trace, "folded_in.c")
+        self.assertEqual(functions, {"twin": 1, "twin.24": 1, "uncalled": 0, "other": 1, "main": 1})
+
+    def test_trace_that_begins_within_a_function(self) -> None:
+        ran = [event["sym"] for event in self.jsonl(STEPS.trace) if event["type"] == "insn"]
+        data = self.convert("lcov", STEPS.trace, "--skip", str(ran.index("hot") + 3))
+        self.assertIn("FNDA:0,_start\n", data.read_text())
+        self.tool("genhtml", "-o", "html", data)
+        self.assertEqual(self.warnings, "")
+
+    def test_one_version(self) -> None:
+        for version, record_of_add in ("1", "FN:11,add"), ("2", "FN:11,16,add"):
+            text = self.convert("lcov", COVERED.trace, "-O", f"version={version}").read_text()
+            self.assertIn(record_of_add, text.splitlines())
+            self.assertNotIn("FNL:", text)
+
     def test_without_lines(self) -> None:
         self.refused(f"no source lines for {SQUEEZE.path}", "convert", "-f", "lcov",
                      SQUEEZED.trace)
@@ -89,7 +109,7 @@ class Drcov(ConsumerCase):
         """With libraries, and linked at a fixed address"""
         for recording, count in ((SQUEEZED, 3), (COVERED, 1)):
             modules = read_drcov(self.convert("drcov", recording.trace, "--count", "300k"))
-            self.assertEqual(len(modules), count)
+            self.assertEqual(len(modules.keys() - {"[vdso]"}), count)
             covered = {loaded[offset] for loaded, blocks in modules.values()
                        for block in blocks for offset in block}
             self.assertLessEqual({int(event["from"], 16) for event in

@@ -52,6 +52,12 @@ class Perf(ConsumerCase):
         data = self.itrace("convert", "-f", "perf", STEPS.trace).stdout
         self.assertRegex(self.tool("perf", "report", "-i", "-", "--stdio", input=data),
                          rf"Event count \(approx.\): {TOTAL}\n")
+        self.assertEqual(self.warnings, "")
+
+    def test_header_counts_cpus(self) -> None:
+        """Recent versions warn otherwise."""
+        self.assertIn("nrcpus avail : 1\n", self.tool(
+            "perf", "report", "--header-only", "-i", self.convert("perf", STEPS.trace)))
 
     def test_annotate(self) -> None:
         text = self.tool("perf", "annotate", "-i", self.convert("perf", BRANCHES.trace), "--stdio",
@@ -128,9 +134,10 @@ class Perf(ConsumerCase):
         # The child runs the shell's libraries before its exec, and its own after it.
         self.assertEqual(counts["true true"], wanted["true"])
         self.assertEqual(counts.total(), sum(row["instructions"] for row in rows))
-        self.assertEqual(set(counts), {f"{name} {dso}" for name, program in
-                                       [("dash", "dash"), ("true", "true")]
-                                       for dso in (program, "libc.so.6", "ld-linux-x86-64.so.2")})
+        # A recent C library calls the vDSO as it starts.
+        self.assertEqual({key for key in counts if "[vdso]" not in key},
+                         {f"{name} {dso}" for name in ("dash", "true")
+                          for dso in (name, "libc.so.6", "ld-linux-x86-64.so.2")})
 
     def test_real_program(self) -> None:
         counts = self.periods(self.convert("perf", SQUEEZED.trace), "sym")

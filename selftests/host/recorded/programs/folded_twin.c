@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: GPL-2.0
+#define SECOND_UNIT
+#include "folded_in.c"
