@@ -43,7 +43,8 @@ finds() {
 
 test_healthy() {
 	itrace doctor > findings
-	exits 1 grep -v '^ok ' findings
+	# Under KVM the processor is a real one.
+	exits 1 grep -vE '^(ok |note +(fred|shadow-stack) | +fix: )' findings
 	matches findings "^ok +version +$(< /sys/module/itrace/version)"
 }
 
@@ -118,6 +119,79 @@ test_secure_boot_and_lockdown() {
 	echo '[none] integrity confidentiality' > /sys/kernel/security/lockdown
 	exits 1 itrace doctor > findings
 	matches findings '^ok +signature'
+}
+
+with_cpu_flags() {
+	printf 'processor\t: 0\nflags\t\t: fpu %s\n' "$*" > cpuinfo
+	unshare --mount sh -c 'mount --bind cpuinfo /proc/cpuinfo && exec itrace doctor' > findings
+}
+
+test_processor_features() {
+	with_cpu_flags fred user_shstk tdx_guest
+	finds note fred '--kernel is refused' 'fred=off'
+	finds note shadow-stack 'each call and return costs a trap' without
+	finds note guest '\(TDX\): trace files' self-test
+
+	with_cpu_flags alfred shstk sev sev_es tdx_guests
+	exits 1 grep -v '^ok ' findings
+}
+
+test_sev_guests() {
+	at_end 'dmesg --clear'
+	echo '<7>Memory Encryption Features active: AMD SME' > /dev/kmsg
+	itrace doctor > findings
+	matches findings '^ok +guest'
+
+	dmesg --clear
+	echo '<7>Memory Encryption Features active: AMD SEV SEV-ES' > /dev/kmsg
+	itrace doctor > findings
+	finds note guest '\(SEV-ES\): --kernel is refused' self-test
+
+	over /sys/devices/platform sev-guest/uevent ''
+	itrace doctor > findings
+	finds note guest '\(SEV-SNP\): --kernel is refused' self-test
+}
+
+# As systemd's MemoryDenyWriteExecute once did: mmap() fails for PROT_READ | PROT_WRITE | PROT_EXEC.
+under_filter() {
+	perl -e '$code = pack "(SCCL)*", 0x20, 0, 0, 0,  0x15, 0, 3, 9,  0x20, 0, 0, 32,
+			0x15, 0, 1, 7,  6, 0, 0, 0x50001,  6, 0, 0, 0x7fff0000;
+		$filter = pack "S x6 P", 6, $code;
+		syscall(157, 22, 2, $filter) == 0 or die $!; exec @ARGV' "$@"
+}
+
+under_mdwe() {
+	perl -e 'syscall(157, 65, 1, 0, 0, 0) == 0 or die $!; exec @ARGV' "$@"
+}
+
+test_policies_against_executable_memory() {
+	under_filter itrace doctor > findings
+	matches findings '^note +exec-memory .*seccomp.*unaffected'
+
+	over /sys/fs selinux/booleans/deny_execmem '1 1'
+	printf 0 > /sys/fs/selinux/enforce
+	itrace doctor > findings
+	matches findings '^ok +exec-memory'
+	printf 1 > /sys/fs/selinux/enforce
+	itrace doctor > findings
+	matches findings "^note +exec-memory .*SELinux's deny_execmem"
+}
+
+test_tracing_needs_no_executable_memory() {
+	local policy=under_filter
+
+	# Both came with Linux 6.3.
+	if [ -e /proc/sys/vm/memfd_noexec ]; then
+		policy=under_mdwe
+		echo 2 > /proc/sys/vm/memfd_noexec
+		at_end 'echo 0 > /proc/sys/vm/memfd_noexec'
+		$policy itrace doctor > findings
+		matches findings '^note +exec-memory .*MDWE'
+		matches findings '^note +exec-memory .*vm.memfd_noexec'
+	fi
+	$policy itrace record --function work -- "$ITRACE_WORKLOADS/walk" || true
+	itrace report > rows
+	matches rows ' work$'
 }
 
 test_colour() {

@@ -11,6 +11,7 @@
 
 #include "cli/common/module.h"
 #include "cli/doctor/findings.h"
+#include "cli/doctor/protections.h"
 #include "cli/doctor/self_test.h"
 
 #define DEBUGFS		"/sys/kernel/debug"
@@ -72,15 +73,17 @@ static void examine_kernel(const struct machine *machine)
 {
 	const struct utsname *kernel = &machine->kernel;
 
-	if (!machine->loaded && strverscmp(kernel->release, "6.1") < 0) {
-		finding(GRADE_PROBLEM, "kernel", "Linux %s is too old", kernel->release);
-		advise("boot Linux 6.1 or later");
-	} else if (!machine->loaded && strstr(kernel->version, "PREEMPT_RT")) {
+	if (!machine->loaded && strstr(kernel->version, "PREEMPT_RT")) {
 		finding(GRADE_PROBLEM, "kernel", "the module does not load under PREEMPT_RT");
 		advise("boot a kernel that is built without it");
 	} else if (!machine->loaded && !file_says("/proc/sys/kernel/modules_disabled", "0")) {
 		finding(GRADE_PROBLEM, "kernel", "Linux %s takes no modules", kernel->release);
 		advise("boot one with CONFIG_MODULES, and load itrace before kernel.modules_disabled is set");
+	} else if (!machine->loaded && !machine->installed &&
+		   strverscmp(kernel->release, "6.1") < 0) {
+		finding(GRADE_NOTE, "kernel", "Linux %s is too old, unless it has backports",
+			kernel->release);
+		advise("boot Linux 6.1 or later, if building the module says what it lacks");
 	} else {
 		finding(GRADE_OK, "kernel", "Linux %s on %s", kernel->release, kernel->machine);
 	}
@@ -259,6 +262,7 @@ static int run(int argc, char **argv)
 	examine_debugfs();
 	examine_signature(&machine);
 	examine_lockdown(&machine);
+	examine_protections();
 	free(machine.installed);
 	free(machine.lockdown);
 

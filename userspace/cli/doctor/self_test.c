@@ -16,6 +16,10 @@
 
 #define TOPIC "self-test"
 
+#ifndef MFD_NOEXEC_SEAL
+#define MFD_NOEXEC_SEAL 8U
+#endif
+
 struct subject {
 	pid_t pid;
 	uint64_t *digest;	/* of its last round, in shared memory */
@@ -79,7 +83,10 @@ static void trace_round(struct round *round, const struct subject *subject)
 	struct itrace_writer *writer;
 	struct drain drain = {};
 
-	round->file = memfd_create(round->engine, MFD_CLOEXEC);
+	/* Under vm.memfd_noexec some kernels demand this flag, which older ones do not know. */
+	round->file = memfd_create(round->engine, MFD_CLOEXEC | MFD_NOEXEC_SEAL);
+	if (round->file < 0)
+		round->file = memfd_create(round->engine, MFD_CLOEXEC);
 	if (round->file < 0)
 		die("cannot make a file in memory: %m");
 	check(itrace_session_open(&session));
