@@ -3,7 +3,6 @@
 
 import fcntl
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -12,21 +11,32 @@ from pathlib import Path
 from arches import X86, Arch
 from common import HarnessError, note, output
 
-SECURITY_SOURCE = "deb http://deb.debian.org/debian-security bookworm-security main\n"
+# The guests' kernels and foreign roots are this release's, whichever this machine runs.
+GUEST_RELEASE = "bookworm"
+
+
+def mirrors(label: str) -> list[str]:
+    return output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}").split()
 
 
 def debian_mirror() -> str:
-    found = output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
+    found = mirrors("Debian")
     if not found:
         raise HarnessError("apt knows of no Debian mirror; run 'apt-get update'")
     return found[0]
+
+
+def security_source(release: str) -> str:
+    """Only that archive has Debian 12's Linux 6.12. A root from debootstrap does not list it."""
+    found = mirrors("Debian-Security") or ["http://deb.debian.org/debian-security"]
+    return f"deb {found[0]} {release}-security main\n"
 
 
 class Apt:
     """Downloads packages with lists of its own, which are fresh and need no root."""
 
     def __init__(self, work: Path, arch: Arch = X86, suites: tuple[str, ...] = ()) -> None:
-        """With suites, those of this machine's Debian mirror stand in for its sources."""
+        """The suites are those of this machine's Debian mirror; by default, the guests'."""
         self.work = work / arch.debian
         (self.work / "lists/partial").mkdir(parents=True)
         (self.work / "archives/partial").mkdir(parents=True)
@@ -35,21 +45,13 @@ class Apt:
                     "Dir::State::status": self.work / "status", "Debug::NoLocking": "true",
                     "APT::Architecture": arch.debian, "APT::Architectures": arch.debian,
                     "APT::Sandbox::User": "root", "Acquire::Languages": "none"}
-        if suites:
-            sources = self.work / "sources.list"
-            sources.write_text("".join(f"deb {debian_mirror()} {suite} main\n" for suite in suites))
-            settings |= {"Dir::Etc::SourceList": sources, "Dir::Etc::SourceParts": "-"}
+        sources = self.work / "sources.list"
+        sources.write_text("".join(f"deb {debian_mirror()} {suite} main\n"
+                                   for suite in suites or [GUEST_RELEASE]) +
+                           ("" if suites else security_source(GUEST_RELEASE)))
+        settings |= {"Dir::Etc::SourceList": sources, "Dir::Etc::SourceParts": "-"}
         self.options = ["-qq", *(f"--option={name}={value}" for name, value in settings.items())]
-        if not suites and "bookworm-security" not in output("apt-get", "update", "--print-uris"):
-            self._add_security_archive()
         self._get("update")
-
-    def _add_security_archive(self) -> None:
-        """Only that has Linux 6.12, and a root fresh from debootstrap does not list it."""
-        sources = self.work / "sources"
-        shutil.copytree("/etc/apt/sources.list.d", sources)
-        (sources / "itrace.list").write_text(SECURITY_SOURCE)
-        self.options.append(f"--option=Dir::Etc::SourceParts={sources}")
 
     def _get(self, *arguments: str) -> None:
         subprocess.run(["apt-get", *self.options, *arguments], cwd=self.work / "archives",
@@ -62,6 +64,12 @@ class Apt:
             raise HarnessError(f"apt offers no {package} that depends on {pattern}; "
                                "kernels come from Debian and its security archive")
         return found[1]
+
+    def libraries(self, packages: list[str]) -> list[str]:
+        """The shared libraries that these need, without the daemons and icons that they ask for."""
+        plan = output("apt-get", *self.options, "install", "--simulate", "--no-install-recommends",
+                      *packages)
+        return re.findall(r"^Inst (z?lib\S+)", plan, re.MULTILINE)
 
     def unpack(self, packages: list[str], folder: Path, dependencies: bool = False) -> None:
         note("Downloading " + " ".join(packages))
