@@ -50,7 +50,7 @@ MAKEOVERRIDES :=
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all module probe-module tools selftests install install-selftests dist deb deps vm demo
-.PHONY: check check-all check-install bench lint clean help
+.PHONY: check check-all check-install check-machine bench lint clean help
 
 all: module tools
 	@cp $(MODULE_OUT)/module/itrace.ko $(BUILD)/itrace.ko
@@ -81,8 +81,10 @@ TOOL_HEADERS := stdio.h:libc6-dev Zydis/Zydis.h:libzydis-dev elfutils/libdw.h:li
 
 $(BUILD)/.libraries-found:
 	@missing=; command -v $(firstword $(CC)) > /dev/null || missing=" gcc"; \
+	has() { echo "#include <$$1>" | $(CC) $(CPPFLAGS) -E - > /dev/null 2>&1; }; \
 	for pair in $(TOOL_HEADERS); do \
-		$(CC) $(CPPFLAGS) -E -include $${pair%:*} - < /dev/null > /dev/null 2>&1 || \
+		header=$${pair%:*}; \
+		has $$header || has $${header#libiberty/} || \
 			missing="$$missing $${pair#*:}"; \
 	done; \
 	test -z "$$missing" || { echo "Missing packages:$$missing." \
@@ -118,8 +120,9 @@ RELEASE = itrace-$(shell sed -n 's/.* ITRACE_VERSION "\(.*\)"/\1/p' uapi/itrace/
 dist:
 	@rm -rf build/deb && mkdir -p build/deb/$(RELEASE)
 	@cp -r COPYING Kconfig Makefile README.md module selftests sysfs-docs uapi userspace \
-		userspace/packaging/debian build/deb/$(RELEASE)
-	@cd build/deb/$(RELEASE) && mv userspace/packaging/itrace.spec . && \
+		userspace/packaging/debian $(wildcard itrace.spec userspace/packaging/itrace.spec) \
+		build/deb/$(RELEASE)
+	@cd build/deb/$(RELEASE) && rm -f userspace/packaging/itrace.spec && \
 		sed -i "s/@VERSION@/$(RELEASE:itrace-%=%)/; s/@DATE@/$$(date -Ru)/" \
 			debian/changelog itrace.spec
 	@tar -C build/deb --owner=0 --group=0 -czf build/$(RELEASE).tar.gz $(RELEASE)
@@ -154,6 +157,17 @@ check-install: deps
 	@selftests/vm/deps.sh debootstrap lintian rpm
 	@selftests/host/install/install_test.sh $(TEST:%=-t %)
 
+# The one target that loads the module into this machine's kernel
+ON_DEBIAN = $(shell grep -sx ID=debian /etc/os-release)
+
+check-machine:
+	@test "$(SPARE)" = yes || { echo "This loads itrace into the running kernel, and may crash" \
+		"it. On a machine that you can spare, add SPARE=yes." >&2; exit 1; }
+	@$(MAKE) $(if $(ON_DEBIAN),install-selftests,all) KDIR=$(KDIR) MODULE_OUT=$(MODULE_OUT) \
+		INSTALL_PATH=$(INSTALL_PATH)
+	@$(if $(filter 0,$(shell id -u)),,sudo) selftests/machine/check.sh $(BUILD)/userspace/itrace \
+		$(MODULE_OUT)/module "$(if $(ON_DEBIAN),$(INSTALL_PATH)/itrace)" $(TEST)
+
 lint: deps
 	@selftests/vm/lint.sh
 
@@ -174,6 +188,7 @@ help:
 	@echo 'make check          lint and test [KERNEL=NAMES] [TEST=PROGRAM[:CASE]]'
 	@echo 'make check-all      also the long tests, the debug kernel, the fuzzers and the other guests'
 	@echo 'make check-install  test the packages and the other ways of installing [TEST=NAME]'
+	@echo 'make check-machine SPARE=yes  test in the running kernel, and sum up for a bug report'
 	@echo 'make install-selftests  for run_kselftest.sh [INSTALL_PATH=DIR] [KDIR=DIR]'
 	@echo 'make lint           lint alone'
 	@echo 'make bench          measure speed and memory'

@@ -14,7 +14,7 @@ from archive import Apt, cached
 
 PROGRAMS = ["busybox-static", "bash", "binutils", "bsdutils", "coreutils", "grep", "gzip", "jq",
             "python3.11-minimal", "sed", "sysvinit-utils", "util-linux"]
-LIBRARIES = ["libc6-dev", "libstdc++6", "libdw-dev", "libiberty-dev", "libllvm14",
+LIBRARIES = ["libc6-dev", "libstdc++6", "libdw-dev", "libiberty-dev", "llvm-runtime",
              "liblzma-dev", "libpfm4-dev", "libseccomp-dev", "libzstd-dev", "libzydis-dev"]
 WRAPPER = """#!/bin/sh
 exec "${{0%/*}}/../usr/bin/{triplet}-{driver}-12" --sysroot="${{0%/*}}/../../root" "$@"

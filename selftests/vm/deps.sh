@@ -12,11 +12,13 @@ as_root() {
 }
 
 if ! command -v dpkg-query > /dev/null; then
-	echo "This installs packages with apt, so it needs Debian 12." >&2
+	echo "This installs packages with apt, so it needs Debian 12 or 13." >&2
 	exit 1
 fi
 
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+# A package that a later release has renamed provides its old name.
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' |
+	sed -n 's/ ([^)]*)//g; s/^installed //p' | tr -s ', ' '\n')
 wanted=${*:-$(sed 's/#.*//' "$(dirname "$0")/packages.txt")}
 missing=$(echo "$wanted" | xargs -n 1 | grep -vxF "$installed" | xargs)
 [ -n "$missing" ] || exit 0

@@ -41,6 +41,8 @@ test_cppcheck() {
 	# GNU C defines arithmetic on void *, and ctuuninitvar takes an output for an input.
 	over '*.c' '*.cpp' -- cppcheck --quiet --error-exitcode=1 -j "$(nproc)" --inline-suppr \
 		--suppress=arithOperationsOnVoidPointer --suppress=ctuuninitvar --template=gcc \
+		--suppressions-list=selftests/vm/cppcheck.suppressions \
+		'-D__has_include(file)=1' \
 		--cppcheck-build-dir=build/cppcheck --enable=warning,performance,portability \
 		--platform=unix64 -D__GNUC__ -D__x86_64__ --library=selftests/vm/cppcheck.cfg \
 		-Iuapi -Imodule -Imodule/arch/x86 -Iuserspace -Iuserspace/lib/include \

@@ -13,7 +13,7 @@ BuildRequires:  gcc make binutils-devel elfutils-devel libpfm-devel libseccomp-d
 BuildRequires:  libzstd-devel xz-devel zlib-devel zydis-devel
 # These three libraries are opened with dlopen(), so rpm cannot see them.
 Requires:       kmod libpfm
-Recommends:     llvm14-libs elfutils-debuginfod-client
+Recommends:     llvm-libs elfutils-debuginfod-client
 Recommends:     %{name}-dkms = %{version}-%{release}
 
 %global settings PREFIX=%{_prefix} LIBDIR=%{_libdir} WERROR=
@@ -35,7 +35,7 @@ DKMS builds the module for each kernel whose kernel-devel is installed.
 %package -n libitrace
 Summary:        Library that reads itrace's traces and controls its module
 License:        LGPL-2.1-only
-Recommends:     llvm14-libs
+Recommends:     llvm-libs
 
 %description -n libitrace
 The shared library of itrace.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # in_root.sh ROOT COMMAND...: in a guest, run a command in a writable copy of a Debian root.
-# There /run/original is ROOT, and /run/changes has what was written. It needs a mount namespace.
+# It needs a mount namespace.
 set -eu
 
 mkdir -p /run/root/{changes,work,merged}
@@ -11,9 +11,7 @@ for folder in proc sys dev; do
 	mount --rbind /$folder merged/$folder
 done
 mount -t tmpfs none merged/run
-mkdir merged/run/{original,changes,host}
-mount --bind "$1" merged/run/original
-mount --bind changes merged/run/changes
+mkdir merged/run/host
 cd merged
 pivot_root . run/host
 exec /usr/bin/env -i PATH=/usr/sbin:/usr/bin HOME=/root DEBIAN_FRONTEND=noninteractive "${@:2}"

@@ -176,7 +176,7 @@ class Decoders(Case):
                     lines.append(what.assembly)
                 codes.append(code)
         self.assertGreater(len(lines), 3000)
-        results = self.assemble(port, lines, ["llvm-mc-14", f"-triple={port.arch.triplet}",
+        results = self.assemble(port, lines, ["llvm-mc", f"-triple={port.arch.triplet}",
                                               port.llvm_option, "-filetype=obj"])
         self.assertEqual([(line, code.hex()) for line, code, result in
                           zip(lines, codes, results, strict=True) if code != result][:20], [])

@@ -86,7 +86,7 @@ class Tour(Case):
         source = self.folder / "loops.s"
         source.write_bytes(self.converted(trace, "mca"))
         cpu = {"arm64": "neoverse-n1", "ppc64le": "pwr9"}[arch.name]
-        analysis = output_of("llvm-mca-14", f"-mtriple={arch.triplet}", f"-mcpu={cpu}",
+        analysis = output_of("llvm-mca", f"-mtriple={arch.triplet}", f"-mcpu={cpu}",
                              "-iterations=1", source).decode()
         self.assertEqual(re.findall(r"^Instructions: +(\d+)", analysis, re.M),
                          re.findall(r"trips of (\d+) instructions", source.read_text()))

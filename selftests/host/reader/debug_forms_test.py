@@ -97,8 +97,8 @@ class Forms(Debuggee):
         return path, rules, sorted(self.folder.glob("*.dwo"))
 
     def test_split_dwarf(self) -> None:
-        for compiler, version, packer in (("gcc", 4, "dwp"), ("gcc", 5, "llvm-dwp-14"),
-                                          ("clang", 4, "dwp"), ("clang", 5, "llvm-dwp-14")):
+        for compiler, version, packer in (("gcc", 4, "dwp"), ("gcc", 5, "llvm-dwp"),
+                                          ("clang", 4, "dwp"), ("clang", 5, "llvm-dwp")):
             with self.subTest(compiler=compiler, version=version):
                 path, rules, parts = self.split(compiler, version)
                 self.assertEqual(len(parts), 2)

@@ -120,7 +120,7 @@ class Inlined(Case):
 
     def functions_at(self, path: Path, offsets: set[int]) -> dict[int, set[str]]:
         shift = segment_shift(path)
-        text = output_of("llvm-symbolizer-14", "--output-style=JSON", "--functions=short", "-e",
+        text = output_of("llvm-symbolizer", "--output-style=JSON", "--functions=short", "-e",
                          path, *(hex(offset + shift) for offset in offsets))
         return {int(answer["Address"], 16) - shift:
                 {frame["FunctionName"] for frame in answer["Symbol"]}

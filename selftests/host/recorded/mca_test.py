@@ -11,7 +11,7 @@ from consumer import SQUEEZE, SQUEEZED, ConsumerCase
 from counted import BRANCHES, COUNTED, STEPS
 from recording import SOURCES
 
-MCA = ["llvm-mca-14", "-mcpu=icelake-server", "-iterations=1", "-all-views=false", "-summary-view"]
+MCA = ["llvm-mca", "-mcpu=icelake-server", "-iterations=1", "-all-views=false", "-summary-view"]
 IP, SP, FLAGS = "1", "2", "3"
 
 
@@ -109,7 +109,7 @@ class Describe(ConsumerCase):
     def test_assembly_of_the_c_library(self) -> None:
         """One of each form of instruction, with the prefixes that LLVM trips on"""
         forms = {"bnd": "f2ffe0", "notrack": "3effe0", "data16": "66662e0f1f840000000000",
-                 "repz": "f3c3", "tls": "666648e800000000"}
+                 "repz": "f3c3", "tls": "666648e800000000", "xlat": "d7"}
         libraries = [f"/usr/lib/x86_64-linux-gnu/{name}" for name in ("libc.so.6", "libmvec.so.1")]
         for code, text in re.findall(r":\t(.*)\t(.*)", self.tool("objdump", "-d", "--insn-width=15",
                                                                  *libraries)):
@@ -118,6 +118,6 @@ class Describe(ConsumerCase):
                 forms[re.sub(r"0x\w+|\w+ <.*|#.*|\d+", "", text)] = code.replace(" ", "")
         lines = [row[5] for row in self.describe(list(forms.values()))]
         self.assertGreater(len(lines), 5000)
-        listing = self.tool("llvm-mc-14", "--show-encoding", input="\n".join(
+        listing = self.tool("llvm-mc", "--show-encoding", input="\n".join(
             [".intel_syntax noprefix", "there:", *lines]).encode())
         self.assertEqual(listing.count("encoding:"), len(lines))

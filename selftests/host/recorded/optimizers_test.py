@@ -6,14 +6,16 @@ import re
 import subprocess
 import zlib
 from bisect import bisect
+from pathlib import Path
 
 from consumer import SQUEEZE, SQUEEZED, TEXT, ConsumerCase
 from counted import BRANCHES, COUNTED, STEPS
 from perf_test import TAGGED, TAGS
 from recording import SOURCES, Program, record
 
-# By its name in PATH, perf2bolt-19, it takes itself for llvm-bolt.
-PERF2BOLT = "/usr/lib/llvm-19/bin/perf2bolt"
+# These have no plain name in PATH, and with a version in its name perf2bolt acts as llvm-bolt.
+PERF2BOLT = max(Path("/usr/lib").glob("llvm-*/bin/perf2bolt"))
+PROFGEN = Path("/usr/bin/llvm-mca").resolve().with_name("llvm-profgen")
 CLANG = "clang -O2 -g -fdebug-info-for-profiling"
 WEIGHTS = {kind: Program(f"weights-{kind}", f"{CLANG} -{kind} weights.c")
            for kind in ("pie", "no-pie")}
@@ -42,9 +44,9 @@ class Bolt(ConsumerCase):
     def test_rewrite_real_program(self) -> None:
         self.convert("bolt", SQUEEZED.trace)
         self.aggregate(SQUEEZE)
-        log = self.tool("llvm-bolt-19", SQUEEZE.path, "-o", "bolted", "-data", "fdata",
-                        "-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
-                        "-dyno-stats")
+        log = self.tool(PERF2BOLT.with_name("llvm-bolt"), SQUEEZE.path, "-o", "bolted",
+                        "-data", "fdata", "-reorder-blocks=ext-tsp", "-reorder-functions=cdsort",
+                        "-split-functions", "-dyno-stats")
         self.assertNotRegex(log + self.warnings, "invalid|stale")
         before, after = map(int, re.findall(r"(\d+) : taken branches", log))
         self.assertLess(after, 0.8 * before)
@@ -76,7 +78,7 @@ class Profgen(ConsumerCase):
     def test_branch_weights(self) -> None:
         for kind, program in WEIGHTS.items():
             raw = self.convert("llvm-profgen", WEIGHED[kind].trace)
-            self.tool("llvm-profgen-14", f"--binary={program.path}", "--format=text",
+            self.tool(PROFGEN, f"--binary={program.path}", "--format=text",
                       f"--unsymbolized-profile={raw}", "--output=profile")
             heads = dict(re.findall(r"^(\w+):\d+:(\d+)$", (self.folder / "profile").read_text(),
                                     re.M))

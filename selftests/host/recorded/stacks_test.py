@@ -119,7 +119,7 @@ class Stacks(Case):
         # The callers outlast the context switch in wait(), and any preemption.
         for stack in self.folded(KERNEL, "--object", "[kernel]"):
             self.assertRegex(stack, r";main;scenes;.*(getppid|kill|__restore_rt|wait4);"
-                             r"(syscall_trace_enter|do_syscall_64)")
+                             r"(\w*syscall_cancel;)*(syscall_trace_enter|do_syscall_64)")
 
     def test_start_in_the_middle_of_a_stack(self) -> None:
         wanted = {stack.removeprefix("main;"): count for stack, count in PROBES.items()

@@ -11,10 +11,9 @@
 
 #include "lib/arch/llvm.h"
 
-/* Any version from 14 on will do. */
-#ifndef LIBLLVM
-#define LIBLLVM "libLLVM-14.so.1"
-#endif
+/* Only the development packages have a name without a version. There are two releases a year. */
+#define OLDEST_VERSION	14
+#define LAST_VERSION	60
 
 /* A context serves one thread at a time. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -30,6 +29,28 @@ static struct {
 	void (*parse_options)(int argc, const char *const *argv, const char *overview);
 } llvm;
 
+/* The newest, as it knows the most instructions */
+static void *open_library(void)
+{
+	static const struct {
+		const char *before, *after;
+	} names[] = { { ".so.", ".1" }, { "-", ".so.1" }, { "-", ".so" }, { ".so.", "" } };
+
+	for (int version = LAST_VERSION; version >= OLDEST_VERSION; version--) {
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+			char name[32];
+			void *library;
+
+			snprintf(name, sizeof(name), "libLLVM%s%d%s", names[i].before, version,
+				 names[i].after);
+			library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+			if (library)
+				return library;
+		}
+	}
+	return NULL;
+}
+
 static bool load(void)
 {
 	/* POWER's registers would otherwise be bare numbers. */
@@ -39,7 +60,7 @@ static bool load(void)
 	if (llvm.tried)
 		return llvm.library;
 	llvm.tried = true;
-	library = dlopen(LIBLLVM, RTLD_LAZY | RTLD_LOCAL);
+	library = open_library();
 	if (!library)
 		return false;
 	llvm.create = dlsym(library, "LLVMCreateDisasmCPUFeatures");
@@ -83,7 +104,7 @@ const char *llvm_lacking(void)
 	pthread_mutex_lock(&lock);
 	loaded = load();
 	pthread_mutex_unlock(&lock);
-	return loaded ? NULL : LIBLLVM;
+	return loaded ? NULL : "libLLVM";
 }
 
 const char *llvm_keep(const char *mnemonic)

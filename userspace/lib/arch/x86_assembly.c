@@ -60,6 +60,8 @@ int x86_assembly(const struct itrace_insn *insn, const char *label, char *text, 
 				label);
 	if (decoded.insn.mnemonic == ZYDIS_MNEMONIC_NOP)
 		strcpy(line, "nop");
+	else if (decoded.insn.mnemonic == ZYDIS_MNEMONIC_XLAT)
+		strcpy(line, "xlatb");
 	else if (decoded.insn.operand_count_visible && is_x87_register(decoded.operands))
 		format_x87(&decoded, line);
 	else if (!format(&decoded, line))

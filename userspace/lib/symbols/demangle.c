@@ -2,7 +2,11 @@
 /* A few hundred mangled bytes can stand for terabytes, so libiberty is kept within bounds. */
 /* It has its own of these two. */
 #define HAVE_DECL_BASENAME 1
+#if __has_include("libiberty/demangle.h")
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>	/* as on Fedora */
+#endif
 #undef ARRAY_SIZE
 
 #include <pthread.h>

@@ -240,7 +240,7 @@ static bool advance_log(struct load_log *log, size_t count)
 		size_t first = cover_cell(&log->cover, symbol->address);
 		size_t cells = cover_cell(&log->cover, symbol->address + symbol->length) - first;
 
-		stale = stale || memchr(log->asked + first, true, cells);
+		stale = stale || memchr(log->asked + first, 1, cells);
 	}
 	/* All answers are then forgotten. */
 	if (stale)
