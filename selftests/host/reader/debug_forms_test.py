@@ -11,7 +11,7 @@ from pathlib import Path
 
 import replay
 from case import output_of
-from debuggee import Debuggee, by_build_id
+from debuggee import Debuggee, by_build_id, instructions
 from inlined_test import segment_shift
 from symbols_test import trace_of
 
@@ -64,6 +64,7 @@ class Forms(Debuggee):
         mini.write_bytes(lzma.compress(mini.read_bytes(), preset=0))
         self.tool("objcopy", "--add-section", f".gnu_debugdata={mini}", path)
         self.wanted = self.without_lines()
+        self.inlined = [[(str(name), None)] for name, _ in self.wanted]
         self.right()
         self.assertEqual(self.rules(path, "hidden"), rules)
         recording = self.pack(self.trace)
@@ -157,11 +158,12 @@ class Forms(Debuggee):
             with self.subTest(compiler=compiler, flags=flags):
                 flags += ["-DLONG", "-ffunction-sections", "-Wl,--gc-sections"]
                 self.visit(self.build(*flags, "-Wl,-u,unused", compiler=compiler))
-                wanted = self.wanted
+                wanted, inlined = self.wanted, self.inlined
                 path = self.build(*flags, compiler=compiler)
                 self.assertNotIn(b" unused", output_of("nm", path))
-                self.visit(path)
+                self.trace = trace_of(path, [address for _, address in instructions(path)])
                 self.assertCountEqual(self.places(), wanted)
+                self.assertCountEqual(self.frames(), inlined)
 
     def test_every_compiler_and_linker_gives_the_same_steps(self) -> None:
         (self.folder / "a.c").write_text(STEPPED)
@@ -211,8 +213,9 @@ class Damage(Debuggee):
                 self.assertIn(got, (wanted, (wanted[0], None)))
 
     def test_random_damage_is_no_crash(self) -> None:
+        self.visit(self.build())
         path = self.build("-gsplit-dwarf", "-gdwarf-4")
-        self.visit(path)
+        self.trace = trace_of(path, self.addresses)
         self.tool("dwp", *self.folder.glob("*.dwo"), "-o", f"{path}.dwp")
         package = Path(f"{path}.dwp")
         generator = random.Random(1)
@@ -222,6 +225,7 @@ class Damage(Debuggee):
         for file, whole, offsets in parts * 8:
             for offset in generator.sample(offsets, 3):
                 overwrite(file, offset, generator.randbytes(1))
-            self.assertEqual([name for name, _ in self.places()], [name for name, _ in self.wanted])
+            self.assertEqual([frames[-1][0] for frames in self.frames()],
+                             [name for name, _ in self.wanted])
             self.itrace("record", "--dry-run", "--function", "main", "--", path)
             file.write_bytes(whole)

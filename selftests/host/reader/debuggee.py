@@ -42,7 +42,7 @@ void unused(void)
 {
     inner(7);
 #ifdef LONG
-    TEN(TEN(TEN(sink.first_of_its_fields = 1;)))
+    TEN(TEN(TEN(inner(1);)))
 #endif
 }
 void other(long rounds)
@@ -70,6 +70,11 @@ def instructions(path: Path) -> list[tuple[str, int]]:
             for address in re.findall(r"\n *(\w+):\t", body)]
 
 
+def plain_line(text: str) -> str | None:
+    found = re.match(r"/.*:[1-9]\d*", text)
+    return os.path.normpath(found[0]) if found else None
+
+
 class Debuggee(Case):
     """After build(), self.trace visits each instruction, which self.wanted places."""
 
@@ -85,16 +90,20 @@ class Debuggee(Case):
         return self.folder / name
 
     def visit(self, path: Path) -> None:
-        """Notes the answers of binutils, while the file is whole."""
+        """Notes the answers of addr2line, while the file is whole."""
         code = instructions(path)
         self.assertEqual({name for name, _ in code}, {*FUNCTIONS})
         self.addresses = [address for _, address in code]
         self.trace = trace_of(path, self.addresses)
-        lines = output_of("addr2line", "-e", path, *map(hex, self.addresses)).decode().splitlines()
-        self.wanted: list[Place] = [
-            (name, os.path.normpath(at[0]) if (at := re.match(r"/.*:[1-9]\d*", line)) else None)
-            for (name, _), line in zip(code, lines)]
-        self.assertIn(("hidden", f"{self.folder}/both.h:5"), self.wanted)
+        # GNU's misses the inlined calls whose ranges clang gives by index.
+        judge = "llvm-addr2line-14" if b"clang version" in path.read_bytes() else "addr2line"
+        answers = output_of(judge, "-afie", path, *map(hex, self.addresses)).decode()
+        self.inlined = [[(name, plain_line(at)) for name, at in re.findall("(.*)\n(.*)\n", text)]
+                        for text in re.split(r"(?m)^0x\w+\n", answers)[1:]]
+        self.wanted: list[Place] = [(name, frames[0][1])
+                                    for (name, _), frames in zip(code, self.inlined)]
+        self.assertIn(["inner", "outer", "hidden"],
+                      [[name for name, _ in frames] for frames in self.inlined])
 
     def places(self, *options: str | Path, trace: bytes = b"", **environment: str) -> list[Place]:
         events = self.jsonl("-Olines", *options, *self.files(trace or self.trace), env=environment)
@@ -102,9 +111,20 @@ class Debuggee(Case):
                  os.path.normpath(f"{event['file']}:{event['line']}") if "line" in event else None)
                 for event in events if event["type"] == "insn"]
 
+    def frames(self, *options: str | Path, trace: bytes = b"",
+               **environment: str) -> list[list[Place]]:
+        """For each instruction, those of its stack up to the first real function"""
+        text = self.itrace("dump", "--stack", *options, *self.files(trace or self.trace),
+                           env=environment).stdout.decode()
+        return [[(name, plain_line(line))
+                 for name, line in re.findall(r"#\d +(\w+)(?: at )?(.*)", stack)]
+                for stack in re.findall(r"nop\n((?:.*, inlined\n)*.*)", text)]
+
     def right(self, *options: str | Path, trace: bytes = b"", **environment: str) -> None:
         self.assertEqual((self.places(*options, trace=trace, **environment), self.warnings),
                          (self.wanted, ""))
+        self.assertEqual((self.frames(*options, trace=trace, **environment), self.warnings),
+                         (self.inlined, ""))
 
     def without_lines(self) -> list[Place]:
         return [(name, None) for name, _ in self.wanted]
