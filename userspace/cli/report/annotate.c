@@ -10,13 +10,14 @@ static void check_source(struct report *report, const struct profile *profile,
 			 const struct source *source)
 {
 	const struct itrace_object *object = profile->function->object;
+	const char *file = object ? itrace_object_file(report->reader, object) : NULL;
 	struct stat built;
 
 	/* A copy under --source-dir is as new as its checkout. */
-	if (object && !report->sources.folders.count && !stat(object->path, &built) &&
+	if (file && !report->sources.folders.count && !stat(file, &built) &&
 	    built.st_mtime < source->changed)
 		report_warn(report, text_of("%s is newer than %s, so its lines may not match",
-					    source->file, object->path));
+					    source->file, file));
 }
 
 struct vector checked_listing(struct report *report, const struct profile *profile)
