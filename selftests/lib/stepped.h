@@ -10,7 +10,7 @@ uint64_t stepped_ip(pid_t pid);
 
 enum next_step {
 	NEXT_STEP,
-	NEXT_SYSCALL,	/* a system call that a step would run on from */
+	NEXT_SYSCALL,	/* a system call that a step would run on from, or upset */
 	/*
 	 * A step loses the reservation, so a conditional store would fail for ever.
 	 * It has been made to succeed in the processor's place.

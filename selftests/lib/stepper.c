@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <err.h>
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -68,16 +69,37 @@ static int step(pid_t pid)
 	}
 }
 
+static void set_cpus(pid_t pid, const cpu_set_t *cpus)
+{
+	if (sched_setaffinity(pid, sizeof(*cpus), cpus))
+		err(1, "sched_setaffinity");
+}
+
+/* Waking another CPU at each step is slow, above all a virtual one. Returns our CPUs until now. */
+static cpu_set_t share_cpu_with(pid_t pid)
+{
+	cpu_set_t before, one = {};
+
+	if (sched_getaffinity(0, sizeof(before), &before))
+		err(1, "sched_getaffinity");
+	CPU_SET(sched_getcpu(), &one);
+	set_cpus(0, &one);
+	set_cpus(pid, &one);
+	return before;
+}
+
 struct steps stepper_run(char *const argv[], size_t limit)
 {
 	struct steps steps = { .process = process_spawn(argv) };
 	pid_t pid = steps.process->pid;
+	cpu_set_t before;
 
 	request(PTRACE_SEIZE, pid, (void *)PTRACE_O_TRACEEXEC);
 	process_release(steps.process);
 	if (wait_child(pid) >> 16 != PTRACE_EVENT_EXEC)
 		errx(1, "%s did not start", argv[0]);
 	request(PTRACE_SETOPTIONS, pid, (void *)PTRACE_O_TRACEEXIT);
+	before = share_cpu_with(pid);
 
 	do {
 		uint64_t ip = stepped_ip(pid);
@@ -89,6 +111,7 @@ struct steps stepper_run(char *const argv[], size_t limit)
 		steps.ips[steps.count++] = ip;
 	} while (steps.count != limit && step(pid));
 
+	set_cpus(0, &before);
 	request(PTRACE_DETACH, pid, NULL);
 	if (steps.count == limit)
 		kill(pid, SIGKILL);

@@ -6,6 +6,8 @@
 
 #include "stepped.h"
 
+#define SYSCALL_OPCODE 0x050f
+
 uint64_t stepped_ip(pid_t pid)
 {
 	struct user_regs_struct regs;
@@ -16,7 +18,10 @@ uint64_t stepped_ip(pid_t pid)
 	return regs.rip;
 }
 
+/* With the trap flag set, Bochs would trap in the kernel after syscall, and the kernel warn. */
 enum next_step stepped_prepare(pid_t pid)
 {
-	return NEXT_STEP;
+	uint16_t opcode = ptrace(PTRACE_PEEKTEXT, pid, stepped_ip(pid), NULL);
+
+	return opcode == SYSCALL_OPCODE ? NEXT_SYSCALL : NEXT_STEP;
 }
