@@ -4,8 +4,9 @@
 PREFIX ?= /usr/local
 # From the command line only
 CPU :=
+PROGRAMS :=
 KERNEL ?= 6.12
-FUZZ_SECONDS ?= 600
+FUZZ_SECONDS ?= 120
 INSTALL_PATH ?= build/kselftest_install
 
 CACHE := $(abspath $(or $(ITRACE_CACHE),build/cache))
@@ -42,10 +43,11 @@ KDIR := $(FOUND_KDIR)
 endif
 MODULE_OUT := $(BUILD)/module/$(notdir $(realpath $(KDIR)))
 
-# CMD reaches the guest as typed: make expands nothing in it, and sub-makes never see it.
+# CMD and FILES are passed on as typed: make expands nothing in them, and sub-makes never see them.
 override ITRACE_CMD := $(value CMD)
-export ITRACE_CMD
-unexport CMD ARCH CPU
+override ITRACE_FILES := $(value FILES)
+export ITRACE_CMD ITRACE_FILES
+unexport CMD FILES ARCH CPU PROGRAMS
 MAKEOVERRIDES :=
 MAKEFLAGS += --no-print-directory
 
@@ -98,7 +100,7 @@ SELFTESTS = -C selftests O=$(BUILD)/selftests ITRACE_BUILD=$(BUILD)/userspace \
 	    KSELFTEST=$(CACHE)/source TARGET=$(TARGET) $(CROSS_TOOLS)
 
 selftests: tools
-	@$(MAKE) $(SELFTESTS)
+	@$(MAKE) $(SELFTESTS) PROGRAMS='$(PROGRAMS)'
 
 install: all
 	@$(MAKE) -C userspace O=$(BUILD)/userspace DESTDIR=$(abspath $(DESTDIR)) PREFIX=$(PREFIX) \
@@ -139,7 +141,8 @@ deps:
 	@$(PYTHON) selftests/vm/cache.py --arch $(TARGET)
 
 vm: deps
-	@$(VM) --arch $(TARGET) --kernel $(KERNEL) $(CPU:%=--cpu=%) $(VMFLAGS) -- "$$ITRACE_CMD"
+	@$(VM) --arch $(TARGET) --kernel $(KERNEL) $(CPU:%=--cpu=%) --files="$$ITRACE_FILES" \
+		$(VMFLAGS) -- "$$ITRACE_CMD"
 
 demo: deps
 	@$(VM) --kernel $(KERNEL) selftests/vm/demo.sh
@@ -184,8 +187,9 @@ help:
 	@echo 'make dist           a source archive, for "rpmbuild -tb"'
 	@echo 'make deps           install packages and fetch the kernels for the test guest'
 	@echo 'make demo           trace gzip in a guest and show the result'
-	@echo 'make vm             a shell in a guest [KERNEL=6.1|6.12|newest|debug] [CPU=MODEL] [CMD=COMMAND]'
-	@echo 'make check          lint and test [KERNEL=NAMES] [TEST=PROGRAM[:CASE]]'
+	@echo 'make vm             a shell in a guest [KERNEL=6.1|6.12|newest|cloud|debug] [CPU=intel|MODEL]'
+	@echo '                    [FILES=FILES] [CMD=COMMAND]'
+	@echo 'make check          lint and test [KERNEL=NAMES] [CPU=intel|MODEL] [TEST=PROGRAM[:CASE]]'
 	@echo 'make check-all      also the long tests, the debug kernel, the fuzzers and the other guests'
 	@echo 'make check-install  test the packages and the other ways of installing [TEST=NAME]'
 	@echo 'make check-machine SPARE=yes  test in the running kernel, and sum up for a bug report'

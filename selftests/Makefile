@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The guest's test programs and their workloads. The top Makefile calls this with
 # O (output), ITRACE_BUILD (libitrace's folder), KSELFTEST (the kernel's headers for tests)
-# and TARGET (the architecture).
+# and TARGET (the architecture). With PROGRAMS, such as trace/ptrace, no other test is built.
 
 TARGET ?= x86
 ifeq ($(TARGET),x86)
@@ -31,7 +31,7 @@ GO_WORKLOADS := $(call programs,workloads/*.go)
 BARE_WORKLOADS := $(call programs,$(WORKLOAD_FOLDERS:=/*.S))
 
 .PHONY: all workloads install
-all: workloads $(TESTS)
+all: workloads $(if $(PROGRAMS),$(filter $(PROGRAMS:%=$(O)/%),$(TESTS)),$(TESTS))
 workloads: $(C_WORKLOADS) $(C_WORKLOADS:=-static) $(CXX_WORKLOADS) $(BARE_WORKLOADS)
 workloads: $(GO_WORKLOADS) $(O)/workloads/libplugin.so $(O)/workloads/libdrift.so
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reservation loops finish, stay atomic, and fault as they do untraced. */
-/* selftest: race */
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>

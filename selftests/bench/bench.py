@@ -18,10 +18,10 @@ import readers
 import results
 import speed
 import traps
-from common import HERE, HarnessError, make, note, run_main
-from guest import Guest, hardware_virtualization
+from common import HERE, HarnessError, make, run_main
+from guest import Guest
 from programs import PROGRAMS
-from suite import QEMU_BUG_TRIES, hit_qemu_bug
+from qemu import hardware_virtualization
 from table import Target, print_targets
 from vm import unbuffered
 
@@ -29,10 +29,6 @@ from vm import unbuffered
 def script(name: str, *arguments: str) -> str:
     return shlex.join(["env", f"PYTHONPATH={HERE}", "python3", "-B", f"selftests/bench/{name}.py",
                        *arguments])
-
-
-def two_threads(guest: Guest) -> Guest:
-    return replace(guest, parallel=True)
 
 
 def one_cpu(guest: Guest) -> Guest:
@@ -56,7 +52,7 @@ PARTS = {
     "traps": Part(traps.MEASURES, report=traps.report),
     "speed": Part(speed.MEASURES, report=speed.report),
     "growth": Part(command=script("growth")),
-    "parallel": Part(own_guests=[(two_threads, script("parallel"))]),
+    "parallel": Part(command=script("parallel")),
     "interrupts": Part(own_guests=[(one_cpu, script("interrupts", "time")),
                                    (counting_instructions, script("interrupts", "icount"))]),
     "engines": Part(engines.MEASURES, report=engines.report),
@@ -88,11 +84,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run(guest: Guest, command: str) -> None:
-    for _ in range(QEMU_BUG_TRIES):
-        outcome = guest.run(command, unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
-        if not hit_qemu_bug(guest, outcome):
-            break
-        note("QEMU ran a stale breakpoint")
+    outcome = guest.run(command, unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
     if outcome.failure:
         raise HarnessError(f"{outcome.failure}\n{outcome.log}")
     if outcome.status:

@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""In a guest whose CPUs run at once: the throughput of two counted processes against one's."""
+"""In the guest: the throughput of two counted processes against one's."""
 
 import os
 import shlex
-import subprocess
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 
 import results
@@ -38,16 +36,10 @@ def compare(name: str, seconds: Callable[[Job], float], job: Job) -> tuple[float
 def main() -> None:
     os.chdir(tempfile.mkdtemp())
     instructions = results.shrunk(INSTRUCTIONS)
-    # A target keeps the hooks registered: QEMU may crash the kernel whenever it patches its text.
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as sleeper:
-        Path("/sys/kernel/itrace/enable").write_text(str(sleeper.pid))
-        stat(on_cpus(2, gzip_job(0)))
-        _, untraced = compare("Untraced, on more input", Job.seconds,
-                              gzip_job(instructions, UNTRACED_TIMES))
-        gain, counted = compare("itrace stat", lambda job: stat(job).seconds,
-                                gzip_job(instructions))
-        # Nor can it happen with one CPU, when the hooks go.
-        Path("/sys/devices/system/cpu/cpu1/online").write_text("0")
+    stat(on_cpus(2, gzip_job(0)))
+    _, untraced = compare("Untraced, on more input", Job.seconds,
+                          gzip_job(instructions, UNTRACED_TIMES))
+    gain, counted = compare("itrace stat", lambda job: stat(job).seconds, gzip_job(instructions))
     print_table(f"gzip on one CPU, and on each of two: medians of {ROUNDS} rounds. The untraced "
                 "row is what the machine allows",
                 [["Run", "One, s", "Two, s", "Throughput", "Range"], untraced, counted])

@@ -18,7 +18,7 @@ def measure() -> list[float]:
 
 
 def one_round() -> dict[str, list[float]]:
-    """The traced process sleeps: emulated CPUs take turns, so a busy one would slow all."""
+    """The traced process sleeps, so that only the cost of the hooks shows."""
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as sleeper:
         subprocess.run(["rmmod", "itrace"], check=True)
         figures = {BASELINE: measure(), "No module, again": measure()}

@@ -3,7 +3,7 @@
  * Whole programs, with all that complicates a step at once: kprobes, ftrace, perf, full
  * preemption, and page table isolation, under which each exception switches page tables.
  *
- * selftest: long boot=pti=on boot=preempt=full
+ * selftest: long on=6.12 boot=pti=on boot=preempt=full
  */
 #include "support/company.h"
 #include "support/scenario.h"

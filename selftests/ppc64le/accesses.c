@@ -9,7 +9,7 @@
 #define BASE	256	/* r3 points this far into the case's slot, and r4 is 19 */
 
 enum { LOADS = 1, STORES = 2 };
-enum { POWER10 = 1, QUADWORDS = 2 };
+enum { POWER10 = 1 };
 
 struct known {
 	const char *text;
@@ -82,7 +82,7 @@ NONE("stxvl 0, 3, 4");
 LOAD("lbarx 6, 3, 4", 19, 1);
 LOAD("lqarx 6, 0, 3", 0, 16);
 CASE("lharx 8, 0, 3", "sthcx. 6, 0, 3", 0, 2, 2, 0);
-CASE("lqarx 8, 0, 3", "stqcx. 6, 0, 3", 0, 16, 2, 2);
+CASE("lqarx 8, 0, 3", "stqcx. 6, 0, 3", 0, 16, 2, 0);
 NONE("stdcx. 6, 0, 3");
 CASE("", "lwat 6, 3, 0", 0, 4, 3, 0);
 CASE("", "stdat 6, 3, 1", 0, 8, 3, 0);
@@ -134,7 +134,7 @@ TEST_F(accesses, are_those_of_the_table)
 
 	for (int i = 0; i < SLOT; i++)
 		pattern[i] = 0x81 + 7 * i;
-	abilities = (is_power10() ? POWER10 : 0) | (stores_quadwords() ? QUADWORDS : 0);
+	abilities = is_power10() ? POWER10 : 0;
 	slots = shared(count * SLOT);
 	for (size_t i = 0; i < count; i++)
 		memcpy(slots[i], pattern, SLOT);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Following system calls. Every change of address in these traces must be explained. */
-/* selftest: race */
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>

@@ -1,3 +1,2 @@
 // SPDX-License-Identifier: GPL-2.0
-/* selftest: race */
 #include "../kernel/disable.c"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reservation loops finish, stay atomic, and fault where they would untraced. */
-/* selftest: race */
 #include <signal.h>
 
 #include "support/power.h"
@@ -16,14 +15,7 @@ static struct counters {
 	volatile uint64_t rival_rounds, stop;
 } *counters;
 
-static bool with_quadwords;
-
-static void __attribute__((constructor)) prepare(void)
-{
-	with_quadwords = stores_quadwords();
-}
-
-#define SIZES (4 + with_quadwords)
+#define SIZES 5
 
 #define ADD(larx, stcx, pointer)							\
 	asm volatile("1: " larx " 10, 0, %0; addi 10, 10, 1; " stcx " 10, 0, %0; bne- 1b"	\
@@ -36,8 +28,7 @@ static void add_to_all(void)
 	ADD("lwarx", "stwcx.", &counters->word);
 	ADD("ldarx", "stdcx.", &counters->doubleword);
 	/* The even register holds the high half. */
-	if (with_quadwords)
-		ADD("lqarx", "stqcx.", &counters->quad);
+	ADD("lqarx", "stqcx.", &counters->quad);
 }
 
 static void add_often(void)
@@ -52,7 +43,7 @@ static void check_counters(uint64_t total)
 	check_equal(counters->half, (uint16_t)total);
 	check_equal(counters->word, (uint32_t)total);
 	check_equal(counters->doubleword, total);
-	check(!with_quadwords || counters->quad == (unsigned __int128)total << 64);
+	check(counters->quad == (unsigned __int128)total << 64);
 }
 
 struct stores {
@@ -86,37 +77,24 @@ static void add_to_private_page(void)
 	check_counters(1 + ROUNDS);
 }
 
-static void check_first_tries(struct group *group)
+TEST_F(loops, of_every_size_succeed_at_once)
 {
 	struct stores stores;
 
 	counters = map(sizeof(*counters), PROT_READ | PROT_WRITE, MAP_PRIVATE);
 	add_to_all();
-	stores = count_conditional_stores(subject_run(group, add_to_private_page), counters,
+	stores = count_conditional_stores(subject_run(self->group, add_to_private_page), counters,
 					  sizeof(*counters));
 	check_equal(stores.made, SIZES * ROUNDS);
 	check_equal(stores.failed + stores.gaps, 0);
 	check_counters(1);
 }
 
-TEST_F(loops, of_up_to_8_bytes_succeed_at_once)
-{
-	with_quadwords = false;
-	check_first_tries(self->group);
-}
-
-TEST_F(loops, of_16_bytes_succeed_at_once)
-{
-	if (!with_quadwords)
-		SKIP(return, "this processor fails every stqcx., even untraced");
-	check_first_tries(self->group);
-}
-
 static void add_beside_rival(void)
 {
 	uint64_t seen = counters->rival_rounds;
 
-	/* Emulated CPUs may take turns, long ones or one for each step. */
+	/* The rival's CPU may be emulated, and waiting for the host. */
 	for (int turns = 0; turns < 30; counters->stop += 2) {
 		add_to_all();
 		turns += seen != counters->rival_rounds;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens to a task, and to its trace, when the buffer is full. */
+/* selftest: pages */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

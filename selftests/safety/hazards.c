@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every program of workloads/hazards, on both engines. "-t" takes a name, an engine or both. */
-/* selftest: x86 */
+/* selftest: x86 intel */
 #include <kselftest.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "process.h"
@@ -13,23 +14,36 @@
 
 static const char *const engines[] = { "fast", "trap" };
 
-static bool runs_here(const char *name)
-{
-	/* With SMAP on, QEMU cannot run these two in user mode; other_cpu.c has them. */
-	return strcmp(name, "iret") && strcmp(name, "far_call_to_32_bits");
-}
-
 static bool wanted(const char *name, const char *engine, const char *only)
 {
-	return runs_here(name) && (!only || !strcmp(only, name) || !strcmp(only, engine) ||
-				   !strcmp(only, format("%s.%s", engine, name)));
+	return !only || !strcmp(only, name) || !strcmp(only, engine) ||
+	       !strcmp(only, format("%s.%s", engine, name));
+}
+
+/* vm/bochs_faults.py shows both faults without the module. */
+static const char *fault_of_bochs(const char *name, const char *engine)
+{
+	if (strcmp(getenv("ITRACE_EMULATOR") ?: "", "bochs"))
+		return NULL;
+	if (!strcmp(name, "own_flag_syscall") || !strcmp(name, "r11_after_mov_ss"))
+		return "Bochs traps in the kernel after a syscall with the trap flag set";
+	if (!strcmp(engine, "fast") && (!strcmp(name, "fault_key_denies_access") ||
+					!strcmp(name, "fault_key_denies_vector_load")))
+		return "Bochs lets the kernel read what a protection key closes";
+	return NULL;
 }
 
 static void run(const char *name, const char *engine)
 {
-	pid_t child = fork_child();
+	const char *fault = fault_of_bochs(name, engine);
+	pid_t child;
 	int status;
 
+	if (fault) {
+		ksft_test_result_code(KSFT_SKIP, format("%s.%s", engine, name), "%s", fault);
+		return;
+	}
+	child = fork_child();
 	if (!child) {
 		alarm(HAZARD_SECONDS);
 		_exit(!hazard_holds(name, engine));

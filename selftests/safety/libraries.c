@@ -3,7 +3,7 @@
  * Threads that load and unload hundreds of libraries, more than a span has slots
  * for. A soft lockup would be in the kernel's log, which fails the program.
  *
- * selftest: long race
+ * selftest: long on=6.12
  */
 #include <dlfcn.h>
 #include <pthread.h>

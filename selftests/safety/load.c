@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Short versions of the runs in storm.c and endurance.c.
- *
- * selftest: race
- */
+/* Short versions of the runs in storm.c and endurance.c. */
 #include "support/crowd.h"
 #include "support/storm.h"
 #include "test.h"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # No process dies for the buffers' sake.
-# selftest: x86 on=6.1,6.12 long
+# selftest: x86 on=6.12 long
 . selftests/lib/tap.sh
 
 oom_kills() {

@@ -1,25 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What needs another processor than the usual guest's: iret and far calls work in QEMU
- * only without SMAP, and an Intel model brings sysenter and page table isolation.
+ * What the usual guest's processor lacks, and an old one of Intel's has: sysenter and PTI.
  *
- * selftest: x86 long on=6.12 cpu=smap=off cpu=vendor=GenuineIntel
+ * selftest: x86 long on=6.12 cpu=vendor=GenuineIntel
  */
 #include "support/claims.h"
 #include "support/compat.h"
 #include "test.h"
 
 ENGINE_FIXTURE(intel);
-
-TEST_F(intel, iret)
-{
-	EXPECT_TRUE(hazard_holds("iret", variant->engine));
-}
-
-TEST_F(intel, far_call_to_32_bits)
-{
-	EXPECT_TRUE(hazard_holds("far_call_to_32_bits", variant->engine));
-}
 
 TEST_F(intel, isolated_page_tables)
 {

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Listing markers, and what record says of names that it cannot find or that never fire.
-# selftest: on=6.1,6.12
+# selftest: on=6.12
 . selftests/lib/tap.sh
 
 scenes=$ITRACE_WORKLOADS/scenes

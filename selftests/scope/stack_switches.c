@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A function's window stays with its call, on whatever stack and thread that goes on. */
-/* selftest: race */
 #include "support/symbols.h"
 #include "test.h"
 

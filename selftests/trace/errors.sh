@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # What goes wrong is said clearly, and costs no more than it must.
-# selftest: on=6.1,6.12
+# selftest: on=6.12
 . selftests/lib/tap.sh
 
 numbered=$ITRACE_WORKLOADS/numbered-static

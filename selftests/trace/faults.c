@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the processor forbids faults just as it does untraced, and the trace shows where. */
+/* selftest: pages */
 #include "test.h"
 
 #define ROUNDS 3

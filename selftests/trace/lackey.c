@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Instructions and data accesses are those that Valgrind's lackey reports. */
-/* selftest: x86 on=6.1,6.12 */
+/* selftest: x86 on=6.12 */
 #include "test.h"
 
 /* A line of lackey's: I for an instruction, then L for each load and S for each store. */

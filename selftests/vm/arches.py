@@ -18,8 +18,7 @@ class Arch:
     cpu: str  # the emulated one
     kernel_arguments: str
     qemu_arguments: tuple[str, ...] = ()
-    other_cpus: tuple[str, ...] = ()  # that "make check-all" tries too
-    machine_for_cpu: str = ""  # options that those would refuse
+    machine_for_cpu: str = ""  # options that other models would refuse
 
     @property
     def foreign(self) -> bool:
@@ -43,7 +42,7 @@ X86 = Arch("x86", "amd64", "x86_64-linux-gnu",
            {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"},
            # The default machine's ACPI code loops for minutes on the debug kernel.
            "qemu-system-x86_64", "q35", "max,la57=off",
-           "console=ttyS0 no_timer_check tsc=reliable vsyscall=xonly "
+           "console=ttyS0,115200 no_timer_check tsc=reliable vsyscall=xonly "
            # A test rewrites its own code through /proc, which newer kernels would refuse.
            "proc_mem.force_override=always")
 ARM64 = Arch("arm64", "arm64", "aarch64-linux-gnu",
@@ -52,8 +51,7 @@ ARM64 = Arch("arm64", "arm64", "aarch64-linux-gnu",
              "qemu-system-aarch64", "virt", "max,pauth-impdef=on", "console=ttyAMA0",
              # As from Armv8.6. At QEMU's 62.5 MHz the counter takes a minute to pass 32 bits.
              ("-global", "arm-cpu.cntfrq=1000000000"),
-             # It has no atomic instructions but reservation loops.
-             other_cpus=("cortex-a57",), machine_for_cpu=",mte=on")
+             machine_for_cpu=",mte=on")
 # Pages are of 64K on 6.1, and of 4K on plain 6.12.
 PPC64LE = Arch("ppc64le", "ppc64el", "powerpc64le-linux-gnu",
                {"6.1": "linux-headers-powerpc64le", "6.12": "linux-headers-6.12-powerpc64le",

@@ -5,6 +5,7 @@ import fcntl
 import re
 import subprocess
 import tempfile
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
@@ -72,7 +73,7 @@ class Apt:
         return re.findall(r"^Inst (z?lib\S+)", plan, re.MULTILINE)
 
     def unpack(self, packages: list[str], folder: Path, dependencies: bool = False) -> None:
-        note("Downloading " + " ".join(packages))
+        note(textwrap.shorten("Downloading " + " ".join(packages), 200))
         if dependencies:
             self._get("install", "--download-only", "--no-install-recommends", *packages)
         else:

@@ -1,16 +1,17 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""Unpack Debian's kernels, and a few files of the kernel's source, into the cache.
+"""Unpack Debian's kernels, QEMU and a few files of the kernel's source, into the cache.
 
 Nothing is installed: installing a kernel would change this machine's boot loader.
 """
 
 import argparse
+import functools
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import backports
@@ -19,14 +20,18 @@ import debug_kernel
 from arches import ARCHES, X86, Arch
 from archive import Apt, cached
 from common import CACHE, HarnessError, make, output, run_main
+from emulators import QEMU
 
 NEWEST = "newest"
+CLOUD = "cloud"
 REAL_TIME = "6.12-rt"
-KERNELS = [*X86.kernels, NEWEST, "debug"]
+KERNELS = [*X86.kernels, NEWEST, CLOUD, "debug"]
 # Fetched only when they are asked for
 OTHER_KERNELS = {NEWEST: f"linux-headers-amd64/{backports.SUITES[-1]}",
+                 CLOUD: "linux-headers-6.12-cloud-amd64",
                  REAL_TIME: "linux-headers-6.12-rt-amd64"}
-BOOT_MODULES = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay"]
+# The rest are most of the package, and of depmod's time. kvm-amd needs crypto.
+DRIVERS = ["ata", "block", "char", "crypto", "scsi", "virtio"]
 SOURCE_FILES = ["scripts/checkpatch.pl", "scripts/spelling.txt",
                 "scripts/const_structs.checkpatch", "tools/testing/selftests/kselftest.h",
                 "tools/testing/selftests/kselftest_harness.h",
@@ -46,26 +51,35 @@ class Kernel:
     def _make(self, goal: str) -> Path:
         folder = self.arch.build / "module" / self.name
         make(goal, f"ARCH={self.arch.name}", f"KDIR={self.headers}", f"MODULE_OUT={folder}",
-             under=backports.enter() if self.name == NEWEST else [])
+             under=backports.enter() if self.name == NEWEST else [],
+             lock=f"{self.arch.name}-{self.name}")
         return folder
 
     def build_module(self) -> Path:
         """Bring this kernel's itrace.ko up to date."""
         return self._make("module") / "module/itrace.ko"
 
+    @functools.cache
     def build_test_modules(self) -> Path:
         """Bring itrace.ko up to date, and the tests' module that links against it."""
         module = self.build_module()
         self._make("probe-module")
         return module
 
-    def boot_modules(self) -> list[Path]:
-        """What the initramfs must load to reach the root, in order."""
+    def has(self, option: str) -> bool:
+        return f"\nCONFIG_{option}=" in (self.headers / ".config").read_text()
+
+    def load_order(self, names: list[str]) -> list[Path]:
+        """The files of these modules and of those that they need."""
         if self.modules is None:
             return []
-        listing = output("/sbin/modprobe", "--config=/dev/null", "--all", "--show-depends",
-                         f"--dirname={self.modules.parents[2]}",
-                         f"--set-version={self.modules.name}", *BOOT_MODULES)
+        try:
+            listing = output("/sbin/modprobe", "--config=/dev/null", "--all", "--show-depends",
+                             f"--dirname={self.modules.parents[2]}",
+                             f"--set-version={self.modules.name}", *names)
+        except subprocess.CalledProcessError as error:
+            raise HarnessError(f"{self.image.parent} lacks a driver; "
+                               "delete it to have it fetched again") from error
         paths = re.findall(r"^insmod (.*?) *$", listing, re.MULTILINE)
         return [Path(path) for path in dict.fromkeys(paths)]
 
@@ -90,9 +104,8 @@ def unpack_kernel(arch: Arch, name: str, work: Path, folder: Path) -> None:
     makefile = folder / "usr/src" / headers / "Makefile"
     makefile.write_text("debian_src := $(realpath $(dir $(lastword $(MAKEFILE_LIST)))..)\n" +
                         makefile.read_text().replace("/usr/src", "$(debian_src)"))
-    # Hardware drivers are most of the package, and of depmod's time. kvm-amd needs crypto.
     for drivers in (folder / "lib/modules" / release / "kernel/drivers").iterdir():
-        if drivers.name not in ("block", "char", "crypto", "virtio"):
+        if drivers.name not in DRIVERS:
             shutil.rmtree(drivers)
     subprocess.run(["/sbin/depmod", "--basedir", folder, release], check=True)
     image = "lib/modules/*/vmlinuz" if name == NEWEST else "boot/vmlinu[xz]-*"
@@ -119,7 +132,7 @@ def kernel(name: str, arch: Arch = X86) -> Kernel:
                            f"Debian's are {', '.join(headers_packages(arch))}")
     if arch.foreign:
         cross.prepare(arch)
-    folder = cached(arch.cache / f"linux-{name}", partial(unpack_kernel, arch, name))
+    folder = cached(arch.cache / f"linux-{name}", functools.partial(unpack_kernel, arch, name))
     return Kernel(name, arch, folder / "vmlinuz", (folder / "headers").resolve(),
                   (folder / "modules").resolve())
 
@@ -128,9 +141,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arch", default=X86.name, choices=ARCHES)
     arch = ARCHES[parser.parse_args().arch]
-    for name in ["6.12"] if arch.foreign else arch.kernels:
-        kernel(name, arch)
-    cached(CACHE / "source", unpack_source_files)
+    fetches = [functools.partial(kernel, name, arch)
+               for name in (["6.12"] if arch.foreign else arch.kernels)]
+    with ThreadPoolExecutor() as pool:
+        for future in [pool.submit(cached, CACHE / "source", unpack_source_files),
+                       pool.submit(QEMU.root), *map(pool.submit, fetches)]:
+            future.result()
     return 0
 
 

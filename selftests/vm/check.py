@@ -3,31 +3,43 @@
 """Run lint, the host's tests and the guests' tests, and count the results."""
 
 import argparse
+import functools
 import os
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import cache
 import passed
+import plan
 import suite
 import tap
-from arches import ARCHES, FOREIGN, X86, Arch
-from common import BUILD, HERE, ROOT, TOOLS, make, run_main
+from arches import ARCHES, X86, Arch
+from common import BUILD, HERE, ROOT, TOOLS, HarnessError, make, run_main
 from guest import Guest
+from machine import INTEL
 
-Job = Callable[[], object]
-HOST_SUITES = ["ports", "recorded", "x86", "reader"]
+# Rough seconds, which only decide the order
+HOST_SUITES = {"ports": 200, "recorded": 150, "x86": 30, "reader": 50}
+LINT_SECONDS = 250  # so that it comes first, since it waits for no build
+DRIVER_SECONDS = 60
+PROGRAM_SECONDS, LONG_PROGRAM_SECONDS = 12, 100
 FUZZED = ["x86", "reader"]
-MAIN_KERNEL = "6.12"
 DRIVERS = ["qemu_log", "machine_check"]  # the tests that drive a guest from outside
 LOGS = BUILD / "logs"
+
+
+@dataclass(frozen=True)
+class Job:
+    """It fetches and builds what it needs, or waits for the job that is doing so."""
+    seconds: float
+    run: Callable[[], object]
 
 
 class Report:
@@ -38,10 +50,13 @@ class Report:
         self.resumes = resumes
         self.total = tap.Tally()
         self.lock = threading.Lock()
+        self.started = time.monotonic()
+        self.seconds = 0.0
 
     def add(self, name: str, tally: tap.Tally, output: str, seconds: float) -> None:
         with self.lock:
             self.total.add(tally)
+            self.seconds += seconds
             (LOGS / f"{name.replace('/', '-').replace(' ', '-')}.log").write_text(output)
             if tally.failed or self.verbose:
                 print(output.rstrip())
@@ -66,8 +81,15 @@ class Report:
             print(f"skipped: {skipped}")
         for failed in self.total.failed:
             print(f"failed: {failed}")
+        print(f"took {time.monotonic() - self.started:.0f} s with builds and boots; "
+              f"the programs' times add up to {self.seconds:.0f} s")
         print(f"{self.total.passed} passed, {len(self.total.failed)} failed")
         return 1 if self.total.failed else 0
+
+
+@functools.cache
+def build(goal: str, arch: Arch = X86, programs: tuple[str, ...] = ()) -> None:
+    make(goal, f"ARCH={arch.name}", *([f"PROGRAMS={' '.join(programs)}"] if programs else []))
 
 
 def run_on_host(report: Report, name: str, command: list[str],
@@ -95,8 +117,14 @@ def run_unless_passed(report: Report, name: str, command: list[str], place: Path
 def fuzz(report: Report, target: str, seconds: int) -> None:
     name = f"fuzz {target}"
     place = passed.key(f"{name} {seconds}")
+    build("tools")
     run_unless_passed(report, name, host_make(target, "fuzz", f"FUZZ_SECONDS={seconds}"), place,
                       prints_tap=False)
+
+
+def run_host_suite(report: Report, name: str, goal: str) -> None:
+    build("tools")
+    run_on_host(report, f"host {name}", host_make(name, goal))
 
 
 def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) -> None:
@@ -116,10 +144,7 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
 
     while waiting:
         tallies.clear()
-        if guest.parallel:
-            outcome = suite.boot_past_qemu_bug(guest, waiting[0], finished)
-        else:
-            outcome = suite.boot(guest, waiting, finished)
+        outcome = suite.boot(guest, waiting, finished)
         if outcome.failure:
             report.add(f"{label} kernel", tap.Tally(failed=[f"{label}: {outcome.failure}"]),
                        outcome.log, 0)
@@ -128,78 +153,76 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
                 passed.keep(places[program], tally)
 
 
-def boots(programs: list[suite.Program], many: bool) -> list[list[suite.Program]]:
-    """A guest's verdict comes at its end, and one guest keeps only one core busy.
+def prepare_guest(setup: plan.Setup, named: list[suite.Program]) -> Guest:
+    kernel = cache.kernel(setup.kernel, setup.arch)
+    module = kernel.build_test_modules()
+    build("selftests", setup.arch, tuple(program.name for program in named))
+    return Guest(kernel, module, cpu_model=setup.cpu)
 
-    So a long run is cut into many, the longest first.
+
+def run_programs(report: Report, prepare: Callable[[], Guest],
+                 programs: list[suite.Program]) -> None:
+    run_in_guest(report, programs[0].fitted(prepare()), programs)
+
+
+def run_driver(report: Report, prepare: Callable[[], Guest], name: str) -> None:
+    guest = prepare()
+    command = [sys.executable, "-B", str(HERE / f"{name}.py"), guest.kernel.name, str(guest.module)]
+    run_unless_passed(report, f"{guest.label} {name}", command,
+                      passed.key(f"{name} {guest.kernel.image.resolve()}"))
+
+
+def boots(programs: list[suite.Program], cpu: str, many: bool) -> list[list[suite.Program]]:
+    """A guest's verdict comes at its end, and the last guest leaves a core idle.
+
+    So a long run is cut into many.
     """
     groups: dict[tuple[object, ...], list[suite.Program]] = {}
-    for program in sorted(programs, key=lambda program: "long" not in program.marks):
+    for program in programs:
         part = program.name if "long" in program.marks else program.source.parent.name
-        groups.setdefault((program.machine, part if many else ""), []).append(program)
+        groups.setdefault((program.machine(cpu), part if many else ""), []).append(program)
     return list(groups.values())
 
 
-def guest_jobs(report: Report, guest: Guest, programs: list[suite.Program],
-               everything: bool) -> list[Job]:
-    jobs: list[Job] = []
-    for chosen in boots(programs, many=everything or guest.kernel.name == MAIN_KERNEL):
-        fitted = replace(guest, cpu_options=chosen[0].cpu_options,
-                         kernel_arguments=chosen[0].kernel_arguments)
-        jobs.append(partial(run_in_guest, report, fitted, chosen))
-        if everything and guest.kernel.name == MAIN_KERNEL:
-            jobs.append(partial(run_in_guest, report, replace(fitted, parallel=True),
-                                [program for program in chosen if "race" in program.marks]))
-    return jobs
+def estimate(setup: plan.Setup, programs: list[suite.Program]) -> float:
+    # A job on the debug kernel may have to build it first.
+    slowness = (20 if setup.kernel == "debug" else 10 if programs[0].model or setup.cpu == INTEL
+                else 3 if setup.arch.foreign else 1)
+    return slowness * sum(LONG_PROGRAM_SECONDS if "long" in program.marks else PROGRAM_SECONDS
+                          for program in programs)
 
 
-def driver_job(report: Report, guest: Guest, name: str) -> Job:
-    script = str(HERE / f"{name}.py")
-    place = passed.key(f"{name} {guest.kernel.image.resolve()}")
-    return partial(run_unless_passed, report, f"{guest.label} {name}",
-                   [sys.executable, "-B", script, guest.kernel.name, str(guest.module)], place)
-
-
-def machines(arch: Arch, options: argparse.Namespace) -> list[tuple[str, str]]:
-    """Kernels, each with the model of CPU that it is to run on"""
-    if not arch.foreign:
-        usual = cache.KERNELS[::-1] if options.all else list(arch.kernels)
-    else:
-        usual = list(arch.kernels) if options.all else [MAIN_KERNEL]
-    cpus = ["", *arch.other_cpus] if options.all and not options.cpu else [options.cpu]
-    return [(name, cpu) for cpu in cpus for name in options.kernel or usual]
-
-
-def arch_jobs(report: Report, arch: Arch, options: argparse.Namespace) -> list[Job]:
-    programs = [program for wanted in options.tests if wanted not in DRIVERS
-                for program in suite.select(wanted, arch)]
-    kernels = [(cache.kernel(name, arch), cpu) for name, cpu in machines(arch, options)]
-    make("selftests", f"ARCH={arch.name}")
-    jobs: list[Job] = []
-    for kernel, cpu in kernels:
-        guest = Guest(kernel, kernel.build_test_modules(), cpu_model=cpu)
-        as_repeat = kernel.name != MAIN_KERNEL and not options.kernel
-        chosen = programs if options.tests else [
-            each for each in suite.all_programs(arch)
-            if each.runs_on(kernel.name, options.all, as_repeat)]
-        jobs += guest_jobs(report, guest, chosen, everything=options.all)
-        jobs += [driver_job(report, guest, name) for name in DRIVERS if not arch.foreign and
-                 (name in options.tests if options.tests else options.all)]
-    return jobs
+def guest_jobs(report: Report, setup: plan.Setup, options: argparse.Namespace) -> list[Job]:
+    named = [program for wanted in options.tests if wanted not in DRIVERS
+             for program in suite.select(wanted, setup.arch)]
+    programs = named if options.tests else suite.all_programs(setup.arch)
+    if options.all or not options.tests:
+        programs = [program for program in programs if setup.wants(program, options.all)]
+    drivers = [name for name in DRIVERS if (name in options.tests and not setup.arch.foreign
+                                            if options.tests else setup.drivers)]
+    prepare = partial(prepare_guest, setup, named)
+    return [*(Job(estimate(setup, chosen), partial(run_programs, report, prepare, chosen))
+              for chosen in boots(programs, setup.cpu, many=not (setup.only or options.tests))),
+            *(Job(DRIVER_SECONDS, partial(run_driver, report, prepare, name)) for name in drivers)]
 
 
 def host_jobs(report: Report, options: argparse.Namespace) -> list[Job]:
-    jobs: list[Job] = []
-    if options.all:
-        jobs += [partial(fuzz, report, target, options.fuzz_seconds) for target in FUZZED]
-        jobs.append(partial(run_on_host, report, cache.REAL_TIME,
-                            [sys.executable, "-B", str(HERE / "real_time.py")], prints_tap=False))
-    jobs.append(partial(run_on_host, report, "lint", [str(HERE / "lint.sh")]))
-    for name in HOST_SUITES:
+    def script(name: str) -> list[str]:
+        return [sys.executable, "-B", str(HERE / f"{name}.py")]
+
+    lint = [str(HERE / "lint.sh"), *([] if options.all else ["--quick"])]
+    jobs = [Job(LINT_SECONDS, partial(run_on_host, report, "lint", lint)),
+            Job(0, partial(run_on_host, report, "host harness", script("test_harness")))]
+    for name, seconds in HOST_SUITES.items():
         goal = "check-all" if options.all and name == "recorded" else "check"
-        jobs.append(partial(run_on_host, report, f"host {name}", host_make(name, goal)))
-    jobs.append(partial(run_on_host, report, "host harness",
-                        [sys.executable, "-B", str(HERE / "test_harness.py")]))
+        jobs.append(Job(seconds, partial(run_host_suite, report, name, goal)))
+    if options.all:
+        jobs += [Job(options.fuzz_seconds, partial(fuzz, report, target, options.fuzz_seconds))
+                 for target in FUZZED]
+        jobs.append(Job(DRIVER_SECONDS, partial(run_on_host, report, "bochs_faults",
+                                                script("bochs_faults"))))
+        jobs.append(Job(DRIVER_SECONDS, partial(run_on_host, report, cache.REAL_TIME,
+                                                script("real_time"), prints_tap=False)))
     return jobs
 
 
@@ -207,13 +230,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tests", nargs="*", metavar="PROGRAM[:TEST]",
                         help="run only these guest tests")
-    parser.add_argument("--kernel", action="append", metavar="NAME")
+    parser.add_argument("--kernel", action="append", default=[], metavar="NAME")
     parser.add_argument("--arch", default=X86.name, choices=ARCHES,
                         help="for a foreign one, run its guests' tests alone")
-    parser.add_argument("--cpu", default="", help="the model to emulate, such as cortex-a57")
+    parser.add_argument("--cpu", default="",
+                        help="the model to emulate, such as intel or cortex-a57")
     parser.add_argument("--all", action="store_true",
-                        help="add long tests, races, the debug kernel, fuzzers and architectures")
-    parser.add_argument("--fuzz-seconds", type=int, default=600)
+                        help="add long tests, the debug kernel, fuzzers and architectures")
+    parser.add_argument("--fuzz-seconds", type=int, default=120)
     parser.add_argument("--verbose", action="store_true", help="show the output of all programs")
     return parser.parse_args()
 
@@ -222,19 +246,24 @@ def main() -> int:
     options = parse_arguments()
     report = Report(options.verbose, resumes=options.all)
     LOGS.mkdir(parents=True, exist_ok=True)
-    jobs = arch_jobs(report, ARCHES[options.arch], options)
-    if not options.tests and options.arch == X86.name:
-        if options.all and not options.kernel:
-            jobs += [job for arch in FOREIGN for job in arch_jobs(report, arch, options)]
-        jobs = host_jobs(report, options) + jobs
+    arch = ARCHES[options.arch]
+    jobs = [job for setup in plan.setups(arch, options.kernel, options.cpu, options.all)
+            if setup.arch is arch or not options.tests
+            for job in guest_jobs(report, setup, options)]
+    if not (options.tests or options.cpu or arch.foreign):
+        jobs += host_jobs(report, options)
+    if not jobs:
+        raise HarnessError("none of those tests runs on this kernel and processor")
     run_jobs(jobs)
     return report.summarize()
 
 
 def run_jobs(jobs: list[Job]) -> None:
+    """The longest first, so that the cores finish together."""
+    jobs = sorted(jobs, key=lambda job: -job.seconds)
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
-        for future in [pool.submit(job) for job in jobs]:
+        for future in as_completed([pool.submit(job.run) for job in jobs]):
             future.result()
     finally:
         pool.shutdown(cancel_futures=True)

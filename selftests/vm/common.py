@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Paths and error handling that all of the harness shares."""
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -30,11 +31,15 @@ def output(*command: str) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def make(*arguments: str, under: Sequence[str] = ()) -> None:
-    """Run the top Makefile."""
+def make(*arguments: str, under: Sequence[str] = (), lock: str = "") -> None:
+    """Run the top Makefile. Runs with one lock, by default their ARCH's, take turns."""
     jobs = len(os.sched_getaffinity(0))
-    subprocess.run([*under, "make", "-s", "-C", ROOT, f"-j{jobs}", *arguments], stdout=sys.stderr,
-                   check=True)
+    BUILD.mkdir(exist_ok=True)
+    name = lock or next((word[5:] for word in arguments if word.startswith("ARCH=")), "x86")
+    with open(BUILD / f".{name}.lock", "w", encoding="ascii") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        subprocess.run([*under, "make", "-s", "-C", ROOT, f"-j{jobs}", *arguments],
+                       stdout=sys.stderr, check=True)
 
 
 def run_main(main: Callable[[], int]) -> NoReturn:

@@ -7,13 +7,23 @@ set -e
 # shellcheck source=/dev/null
 . /settings
 
-mkdir /host /scratch /whole
+mkdir -p /dev /host /scratch /whole
 for module in /modules/*; do
 	[ ! -e "$module" ] || insmod "$module"
 done
 
 options=trans=virtio,version=9p2000.L,msize=512000
-mount -t 9p -o "$options,ro,cache=loose" root /host
+case $ITRACE_ROOT_KIND in
+9p) mount -t 9p -o "$options,ro,cache=loose" root /host ;;
+virtiofs) mount -t virtiofs -o ro root /host ;;
+disk)
+	mount -t devtmpfs dev /dev
+	until [ -e /dev/sda ]; do sleep 0.01; done
+	mount -t ext4 -o noinit_itable /dev/sda /host
+	# The command's output, errors and status
+	for port in 1 2 3; do stty -F /dev/ttyS$port 115200 raw -echo clocal; done
+	;;
+esac
 # What the mounts below cover is still to be had from here.
 mount -o bind /host /whole
 mount -t tmpfs -o size=75% scratch /scratch
@@ -21,9 +31,14 @@ mount -t tmpfs -o size=75% scratch /scratch
 # Writes to the folder go to memory, and the host's files in it stay visible.
 make_writable() {
 	local layer
+
+	mkdir -p "/host$1"
+	if [ "$ITRACE_ROOT_KIND" = disk ]; then
+		mount -o bind "/whole$1" "/host$1"
+		return
+	fi
 	layer=$(mktemp -d -p /scratch)
 	mkdir -m "$2" "$layer/lower" "$layer/upper" "$layer/work"
-	mkdir -p "/host$1"
 	mount -o bind "/whole$1" "$layer/lower"
 	mount -t overlay -o "lowerdir=$layer/lower,upperdir=$layer/upper,workdir=$layer/work" \
 		overlay "/host$1"
@@ -50,16 +65,24 @@ case $ITRACE_ROOT in
 /tmp/*) ;;
 *) make_writable "$ITRACE_ROOT" 755 ;;
 esac
-[ -d "/host$ITRACE_CACHE" ] || make_writable "$ITRACE_CACHE" 755
-mount -t 9p -o "$options" share "/host$ITRACE_SHARE"
+[ -d "/host$ITRACE_CACHE" ] || [ ! -d "/whole$ITRACE_CACHE" ] || make_writable "$ITRACE_CACHE" 755
+case $ITRACE_ROOT_KIND in
+9p) mount -t 9p -o "$options" share "/host$ITRACE_SHARE" ;;
+virtiofs) mount -t virtiofs share "/host$ITRACE_SHARE" ;;
+esac
 
 if [ -n "$ITRACE_FOREIGN_ROOT" ]; then
 	for folder in bin sbin lib lib64; do
 		mount -o bind "/host$ITRACE_FOREIGN_ROOT/usr/$folder" /host/usr/$folder
 	done
+fi
+# For a root that has few programs
+case $PATH in
+*:/run/busybox)
 	mkdir /host/run/busybox
 	/bin/busybox --install -s /host/run/busybox
-fi
+	;;
+esac
 hostname itrace-guest
 
 exec switch_root /host /bin/busybox sh "$ITRACE_ROOT/selftests/vm/session.sh"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Lint every tracked file. Prints TAP; "-t NAME" runs one of the linters.
+# --quick leaves out the slowest for what it finds: the style of the tests' C.
 cd "$(dirname "$0")/../.." || exit
 . selftests/lib/tap.sh
 
@@ -25,15 +26,23 @@ test_checkpatch_kernel() {
 	over 'module/*.[ch]' 'uapi/*.h' Kconfig -- "${checkpatch[@]}"
 }
 
-test_checkpatch_user() {
+checkpatch_user() {
 	# These rules ask for functions and macros that only the kernel has.
 	local kernel_only=PREFER_DEFINED_ATTRIBUTE_MACRO,VOLATILE,STRCPY,STRNCPY,NAKED_SSCANF
 	kernel_only+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,PREFER_FALLTHROUGH,ENOSYS
 	# These object to assembly at file scope, and to declaring its labels.
 	local assembly=AVOID_EXTERNS,LEADING_SPACE
 
-	over 'userspace/*.[ch]' 'selftests/*.[ch]' -- "${checkpatch[@]}" \
+	over "$1/*.[ch]" -- "${checkpatch[@]}" \
 		--ignore $kernel_only,$assembly --typedefsfile selftests/vm/checkpatch.types
+}
+
+test_checkpatch_tools() {
+	checkpatch_user userspace
+}
+
+test_checkpatch_tests() {
+	checkpatch_user selftests
 }
 
 test_cppcheck() {
@@ -52,7 +61,7 @@ test_cppcheck() {
 test_sparse_and_extra_warnings() {
 	make -s -C "$root" -j "$(nproc)" module KDIR="$(realpath "$cache/linux-6.12/headers")" \
 		MODULE_OUT="$root/build/module/lint" \
-		KBUILD_OPTIONS='W=1 C=2 KCFLAGS=-Werror' 2>&1 | tee output
+		KBUILD_OPTIONS='W=1 C=2 KCFLAGS="-Werror -g0"' 2>&1 | tee output
 	[ ! -s output ]
 }
 
@@ -77,4 +86,8 @@ test_spdx() {
 		':!*/debian/changelog' ':!*/debian/source/*' -- grep -L SPDX-License-Identifier)" ""
 }
 
+if [ "$1" = --quick ]; then
+	unset -f test_checkpatch_tests
+	shift
+fi
 run_tests "$@"

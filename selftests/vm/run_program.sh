@@ -3,7 +3,7 @@
 # run_program SECONDS COMMAND...: in the guest, run one test program on a freshly loaded module.
 
 run_program() {
-	local started=$SECONDS folder status
+	local folder status
 
 	folder=$(mktemp -d)
 	chmod 1777 "$folder"
@@ -14,5 +14,5 @@ run_program() {
 	[ ! -d /sys/module/itrace ] || rmmod itrace 2>&1 || status=1
 	# A kernel that has been locked down takes no unsigned module.
 	grep -qs 'none .*\[' /sys/kernel/security/lockdown || insmod "$ITRACE_MODULE" 2>&1 || status=1
-	printf '\n@@ exit %d after %d\n' $status $((SECONDS - started))
+	printf '\n@@ exit %d\n' $status
 }

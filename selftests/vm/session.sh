@@ -22,6 +22,10 @@ run_shell() {
 
 	# Where the kernel's console is the first of its kind, ours is the second.
 	! grep -q console=hvc0 /proc/cmdline || terminal=/dev/hvc1
+	if [ "$ITRACE_ROOT_KIND" = disk ]; then
+		terminal=/dev/ttyS1
+		stty -F $terminal sane
+	fi
 	stty -F $terminal rows "$LINES" cols "$COLUMNS"
 	unset LINES COLUMNS
 	PS1='guest:\w\$ ' HISTFILE='' /usr/bin/setsid --wait --ctty /bin/bash --norc -i \
@@ -55,6 +59,7 @@ scan_for_leaks() {
 	cat $kmemleak
 }
 
+[ ! -d "$run/files" ] || cp -a "$run/files/." .
 ip link set lo up
 if [ -z "$ITRACE_MODULE" ] || insmod "$ITRACE_MODULE"; then
 	if [ -e "$run/command" ]; then

@@ -3,23 +3,23 @@
 
 import re
 import shlex
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arches import X86, Arch
-from cache import NEWEST
+from cache import CLOUD, NEWEST
 from common import ROOT, HarnessError
 from guest import Guest, Outcome
 
 SUITES = ["trace", "safety", "scope"]
 OWN_SUITES = {"x86": "kernel"}  # the others' are named as they are
 MARKS = re.compile(r"^(?:#|/\*| \*) selftest: (.*?)(?: \*/)?$", re.MULTILINE)
-END = re.compile(rb"\n@@ exit (\d+) after (\d+)\n")
+END = re.compile(rb"\n@@ exit (\d+)\n")
 PROGRAM_SECONDS = 420
 LONG_PROGRAM_SECONDS = 7200
 BOOT_SECONDS = 300
-QEMU_BUG_TRIES = 5
 
 
 @dataclass(frozen=True)
@@ -32,28 +32,30 @@ class Program:
     def name(self) -> str:
         return f"{self.source.parent.name}/{self.source.stem}"
 
-    @property
-    def cpu_options(self) -> str:
-        return ",".join(mark[4:] for mark in self.marks if mark.startswith("cpu="))
+    def _values(self, key: str) -> list[str]:
+        return [mark.partition("=")[2] for mark in self.marks if mark.startswith(f"{key}=")]
 
     @property
-    def kernel_arguments(self) -> str:
-        return " ".join(mark[5:] for mark in self.marks if mark.startswith("boot="))
+    def model(self) -> str:
+        return "".join(self._values("model"))
 
-    @property
-    def machine(self) -> tuple[str, str]:
+    def machine(self, usual_model: str) -> tuple[str, str, str]:
         """Programs that agree in this share a guest."""
-        return self.cpu_options, self.kernel_arguments
+        return (self.model or usual_model, ",".join(self._values("cpu")),
+                " ".join(self._values("boot")))
 
-    def runs_on(self, kernel: str, long_too: bool, as_repeat: bool) -> bool:
-        # Both are there for their differences from the main one.
-        kernel = "6.1" if kernel == NEWEST else kernel.partition("-")[0]
-        if not long_too and ("long" in self.marks or as_repeat and "repeat" not in self.marks):
-            return False
-        return all(kernel in mark[3:].split(",") for mark in self.marks if mark.startswith("on="))
+    def fitted(self, guest: Guest) -> Guest:
+        model, options, arguments = self.machine(guest.cpu_model)
+        return replace(guest, cpu_model=model, cpu_options=options, kernel_arguments=arguments)
+
+    def runs_on(self, kernel: str) -> bool:
+        # All three are there for their differences from the main one.
+        kernel = "6.1" if kernel in (NEWEST, CLOUD) else kernel.partition("-")[0]
+        return all(kernel in kernels.split(",") for kernels in self._values("on"))
 
     def seconds(self, guest: Guest) -> int:
-        slow = "long" in self.marks or guest.kernel.name == "debug"
+        slow = ("long" in self.marks or guest.kernel.name == "debug" or
+                guest.under_bochs and not self.model)
         return LONG_PROGRAM_SECONDS if slow else PROGRAM_SECONDS
 
     def command(self, guest: Guest) -> str:
@@ -67,7 +69,7 @@ class Run:
     program: Program
     output: str
     status: int | None
-    seconds: int
+    seconds: float
 
 
 def all_programs(arch: Arch) -> list[Program]:
@@ -95,39 +97,23 @@ def boot(guest: Guest, programs: list[Program], finished: Callable[[Run], None])
     """Run the programs in one guest, calling finished for each that was begun."""
     waiting = list(programs)
     pending = b""
+    started = 0.0  # by this machine's clock, since Bochs keeps a time of its own
 
     def receive(data: bytes) -> None:
-        nonlocal pending
+        nonlocal pending, started
+        if data and not started:
+            started = time.monotonic()
         pending += data
         while end := END.search(pending):
             output, pending = pending[:end.start()], pending[end.end():]
-            finished(Run(waiting.pop(0), output.decode(errors="replace"), int(end[1]), int(end[2])))
+            seconds = time.monotonic() - started
+            started += seconds
+            finished(Run(waiting.pop(0), output.decode(errors="replace").lstrip(), int(end[1]),
+                         seconds))
 
-    script = [". selftests/vm/run_program.sh", *(program.command(guest) for program in programs)]
+    script = [". selftests/vm/run_program.sh; echo", *(each.command(guest) for each in programs)]
     guest = replace(guest, timeout=BOOT_SECONDS + sum(each.seconds(guest) for each in programs))
     outcome = guest.run("\n".join(script), receive, receive)
     if waiting:
         finished(Run(waiting[0], pending.decode(errors="replace"), None, 0))
-    return outcome
-
-
-def hit_qemu_bug(guest: Guest, outcome: Outcome) -> bool:
-    """With a thread for each CPU, QEMU 7.2 may run a breakpoint that text patching has removed.
-
-    The kernel then finds no breakpoint where the trap came from, which tells
-    this from a real one: the byte before the marked one is not int3.
-    """
-    code = re.search(r"\bint3: [0-9a-f]{4}.*?Code: .*?(\w\w) <", outcome.log, re.DOTALL)
-    return (guest.parallel and "int3: " in (outcome.failure or "") and
-            code is not None and code[1] != "cc")
-
-
-def boot_past_qemu_bug(guest: Guest, program: Program, finished: Callable[[Run], None]) -> Outcome:
-    for _ in range(QEMU_BUG_TRIES):
-        runs: list[Run] = []
-        outcome = boot(guest, [program], runs.append)
-        if not hit_qemu_bug(guest, outcome):
-            break
-        print(f"{program.name}: QEMU ran a stale breakpoint", flush=True)
-    finished(runs[0])
     return outcome

@@ -21,7 +21,9 @@ class Live(Tour):
     def record(self, arch: Arch) -> Path:
         kernel = cache.kernel("6.12", arch)
         guest = Guest(kernel, kernel.build_module(), timeout=900)
-        make("tools", f"ARCH={arch.name}")
+        # Optimizing would take far longer than it saves on so short a run.
+        build = arch.build / "unoptimized"
+        make("tools", f"ARCH={arch.name}", f"BUILD={build}", "CFLAGS=-O0")
         folder = SHARE / f"tour-{arch.name}"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
@@ -30,6 +32,7 @@ class Live(Tour):
         said = bytearray()
         outcome = guest.run(f"""
             set -e
+            PATH='{build}/userspace':$PATH
             cd '{folder}'
             for engine in fast trap; do {RECORD} --engine $engine -o $engine.itrace -- ./tour; done
             # What fixtures/ holds: a trace whose program is nowhere to be found.

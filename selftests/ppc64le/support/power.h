@@ -39,18 +39,4 @@ static inline bool is_power10(void)
 	return getauxval(AT_HWCAP2) & PPC_FEATURE2_ARCH_3_1;
 }
 
-/* Untraced. QEMU 7.2 fails every stqcx. while its CPUs take turns, and aborts if they do not. */
-static inline bool stores_quadwords(void)
-{
-	static unsigned __int128 quad;
-	uint64_t condition = 0;
-
-	if (*(getenv("ITRACE_PARALLEL") ?: ""))
-		return false;
-	for (int tries = 0; tries < 100 && !(condition & CR0_EQUAL); tries++)
-		asm volatile("lqarx 10, 0, %1; stqcx. 10, 0, %1; mfcr %0"
-			     : "=r"(condition) : "r"(&quad) : "r10", "r11", "cr0", "memory");
-	return condition & CR0_EQUAL;
-}
-
 #endif

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A program that uses AVX-512 runs as it does untraced, and its trace is right. */
+/* selftest: x86 on=6.12 model=intel */
+#include "../workloads/avx512.h"
+#include "test.h"
+
+#define PROGRAM ARGV(workload("avx512-static"))
+#define EVEX_PREFIX 0x62
+
+static void check_steps(struct __test_metadata *_metadata, const char *trace,
+			const struct steps *steps)
+{
+	struct itrace_reader *reader = trace_open(trace);
+	size_t count = 0, in_libc = 0;
+
+	for_each_event_of(event, reader, ITRACE_EVENT_INSN) {
+		ASSERT_LT(count, steps->count);
+		ASSERT_EQ(steps->ips[count++], event->insn.code->ip);
+		in_libc += event->insn.code->bytes[0] == EVEX_PREFIX &&
+			   strstr(trace_symbol(reader, event), "_evex");
+	}
+	EXPECT_EQ(steps->count, count);
+	EXPECT_GT(in_libc, 0);
+	EXPECT_EQ(0, trace_finish(reader).lost);
+}
+
+/* In the order of access_memory(). A value's bytes go up from @first by @step. */
+static const struct known {
+	const char *mnemonic;
+	unsigned int offset, size, store, first, step;
+} knowns[] = {
+	{ "vmovdqu64", 64, 64, false, 64, 1 },
+	{ "vmovdqu64", 256, 64, true, 64, 1 },
+	{ "vpaddd", 32, 32, false, 32, 1 },
+	{ "vpaddq", 24, 8, false, 24, 1 },
+	{ "vpmovqb", 320, 8, true, 64, 8 },
+	{ "kmovw", 6, 2, false, 6, 1 },
+	{ "kmovw", 328, 2, true, 6, 1 },
+};
+
+static const struct itrace_event *next_named(struct itrace_reader *reader, const char *mnemonic)
+{
+	for_each_event_of(event, reader, ITRACE_EVENT_INSN)
+		if (strstr(itrace_disassemble(reader, event->insn.code), mnemonic) &&
+		    !strcmp(trace_symbol(reader, event), "access_memory"))
+			return event;
+	errx(1, "the trace has no %s", mnemonic);
+}
+
+static void check_accesses(struct __test_metadata *_metadata, const char *trace)
+{
+	struct itrace_reader *reader = trace_open(trace);
+	const struct itrace_event *event;
+
+	for (const struct known *known = knowns; known < knowns + ARRAY_SIZE(knowns); known++) {
+		const struct itrace_access *access;
+
+		event = next_named(reader, known->mnemonic);
+		access = event->insn.accesses;
+		ASSERT_EQ(1, event->insn.access_count);
+		EXPECT_EQ(AVX512_DATA + known->offset, access->address);
+		EXPECT_EQ(known->store, access->store);
+		ASSERT_EQ(known->size, access->size);
+		ASSERT_NE(NULL, access->bytes);
+		for (unsigned int i = 0; i < known->size; i++)
+			EXPECT_EQ(known->first + i * known->step, access->bytes[i]);
+	}
+	event = next_named(reader, "vmovdqu8");
+	EXPECT_TRUE(event->insn.accesses_unknown);
+}
+
+/* Stepping is slow, so both engines are held against one run of it. */
+TEST(both_engines_equal_the_stepper_and_the_manual)
+{
+	struct steps steps;
+
+	if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
+		SKIP(return, "this processor lacks AVX-512");
+	steps = stepper_run(PROGRAM, 0);
+	ASSERT_EQ(0, steps.process->status);
+
+	for (char *const *engine = ARGV("trap", "fast"); *engine; engine++) {
+		struct group *group = group_open(*engine);
+
+		TH_LOG("%s engine, %zu instructions", *engine, steps.count);
+		ASSERT_EQ(0, group_run(group, PROGRAM)->status);
+		check_steps(_metadata, group->drained, &steps);
+		check_accesses(_metadata, group->drained);
+		EXPECT_EQ(!strcmp(*engine, "trap"), group_stat(group, "interpreted") == 0);
+		group_close(group);
+	}
+}
+
+TEST_HARNESS_MAIN

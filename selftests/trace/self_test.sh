@@ -1,0 +1,12 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# itrace doctor's self-test passes on an Intel processor too.
+# selftest: x86 long on=6.12 model=intel
+. selftests/lib/tap.sh
+
+test_engines_agree() {
+	itrace doctor --self-test > findings || true
+	matches findings '^ok +self-test +both engines agree on [0-9]{5,} instructions'
+}
+
+run_tests "$@"

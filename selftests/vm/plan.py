@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which test programs run on which kernel and processor."""
+
+from dataclasses import dataclass
+
+from arches import ARM64, PPC64LE, X86, Arch
+from cache import CLOUD, NEWEST
+from machine import INTEL
+from suite import Program
+
+MAIN_KERNEL = "6.12"
+
+
+@dataclass(frozen=True)
+class Setup:
+    arch: Arch
+    kernel: str
+    cpu: str = ""
+    only: tuple[str, ...] = ()  # the marks or folders of the programs that it is there for
+    drivers: bool = False  # whether the tests that drive a guest from outside run too
+
+    def wants(self, program: Program, long_too: bool) -> bool:
+        traits = {*program.marks, program.source.parent.name}
+        return (program.runs_on(self.kernel) and (long_too or "long" not in traits) and
+                (not self.only or not traits.isdisjoint(self.only)))
+
+
+CHECK = [
+    Setup(X86, MAIN_KERNEL),
+    Setup(X86, "6.1", only=("repeat",)),
+]
+
+CHECK_ALL = [
+    Setup(X86, MAIN_KERNEL, drivers=True),
+    Setup(X86, "6.1", drivers=True),
+    Setup(X86, NEWEST, drivers=True),
+    Setup(X86, "debug"),
+    Setup(X86, CLOUD, only=("repeat",)),
+    Setup(X86, MAIN_KERNEL, INTEL, only=(INTEL,)),
+    Setup(ARM64, MAIN_KERNEL),
+    # It has no atomic instructions but reservation loops.
+    Setup(ARM64, "6.1", "cortex-a57", only=("repeat", ARM64.name)),
+    Setup(PPC64LE, MAIN_KERNEL),
+    Setup(PPC64LE, "6.1", only=("repeat", "pages", PPC64LE.name)),
+    Setup(PPC64LE, "6.12-64k", only=("pages",)),
+]
+
+
+def setups(arch: Arch, kernels: list[str], cpu: str, everything: bool) -> list[Setup]:
+    """For x86 with nothing else named, those of every architecture."""
+    if kernels or cpu:
+        only = (INTEL, f"model={INTEL}") if cpu == INTEL else ()
+        return [Setup(arch, kernel, cpu, only, drivers=everything and not (arch.foreign or cpu))
+                for kernel in kernels or [MAIN_KERNEL]]
+    if everything:
+        return [setup for setup in CHECK_ALL if arch in (X86, setup.arch)]
+    return [Setup(arch, MAIN_KERNEL)] if arch.foreign else CHECK
