@@ -141,12 +141,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arch", default=X86.name, choices=ARCHES)
     arch = ARCHES[parser.parse_args().arch]
-    fetches = [functools.partial(kernel, name, arch)
-               for name in (["6.12"] if arch.foreign else arch.kernels)]
     with ThreadPoolExecutor() as pool:
-        for future in [pool.submit(cached, CACHE / "source", unpack_source_files),
-                       pool.submit(QEMU.root), *map(pool.submit, fetches)]:
-            future.result()
+        folders = [pool.submit(cached, CACHE / "source", unpack_source_files),
+                   pool.submit(QEMU.root)]
+        list(pool.map(lambda name: kernel(name, arch), ["6.12"] if arch.foreign else arch.kernels))
+        for folder in folders:
+            folder.result()
     return 0
 
 

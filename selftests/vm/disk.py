@@ -122,7 +122,7 @@ def gather(top: Path, environment: dict[str, str], command: str, files: Iterable
         tree.add_program(path)
     tree.add_named(" ".join([*PROGRAMS, command]))
     tree.add_libraries()
-    for folder in [*MOUNT_POINTS, SHARE.relative_to("/")]:
+    for folder in [*MOUNT_POINTS, str(SHARE).lstrip("/")]:
         (top / folder).mkdir(parents=True, exist_ok=True)
     (top / "tmp").chmod(0o1777)
     return tree

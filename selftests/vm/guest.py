@@ -73,8 +73,11 @@ class Guest(Machine):
             for name, value in self.environment(run).items()))
         for order, module in enumerate(self.kernel.load_order(ROOT_MODULES[self.root_kind])):
             data = module.read_bytes()
-            (tree / f"modules/{order:02}.ko").write_bytes(
-                lzma.decompress(data) if module.suffix == ".xz" else data)
+            copy = tree / f"modules/{order:02}.ko"
+            copy.write_bytes(lzma.decompress(data) if module.suffix == ".xz" else data)
+            if self.under_bochs:
+                # Checking signatures and types would take a third of the boot.
+                subprocess.run(["objcopy", "--remove-section=.BTF", copy], check=True)
         names = "".join(f"{path.relative_to(tree)}\n" for path in sorted(tree.rglob("*")))
         subprocess.run(["cpio", "--quiet", "-o", "-H", "newc", "-R", "0:0", "-O", run / "initrd"],
                        input=names, text=True, cwd=tree, check=True)

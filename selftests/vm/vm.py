@@ -28,7 +28,7 @@ def unbuffered(stream: BinaryIO) -> Sink:
 def existing_files(text: str) -> tuple[Path, ...]:
     """Words and patterns, as for a shell."""
     files: list[str] = []
-    for word in map(os.path.expanduser, shlex.split(text)):
+    for word in (os.path.expanduser(each) for each in shlex.split(text)):
         if not (found := [word] if os.path.exists(word) else sorted(glob.glob(word))):
             raise argparse.ArgumentTypeError(f"there is no file {word}")
         files += found
