@@ -37,7 +37,9 @@ def write_boot_disc(machine: Machine, run: Path) -> None:
 
 def write_root_disk(machine: Machine, run: Path) -> None:
     command = run / "command"
-    tree = disk.gather(run / "root", machine.environment(run),
+    environment = machine.environment(run)
+    del environment["ITRACE_RUN"]  # or the disk would hold a copy of itself
+    tree = disk.gather(run / "root", environment,
                        command.read_text(errors="replace") if command.exists() else "",
                        [*machine.files, *filter(None, [machine.module])])
     tree.place(run).mkdir()
