@@ -186,8 +186,8 @@ def boots(programs: list[suite.Program], cpu: str, many: bool) -> list[list[suit
 
 def estimate(setup: plan.Setup, programs: list[suite.Program]) -> float:
     # A job on the debug kernel may have to build it first.
-    slowness = (20 if setup.kernel == "debug" else 10 if programs[0].model or setup.cpu == INTEL
-                else 3 if setup.arch.foreign else 1)
+    slowness = (20 if setup.kernel == "debug" or setup.cpu == INTEL else
+                3 if setup.arch.foreign or programs[0].model else 1)
     return slowness * sum(LONG_PROGRAM_SECONDS if "long" in program.marks else PROGRAM_SECONDS
                           for program in programs)
 
