@@ -21,6 +21,8 @@ NAMES = {
     "_Z4takePFvlEPFviE": "take(void (*)(long), void (*)(int))",
     "_ZN1AltERKS_": "A::operator<(A const&)",
     "_ZN1AlsEi": "A::operator<<(int)",
+    "_ZN1AmiIilEEvi": "A::operator-<int, long>(int)",
+    "_ZN1AeqIilEEvi": "A::operator==<int, long>(int)",
     "_ZN1AptEv": "A::operator->()",
     "_ZN1AcmEi": "A::operator,(int)",
     "_ZN1AmlEi": "A::operator*(int)",
@@ -55,6 +57,11 @@ SECOND = """
 static int count;
 static int next(void) { return --count; }
 int other(void) { return next(); }
+"""
+INLINED = """
+volatile int sink;
+namespace { struct Pair {}; template <class A, class B> void operator-(A, B) { sink = 1; } }
+int main() { Pair() - 1; [] { sink = 2; }(); }
 """
 
 
@@ -140,6 +147,19 @@ class Grammar(Case):
         self.means(row["function"], path, trace, [main])
         self.assertIn(f"{offset(path, main):#x}-{offset(path, end):#x}@".encode(), self.itrace(
             "record", "--dry-run", "--range", row["function"], "--", path).stdout)
+
+    def test_inlined_functions_without_a_mangled_name(self) -> None:
+        source, path = self.folder / "a.cpp", self.folder / "program"
+        source.write_text(INLINED)
+        output_of("g++", "-O2", "-g", source, "-o", path)
+        listing = output_of("objdump", "--disassemble=main", path).decode()
+        [trace] = self.files(trace_of(path, [int(at, 16) for at in
+                                             re.findall(r"^ +(\w+):\t", listing, re.M)]))
+        names = [row["function"] for row in self.report("function", trace.read_bytes())]
+        self.assertEqual(sum("operator" in name for name in names), 2, names)
+        for name in names:
+            self.assertTrue(self.selected(trace, "--sym", name), name)
+            self.itrace("record", "--dry-run", "--function", f"{name}@program", "--", path)
 
     def test_variables(self) -> None:
         path = self.compiled()

@@ -58,8 +58,8 @@ class Operands(Case):
                          [f"-4@%gs:{place}" for place in places])
 
     def test_statics_of_the_same_name(self) -> None:
-        for flags, touch in (["-g"], ""), (["-g", "-gsplit-dwarf"], ""), ([], "level[2]++"):
-            path, places = self.link(*self.objects(*flags, touch=touch))
+        for flags, touch in ("-g", ""), ("-g -gsplit-dwarf", ""), ("", "level[2]++"):
+            path, places = self.link(*self.objects(*flags.split(), touch=touch))
             self.assertEqual([site + int(argument[3:].removesuffix("(%rip)"))
                               for site, argument in self.arguments(path)], places, flags)
             self.assertEqual(self.warnings, "")

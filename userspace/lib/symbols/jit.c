@@ -244,7 +244,7 @@ static bool advance_log(struct load_log *log, size_t count)
 	}
 	/* All answers are then forgotten. */
 	if (stale)
-		memset(log->asked, false, log->cover.ends.count + 1);
+		memset(log->asked, 0, log->cover.ends.count + 1);
 	return stale;
 }
 

@@ -71,12 +71,15 @@ static void unwrap_type(char *name)
 char *simplify_name(char *name)
 {
 	static const char anonymous[] = "(anonymous namespace)::", tag[] = "[abi:";
+	static const char unnamed[] = "{unnamed}::";
 	char *to = name;
 
 	unwrap_type(name);
 	for (const char *from = name; *from; ) {
 		if (!strncmp(from, anonymous, strlen(anonymous)))
 			from += strlen(anonymous);
+		else if (!strncmp(from, unnamed, strlen(unnamed)))
+			from += strlen(unnamed);
 		else if (!strncmp(from, tag, strlen(tag)) && strchr(from, ']'))
 			from = strchr(from, ']') + 1;
 		else if (!strncmp(from, "::<", 3))

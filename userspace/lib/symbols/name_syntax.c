@@ -24,19 +24,31 @@ static bool is_one_of(char letter, const char *letters)
 	return letter && strchr(letters, letter);
 }
 
-/* The depth of brackets after the letter @at. "operator<<", "->" and D's !("a < b") have none. */
+/* Whether the "<" or ">" at @at is a part of an arrow, or of an operator's own name */
+static bool is_sign(const char *start, const char *at)
+{
+	static const char *const signs[] = {
+		"operator<", "operator<<", "operator<=>", "operator>", "operator>>", "->",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		if (comes_after(start, at + 1, signs[i]))
+			return true;
+	}
+	return false;
+}
+
+/* The depth of brackets after the letter @at. D's !("a < b") has only one pair. */
 static int depth_after(const char *start, const char *at, int depth)
 {
-	const char *signs = at;
 	bool is_quoted = false;
 
-	for (const char *letter = start; depth && letter < at && is_one_of(*at, "<>"); letter++)
-		is_quoted ^= *letter == '"';
-	while (signs > start && is_one_of(signs[-1], "<>="))
-		signs--;
-	if (is_one_of(*at, "<>") &&
-	    (is_quoted || comes_after(start, signs, "operator") || comes_after(start, at, "-")))
-		return depth;
+	if (is_one_of(*at, "<>")) {
+		for (const char *letter = start; depth && letter < at; letter++)
+			is_quoted ^= *letter == '"';
+		if (is_quoted || is_sign(start, at))
+			return depth;
+	}
 	return MAX(depth + is_one_of(*at, "<([{") - is_one_of(*at, ">)]}"), 0);
 }
 
