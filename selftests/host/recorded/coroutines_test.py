@@ -4,6 +4,7 @@
 import re
 from collections import Counter
 
+from case import output_of
 from frames import FramesCase
 from recording import KEPT, Program, Recording, record
 
@@ -14,9 +15,12 @@ BRANCHES = record("fibers-branches", FIBERS, "0", "--mode branch")
 
 GO = Program("goroutines", f"env GOCACHE={KEPT}/go CGO_ENABLED=0 sh -c 'go build \"$@\" \"$0\"' "
              "goroutines.go")
+GO_BASE = 0x400000
 # With one thread the goroutines' order is the trace's. A preemption would add a caller to a probe.
 GO_STEPS = Recording("goroutines", "GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 "
                      "itrace record --start sym:main.main -- goroutines", (GO,))
+GO_STRIPPED = Recording("goroutines-stripped", "strip -o stripped $(which goroutines)\n"
+                        "GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 itrace record -- ./stripped", (GO,))
 
 
 class Coroutines(FramesCase):
@@ -51,3 +55,15 @@ class Coroutines(FramesCase):
             "main": 4, "first;work": 3, "second;work": 3, "survive": 1,
             "survive;guard;crash;rescue": 1,
             **{"grow" + ";descend" * depth: 1 for depth in range(1, 21)}})
+
+    def test_goroutines_without_symbols(self) -> None:
+        symbols = re.findall(r"(\w+) T (\S+)", output_of("nm", GO.path).decode())
+        names = {f"stripped+{int(address, 16) - GO_BASE:#x}": name.removeprefix("main.")
+                 for address, name in symbols if re.fullmatch(r"main\.\w+", name)}
+        found: Counter[str] = Counter()
+        for stack, count in self.folded(GO_STRIPPED.trace).items():
+            if names.get(stack.split(";")[-1]) == "probe":
+                found[";".join(names[name] for name in stack.split(";") if name in names)] += count
+        self.assertEqual([found[stack + ";probe"] for stack in
+                          ("main", "first;work", "second;work", "grow" + ";descend" * 20)],
+                         [4, 3, 3, 1])

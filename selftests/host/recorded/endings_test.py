@@ -65,6 +65,9 @@ class Endings(FramesCase):
         stacks = self.folded(KERNEL.trace)
         self.assertTrue(any("sys_brk" in stack for stack in stacks))
         for row in self.rows(KERNEL.trace, "--inclusive", "--by", "function"):
+            # Code without a symbol may run as a part of several functions.
+            if "0x" in row["function"]:
+                continue
             names = {row["function"], row["function"] + "_[i]"}
             self.assertEqual(row["inclusive_instructions"],
                              sum(n for stack, n in stacks.items() if names & {*stack.split(";")}),

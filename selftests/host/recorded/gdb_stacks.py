@@ -101,6 +101,7 @@ class GdbCase(Case):
             f"FOLDER, ROOT, START = {str(self.folder)!r}, {root!r}, {start.split()[0]!r}" + SCRIPT)
         output_of("gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex",
                   "set debuginfod enabled off", "-ex", "set breakpoint always-inserted on",
+                  "-ex", "set disable-randomization off",
                   "-x", self.folder / "script.py", program.path)
         theirs = json.loads((self.folder / "stacks").read_text())
 

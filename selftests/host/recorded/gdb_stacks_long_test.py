@@ -5,7 +5,7 @@ from gdb_stacks import CPP, GdbCase
 from recording import Program, record
 
 CLANG = Program("catalogue-clang", "clang++ -O2 -g -no-pie -fno-pie catalogue.cpp")
-RUST = Program("catalogue-rust", "rustc -O -g -C relocation-model=static catalogue.rs")
+RUST = Program("catalogue-rust", "/usr/bin/rustc -O -g -C relocation-model=static catalogue.rs")
 RUNS = [CPP, (CLANG, record("catalogue-clang", CLANG), "main"),
         (RUST, record("catalogue-rust", RUST), "run")]
 

@@ -5,6 +5,7 @@ import json
 import re
 
 from callgraph_test import by_function
+from case import output_of
 from frames import FramesCase
 from gdb_stacks import CPP, GdbCase
 from recording import Program, record
@@ -57,11 +58,10 @@ class InlinedFrames(FramesCase, GdbCase):
         self.assertEqual([costs[f"inlines.c:{line}"] for line in (21, 28, 30)], [300, 312, 300])
 
     def test_selection(self) -> None:
-        for stores, *options in ((600, "--sym=inner"), (309, "--sym=middle"), (615, "--sym=outer"),
-                                 (312, "--function=middle"), (600, "--sym=inlines.c:inner"),
-                                 (600, "--sym=inner_[i]"),
-                                 (300, "--function=middle", "--sym=inner")):
-            self.assertEqual(sum(row["stores"] for row in self.rows(TRACE, *map(str, options))),
+        for stores, options in ((600, "--sym=inner"), (309, "--sym=middle"), (615, "--sym=outer"),
+                                (312, "--function=middle"), (600, "--sym=inlines.c:inner"),
+                                (600, "--sym=inner_[i]"), (300, "--function=middle --sym=inner")):
+            self.assertEqual(sum(row["stores"] for row in self.rows(TRACE, *options.split())),
                              stores, options)
         self.refused("that --count leaves", "dump", "--sym=inner", "--count=10", TRACE)
 
@@ -85,6 +85,24 @@ class InlinedFrames(FramesCase, GdbCase):
                          {"middle", "inner"})
         page = self.itrace("report", "--html", TRACE).stdout.decode()
         self.assertEqual(len(re.findall(r'title="inner&#10;[^"]*, inlined', page)), 2)
+
+    def test_damaged_debug_information(self) -> None:
+        """Each tenth of the unit in turn is overwritten."""
+        program = BUILDS[0].path
+        found = re.search(r"\.debug_info +PROGBITS +\w+ (\w+) (\w+)",
+                          output_of("readelf", "-SW", program).decode())
+        assert found
+        start, size = int(found[1], 16), int(found[2], 16)
+        copy = self.folder / program.relative_to("/")
+        copy.parent.mkdir(parents=True)
+        wanted, warned = self.from_main(TRACE).total(), 0
+        for at in range(start, start + size - size // 10, size // 10):
+            data = bytearray(program.read_bytes())
+            data[at:at + size // 10] = b"\x7f" * (size // 10)
+            copy.write_bytes(data)
+            self.assertEqual(self.from_main(TRACE, "--sysroot", str(self.folder)).total(), wanted)
+            warned += "damaged" in self.warnings
+        self.assertGreater(warned, 5)
 
     def test_stacks_equal_gdb_s(self) -> None:
         self.compare_with_gdb(*SAMPLED, points=50)

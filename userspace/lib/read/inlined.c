@@ -183,14 +183,14 @@ static struct unit *unit_of(const struct search *search, Dwarf_Die *die)
 {
 	struct unit *unit = itrace_table_get(&search->reader->inlining.units, &die->cu,
 					     sizeof(die->cu), sizeof(*unit));
+	struct level level = { .parent = NONE };
 	Dwarf_Die top;
 	void *end;
 
 	if (!unit || unit->info)
 		return unit;
 	unit->info = search->info;
-	if (dwarf_diecu(die, &top, NULL, NULL) &&
-	    add_children(unit, &top, (struct level){ .parent = NONE }, &end)) {
+	if (dwarf_diecu(die, &top, NULL, NULL) && add_children(unit, &top, level, &end)) {
 		link_ranges(unit);
 		return unit;
 	}

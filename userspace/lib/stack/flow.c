@@ -8,6 +8,8 @@
 
 /* How far under the top longjmp or the unwinder may be when it makes its jump */
 #define UNWINDER_DEPTH_MAX	3
+/* Addresses that are further apart are taken to be on different stacks. */
+#define STACK_SIZE_MAX		(64 * MIB)
 
 /* Code without a symbol begins a function wherever it is first seen to be entered. */
 static int make_entry(struct arrival *at)
@@ -262,7 +264,7 @@ static void drop_dead_frames(struct arrival *at)
 	struct transfer call = *at->last;
 	struct frame *live = NULL;
 
-	if (!at->last->slot || at->stack->in_kernel)
+	if (!at->last->slot || at->stack->in_kernel || at->stack->switching.kind == SP_FROM_MEMORY)
 		return;
 	for (const struct frame *frame = top; frame->caller; frame = frame->caller) {
 		struct frame *caller = frame->caller;
@@ -270,7 +272,7 @@ static void drop_dead_frames(struct arrival *at)
 		if (frame->public.kind == ITRACE_FRAME_TAIL)
 			continue;
 		if (frame->public.kind != ITRACE_FRAME_CALL || !caller->state.slot ||
-		    caller->state.slot > at->last->slot)
+		    at->last->slot - caller->state.slot > STACK_SIZE_MAX)
 			break;
 		if (caller->function == top->function || !top->function->key.symbol)
 			live = caller;

@@ -21,9 +21,11 @@ struct resumption {
 	bool moved;		/* the stack is no longer at its addresses */
 };
 
+TAILQ_HEAD(parked_list, parked);
+
 struct parking {
 	struct table waiting;
-	TAILQ_HEAD(, parked) all;	/* oldest first */
+	struct parked_list all;		/* oldest first */
 	size_t frames;
 };
 
