@@ -36,6 +36,7 @@ static const struct known {
 	{ "vpmovqb", 320, 8, true, 64, 8 },
 	{ "kmovw", 6, 2, false, 6, 1 },
 	{ "kmovw", 328, 2, true, 6, 1 },
+	{ "vmovdqu8", 4096 - 32, 32, true, 64, 1 },
 };
 
 static const struct itrace_event *next_named(struct itrace_reader *reader, const char *mnemonic)
@@ -50,13 +51,11 @@ static const struct itrace_event *next_named(struct itrace_reader *reader, const
 static void check_accesses(struct __test_metadata *_metadata, const char *trace)
 {
 	struct itrace_reader *reader = trace_open(trace);
-	const struct itrace_event *event;
 
 	for (const struct known *known = knowns; known < knowns + ARRAY_SIZE(knowns); known++) {
-		const struct itrace_access *access;
+		const struct itrace_event *event = next_named(reader, known->mnemonic);
+		const struct itrace_access *access = event->insn.accesses;
 
-		event = next_named(reader, known->mnemonic);
-		access = event->insn.accesses;
 		ASSERT_EQ(1, event->insn.access_count);
 		EXPECT_EQ(AVX512_DATA + known->offset, access->address);
 		EXPECT_EQ(known->store, access->store);
@@ -65,8 +64,6 @@ static void check_accesses(struct __test_metadata *_metadata, const char *trace)
 		for (unsigned int i = 0; i < known->size; i++)
 			EXPECT_EQ(known->first + i * known->step, access->bytes[i]);
 	}
-	event = next_named(reader, "vmovdqu8");
-	EXPECT_TRUE(event->insn.accesses_unknown);
 }
 
 /* Stepping is slow, so both engines are held against one run of it. */
