@@ -57,22 +57,21 @@
 	expect_more "r70000c/4=0f0e0d0c r700008/4=0b0a0908 r700004/4=07060504 r700000/4=03020100"
 	expect_last vpgatherdd (%rbx, %zmm5, 4), %zmm30{%k4}
 
-	/* Each part of the saved registers */
+	/* From saved registers. Bochs refuses a scatter whose index is above zmm15. */
 	mask	%k4, 0x8021
 	sleep
 	expect	"r70003c/4=3f3e3d3c r700028/4=2b2a2928 r700000/4=03020100", \
 		vgatherdps (%rbx, %zmm5, 4), %zmm6{%k4}
-	vmovdqa32 %zmm5, %zmm31
 	mask	%k4, 0x8021
 	sleep
 	expect	"w70053c/4=43424140 w700528/4=57565554 w700500/4=7f7e7d7c", \
-		vpscatterdd %zmm20, 0x500(%rbx, %zmm31, 4){%k4}
+		vpscatterdd %zmm20, 0x500(%rbx, %zmm5, 4){%k4}
 
 	/* A scatter whose lanes overwrite one another, with a page fault and a handler part-way */
-	fill	vmovdqu64, %zmm21, .quad, 0x600, 0x600, UNTOUCHED, 0x604, GUARDED, 0, 0, 0x608
+	fill	vmovdqu64, %zmm7, .quad, 0x600, 0x600, UNTOUCHED, 0x604, GUARDED, 0, 0, 0x608
 	mask	%k5, 0x9f
 	expect_first "w700600/4=43424140 w700600/4=47464544 w701000/4=4b4a4948"
 	expect_more "w700604/4=4f4e4d4c w702000/4=53525150 w700608/4=5f5e5d5c"
-	expect_last vpscatterqd %ymm20, (%rbx, %zmm21, 1){%k5}
+	expect_last vpscatterqd %ymm20, (%rbx, %zmm7, 1){%k5}
 
 	end_list
