@@ -110,15 +110,15 @@ static inline void weigh(const struct account *account)
 }
 
 /* Adds the total so far to the row's inclusive costs, or takes it off. */
-static inline void add_total(const struct tally *tally, struct row *row, int sign)
+static inline void add_total(const struct tally *tally, struct row *row, bool adds)
 {
 #pragma GCC unroll 8
 	for (int i = 0; i <= COST_CALLED; i++)
-		row->inclusive.of[i] += sign * tally->total.of[i];
+		row->inclusive.of[i] += adds ? tally->total.of[i] : -tally->total.of[i];
 	if (!tally->plan.modelled && !tally->plan.timed)
 		return;
 	for (int i = COST_CALLED + 1; i < COSTS; i++)
-		row->inclusive.of[i] += sign * tally->total.of[i];
+		row->inclusive.of[i] += adds ? tally->total.of[i] : -tally->total.of[i];
 }
 
 static inline void open_call(struct tally *tally, struct site *site)
@@ -128,7 +128,7 @@ static inline void open_call(struct tally *tally, struct site *site)
 	*item_at(&tally->callers, tally->caller_count++, struct open_call) =
 		(struct open_call){ site, row };
 	if (row && !row->open_calls++)
-		add_total(tally, row, -1);
+		add_total(tally, row, false);
 	if (row && tally->plan.timed)
 		timing_note(&tally->timing, row);
 }
@@ -141,7 +141,7 @@ static inline struct site *close_call(struct tally *tally)
 	if (!call->row)
 		return NULL;
 	if (!--call->row->open_calls)
-		add_total(tally, call->row, 1);
+		add_total(tally, call->row, true);
 	return call->site->outer;
 }
 
@@ -150,7 +150,7 @@ static void move_inside(struct tally *tally, struct site *call)
 {
 	while (tally->inside && (!call || tally->inside->call->depth > call->call->depth))
 		tally->inside = close_call(tally);
-	if (tally->inside == call)
+	if (!call || tally->inside == call)
 		return;
 	if (tally->inside != call->outer)
 		move_inside(tally, call->outer);

@@ -7,30 +7,118 @@
 #define NARROWEST	0.02
 /* Turning by it keeps any number of hues apart. */
 #define GOLDEN_ANGLE	137
+/* The word of a frame's notes that is ours */
+#define NOTE_BOX	1
 
 struct box {
-	const struct itrace_path *path;
+	struct box_key {
+		struct box *caller;
+		const struct itrace_function *function;
+	} key;
+	size_t number;		/* from 1, in order of appearance */
+	uint32_t depth;
 	uint64_t width;
 	uint64_t start;
 	uint64_t filled;	/* by its callees so far */
 };
 
-void count_for_flame_graph(struct report *report, const struct itrace_event *block)
-{
-	const struct itrace_frame *frame = itrace_stack(report->reader);
-	const struct itrace_path *path = need((void *)itrace_path_of(report->reader, frame, false));
+/* Where an instruction of a box's function leads, through the inlined calls that hold it */
+struct way {
+	struct way_key {
+		struct box *from;
+		const struct itrace_insn *insn;
+		const struct itrace_function *callee;	/* NULL for the instruction itself */
+	} key;
+	struct box *to;
+};
 
-	*item_at(&report->by_path, path->index, uint64_t) += block->block.code->insn_count;
+/* Without room for another box, the callee's cost is the caller's. */
+static struct box *box_under(struct flame *flame, struct box *caller,
+			     const struct itrace_function *function)
+{
+	struct box_key key = { caller, function };
+	struct box *box;
+
+	if (caller && caller->depth + 1 == DEPTH_SHOWN)
+		return caller;
+	if (caller && flame->boxes.count >= ITRACE_PATHS_MAX)
+		return itrace_table_find(&flame->boxes, &key, sizeof(key)) ?: caller;
+	box = entry_for(&flame->boxes, &key, struct box);
+	box->number = box->number ?: flame->boxes.count;
+	box->depth = caller ? caller->depth + 1 : 0;
+	return box;
+}
+
+static struct box *box_inside(struct flame *flame, struct box *host,
+			      const struct itrace_inlined *call)
+{
+	return call ? box_under(flame, box_inside(flame, host, call->caller), call->function) : host;
+}
+
+static struct box *follow_way(struct report *report, struct way_key key)
+{
+	struct flame *flame = &report->flame;
+	struct way *way;
+
+	if (flame->ways.count == ITRACE_PATHS_MAX)
+		itrace_table_clear(&flame->ways);
+	way = entry_for(&flame->ways, &key, struct way);
+	if (way->to)
+		return way->to;
+	way->to = box_inside(flame, key.from,
+			     key.insn ? itrace_inlined_of(report->reader, key.insn) : NULL);
+	if (key.callee)
+		way->to = box_under(flame, way->to, key.callee);
+	return way->to;
+}
+
+static struct box *box_of(struct report *report, const struct itrace_frame *frame)
+{
+	bool is_cold;
+
+	if (!frame)
+		return NULL;
+	is_cold = frame->kind == ITRACE_FRAME_TAIL && frame->function->cold;
+	if (!frame->notes[NOTE_BOX])
+		frame->notes[NOTE_BOX] = (uintptr_t)follow_way(report, (struct way_key){
+			box_of(report, host_of(frame->caller)), is_cold ? NULL : frame->site,
+			frame->function
+		});
+	return (struct box *)(uintptr_t)frame->notes[NOTE_BOX];
+}
+
+/* As in the tally, inlined calls come from the sites and not from frames, for speed. */
+void count_for_flame_graph(struct report *report, const struct itrace_event *block,
+			   struct site *const *sites)
+{
+	struct box *host = box_of(report, host_of(itrace_stack(report->reader)));
+
+	for (size_t i = 0; i < block->block.code->insn_count; i++) {
+		struct way *last = item_at(&report->flame.by_site, sites[i]->index, struct way);
+
+		if (last->key.from != host) {
+			last->key = (struct way_key){ host, sites[i]->insn, NULL };
+			last->to = follow_way(report, last->key);
+		}
+		last->to->width++;
+	}
+}
+
+void flame_clear(struct flame *flame)
+{
+	itrace_table_clear(&flame->boxes);
+	itrace_table_clear(&flame->ways);
+	free(flame->by_site.items);
 }
 
 /* Callers before callees, and callees by name */
 static int compare_boxes(const void *left, const void *right)
 {
-	const struct itrace_path *a = (*(struct box *const *)left)->path;
-	const struct itrace_path *b = (*(struct box *const *)right)->path;
+	const struct box *a = *(struct box *const *)left, *b = *(struct box *const *)right;
 
 	return compare_numbers(a->depth, b->depth) ?:
-	       strcmp(a->function->name, b->function->name) ?: compare_numbers(a->index, b->index);
+	       strcmp(a->key.function->name, b->key.function->name) ?:
+	       compare_numbers(a->number, b->number);
 }
 
 /* An object has a hue, and its functions have shades of that. */
@@ -44,10 +132,10 @@ static void print_colour(const struct itrace_function *function)
 
 static void print_box(const struct box *box, uint64_t total)
 {
-	const struct itrace_function *function = box->path->function;
+	const struct itrace_function *function = box->key.function;
 
 	printf("<div style=\"--x:%.4f;--w:%.4f;--d:%u;", percent(box->start, total),
-	       percent(box->width, total), box->path->depth + 1);
+	       percent(box->width, total), box->depth + 1);
 	print_colour(function);
 	printf("\" title=\"");
 	print_html_text(function->name);
@@ -60,20 +148,18 @@ static void print_box(const struct box *box, uint64_t total)
 }
 
 /* Returns those that are shown, each after its caller's. */
-static struct vector measure(struct report *report, struct box *boxes, size_t count)
+static struct vector measure(struct report *report)
 {
 	uint64_t total = report->tally->total.of[COST_INSTRUCTIONS];
 	struct vector shown = {};
 
-	for (size_t i = count; i--;) {
-		const struct itrace_path *path = itrace_path_at(report->reader, i);
+	for (size_t i = report->flame.boxes.count; i--;) {
+		struct box *box = report->flame.boxes.entries[i];
 
-		boxes[i].path = path;
-		boxes[i].width += *item_at(&report->by_path, i, uint64_t);
-		if (path->caller)
-			boxes[path->caller->index].width += boxes[i].width;
-		if (path->depth < DEPTH_SHOWN && percent(boxes[i].width, total) >= NARROWEST)
-			*append(&shown, struct box *) = &boxes[i];
+		if (box->key.caller)
+			box->key.caller->width += box->width;
+		if (percent(box->width, total) >= NARROWEST)
+			*append(&shown, struct box *) = box;
 	}
 	vector_sort(&shown, sizeof(struct box *), compare_boxes);
 	return shown;
@@ -82,23 +168,15 @@ static struct vector measure(struct report *report, struct box *boxes, size_t co
 void print_flame_graph(struct report *report)
 {
 	uint64_t total = report->tally->total.of[COST_INSTRUCTIONS];
-	struct box root = {}, *boxes, **order;
-	struct vector shown;
-	size_t count = 0;
-
-	while (itrace_path_at(report->reader, count))
-		count++;
-	boxes = new_items(struct box, count);
-	shown = measure(report, boxes, count);
-	order = shown.items;
+	struct vector shown = measure(report);
+	struct box root = {}, **order = shown.items;
 
 	printf("<div class=\"frame\"><div id=\"flame\" style=\"--rows:%u\">\n",
-	       shown.count ? order[shown.count - 1]->path->depth + 2 : 1);
+	       shown.count ? order[shown.count - 1]->depth + 2 : 1);
 	printf("<div class=\"root\" style=\"--x:0;--w:100;--d:0\" title=\"all&#10;%" PRIu64
 	       " instructions\">all</div>\n", total);
 	for (size_t i = 0; i < shown.count; i++) {
-		const struct itrace_path *caller = order[i]->path->caller;
-		struct box *above = caller ? &boxes[caller->index] : &root;
+		struct box *above = order[i]->key.caller ?: &root;
 
 		order[i]->start = above->start + above->filled;
 		above->filled += order[i]->width;
@@ -106,5 +184,4 @@ void print_flame_graph(struct report *report)
 	}
 	printf("</div></div>\n");
 	free(shown.items);
-	free(boxes);
 }

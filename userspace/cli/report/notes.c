@@ -184,6 +184,9 @@ void collect_notes(struct report *report)
 	if (!itrace_complete(report->reader))
 		*append(&report->warnings, char *) =
 			text_of("the trace is cut short or damaged, so the counts are too low");
+	if (report->flame.boxes.count >= ITRACE_PATHS_MAX)
+		report_warn(report, text_of("there are over %d different call stacks; the flame graph counts the rest in their callers",
+					    ITRACE_PATHS_MAX));
 	if (report->plan.modelled)
 		note_models(report);
 	if (report->plan.timed)

@@ -208,7 +208,7 @@ static void read_trace(struct report *report)
 		if (report->view == VIEW_LOOPS)
 			flow_add(&report->flow, event, sites);
 		if (report->view == VIEW_HTML && sites)
-			count_for_flame_graph(report, event);
+			count_for_flame_graph(report, event, sites);
 	}
 	check(itrace_check_selection(reader));
 	tally_finish(report->tally);
@@ -244,7 +244,7 @@ static void report_clear(struct report *report)
 {
 	free_texts(&report->notes);
 	free_texts(&report->warnings);
-	free(report->by_path.items);
+	flame_clear(&report->flame);
 	flow_clear(&report->flow);
 	sources_clear(&report->sources);
 	tally_destroy(report->tally);
@@ -269,8 +269,6 @@ static int run(int argc, char **argv)
 	flags = tally_plan_flags(&report.plan);
 	if (report.view == VIEW_ANNOTATE || report.view == VIEW_HTML)
 		flags |= ITRACE_READ_STACKS;
-	if (report.view == VIEW_HTML)
-		flags &= ~ITRACE_READ_NO_INLINED;
 	report.reader = open_trace(argc, argv, flags);
 	if (path) {
 		refuse_to_replace_input(argc, argv, path);

@@ -28,6 +28,12 @@ struct labels {
 	int widths[KEYS_MAX];
 };
 
+struct flame {
+	struct itrace_table boxes;
+	struct itrace_table ways;
+	struct itrace_array by_site;	/* the way that each took last */
+};
+
 struct report {
 	struct tally_plan plan;
 	enum view view;
@@ -40,7 +46,7 @@ struct report {
 	struct itrace_reader *reader;
 	struct tally *tally;
 	struct flow flow;		/* VIEW_LOOPS */
-	struct itrace_array by_path;	/* VIEW_HTML: instructions */
+	struct flame flame;		/* VIEW_HTML */
 	/* Those that are shown. The first is what is sorted by, and has its share beside it. */
 	struct column columns[COSTS + 1];
 	size_t column_count;
@@ -108,7 +114,9 @@ void print_loops(struct report *report);
 
 /* html.c and flame.c */
 void print_html_text(const char *text);
-void count_for_flame_graph(struct report *report, const struct itrace_event *block);
+void count_for_flame_graph(struct report *report, const struct itrace_event *block,
+			   struct site *const *sites);
+void flame_clear(struct flame *flame);
 void print_flame_graph(struct report *report);
 void print_html(struct report *report);
 

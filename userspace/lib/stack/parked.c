@@ -8,10 +8,12 @@ struct waiting_key {
 	uint64_t ip;
 };
 
+LIST_HEAD(wait_list, wait);
+
 /* The frames that wait for the same thing */
 struct waiting {
 	struct bytes key;
-	LIST_HEAD(, wait) waits;	/* newest first */
+	struct wait_list waits;		/* newest first */
 	uint64_t count;
 	uint64_t callers_sum;
 };

@@ -17,6 +17,7 @@ static FUNCTION void target(void)
 
 static void (*volatile hook)(void) = target;
 static void (*volatile nothing)(void);
+static int *volatile nowhere;
 
 static inline int peek(volatile int *address)
 {
@@ -31,7 +32,7 @@ static FUNCTION int victim(volatile int *address)
 static FUNCTION void crash(char how)
 {
 	if (how == 'f')
-		victim(0);	/* calls victim */
+		victim(nowhere);	/* calls victim */
 	if (how == 'n')
 		nothing();	/* calls nothing */
 	NO_TAIL_CALL();
