@@ -39,8 +39,8 @@ class InlinedFrames(FramesCase, GdbCase):
         self.assertEqual(stacks, {"main;outer": 615, "main;outer;called": 3})
 
     def test_report(self) -> None:
-        for options in [], ["--function", "outer"]:
-            rows = [row for row in self.rows(TRACE, "--inclusive", *options)
+        for options in "", "--function outer":
+            rows = [row for row in self.rows(TRACE, "--inclusive", *options.split())
                     if row["function"] in OWN]
             self.assertEqual({row["function"]: (row["stores"], row["inclusive_stores"],
                                                 row["called"]) for row in rows},
