@@ -119,9 +119,11 @@ static size_t retpoline_size(struct bytes code)
 static struct plt_stub plt_stub(struct bytes code, uint64_t address, size_t entry_size,
 				uint64_t got, bool is_32bit)
 {
-	/* Stubs without lazy binding are a jump and a two-byte nop; the others take 16 bytes. */
+	/* Stubs without lazy binding are a jump and two bytes of padding; the others take 16. */
 	bool is_short = entry_size == 8 ||
-			(code.size >= 8 && !memcmp(code.data + 6, "\x66\x90", 2));
+			(code.size >= 8 && !memcmp(code.data + 6, "\x66\x90", 2)) ||
+			(code.size >= 8 && code.data[0] == 0xff &&
+			 !memcmp(code.data + 6, "\xcc\xcc", 2));
 	struct plt_stub stub = { .size = is_short ? 8 : 16 };
 	struct decoded at;
 

@@ -49,8 +49,9 @@ static int add_candidate(const struct symbol *symbol, struct vector *candidates)
 		.is_indirect = symbol->kind == SYMBOL_INDIRECT,
 	};
 
+	/* It covers nothing, but may name a stub: mold moves a symbol there and keeps its section. */
 	if (symbol->address < symbol->section_start || symbol->address >= symbol->section_end)
-		return 0;
+		candidate = (struct candidate){ .address = symbol->address, .name = symbol->name };
 	return vector_append(candidates, &candidate, 1, sizeof(candidate));
 }
 
