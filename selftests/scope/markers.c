@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SDT markers: their arguments, their semaphores, and Python's. */
+#include <glob.h>
+
 #include "support/recorder.h"
 #include "support/scenes.h"
 #include "support/symbols.h"
 #include "test.h"
-
-#define PYTHON "/usr/bin/python3.11"
 
 /* Only there do operands name symbols. */
 #ifdef __x86_64__
@@ -17,6 +17,16 @@
 #define ABSOLUTE	""
 #define THREAD		""
 #endif
+
+/* The file itself. The foreign guests have no link to it. */
+static char *python_path(void)
+{
+	static glob_t found;
+
+	if (!found.gl_pathc && glob("/usr/bin/python3.[0-9][0-9]", 0, NULL, &found))
+		errx(1, "there is no Python");
+	return found.gl_pathv[0];
+}
 
 /* A line for each hit. */
 static char *hits(const char *pattern)
@@ -106,15 +116,16 @@ TEST(flood_waits_for_the_reader)
 
 TEST(python_collection)
 {
-	char *path = record(GC_WINDOW " --nth 1 -- " PYTHON " -I -S -c pass");
+	char *path = record(format(GC_WINDOW " --nth 1 -- %s -I -S -c pass", python_path()));
 	struct sequence got = sequence_read(path);
 	const struct executed *last = &got.list[got.count - 1];
 
 	ASSERT_GT(got.count, 1000);
 	EXPECT_EQ(1, got.windows);
-	EXPECT_EQ(marker_address(PYTHON, "gc__start"), got.list[0].address);
+	EXPECT_EQ(marker_address(python_path(), "gc__start"), got.list[0].address);
 	EXPECT_EQ(ISA_NOP, got.list[0].code.bytes[0]);
-	EXPECT_EQ(marker_address(PYTHON, "gc__done"), last->next_ip - last->code.ip + last->address);
+	EXPECT_EQ(marker_address(python_path(), "gc__done"),
+		  last->next_ip - last->code.ip + last->address);
 }
 
 /* Records the one collection of an interpreter that was running before. Each is the same. */
@@ -129,8 +140,8 @@ static char *record_collection(const char *options, struct cut sites)
 		"posix.write(1, b'ready')\n"
 		"_signal.sigwait([10])\n"
 		"posix._exit(gc.collect(0))\n";
-	struct process *python = process_spawn(ARGV("env", "PYTHONHASHSEED=0", PYTHON, "-S", "-c",
-						    script));
+	struct process *python = process_spawn(ARGV("env", "PYTHONHASHSEED=0", python_path(), "-S",
+						    "-c", script));
 	struct recording recording;
 
 	process_release(python);
@@ -149,7 +160,8 @@ static char *record_collection(const char *options, struct cut sites)
 TEST(python_collection_on_attach)
 {
 	struct cut sites = {
-		PYTHON, marker_address(PYTHON, "gc__start"), marker_address(PYTHON, "gc__done"),
+		python_path(), marker_address(python_path(), "gc__start"),
+		marker_address(python_path(), "gc__done"),
 	};
 	char *whole = record_collection("--sdt python:gc__*", sites);
 

@@ -28,7 +28,7 @@ agrees_with_readelf() {
 	equal "$(listed_sites "$1")" "$(cat wanted)"
 }
 
-test_list_python() { agrees_with_readelf /usr/bin/python3.11; }
+test_list_python() { agrees_with_readelf /usr/bin/python3.[0-9][0-9]; }
 test_list_libstdcxx() { agrees_with_readelf "$libstdcxx"; }
 if [ "$ITRACE_ARCH" = x86 ]; then
 	test_list_32_bits() { agrees_with_readelf "$ITRACE_WORKLOADS/app32"; }

@@ -221,6 +221,10 @@ def host_jobs(report: Report, options: argparse.Namespace) -> list[Job]:
                  for target in FUZZED]
         jobs.append(Job(DRIVER_SECONDS, partial(run_on_host, report, "bochs_faults",
                                                 script("bochs_faults"))))
+        jobs.append(Job(DRIVER_SECONDS, partial(run_on_host, report, "systemtap",
+                                                script("systemtap"))))
+        jobs.append(Job(0, partial(run_on_host, report, "host probes",
+                                   ["selftests/host/install/probes_test.sh"])))
         jobs.append(Job(DRIVER_SECONDS, partial(run_on_host, report, cache.REAL_TIME,
                                                 script("real_time"), prints_tap=False)))
     return jobs

@@ -6,8 +6,8 @@ cd /packages
 # shellcheck source=selftests/lib/tap.sh
 . ./tap.sh
 
-dkms status itrace | tee status
-matches status "$(uname -r).*: installed"
+dkms status itrace -k "$(uname -r)" | tee status
+matches status ": installed"
 [ ! -d /sys/module/itrace ]
 
 itrace record -- ls > listing

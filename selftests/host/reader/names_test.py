@@ -9,7 +9,7 @@ from pathlib import Path
 
 from case import BUILD, HERE, Case, output_of
 
-PYTHON = Path("/usr/bin/python3.11")
+PYTHON = Path("/usr/bin/python3").resolve()
 LIBSTDCXX = Path("/usr/lib/x86_64-linux-gnu/libstdc++.so.6")
 LIBC = Path("/usr/lib/x86_64-linux-gnu/libc.so.6")
 
