@@ -47,9 +47,11 @@
 
 NEED("VMA iterators", sizeof(struct vma_iterator) > 0);
 NEED("vma_lookup()", DECLARED(vma_lookup));
-NEED("struct ftrace_regs", !IS_ENABLED(CONFIG_FUNCTION_TRACER) ||
+#ifdef CONFIG_FUNCTION_TRACER
+NEED("struct ftrace_regs",
 	IS((ftrace_func_t)0,
 	void (*)(unsigned long, unsigned long, struct ftrace_ops *, struct ftrace_regs *)));
+#endif
 NEED("C11", __STDC_VERSION__ >= 201112L);
 
 NAME(FILE_USER_PATH, file_user_path);
