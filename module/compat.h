@@ -10,7 +10,9 @@
 #include <linux/mm.h>
 #include <linux/pgtable.h>
 #include <linux/ptrace.h>
+#include <linux/sched/coredump.h>
 #include <linux/sched/task.h>
+#include <linux/shmem_fs.h>
 #include <linux/uprobes.h>
 #include <linux/workqueue.h>
 
@@ -36,6 +38,33 @@
 #define itrace_inode_mtime(inode)	inode_get_mtime(inode)
 #else
 #define itrace_inode_mtime(inode)	((inode)->i_mtime)
+#endif
+
+#if ITRACE_HAS_INODE_GET_CTIME
+#define itrace_inode_ctime(inode)	inode_get_ctime(inode)
+#else
+#define itrace_inode_ctime(inode)	((inode)->i_ctime)
+#endif
+
+#if ITRACE_HAS_VM_FLAGS_MOD
+#define itrace_vm_flags_mod(vma, set, clear)	vm_flags_mod(vma, set, clear)
+#else
+#define itrace_vm_flags_mod(vma, set, clear)	((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
+#endif
+
+#if ITRACE_HAS_SHMEM_VMA_FLAGS
+#define itrace_shmem_file(name)		shmem_file_setup(name, 0, EMPTY_VMA_FLAGS)
+#else
+#define itrace_shmem_file(name)		shmem_file_setup(name, 0, 0)
+#endif
+
+/* Whether the process has asked for prctl()'s memory-deny-write-execute. */
+#ifndef MMF_HAS_MDWE
+#define itrace_denies_new_code(task)	false
+#elif ITRACE_HAS_MM_FLAGS_TEST
+#define itrace_denies_new_code(task)	mm_flags_test(MMF_HAS_MDWE, (task)->mm)
+#else
+#define itrace_denies_new_code(task)	test_bit(MMF_HAS_MDWE, &(task)->mm->flags)
 #endif
 
 #if ITRACE_HAS_GUP_WITHOUT_VMAS

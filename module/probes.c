@@ -14,6 +14,7 @@
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/ptrace.h>
+#include <linux/shmem_fs.h>
 #include <linux/sysfs.h>
 #include <linux/uprobes.h>
 #include <linux/workqueue.h>
@@ -57,10 +58,17 @@ NEED("C11", __STDC_VERSION__ >= 201112L);
 NAME(FILE_USER_PATH, file_user_path);
 NAME(FTRACE_SET_IP, ftrace_regs_set_instruction_pointer);
 NAME(HRTIMER_SETUP, hrtimer_setup);
+NAME(INODE_GET_CTIME, inode_get_ctime);
 NAME(INODE_GET_MTIME, inode_get_mtime);
+NAME(MM_FLAGS_TEST, mm_flags_test);
 NAME(REGS_IRQS_DISABLED, regs_irqs_disabled);
 NAME(SYSTEM_DFL_WQ, system_dfl_wq);
 NAME(USERSPACE_INIT_FS, userspace_init_fs);
+NAME(VM_FLAGS_MOD, vm_flags_mod);
+
+TYPE(SHMEM_VMA_FLAGS, shmem_file_setup,
+	struct file *(const char *, loff_t, vma_flags_t),
+	struct file *(const char *, loff_t, unsigned long));
 
 TYPE(GUP_WITHOUT_VMAS, get_user_pages_remote,
 	long (struct mm_struct *, unsigned long, unsigned long, unsigned int, struct page **, int *),

@@ -5,9 +5,6 @@
 
 #include "block/block.h"
 
-#define LARGEST_BLOCK	(sizeof(struct itrace_block) + sizeof(struct itrace_draft) + \
-			 ITRACE_BLOCK_SITES * sizeof(struct itrace_datum))
-
 void itrace_cache_set_index(struct itrace_cache *cache, struct itrace_block **buckets, size_t count)
 {
 	cache->buckets = buckets;
@@ -37,7 +34,7 @@ static void make_room(struct itrace_cache *cache)
 {
 	size_t left = ITRACE_EXTENT_SIZE - cache->used % ITRACE_EXTENT_SIZE;
 
-	if (left > LARGEST_BLOCK)
+	if (left > ITRACE_BLOCK_LARGEST)
 		return;
 	cache->used += left;
 	if (cache->used == cache->size) {
@@ -46,25 +43,52 @@ static void make_room(struct itrace_cache *cache)
 	}
 }
 
-static void *take(struct itrace_cache *cache, size_t size)
+static void *take(u8 **at, size_t size)
 {
-	void *start = cache->extents[cache->used / ITRACE_EXTENT_SIZE] +
-		      cache->used % ITRACE_EXTENT_SIZE;
+	void *start = *at;
 
-	cache->used += (size + sizeof(u64) - 1) & ~(sizeof(u64) - 1);
+	*at += (size + sizeof(u64) - 1) & ~(sizeof(u64) - 1);
 	return start;
 }
 
-static void *take_copy(struct itrace_cache *cache, const void *from, size_t size)
+static void *take_copy(u8 **at, const void *from, size_t size)
 {
-	return memcpy(take(cache, size), from, size);
+	return memcpy(take(at, size), from, size);
+}
+
+size_t itrace_block_build(struct itrace_block *block, const struct itrace_draft *draft, u64 ip,
+			  u64 layout, unsigned int variant)
+{
+	u8 *at = (u8 *)block->ops;
+
+	*block = (struct itrace_block) {
+		.ip = ip,
+		.untaken_ip = ip + draft->code_size,
+		.layout = layout,
+		.links = { block, block },
+		.variant = variant,
+		.nr_insns = draft->nr_insns,
+		.nr_sites = draft->nr_sites,
+		.code_size = draft->code_size,
+	};
+	if (draft->nr_insns)
+		block->last_kind = draft->insns[draft->nr_insns - 1].kind;
+	if (itrace_branch_taken(block->last_kind, block->untaken_ip, block->untaken_ip))
+		block->untaken_ip = U64_MAX;
+	take_copy(&at, draft->ops, draft->ops_size);
+	block->previous = take(&at, draft->nr_sites * sizeof(*block->previous));
+	block->sites = take_copy(&at, draft->sites, draft->nr_sites * sizeof(*block->sites));
+	block->code = take_copy(&at, draft->grains, itrace_grains_size(ip, draft->code_size)) +
+		      ip % ITRACE_CODE_GRAIN;
+	block->insns = take_copy(&at, draft->insns, draft->nr_insns * sizeof(*block->insns));
+	block->tally = itrace_block_tally(block, block->nr_insns);
+	return at - (u8 *)block;
 }
 
 struct itrace_block *itrace_cache_add(struct itrace_cache *cache, u64 ip, u64 layout,
 				      unsigned int variant)
 {
 	struct itrace_block **bucket = itrace_cache_bucket(cache, ip, layout);
-	const struct itrace_draft *draft = &cache->draft;
 	struct itrace_block *block, **replaced;
 
 	make_room(cache);
@@ -72,26 +96,9 @@ struct itrace_block *itrace_cache_add(struct itrace_cache *cache, u64 ip, u64 la
 	if (replaced)
 		*replaced = (*replaced)->older;
 
-	block = take(cache, sizeof(*block));
-	*block = (struct itrace_block) {
-		.ip = ip,
-		.layout = layout,
-		.links = { block, block },
-		.older = *bucket,
-		.variant = variant,
-		.nr_insns = draft->nr_insns,
-		.nr_sites = draft->nr_sites,
-		.code_size = draft->code_size,
-	};
+	block = cache->extents[cache->used / ITRACE_EXTENT_SIZE] + cache->used % ITRACE_EXTENT_SIZE;
+	cache->used += itrace_block_build(block, &cache->draft, ip, layout, variant);
+	block->older = *bucket;
 	*bucket = block;
-	if (draft->nr_insns)
-		block->last_kind = draft->insns[draft->nr_insns - 1].kind;
-	take_copy(cache, draft->ops, draft->ops_size);
-	block->code = take_copy(cache, draft->grains, itrace_grains_size(ip, draft->code_size)) +
-		      ip % ITRACE_CODE_GRAIN;
-	block->previous = take(cache, draft->nr_sites * sizeof(*block->previous));
-	block->sites = take_copy(cache, draft->sites, draft->nr_sites * sizeof(*block->sites));
-	block->insns = take_copy(cache, draft->insns, draft->nr_insns * sizeof(*block->insns));
-	block->tally = itrace_block_tally(block, block->nr_insns);
 	return block;
 }

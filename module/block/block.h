@@ -31,7 +31,7 @@ struct itrace_block_insn {
 
 /* A load or store that its instruction makes every time it completes. */
 struct itrace_site {
-	u8 size;	/* a power of two */
+	u8 size;	/* a power of two, if it is less than 8 */
 	bool store;
 };
 
@@ -65,27 +65,33 @@ struct itrace_draft {
 #define ITRACE_SPAN_EXCLUDED	U64_MAX
 
 struct itrace_block {
+	/* All that counting and encoding a run need comes first, in one cache line. */
 	u64 ip;
-	u64 layout;		/* of the address space: see itrace_mappings_layout() */
+	u64 untaken_ip;		/* where it leads if no branch is taken, or U64_MAX */
 	u64 tally;		/* of a whole run, but for the branch */
+	/* What the reader knows of the block. Valid while @span is being written. */
+	u64 span;
+	u64 target;
+	struct itrace_datum *previous;	/* the sites follow these */
+	u32 id;
+	u32 head;		/* see compiled/area.h */
+	u16 variant;
+	u8 nr_insns, nr_sites, code_size;
+	u8 last_kind;
+	u8 heat;		/* see engine/heat.c */
+
+	u64 layout;		/* of the address space: see itrace_mappings_layout() */
 	/* Guesses at what follows, if no branch is taken and if one is. Never NULL. */
 	struct itrace_block *links[2];
 	struct itrace_block *older;	/* in its bucket */
-	u8 nr_insns, nr_sites, code_size;
-	u8 last_kind;
-	u16 variant;
-
-	/* What the reader knows of the block. Valid while @span is being written. */
-	u32 id;
-	u64 span;
-	u64 target;
-	struct itrace_datum *previous;
-
 	const u8 *code;		/* within its grains, which are 8-byte aligned */
 	const struct itrace_block_insn *insns;
 	const struct itrace_site *sites;
 	u64 ops[];
 };
+
+#define ITRACE_BLOCK_LARGEST	(sizeof(struct itrace_block) + sizeof(struct itrace_draft) + \
+				 ITRACE_BLOCK_SITES * sizeof(struct itrace_datum))
 
 /* Blocks lie in extents, so the cache grows without moving or losing any. */
 #define ITRACE_EXTENT_SIZE	(2UL << 20)
@@ -113,6 +119,12 @@ static __always_inline unsigned int itrace_grains_size(u64 ip, unsigned int size
 	return (ip % ITRACE_CODE_GRAIN + size + ITRACE_CODE_GRAIN - 1) & -ITRACE_CODE_GRAIN;
 }
 
+/* That a value takes in a journal or a log. */
+static __always_inline unsigned int itrace_value_words(unsigned int size)
+{
+	return (size + sizeof(u64) - 1) / sizeof(u64);
+}
+
 static __always_inline unsigned int itrace_tallied(u64 tally, u64 unit)
 {
 	return (u16)(tally / unit);
@@ -121,6 +133,12 @@ static __always_inline unsigned int itrace_tallied(u64 tally, u64 unit)
 static __always_inline bool itrace_kind_is_branch(unsigned int kind)
 {
 	return kind >= ITRACE_INSN_JUMP && kind <= ITRACE_INSN_RETURN;
+}
+
+static inline bool itrace_kind_is_indirect(unsigned int kind)
+{
+	return kind == ITRACE_INSN_JUMP_INDIRECT || kind == ITRACE_INSN_CALL_INDIRECT ||
+	       kind == ITRACE_INSN_RETURN;
 }
 
 static inline bool itrace_branch_taken(unsigned int kind, u64 end, u64 next_ip)
@@ -159,6 +177,10 @@ itrace_cache_find(const struct itrace_cache *cache, u64 ip, u64 layout, unsigned
 
 	return at ? *at : NULL;
 }
+
+/* Makes a block of @draft at @block, and returns the bytes that it takes. */
+size_t itrace_block_build(struct itrace_block *block, const struct itrace_draft *draft, u64 ip,
+			  u64 layout, unsigned int variant);
 
 /* Empties the cache. @buckets are all NULL, and their @count is a power of two. */
 void itrace_cache_set_index(struct itrace_cache *cache, struct itrace_block **buckets, size_t count);

@@ -10,6 +10,7 @@
 
 #define ITRACE_CHAIN_COST		8
 #define ITRACE_TRANSLATION_COST		16	/* for each instruction */
+#define ITRACE_COMPILATION_COST		32	/* likewise */
 #define ITRACE_DEFINITION_COST		2	/* likewise */
 #define ITRACE_WALK_COST		24	/* with the cache misses that a new page brings */
 #define ITRACE_STAND_IN_COST		64

@@ -1,87 +1,102 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turns a journal into runs. Freestanding. */
+/* The records that hold instructions. Freestanding. */
 
-#include "block/encode.h"
+#include "block/runs.h"
 
-struct encoder {
-	u8 *pos;
-	const u64 *data;
-	unsigned int flags;	/* ITRACE_CHUNK_* */
-	u32 next_id;
-};
-
-static __always_inline void put_wide_value(struct encoder *e, unsigned int size)
+u8 *itrace_put_block(u8 *pos, struct itrace_block *block, u32 id, unsigned int slot)
 {
-	for (; size; size -= sizeof(u64), e->pos += sizeof(u64))
-		__builtin_memcpy(e->pos, e->data++, sizeof(u64));
-}
+	u8 *payload = itrace_begin_typed(pos, ITRACE_REC_BLOCK);
+	const struct itrace_site *site = block->sites;
+	const u8 *code = block->code;
+	unsigned int i, j;
 
-static __always_inline void put_sites(struct encoder *e, struct itrace_block *block,
-				      unsigned int count)
-{
-	const struct itrace_site *site = block->sites, *end = site + count;
-	struct itrace_datum *previous = block->previous;
+	block->id = id;
+	block->target = block->ip + block->code_size;
+	memset(block->previous, 0, block->nr_sites * sizeof(*block->previous));
 
-	for (; site < end; site++, previous++) {
-		unsigned int size = site->size, unused = 64 - 8 * size;
-		u64 addr = *e->data++;
+	pos = itrace_put(payload, id);
+	pos = itrace_put(pos, slot);
+	pos = itrace_put(pos, block->ip);
+	pos = itrace_put(pos, block->variant & ITRACE_VARIANT_FLAGS);
+	pos = itrace_put(pos, block->nr_insns);
+	for (i = 0; i < block->nr_insns; i++) {
+		const struct itrace_block_insn *insn = &block->insns[i];
 
-		e->pos = itrace_put_signed(e->pos, addr - previous->addr);
-		previous->addr = addr;
-		if (!(e->flags & ITRACE_CHUNK_VALUES)) {
-			e->data += (size + sizeof(u64) - 1) / sizeof(u64);
-		} else if (unlikely(size > sizeof(u64))) {
-			put_wide_value(e, size);
-		} else {
-			u64 value = *e->data++;
-			s64 change = (value - previous->value) << unused;
-
-			e->pos = itrace_put_signed(e->pos, change >> unused);
-			previous->value = value;
-		}
+		pos = itrace_put(pos, insn->kind);
+		pos = itrace_put_bytes(pos, code, insn->size);
+		pos = itrace_put(pos, insn->nr_sites);
+		for (j = 0; j < insn->nr_sites; j++, site++)
+			pos = itrace_put(pos, site->size << 1 | site->store);
+		code += insn->size;
 	}
+	return itrace_end_typed(payload, pos);
 }
 
-static __always_inline void put_run(struct encoder *e, struct itrace_block *block, u64 next_ip)
+void itrace_put_partial(struct itrace_encoder *e, struct itrace_block *block, unsigned int count,
+			const u64 *data)
 {
-	bool taken = itrace_branch_taken(block->last_kind, block->ip + block->code_size, next_ip);
-	u64 head = itrace_zigzag((s64)block->id - e->next_id) << ITRACE_FORM_BITS;
-
-	e->next_id = block->id + 1;
-	if (!taken || next_ip == block->target) {
-		head |= taken ? ITRACE_FORM_RUN_TAKEN : ITRACE_FORM_RUN;
-		e->pos = itrace_put(e->pos, head);
-	} else {
-		e->pos = itrace_put(e->pos, head | ITRACE_FORM_RUN_TARGET);
-		e->pos = itrace_put_signed(e->pos, next_ip - block->target);
-		block->target = next_ip;
-	}
-	if (e->flags & ITRACE_CHUNK_ACCESSES)
-		put_sites(e, block, block->nr_sites);
-}
-
-static noinline u8 *put_partial(struct encoder e, struct itrace_block *block, unsigned int count)
-{
-	u8 *payload = itrace_begin_typed(e.pos, ITRACE_REC_PARTIAL);
+	u8 *payload = itrace_begin_typed(e->pos, ITRACE_REC_PARTIAL);
 	u64 tally = itrace_block_tally(block, count);
 
-	e.pos = itrace_put(payload, block->id);
-	e.pos = itrace_put(e.pos, count);
-	if (e.flags & ITRACE_CHUNK_ACCESSES)
-		put_sites(&e, block, itrace_tallied(tally, ITRACE_TALLY_LOAD) +
-				     itrace_tallied(tally, ITRACE_TALLY_STORE));
-	return itrace_end_typed(payload, e.pos);
+	e->pos = itrace_put(payload, block->id);
+	e->pos = itrace_put(e->pos, count);
+	if (e->flags & ITRACE_CHUNK_ACCESSES)
+		itrace_put_sites(e, block, itrace_tallied(tally, ITRACE_TALLY_LOAD) +
+					   itrace_tallied(tally, ITRACE_TALLY_STORE), data, e->flags);
+	e->pos = itrace_end_typed(payload, e->pos);
 }
 
-u8 *itrace_put_journal(u8 *pos, const struct itrace_journal *journal, unsigned int chunk_flags,
-		       u32 *next_id)
+void itrace_put_journal(struct itrace_encoder *encoder, const struct itrace_journal *journal)
 {
 	struct itrace_block *const *at, *const *end = journal->end;
 	u64 last_ip = journal->stuck ? (*end)->ip : journal->ip;
-	struct encoder e = { pos, journal->data, chunk_flags, *next_id };
+	struct itrace_encoder e = *encoder;
+	const u64 *data = journal->data;
 
-	for (at = journal->blocks; at < end; at++)
-		put_run(&e, *at, at + 1 < end ? at[1]->ip : last_ip);
-	*next_id = e.next_id;
-	return journal->nr_partial ? put_partial(e, *end, journal->nr_partial) : e.pos;
+	for (at = journal->blocks; at < end; at++) {
+		u64 next_ip = at + 1 < end ? at[1]->ip : last_ip;
+
+		data = itrace_put_run(&e, *at, next_ip != (*at)->untaken_ip, next_ip, data, e.flags);
+	}
+	*encoder = e;
+	if (journal->nr_partial)
+		itrace_put_partial(encoder, *end, journal->nr_partial, data);
+}
+
+static void put_access(struct itrace_encoder *e, const struct itrace_access *access)
+{
+	u8 flags = access->flags;
+
+	if (!(e->flags & ITRACE_CHUNK_VALUES))
+		flags &= ~ITRACE_ACCESS_VALUE;
+	e->pos = itrace_put(e->pos, access->size << 2 | flags);
+	e->pos = itrace_put_signed(e->pos, access->addr - e->step_addr);
+	e->step_addr = access->addr;
+	if (!(flags & ITRACE_ACCESS_VALUE))
+		return;
+	/* There is room for the widest value, and a constant size needs no call. */
+	if (access->size <= sizeof(u64))
+		memcpy(e->pos, access->value, sizeof(u64));
+	else
+		memcpy(e->pos, access->value, access->size);
+	e->pos += access->size;
+}
+
+void itrace_put_step(struct itrace_encoder *e, const struct itrace_executed *insn, u32 id)
+{
+	bool taken = itrace_branch_taken(insn->kind, insn->ip + insn->size, insn->next_ip);
+	bool with_accesses = e->flags & ITRACE_CHUNK_ACCESSES;
+	unsigned int i, count = with_accesses ? insn->accesses.count : 0;
+	u8 *payload = itrace_begin_typed(e->pos, ITRACE_REC_STEP);
+	u8 *pos = itrace_put(payload, id);
+
+	pos = itrace_put(pos, (taken ? ITRACE_STEP_TAKEN : 0) |
+			      (insn->interpreted ? ITRACE_STEP_INTERPRETED : 0) |
+			      (with_accesses && insn->accesses.unknown ? ITRACE_STEP_UNKNOWN : 0));
+	if (taken)
+		pos = itrace_put_signed(pos, insn->next_ip - (insn->ip + insn->size));
+	e->pos = itrace_put(pos, count);
+	for (i = 0; i < count; i++)
+		put_access(e, &insn->accesses.list[i]);
+	e->pos = itrace_end_typed(payload, e->pos);
 }

@@ -8,6 +8,7 @@
 
 #include <linux/string.h>
 
+#include "block/executed.h"
 #include "block/journal.h"
 
 #define ITRACE_NUMBER_MAX	10	/* bytes */
@@ -66,8 +67,34 @@ static inline size_t itrace_insn_max(unsigned int chunk_flags)
 	return head + ITRACE_INSN_SITES * ITRACE_NUMBER_MAX + ITRACE_INSN_DATA;
 }
 
-/* Every block in @journal must have been defined. @next_id is 0 at a chunk's start. */
-u8 *itrace_put_journal(u8 *pos, const struct itrace_journal *journal, unsigned int chunk_flags,
-		       u32 *next_id);
+/* These bound a BLOCK record and a STEP record. */
+static inline size_t itrace_block_max(const struct itrace_block *block)
+{
+	return ITRACE_TYPED_MAX + 5 * ITRACE_NUMBER_MAX + 3 * block->nr_insns + block->code_size +
+	       2 * block->nr_sites;
+}
+
+static inline size_t itrace_step_max(unsigned int accesses)
+{
+	return ITRACE_TYPED_MAX + 4 * ITRACE_NUMBER_MAX +
+	       accesses * (2 * ITRACE_NUMBER_MAX + ITRACE_VALUE_MAX);
+}
+
+/* Defines @block as @id, in the map of @slot. The rest need their blocks to be defined. */
+u8 *itrace_put_block(u8 *pos, struct itrace_block *block, u32 id, unsigned int slot);
+
+/* What is kept from one record of a chunk to the next. The last two start as 0. */
+struct itrace_encoder {
+	u8 *pos;
+	unsigned int flags;	/* ITRACE_CHUNK_* */
+	u32 next_id;		/* the one after that of the last run */
+	u64 step_addr;		/* of the last STEP access */
+};
+
+void itrace_put_journal(struct itrace_encoder *e, const struct itrace_journal *journal);
+/* The first @count instructions of @block, with @data as in a journal. */
+void itrace_put_partial(struct itrace_encoder *e, struct itrace_block *block, unsigned int count,
+			const u64 *data);
+void itrace_put_step(struct itrace_encoder *e, const struct itrace_executed *insn, u32 id);
 
 #endif /* ITRACE_ENCODE_H */

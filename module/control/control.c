@@ -378,11 +378,16 @@ int itrace_control_init(void)
 	err = itrace_breakpoints_init(itrace_engine_kick);
 	if (err)
 		goto exit_hooks;
-	err = itrace_tasks_init(&task_ops);
+	err = itrace_processes_init(itrace_engine_sync_local);
 	if (err)
 		goto exit_breakpoints;
+	err = itrace_tasks_init(&task_ops);
+	if (err)
+		goto exit_processes;
 	return 0;
 
+exit_processes:
+	itrace_processes_exit();
 exit_breakpoints:
 	itrace_breakpoints_exit();
 exit_hooks:
@@ -396,4 +401,5 @@ void itrace_control_exit(void)
 	itrace_hooks_exit();
 	itrace_breakpoints_exit();
 	itrace_tasks_exit();
+	itrace_processes_exit();
 }

@@ -12,6 +12,7 @@
 #include "block/budget.h"
 #include "engine/actions.h"
 #include "engine/batch.h"
+#include "engine/heat.h"
 #include "filter/follow_call.h"
 #include "filter/watch.h"
 #include "machine.h"
@@ -23,9 +24,6 @@
 /* Where a step's handler starts with interrupts on, an rseq abort may be due by now. */
 #define KERNEL_WORK		(_TIF_NEED_RESCHED | _TIF_SIGPENDING | _TIF_NOTIFY_SIGNAL | \
 				 _TIF_NOTIFY_RESUME)
-
-/* Blocks are cut to fit the ranges, so their id joins the layout in a block's key. */
-#define RANGES_SHIFT		40
 
 /* For mitigations against speculative execution that are too dear for each begin and end. */
 #ifndef itrace_arch_before_batch
@@ -46,6 +44,7 @@ struct batch {
 	unsigned int done;
 	struct itrace_move move;
 	bool follow_due;	/* for that */
+	struct itrace_heat heat;
 };
 
 static bool may_go_on(const struct batch *batch)
@@ -133,7 +132,7 @@ static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u
 	if (block->nr_insns > limit)
 		return 0;
 
-	journal->limit = min_t(u64, limit, ITRACE_CHAIN_INSNS);
+	journal->limit = min_t(u64, limit, itrace_heat_chain_limit(&batch->heat));
 	journal->span = in_stretch && !counts_only ? block->span : 0;
 	batch->budget -= itrace_machine_execute(&batch->state->machine, block, journal);
 	done = itrace_tallied(journal->tally, ITRACE_TALLY_INSN);
@@ -157,11 +156,14 @@ static bool run_blocks(struct batch *batch, u64 ip)
 	bool unsupported = false;
 	u64 total = 0;
 
-	while (!batch->follow_due && may_go_on(batch)) {
+	while (!batch->follow_due && may_go_on(batch) &&
+	       !itrace_heat_before_chain(&batch->heat, ip, batch->done + total)) {
 		struct itrace_block *block = enter_block(batch, ip);
 		unsigned int done;
 
 		unsupported = !block || !block->nr_insns;
+		if (block && unsupported)
+			itrace_heat_after_chain(&batch->heat, block, NULL);
 		if (unsupported)
 			break;
 		journal->floor = window->floor;
@@ -171,6 +173,7 @@ static bool run_blocks(struct batch *batch, u64 ip)
 			break;
 		total += done;
 		batch->budget -= ITRACE_CHAIN_COST;
+		itrace_heat_after_chain(&batch->heat, block, journal);
 		if (journal->stuck) {
 			unsupported = !(*journal->end)->nr_insns;
 			break;
@@ -214,10 +217,17 @@ unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 	};
 	struct itrace_machine *machine = &batch.state->machine;
 
-	if (batch.ranges)
-		batch.layout += batch.ranges->id << RANGES_SHIFT;
-	if (batch.spots)
-		batch.layout ^= batch.spots->key;
+	batch.layout ^= itrace_cut_key(batch.ranges, batch.spots);
+	batch.heat = (struct itrace_heat) {
+		.thread = thread,
+		.region = itrace_region_for(thread, out, breakpoints),
+		.machine = machine,
+		.ranges = batch.ranges,
+		.spots = batch.spots,
+		.budget = &batch.budget,
+	};
+	if (itrace_heat_before_chain(&batch.heat, instruction_pointer(regs), 0))
+		return 0;
 
 	pagefault_disable();
 	itrace_arch_before_batch();
@@ -243,17 +253,20 @@ unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 		if (batch.spots)
 			thread->before = *regs;
 		if (!unsupported || !itrace_window_stepped(window) ||
+		    itrace_heat_before_chain(&batch.heat, instruction_pointer(regs), UINT_MAX) ||
 		    !can_record_step(&batch, instruction_pointer(regs)) ||
-		    !itrace_machine_stand_in(machine, step, regs, out->flags & ITRACE_CHUNK_VALUES,
+		    !itrace_machine_stand_in(machine, step, regs, itrace_output_has_values(out),
 					     &batch.budget))
 			break;
 		step->executed.interpreted = true;
 		itrace_account_step(thread, out, mappings, &step->executed);
 		step->executed.interpreted = false;
 		step->nr_executed = 0;
+		batch.heat.stuck = false;
 	}
 	itrace_arch_after_batch();
 	pagefault_enable();
+	itrace_heat_after_batch(&batch.heat, out, regs, batch.done);
 
 	out->stats[ITRACE_STAT_INTERPRETED] += out->stats[ITRACE_COUNT_INSTRUCTIONS] - counted;
 	return batch.done;

@@ -7,6 +7,7 @@
 #include "engine/actions.h"
 #include "engine/batch.h"
 #include "engine/engine.h"
+#include "engine/heat.h"
 #include "engine/syscall_step.h"
 #include "filter/follow_call.h"
 #include "stream/cpu_state.h"
@@ -34,6 +35,7 @@ void itrace_engine_switch(struct itrace_task *thread)
 	struct itrace_task *old = __this_cpu_read(itrace_running);
 
 	if (old) {
+		itrace_put_back(old);
 		itrace_step_disarm(&old->step, task_pt_regs(current));
 		itrace_syscall_step_leave_cpu(old);
 		itrace_engine_count_time(old);
@@ -72,9 +74,15 @@ static void record_outcome(struct itrace_task *thread, struct itrace_output *out
 	step->unseen = false;
 }
 
-static bool wants_values(const struct itrace_output *out)
+/* Left until now, as the scheduler may have been what put the thread back. */
+static noinline void follow_copy(struct itrace_task *thread, struct itrace_output *out)
 {
-	return out->flags & ITRACE_CHUNK_VALUES;
+	struct itrace_move *move = &thread->copy.move;
+
+	thread->copy.has_move = false;
+	if (itrace_follow_due(&thread->window, move))
+		itrace_follow(&thread->window, out, itrace_suspended_of(itrace_task_breakpoints(thread)),
+			      move, task_pt_regs(current));
 }
 
 struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrace_entry entry)
@@ -84,9 +92,12 @@ struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrac
 	if (itrace_task_dormant(thread))
 		return NULL;
 	itrace_end_wait(thread);
+	itrace_put_back(thread);
 	out = itrace_output_get(&thread->writer);
+	if (unlikely(thread->copy.has_move))
+		follow_copy(thread, out);
 	if (thread->step.pending)
-		itrace_step_finish(&thread->step, task_pt_regs(current), entry, wants_values(out));
+		itrace_step_finish(&thread->step, task_pt_regs(current), entry, itrace_output_has_values(out));
 	record_outcome(thread, out);
 	return out;
 }
@@ -172,7 +183,54 @@ static bool wants_batch(struct itrace_task *thread)
 		thread->step.starved = false;
 		return true;
 	}
-	return itrace_setting(thread->writer.group, ITRACE_SET_ENGINE) == ITRACE_ENGINE_FAST;
+	return itrace_setting(thread->writer.group, ITRACE_SET_ENGINE) != ITRACE_ENGINE_TRAP;
+}
+
+/* In an exception that is ours alone, once what led to it is recorded. */
+static void carry_on(struct itrace_task *thread, struct pt_regs *regs, struct itrace_output *out,
+		     struct itrace_breakpoints *breakpoints, unsigned int steps)
+{
+	if (READ_ONCE(thread->held)) {
+		itrace_wait_while_held(thread);
+		return;
+	}
+
+	if (wants_batch(thread) && itrace_window_stepped(&thread->window) &&
+	    !itrace_output_low(out) && !thread->dropping) {
+		itrace_window_note_state(&thread->window, out);
+		steps += itrace_run_batch(thread, regs, out);
+	}
+	if (unlikely(breakpoints))
+		note_progress(thread, breakpoints, steps);
+	itrace_cpu_state_tend();
+
+	thread->overdrawn = itrace_output_must_wait(out);
+	if (thread->overdrawn) {
+		out->stats[ITRACE_STAT_WAITS]++;
+		itrace_wait_for_room(thread, out);
+	} else if (unlikely(thread->copy.awaits_worker)) {
+		itrace_wait_for_lookup(thread);
+	}
+	thread->copy.awaits_worker = false;
+}
+
+bool itrace_engine_left_copy(struct pt_regs *regs, u64 addr)
+{
+	struct itrace_task *thread = __this_cpu_read(itrace_running);
+	struct itrace_breakpoints *breakpoints;
+	struct itrace_output *out;
+
+	if (!thread || !itrace_diverted_to(thread, addr))
+		return false;
+	instruction_pointer_set(regs, addr);
+	out = itrace_engine_enter(thread, ITRACE_ENTRY_OTHER);
+	if (!out)
+		return true;
+	out->stats[ITRACE_STAT_TRAPS]++;
+	breakpoints = itrace_task_breakpoints(thread);
+	if (!breakpoints || !itrace_breakpoints_stale(breakpoints))
+		carry_on(thread, regs, out, breakpoints, 0);
+	return true;
 }
 
 __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
@@ -187,7 +245,7 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 		return false;
 	out = itrace_output_get(&thread->writer);
 	out->stats[ITRACE_STAT_TRAPS]++;
-	ours = itrace_step_finish(&thread->step, regs, ITRACE_ENTRY_STEP, wants_values(out));
+	ours = itrace_step_finish(&thread->step, regs, ITRACE_ENTRY_STEP, itrace_output_has_values(out));
 	quiet &= ours;
 
 	if (unlikely(thread->step.unwritable)) {
@@ -205,29 +263,10 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 	}
 	steps = thread->step.nr_executed;
 	record_outcome(thread, out);
-	if (!quiet)
-		return ours;
-
-	if (READ_ONCE(thread->held)) {
-		itrace_wait_while_held(thread);
-		return true;
-	}
-
-	if (wants_batch(thread) && itrace_window_stepped(&thread->window) &&
-	    !itrace_output_low(out) && !thread->dropping) {
-		itrace_window_note_state(&thread->window, out);
-		steps += itrace_run_batch(thread, regs, out);
-	}
-	if (unlikely(breakpoints))
-		note_progress(thread, breakpoints, steps);
-	itrace_cpu_state_tend();
-
-	thread->overdrawn = itrace_output_must_wait(out);
-	if (thread->overdrawn) {
-		out->stats[ITRACE_STAT_WAITS]++;
-		itrace_wait_for_room(thread, out);
-	}
-	return true;
+	itrace_heat_stepped(thread);
+	if (quiet)
+		carry_on(thread, regs, out, breakpoints, steps);
+	return ours;
 }
 
 static void update_window(struct itrace_task *thread, struct itrace_output *out)
@@ -300,7 +339,7 @@ static bool arm(struct itrace_task *thread, struct pt_regs *regs, struct itrace_
 	}
 	if (spot)
 		read_hidden(code, spot);
-	return itrace_step_arm(&thread->step, regs, spot ? code : NULL, wants_values(out));
+	return itrace_step_arm(&thread->step, regs, spot ? code : NULL, itrace_output_has_values(out));
 }
 
 __flatten void itrace_engine_returning(struct pt_regs *regs)
@@ -336,6 +375,8 @@ __flatten void itrace_engine_returning(struct pt_regs *regs)
 	/* A thread can only be made to wait at a step, whether or not that is recorded. */
 	if (unlikely(thread->overdrawn))
 		thread->overdrawn = itrace_output_must_wait(out);
+	if (itrace_divert(thread, regs, out, breakpoints))
+		return;
 	if (((itrace_window_stepped(window) && !thread->dropping) || thread->overdrawn ||
 	     READ_ONCE(thread->held) || (breakpoints && itrace_breakpoints_missing(breakpoints))) &&
 	    !arm(thread, regs, out, breakpoints) && window->state == ITRACE_WINDOW_OPEN)
@@ -357,6 +398,7 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);
 	}
+	itrace_process_leave(&thread->share, true);
 	itrace_lookup_abandon(thread);
 	itrace_ledger_end(&thread->writer.group->stream.ledger, thread->writer.counters);
 	itrace_channel_drop_target(thread->writer.group->stream.channel);
@@ -371,6 +413,7 @@ void itrace_engine_sync_local(void *unused)
 	if (thread != __this_cpu_read(itrace_running)) {
 		itrace_engine_switch(thread);
 	} else if (thread) {
+		itrace_put_back(thread);
 		itrace_engine_count_time(thread);
 		itrace_arch_ask_return(current);
 	}
@@ -410,4 +453,5 @@ void itrace_engine_stop(struct list_head *removed)
 		itrace_leave(flags);
 		cond_resched();
 	}
+	itrace_processes_await();
 }

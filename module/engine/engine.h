@@ -2,8 +2,9 @@
 /*
  * Drives the traced thread that is on this CPU.
  *
- *   return to user mode:  arm a step
+ *   return to user mode:  arm a step, or divert the thread to compiled code
  *   debug exception:      record it; interpret further (fast engine); wait if need be
+ *   exit from that code:  likewise
  *   any other entry:      record the step if the kernel completed it
  *
  * Unless they say otherwise, functions run with interrupts off.

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "engine/actions.h"
 #include "engine/cgroup.h"
+#include "engine/divert.h"
 #include "engine/engine.h"
 #include "engine/hooks.h"
 #include "engine/syscall_step.h"
@@ -130,6 +131,7 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 static void on_sys_exit(void *unused, struct pt_regs *regs, long result)
 {
 	if_traced(syscall_left, NULL);
+	itrace_process_syscall_left(regs, result);
 	if (itrace_breakpoints_any() && syscall_get_error(current, regs))
 		if_forking(itrace_breakpoints_fork_ended, syscall_get_nr(current, regs));
 }
@@ -158,6 +160,7 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 	if (thread && !itrace_task_dormant(thread))
 		thread->writer.counters->own[ITRACE_COUNT_SWITCHES]++;
 	if (thread) {
+		itrace_put_back(thread);
 		record_switch(thread, preempt || prev_state == TASK_RUNNING);
 		itrace_syscall_step_switch_out(thread);
 	}
@@ -169,7 +172,7 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 
 struct delivery {
 	int signal;
-	const struct kernel_siginfo *info;	/* NULL when the whole process is dying */
+	struct kernel_siginfo *info;	/* NULL when the whole process is dying */
 	const struct k_sigaction *action;
 };
 
@@ -200,11 +203,15 @@ static void record_signal(struct itrace_output *out, const struct delivery *deli
 
 static void signal_delivered(struct itrace_task *thread, const void *data)
 {
-	u64 ip = instruction_pointer(task_pt_regs(current));
-	bool was_stepping = thread->step.pending;
-	struct itrace_output *out = itrace_engine_enter(thread, ITRACE_ENTRY_SIGNAL);
+	bool was_stepping = thread->step.pending, in_copy;
 	const struct delivery *delivery = data;
+	struct itrace_output *out;
+	u64 ip;
 
+	itrace_put_back(thread);
+	in_copy = is_fault(delivery) && itrace_mend_fault(thread, delivery->info);
+	ip = instruction_pointer(task_pt_regs(current));
+	out = itrace_engine_enter(thread, ITRACE_ENTRY_SIGNAL);
 	if (!out)
 		return;
 	/* The instruction did not complete, but the thread has got there. */
@@ -213,7 +220,7 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 	itrace_window_lose_track(&thread->window);
 	if (thread->window.state == ITRACE_WINDOW_OPEN && !thread->dropping) {
 		itrace_record_skipped(out);
-		if (was_stepping && is_fault(delivery)) {
+		if (in_copy || (was_stepping && is_fault(delivery))) {
 			u64 fault[] = { ip, (unsigned long)delivery->info->si_addr };
 
 			itrace_record_event(out, ITRACE_REC_FAULT, fault, ARRAY_SIZE(fault), NULL);
@@ -300,6 +307,7 @@ static void did_exec(struct itrace_task *thread, const void *path)
 
 	itrace_task_did_exec(thread);
 	thread->known_layout = 0;
+	thread->copy.warmth = 0;
 	out = itrace_output_get(&thread->writer);
 	/* The tid in the chunk's header may be out of date. */
 	itrace_output_flush(out);

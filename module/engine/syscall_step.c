@@ -301,7 +301,7 @@ static void record_kernel_step(struct itrace_task *thread, struct itrace_output 
 	struct itrace_kernel_outcome outcome;
 	struct itrace_step *step = &thread->step;
 
-	outcome = itrace_arch_kernel_finish(step, regs, out->flags & ITRACE_CHUNK_VALUES);
+	outcome = itrace_arch_kernel_finish(step, regs, itrace_output_has_values(out));
 	if (within_module(step->executed.ip, THIS_MODULE)) {
 		pass_over(thread, ITRACE_PASSED_TRACER);
 		return;
@@ -320,7 +320,7 @@ static void record_kernel_step(struct itrace_task *thread, struct itrace_output 
 /* Returns false at an instruction that cannot be stepped. */
 static bool arm_next(struct itrace_task *thread, struct itrace_output *out, struct pt_regs *regs)
 {
-	bool armed, values = out->flags & ITRACE_CHUNK_VALUES;
+	bool armed, values = itrace_output_has_values(out);
 	unsigned long ip = instruction_pointer(regs);
 	enum itrace_look look;
 

@@ -37,7 +37,7 @@ static void arm(struct itrace_task *thread, struct itrace_trigger *trigger, stru
 		itrace_window_note_state(&thread->window, out);
 		thread->before = *regs;
 		itrace_step_arm_probed(&thread->step, regs, trigger->code,
-				       out->flags & ITRACE_CHUNK_VALUES);
+				       itrace_output_has_values(out));
 	}
 	itrace_leave(flags);
 }

@@ -58,6 +58,21 @@ static size_t size_of(const struct itrace_mapping *mapping)
 	return struct_size(mapping, path, mapping->path_size);
 }
 
+struct itrace_mapping *itrace_mappings_copy(struct itrace_mappings *mappings, unsigned long addr)
+{
+	const struct itrace_mapping *mapping;
+	struct itrace_mapping *copy = NULL;
+
+	rcu_read_lock();
+	local_irq_disable();
+	mapping = itrace_mappings_find(mappings, addr);
+	local_irq_enable();
+	if (mapping)
+		copy = kmemdup(mapping, size_of(mapping), GFP_NOWAIT | __GFP_NOWARN);
+	rcu_read_unlock();
+	return copy;
+}
+
 /* Other threads may be adding mappings, so this ends after as many as there were. */
 static void forget(struct itrace_mappings *mappings, unsigned long start, unsigned long last,
 		   bool may_sleep)

@@ -35,6 +35,8 @@ struct itrace_mappings {
 /* These sleep; the caller holds a user of the mm. */
 struct itrace_mappings *itrace_mappings_get(struct mm_struct *mm);
 void itrace_mappings_learn(struct itrace_mappings *mappings, unsigned long addr);
+/* What is known of the mapping at @addr, for kfree(), or NULL. */
+struct itrace_mapping *itrace_mappings_copy(struct itrace_mappings *mappings, unsigned long addr);
 void itrace_mappings_put(struct itrace_mappings *mappings);
 int itrace_mappings_init(void);
 /* Waits until all of them, which must have been put, are freed. */

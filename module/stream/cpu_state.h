@@ -13,6 +13,7 @@ struct itrace_cpu_state {
 	struct itrace_cache cache;
 	struct itrace_machine machine;
 	struct itrace_journal journal;
+	struct itrace_executed logged;	/* too large for the stack */
 
 	unsigned int cpu;
 	size_t grow_at;		/* the cache is to be enlarged once it has used more */

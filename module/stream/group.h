@@ -11,7 +11,7 @@
 #include "stream/counters.h"
 
 enum itrace_mode { ITRACE_MODE_STEP, ITRACE_MODE_BRANCH, ITRACE_MODE_COUNT };
-enum itrace_engine { ITRACE_ENGINE_FAST, ITRACE_ENGINE_TRAP };
+enum itrace_engine { ITRACE_ENGINE_FAST, ITRACE_ENGINE_INTERPRET, ITRACE_ENGINE_TRAP };
 enum itrace_on_full { ITRACE_ON_FULL_DROP, ITRACE_ON_FULL_WAIT, ITRACE_ON_FULL_OVERWRITE };
 
 /* Each may change at any moment, so a hook reads it once. */

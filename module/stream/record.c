@@ -9,10 +9,6 @@
 
 #define MAP_MAX(mapping)	(ITRACE_TYPED_MAX + 8 * ITRACE_NUMBER_MAX + ITRACE_BUILD_ID_MAX + \
 				 (mapping)->path_size)
-#define BLOCK_MAX(block)	(ITRACE_TYPED_MAX + 5 * ITRACE_NUMBER_MAX + 3 * (block)->nr_insns + \
-				 (block)->code_size + 2 * (block)->nr_sites)
-#define STEP_MAX(accesses)	(ITRACE_TYPED_MAX + 4 * ITRACE_NUMBER_MAX + \
-				 (accesses) * (2 * ITRACE_NUMBER_MAX + ITRACE_VALUE_MAX))
 
 bool itrace_record_event(struct itrace_output *out, enum itrace_record_type type,
 			 const u64 *numbers, unsigned int count, const char *text)
@@ -106,51 +102,26 @@ u8 *itrace_put_map_identity(u8 *pos, const struct itrace_mapping *mapping)
 
 static void put_map(struct itrace_output *out, const struct itrace_mapping *mapping)
 {
-	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_MAP);
+	u8 *payload = itrace_begin_typed(out->encoder.pos, ITRACE_REC_MAP);
 	u8 *pos = itrace_put_map_place(payload, slot_of(mapping), mapping);
 
 	pos = itrace_put_map_identity(pos, mapping);
-	out->pos = itrace_end_typed(payload, pos);
+	out->encoder.pos = itrace_end_typed(payload, pos);
 	out->span_maps[slot_of(mapping)] = mapping->id;
 }
 
 static void put_block(struct itrace_output *out, struct itrace_block *block, unsigned int slot)
 {
-	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_BLOCK);
-	const struct itrace_site *site = block->sites;
-	const u8 *code = block->code;
-	unsigned int i, j;
-	u8 *pos;
-
-	block->id = out->span_blocks++;
 	/* For user code whose mapping is unknown, the definition serves this once. */
 	block->span = slot || block->variant & ITRACE_BLOCK_KERNEL ? out->span : 0;
-	block->target = block->ip + block->code_size;
-	memset(block->previous, 0, block->nr_sites * sizeof(*block->previous));
-
-	pos = itrace_put(payload, block->id);
-	pos = itrace_put(pos, slot);
-	pos = itrace_put(pos, block->ip);
-	pos = itrace_put(pos, block->variant & ITRACE_VARIANT_FLAGS);
-	pos = itrace_put(pos, block->nr_insns);
-	for (i = 0; i < block->nr_insns; i++) {
-		const struct itrace_block_insn *insn = &block->insns[i];
-
-		pos = itrace_put(pos, insn->kind);
-		pos = itrace_put_bytes(pos, code, insn->size);
-		pos = itrace_put(pos, insn->nr_sites);
-		for (j = 0; j < insn->nr_sites; j++, site++)
-			pos = itrace_put(pos, site->size << 1 | site->store);
-		code += insn->size;
-	}
-	out->pos = itrace_end_typed(payload, pos);
+	out->encoder.pos = itrace_put_block(out->encoder.pos, block, out->span_blocks++, slot);
 }
 
 /* Defines @block in the present span, with @size bytes of room after it. */
 static noinline bool define(struct itrace_output *out, const struct itrace_mapping *mapping,
 			    struct itrace_block *block, size_t size)
 {
-	size += BLOCK_MAX(block) + (mapping ? MAP_MAX(mapping) : 0);
+	size += itrace_block_max(block) + (mapping ? MAP_MAX(mapping) : 0);
 
 	if (out->span_blocks == ITRACE_SPAN_BLOCKS)
 		itrace_output_end_span(out);
@@ -167,20 +138,33 @@ static noinline bool define(struct itrace_output *out, const struct itrace_mappi
 	return true;
 }
 
+size_t itrace_definition_max(const struct itrace_mapping *mapping, const struct itrace_block *block)
+{
+	return ITRACE_PREAMBLE_MAX + MAP_MAX(mapping) + itrace_block_max(block);
+}
+
+bool itrace_record_prepare(struct itrace_output *out, const struct itrace_mapping *mapping,
+			   struct itrace_block *block, size_t size)
+{
+	return resume_at(out, block->ip) &&
+	       ((block->span == out->span && itrace_output_left(out) >= size) ||
+		define(out, mapping, block, size));
+}
+
 size_t itrace_record_ready(struct itrace_output *out, struct itrace_mappings *mappings,
 			   struct itrace_block *block)
 {
-	size_t each = itrace_insn_max(out->flags), size = block->nr_insns * each;
+	size_t each = itrace_insn_max(out->encoder.flags), size = block->nr_insns * each;
 
 	if (block->span != out->span || out->writer->next_ip != block->ip ||
-	    out->end - out->pos < size) {
+	    itrace_output_left(out) < size) {
 		const struct itrace_mapping *mapping = itrace_mappings_find(mappings, block->ip);
 
-		if (!mapping || !resume_at(out, block->ip) || !define(out, mapping, block, size) ||
+		if (!mapping || !itrace_record_prepare(out, mapping, block, size) ||
 		    itrace_output_low(out))
 			return 0;
 	}
-	return (out->end - out->pos) / each;
+	return itrace_output_left(out) / each;
 }
 
 /* Too short to be worth a call to memcmp(). */
@@ -213,49 +197,11 @@ static struct itrace_block *block_of(const struct itrace_executed *insn, u64 lay
 	return itrace_cache_add(cache, insn->ip, layout, variant);
 }
 
-static u8 *put_access(struct itrace_output *out, u8 *pos, const struct itrace_access *access)
-{
-	u8 flags = access->flags;
-
-	if (!(out->flags & ITRACE_CHUNK_VALUES))
-		flags &= ~ITRACE_ACCESS_VALUE;
-	pos = itrace_put(pos, access->size << 2 | flags);
-	pos = itrace_put_signed(pos, access->addr - out->step_addr);
-	out->step_addr = access->addr;
-	if (!(flags & ITRACE_ACCESS_VALUE))
-		return pos;
-	/* There is room for the widest value, and a constant size needs no call. */
-	if (access->size <= sizeof(u64))
-		memcpy(pos, access->value, sizeof(u64));
-	else
-		memcpy(pos, access->value, access->size);
-	return pos + access->size;
-}
-
-static void put_step(struct itrace_output *out, const struct itrace_executed *insn, u32 id,
-		     bool taken)
-{
-	bool with_accesses = out->flags & ITRACE_CHUNK_ACCESSES;
-	unsigned int i, count = with_accesses ? insn->accesses.count : 0;
-	u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_STEP);
-	u8 *pos = itrace_put(payload, id);
-
-	pos = itrace_put(pos, (taken ? ITRACE_STEP_TAKEN : 0) |
-			      (insn->interpreted ? ITRACE_STEP_INTERPRETED : 0) |
-			      (with_accesses && insn->accesses.unknown ? ITRACE_STEP_UNKNOWN : 0));
-	if (taken)
-		pos = itrace_put_signed(pos, insn->next_ip - (insn->ip + insn->size));
-	pos = itrace_put(pos, count);
-	for (i = 0; i < count; i++)
-		pos = put_access(out, pos, &insn->accesses.list[i]);
-	out->pos = itrace_end_typed(payload, pos);
-}
-
 __flatten void itrace_record_step(struct itrace_output *out, struct itrace_mappings *mappings,
 				  const struct itrace_executed *insn)
 {
 	bool taken = itrace_branch_taken(insn->kind, insn->ip + insn->size, insn->next_ip);
-	size_t size = STEP_MAX(insn->accesses.count);
+	size_t size = itrace_step_max(insn->accesses.count);
 	struct itrace_writer *writer = out->writer;
 	struct itrace_block *block;
 
@@ -267,9 +213,9 @@ __flatten void itrace_record_step(struct itrace_output *out, struct itrace_mappi
 	if (!resume_at(out, insn->ip))
 		return;
 	block = block_of(insn, itrace_mappings_layout(mappings));
-	if ((block->span != out->span || out->end - out->pos < size) &&
+	if ((block->span != out->span || itrace_output_left(out) < size) &&
 	    !define(out, itrace_mappings_find(mappings, insn->ip), block, size))
 		return;
-	put_step(out, insn, block->id, taken);
+	itrace_put_step(&out->encoder, insn, block->id);
 	writer->next_ip = taken ? insn->next_ip : insn->ip + insn->size;
 }

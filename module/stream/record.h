@@ -24,6 +24,12 @@ void itrace_record_skipped(struct itrace_output *out);
 /* Takes note of the thread's name, which may have changed. */
 void itrace_record_name(struct itrace_output *out);
 
+/* Brings the reader to @block, defines that, and makes @size bytes of room. Marks a failure. */
+bool itrace_record_prepare(struct itrace_output *out, const struct itrace_mapping *mapping,
+			   struct itrace_block *block, size_t size);
+/* The most that defining it can take. */
+size_t itrace_definition_max(const struct itrace_mapping *mapping, const struct itrace_block *block);
+
 /*
  * To be asked before @block is interpreted: for how many instructions, from its
  * first on, is there room? If for none, nothing is lost, as the block has not run.
@@ -34,7 +40,7 @@ size_t itrace_record_ready(struct itrace_output *out, struct itrace_mappings *ma
 static inline void itrace_record_journal(struct itrace_output *out,
 					 const struct itrace_journal *journal)
 {
-	out->pos = itrace_put_journal(out->pos, journal, out->flags, &out->next_id);
+	itrace_put_journal(&out->encoder, journal);
 	out->writer->next_ip = journal->ip;
 }
 

@@ -15,10 +15,6 @@
 #include "stream/object_files.h"
 #include "stream/stream.h"
 
-/* What a new chunk may hold before the record that it is opened for. */
-#define PREAMBLE_MAX	(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(2) + \
-			 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + 2 * ITRACE_EVENT_MAX(1))
-
 /* Kept free in each sub-buffer, so that even the loss of everything leaves a mark. */
 #define OVERFLOW_MAX	ALIGN(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(1), 8)
 
@@ -85,13 +81,13 @@ void itrace_output_flush(struct itrace_output *out)
 
 	if (!out->chunk)
 		return;
-	size = out->pos - (u8 *)out->chunk;
+	size = out->encoder.pos - (u8 *)out->chunk;
 	out->chunk->size = cpu_to_le32(size);
 	itrace_ring_commit(&out->buffer->ring, size);
 	out->stats[ITRACE_STAT_BYTES] += size;
 	out->span_bytes += size;
 	out->chunk = NULL;
-	out->pos = NULL;
+	out->encoder.pos = NULL;
 	out->end = NULL;
 }
 
@@ -124,16 +120,37 @@ struct itrace_output *itrace_output_get(struct itrace_writer *writer)
 	if (out->on_full == ITRACE_ON_FULL_OVERWRITE)
 		flags |= ITRACE_CHUNK_OVERWRITE;
 
-	if (unlikely(out->restarts != restarts || (out->flags ^ flags) & ITRACE_CHUNK_OVERWRITE)) {
+	if (unlikely(out->restarts != restarts || (out->encoder.flags ^ flags) & ITRACE_CHUNK_OVERWRITE)) {
 		out->restarts = restarts;
 		itrace_output_end_span(out);
-	} else if (unlikely(out->thread != writer->thread || out->flags != flags)) {
+	} else if (unlikely(out->thread != writer->thread || out->encoder.flags != flags)) {
 		itrace_output_flush(out);
 	}
 	out->writer = writer;
 	out->thread = writer->thread;
-	out->flags = flags;
+	out->encoder.flags = flags;
 	return out;
+}
+
+void itrace_output_revert(struct itrace_output *out, enum itrace_mode mode, u16 flags)
+{
+	flags = (flags & ~ITRACE_CHUNK_OVERWRITE) | (out->encoder.flags & ITRACE_CHUNK_OVERWRITE);
+	if (out->encoder.flags != flags)
+		itrace_output_flush(out);
+	out->mode = mode;
+	out->encoder.flags = flags;
+}
+
+static bool span_is_long(const struct itrace_output *out, size_t more)
+{
+	return out->span_bytes + more > max_t(u32, SPAN_BYTES, out->span_blocks * BYTES_PER_BLOCK);
+}
+
+void itrace_output_foresee(struct itrace_output *out, size_t bytes, unsigned int blocks)
+{
+	if (span_is_long(out, ITRACE_CHUNK_MAX + bytes) ||
+	    out->span_blocks + blocks > ITRACE_SPAN_BLOCKS)
+		itrace_output_end_span(out);
 }
 
 static u64 next_chunk_time(struct itrace_group *group)
@@ -156,7 +173,7 @@ static void start_chunk(struct itrace_output *out, struct itrace_writer *writer,
 		.magic = cpu_to_le32(ITRACE_CHUNK_MAGIC),
 		.version = cpu_to_le16(ITRACE_FORMAT_VERSION),
 		.header_size = cpu_to_le16(sizeof(struct itrace_chunk)),
-		.flags = cpu_to_le16(out->flags),
+		.flags = cpu_to_le16(out->encoder.flags),
 		.machine = cpu_to_le16(ELF_ARCH),
 		.cpu = cpu_to_le32(smp_processor_id()),
 		.group = cpu_to_le32(writer->group->id),
@@ -169,24 +186,24 @@ static void start_chunk(struct itrace_output *out, struct itrace_writer *writer,
 		.span = cpu_to_le32(out->nr_spans - 1),
 		.span_index = cpu_to_le32(out->span_chunks++),
 	};
-	out->pos = start + sizeof(struct itrace_chunk);
+	out->encoder.pos = start + sizeof(struct itrace_chunk);
 	out->end = start + min_t(size_t, room, ITRACE_CHUNK_MAX);
-	out->step_addr = 0;
-	out->next_id = 0;
+	out->encoder.step_addr = 0;
+	out->encoder.next_id = 0;
 }
 
 void itrace_output_event(struct itrace_output *out, enum itrace_record_type type,
 			 const u64 *numbers, unsigned int count, const char *text)
 {
 	s64 elapsed = ktime_get_mono_fast_ns() - le64_to_cpu(out->chunk->time);
-	u8 *payload = itrace_begin_typed(out->pos, type);
+	u8 *payload = itrace_begin_typed(out->encoder.pos, type);
 	u8 *pos = itrace_put(payload, max_t(s64, elapsed, 0));
 
 	while (count--)
 		pos = itrace_put(pos, *numbers++);
 	if (text)
 		pos = itrace_put_bytes(pos, text, strlen(text));
-	out->pos = itrace_end_typed(payload, pos);
+	out->encoder.pos = itrace_end_typed(payload, pos);
 }
 
 static void put_lost(struct itrace_output *out, u64 reason)
@@ -205,10 +222,10 @@ static void put_preamble(struct itrace_output *out, struct itrace_writer *writer
 		itrace_output_event(out, ITRACE_REC_START, parent, ARRAY_SIZE(parent), NULL);
 	}
 	if (new_span) {
-		u8 *payload = itrace_begin_typed(out->pos, ITRACE_REC_COMM);
+		u8 *payload = itrace_begin_typed(out->encoder.pos, ITRACE_REC_COMM);
 		size_t size = strnlen(writer->name, sizeof(writer->name));
 
-		out->pos = itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
+		out->encoder.pos = itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
 		writer->named_span = out->span;
 	}
 	/* A change of tag may be among what was lost. */
@@ -251,10 +268,10 @@ bool itrace_output_open(struct itrace_output *out, size_t size)
 	u8 *start;
 
 	itrace_output_flush(out);
-	if (out->span_bytes > max_t(u32, SPAN_BYTES, out->span_blocks * BYTES_PER_BLOCK))
+	if (span_is_long(out, 0))
 		itrace_output_end_span(out);
 	start = itrace_ring_next(ring, &room);
-	if (out->overflowed || room < PREAMBLE_MAX + size + OVERFLOW_MAX) {
+	if (out->overflowed || room < ITRACE_PREAMBLE_MAX + size + OVERFLOW_MAX) {
 		if (!itrace_ring_rotate(ring, out->on_full == ITRACE_ON_FULL_OVERWRITE)) {
 			overflow(out, start);
 			return false;

@@ -16,6 +16,7 @@
 /* A group's counters: first those that its threads have too, up to their system calls. */
 enum itrace_stat {
 	ITRACE_STAT_INTERPRETED = ITRACE_COUNT_SYSCALLS + 1,
+	ITRACE_STAT_COMPILED,
 	ITRACE_STAT_TRAPS,
 	ITRACE_STAT_BYTES,
 	ITRACE_STAT_LOST,
@@ -44,22 +45,20 @@ struct itrace_writer {
 
 /* One CPU's part of a stream. */
 struct itrace_output {
-	u8 *pos, *end;		/* the room in the open chunk; NULL if there is none */
+	struct itrace_encoder encoder;
+	u8 *end;		/* of the room in the open chunk; NULL, as is encoder.pos, if none is */
 	u64 span;		/* unique among the spans of all streams */
 	u64 stats[ITRACE_NR_STATS];
 
-	/* Set by itrace_output_get(). */
+	/* Set by itrace_output_get(), as are the encoder's flags. */
 	struct itrace_writer *writer;
 	enum itrace_mode mode;
 	enum itrace_on_full on_full;
 	bool follows_calls;
-	u16 flags;		/* ITRACE_CHUNK_* */
 	u32 thread;
 
 	struct itrace_buffer *buffer;
 	struct itrace_chunk *chunk;
-	u64 step_addr;		/* of the chunk's last STEP access */
-	u32 next_id;		/* the one after that of the chunk's last run */
 	bool overflowed;	/* the sub-buffer ends with a mark that says so */
 	int restarts;
 	u32 nr_spans, span_chunks, span_blocks, span_bytes;
@@ -75,18 +74,32 @@ u64 itrace_stream_stat(struct itrace_group *group, unsigned int stat);
 
 /* This CPU's output, turned to @writer until interrupts are on again. */
 struct itrace_output *itrace_output_get(struct itrace_writer *writer);
+/* Has it go on as it was set to earlier, until the next itrace_output_get(). */
+void itrace_output_revert(struct itrace_output *out, enum itrace_mode mode, u16 flags);
+/* Ends the span now if so many more bytes and blocks might end it. */
+void itrace_output_foresee(struct itrace_output *out, size_t bytes, unsigned int blocks);
 /* Hands the open chunk, if any, to the reader. */
 void itrace_output_flush(struct itrace_output *out);
 void itrace_output_end_span(struct itrace_output *out);
 bool itrace_output_open(struct itrace_output *out, size_t size);
 
+static inline size_t itrace_output_left(const struct itrace_output *out)
+{
+	return out->end - out->encoder.pos;
+}
+
+static inline bool itrace_output_has_values(const struct itrace_output *out)
+{
+	return out->encoder.flags & ITRACE_CHUNK_VALUES;
+}
+
 /*
- * Makes room for @size bytes at out->pos, perhaps in a new span. If there is
+ * Makes room for @size bytes at out->encoder.pos, perhaps in a new span. If there is
  * none, the loss is marked.
  */
 static inline bool itrace_output_room(struct itrace_output *out, size_t size)
 {
-	return out->end - out->pos >= size || itrace_output_open(out, size);
+	return itrace_output_left(out) >= size || itrace_output_open(out, size);
 }
 
 static inline bool itrace_output_within(const struct itrace_output *out, unsigned int subbufs)
@@ -109,6 +122,15 @@ static inline unsigned int itrace_reserve(bool follows_calls)
 static inline bool itrace_output_low(const struct itrace_output *out)
 {
 	return itrace_output_within(out, itrace_reserve(out->follows_calls));
+}
+
+/* Bytes of records that fit before it is low and one sub-buffer more, less the chunks' overheads. */
+static inline size_t itrace_output_spare(const struct itrace_output *out)
+{
+	const struct itrace_ring *ring = &out->buffer->ring;
+	unsigned int free = itrace_ring_free(ring) + 1, reserve = itrace_reserve(out->follows_calls);
+
+	return (size_t)(free - min(free, reserve)) * (ring->subbuf_size / 4 * 3);
 }
 
 static inline bool itrace_output_must_wait(const struct itrace_output *out)
@@ -136,6 +158,9 @@ static inline const struct itrace_ranges *itrace_output_ranges(const struct itra
 }
 
 #define ITRACE_EVENT_MAX(numbers)	(ITRACE_TYPED_MAX + ((numbers) + 1) * ITRACE_NUMBER_MAX)
+/* What a new chunk may hold before the record that it is opened for. */
+#define ITRACE_PREAMBLE_MAX	(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(2) + \
+				 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + 2 * ITRACE_EVENT_MAX(1))
 
 /* Writes a record of the time, @numbers and @text (or NULL), for which there is room. */
 void itrace_output_event(struct itrace_output *out, enum itrace_record_type type,

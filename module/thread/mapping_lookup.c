@@ -117,6 +117,8 @@ static void look_up(struct itrace_task *thread)
 
 	if (mm) {
 		learn(thread, mm, READ_ONCE(thread->lookup_addr));
+		itrace_process_serve(&thread->share, thread->task,
+				     rcu_dereference_protected(thread->mappings, true));
 		itrace_fault_resolve(&thread->write_fault, mm);
 		touch(mm, READ_ONCE(thread->touch_addr));
 		for (i = 0; i < ITRACE_WATCHES_MAX; i++)

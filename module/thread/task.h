@@ -14,6 +14,7 @@
 
 #include "arch.h"
 #include "compat.h"
+#include "compiled/process.h"
 #include "filter/window.h"
 #include "mm/fault.h"
 
@@ -57,6 +58,29 @@ struct itrace_syscall_step {
 	struct list_head lingering;
 };
 
+/* See engine/divert.h and engine/heat.h. */
+struct itrace_diversion {
+	struct itrace_region *region;	/* while the thread is in one */
+	enum itrace_mode mode;		/* when it went there */
+	u16 flags;
+	bool records;
+
+	/* What follows from its last run there. */
+	bool faulted_there;		/* if it has faulted; until it returns to user mode */
+	bool stalled;			/* nothing ran, so the next instruction is stepped */
+	bool declined;			/* it was at a copy, and could not be sent there */
+	bool just_left;
+	bool has_move;			/* for its window to follow */
+	struct itrace_move move;
+	u32 room;			/* of log, for the next */
+	unsigned int patience;		/* instructions to interpret before the next */
+
+	unsigned int warmth;		/* towards a region for this CPU */
+	bool stuck;			/* the last batch ended at what the interpreter cannot run */
+	bool awaits_worker;
+	unsigned long refused_at;	/* in jiffies */
+};
+
 struct itrace_task {
 	struct hlist_node hash;
 	struct list_head all;
@@ -93,6 +117,8 @@ struct itrace_task {
 	struct pt_regs before;		/* the pending step */
 	unsigned int steps_past_spot;
 
+	struct itrace_share share;
+	struct itrace_diversion copy;
 	struct itrace_syscall_step kernel;
 	struct itrace_step step;
 };

@@ -90,7 +90,8 @@ TEST_F(program, fast_equals_trap)
 	EXPECT_LT(unstable, values / 25);
 
 	EXPECT_EQ(0, group_stat(trap, "interpreted"));
-	EXPECT_GT(group_stat(fast, "interpreted"), group_stat(fast, "instructions") * 3 / 4);
+	EXPECT_GT(group_stat(fast, "interpreted") + group_stat(fast, "compiled"),
+		  group_stat(fast, "instructions") * 3 / 4);
 	EXPECT_LT(group_stat(fast, "traps"), group_stat(trap, "traps") / 4);
 }
 

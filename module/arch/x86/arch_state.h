@@ -39,6 +39,10 @@ struct itrace_arch_state {
 	struct x86_rep reps[X86_OPEN_REPS];
 	unsigned int evictions;
 
+	/* Where the thread last was in a copy, and whether at a read-modify-write. */
+	u64 copy_ip;
+	bool copy_modifies;
+
 	struct x86_kernel_state kernel;
 };
 

@@ -45,18 +45,6 @@ u64 itrace_arch_register_tag(void)
 	return user_gs_base;
 }
 
-unsigned int x86_find_tag_nop(const u8 *code, unsigned int size)
-{
-	/* As in <itrace/app.h>. */
-	static const u8 nop[] = { 0x0f, 0x1f, 0x87, 'I', 'T', 'A', 'G' };
-	unsigned int at;
-
-	for (at = 0; at + sizeof(nop) <= size; at++)
-		if (code[at + 3] == nop[3] && !memcmp(code + at, nop, sizeof(nop)))
-			return at;
-	return size;
-}
-
 static int inspect_head(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
 			struct itrace_executed_head *insn, struct x86_insn *decoded)
 {

@@ -23,9 +23,6 @@ int x86_fetch_head(u64 ip, struct pt_regs *regs, struct itrace_executed_head *in
 int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
 		struct itrace_executed *insn, struct x86_insn *decoded);
 
-/* The offset of the first nop of itrace_tag() in @code, or @size. */
-unsigned int x86_find_tag_nop(const u8 *code, unsigned int size);
-
 /* Reads the values of the stores, or of the loads, from memory as it is now. */
 void x86_read_values(struct itrace_executed *insn, bool stores);
 /* Reads all values of a rep that has ended. */

@@ -4,7 +4,6 @@
 #include <linux/sched.h>
 
 #include <asm/debugreg.h>
-#include <asm/prctl.h>
 
 #include "block/budget.h"
 #include "fpu.h"
@@ -13,20 +12,11 @@
 #include "regs.h"
 #include "rep.h"
 
-static bool has_shadow_stack(void)
-{
-#ifdef CONFIG_X86_USER_SHADOW_STACK
-	return current->thread.features & ARCH_SHSTK_SHSTK;
-#else
-	return false;
-#endif
-}
-
 int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *step,
 			 struct pt_regs *regs, const struct itrace_window *watcher)
 {
 	struct x86_cpu *cpu = &machine->cpu;
-	unsigned int options = has_shadow_stack() ? X86_TRANSLATE_NO_CALLS : 0;
+	unsigned int options = x86_has_shadow_stack() ? X86_TRANSLATE_NO_CALLS : 0;
 
 	/* Only the processor raises these traps and faults. */
 	if (!user_64bit_mode(regs) || regs->flags & (X86_EFLAGS_TF | X86_EFLAGS_AC) ||

@@ -59,6 +59,15 @@ static bool walk(u64 addr, unsigned long *pfn, pteval_t *flags)
 	return (*flags & (_PAGE_USER | _PAGE_SPECIAL | _PAGE_PSE)) == _PAGE_USER || pfn_valid(*pfn);
 }
 
+bool x86_mem_walk(u64 addr, unsigned long *pfn, u64 *flags)
+{
+	pteval_t found;
+	bool ordinary = walk(addr, pfn, &found);
+
+	*flags = ordinary ? found : 0;
+	return ordinary;
+}
+
 void x86_mem_begin(struct x86_mem *mem, const struct itrace_window *watcher)
 {
 	if (++mem->epoch == PAGE_SIZE) {

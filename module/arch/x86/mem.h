@@ -46,6 +46,8 @@ bool x86_mem_refill(struct x86_mem *mem, u64 addr, unsigned int size, enum x86_r
  * the trace only, never for the program. Returns the bytes read.
  */
 size_t x86_mem_peek(u64 addr, void *to, size_t size);
+/* Finds the page at @addr and its entry's flags, if it is ordinary memory. */
+bool x86_mem_walk(u64 addr, unsigned long *pfn, u64 *flags);
 
 static __always_inline struct x86_tlb_entry *x86_tlb_entry(struct x86_mem *mem, u64 addr)
 {

@@ -18,7 +18,8 @@ static int on_exception(struct notifier_block *block, unsigned long event, void 
 	bool quiet;
 
 	if (event == DIE_INT3 && user_mode(args->regs)) {
-		if (itrace_engine_trapped(args->regs, args->regs->ip - 1))
+		if (itrace_engine_left_copy(args->regs, args->regs->ip - 1) ||
+		    itrace_engine_trapped(args->regs, args->regs->ip - 1))
 			return NOTIFY_STOP;
 		/* Uprobes would take our trap flag for the program's, and send it SIGTRAP. */
 		itrace_engine_breakpoint(args->regs);

@@ -4,8 +4,10 @@
 #define ITRACE_X86_REGS_H
 
 #include <linux/ptrace.h>
+#include <linux/sched.h>
 
 #include <asm/msr.h>
+#include <asm/prctl.h>
 
 #include "compat.h"
 #include "decode/decode.h"
@@ -57,6 +59,15 @@ static inline void x86_regs_store(struct pt_regs *regs, const struct x86_regs *f
 		regs->flags &= ~X86_EFLAGS_RF;
 	regs->ip = from->ip;
 	regs->flags = (regs->flags & ~changeable) | (from->flags & changeable);
+}
+
+static inline bool x86_has_shadow_stack(void)
+{
+#ifdef CONFIG_X86_USER_SHADOW_STACK
+	return current->thread.features & ARCH_SHSTK_SHSTK;
+#else
+	return false;
+#endif
 }
 
 #endif /* ITRACE_X86_REGS_H */

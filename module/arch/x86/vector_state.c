@@ -156,3 +156,19 @@ u64 x86_read_mmx(unsigned int number)
 	asm volatile("fxsaveq %0" : "=m" (*image));
 	return mmx_in(image, number);
 }
+
+void x86_edit_x87(bool (*edit)(struct fxregs_state *image, void *data), void *data)
+{
+	union fpregs_state *state = (union fpregs_state *)saved_state();
+	u8 room[sizeof(struct fxregs_state) + 15];
+	struct fxregs_state *image = (void *)PTR_ALIGN(&room[0], 16);
+
+	if (state) {
+		if (holds(state, XFEATURE_FP))
+			edit(&state->fxsave, data);
+		return;
+	}
+	asm volatile("fxsaveq %0" : "=m" (*image));
+	if (edit(image, data))
+		asm volatile("fxrstorq %0" : : "m" (*image));
+}

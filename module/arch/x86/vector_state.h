@@ -19,4 +19,9 @@ void x86_read_vector(unsigned int number, void *to, unsigned int size);
 u64 x86_read_opmask(unsigned int number);
 u64 x86_read_mmx(unsigned int number);
 
+struct fxregs_state;
+
+/* The exception: shows @edit an image of the x87's state, which is changed if that returns true. */
+void x86_edit_x87(bool (*edit)(struct fxregs_state *image, void *data), void *data);
+
 #endif /* ITRACE_X86_VECTOR_STATE_H */

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The module's x86 decoder, interpreter and block cache, built and tested on the host.
+# The module's x86 decoder, interpreter, compiler and block cache, built and tested on the host.
 
 TOP := $(abspath ../../..)
 O ?= $(TOP)/build/selftests/host/x86
@@ -12,12 +12,12 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -I$(TOP)/module -I$(TOP)/uapi -fno-s
 	 -Wall -Wextra -Werror -Wno-missing-field-initializers -fPIE
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
-SOURCE_DIRS := $(TOP)/module/arch/x86/decode $(TOP)/module/arch/x86/interp $(TOP)/module/block
-SHARED := $(wildcard $(SOURCE_DIRS:=/*.c)) host.c
-TESTS := main.c compare.c processor.c zydis.c $(wildcard *_test.c)
+SOURCE_DIRS := $(addprefix $(TOP)/module/,arch/x86/decode arch/x86/interp arch/x86/compile block)
+SHARED := $(wildcard $(SOURCE_DIRS:=/*.c)) $(addprefix $(TOP)/module/compiled/,area.c log.c) \
+	  cpu.c host.c
+TESTS := main.c compare.c copy_judge.c processor.c stepper.c zydis.c $(wildcard *_test.c)
 
-vpath %.c $(SOURCE_DIRS)
-objects = $(patsubst %.c,$(O)/$(1)/%.o,$(notdir $(2)))
+objects = $(patsubst $(TOP)/%.c,$(O)/$(1)/%.o,$(abspath $(2)))
 
 all: $(O)/x86_test
 
@@ -34,21 +34,21 @@ $(O)/x86_test: $(call objects,test,$(SHARED) $(TESTS))
 $(O)/x86_timing: $(call objects,test,$(SHARED) timing.c)
 	$(CC) $(CFLAGS) -pie -o $@ $^ -lz
 
-$(O)/x86_fuzz: $(call objects,fuzz,$(SHARED) fuzz.c)
+$(O)/x86_fuzz: $(call objects,fuzz,$(SHARED) fuzz.c fuzz_copies.c)
 	$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $^
 
 # As in the kernel. Neither the compiler nor a callback may touch the vector registers there.
 $(O)/%/execute.o: FLAGS += -mgeneral-regs-only -fno-jump-tables
-$(O)/fuzz/execute.o: FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
+$(O)/fuzz/%/execute.o: FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
 
-$(O)/test/%.o: %.c Makefile
+$(O)/test/%.o: $(TOP)/%.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(O)/fuzz/%.o: %.c Makefile
+$(O)/fuzz/%.o: $(TOP)/%.c Makefile
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
 
--include $(wildcard $(O)/*/*.d)
+-include $(shell find $(O) -name '*.d' 2> /dev/null)
 
 .PHONY: all check fuzz

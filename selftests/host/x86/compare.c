@@ -15,6 +15,27 @@ u64 random_address(void)
 	return random_below(4) ? inside & -(8ULL << random_below(3)) : inside;
 }
 
+void finish_encoding(u8 *next, u8 modrm)
+{
+	u64 words[] = { random_operand(), random_operand() };
+
+	if ((next[-1] & 0xfc) == 0xa0 && random_below(2)) {
+		words[0] = random_address();
+	} else {
+		bool has_sib = modrm < 0xc0 && (modrm & 7) == 4;
+
+		*next++ = modrm;
+		if (has_sib)
+			*next++ = random_bits();
+		if (modrm < 0x40 && (next[-1] & 7) == 5)
+			words[0] = words[0] << 32 | (random_address() - (has_sib ? 0 : CODE + 7));
+	}
+	memcpy(next, words, sizeof(words));
+	/* Many vector instructions are supported only with a small immediate. */
+	if (modrm >= 0xc0 && !random_below(4))
+		*next &= random_below(2) ? 7 : 63;
+}
+
 static u64 access_address(const struct x86_insn *insn, const struct x86_regs *regs, unsigned int i)
 {
 	struct itrace_accesses accesses;

@@ -7,18 +7,12 @@
 #include <asm/processor-flags.h>
 
 #include "block/budget.h"
-#include "host.h"
+#include "fuzz.h"
 
 /* At address 0, so that small numbers are valid addresses. */
 #define MEMORY_SIZE	512
 #define READ_ONLY	32
 #define IP		0x100
-
-struct input {
-	u64 gpr[X86_NR_GPRS];
-	u32 flags;
-	u8 fs_base, gs_base, budget, choices;
-};
 
 struct machine {
 	struct host_machine host;
@@ -150,5 +144,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	check_decode(data, size, false, &input);
 	check_decode(data, size, true, &input);
 	check_execute(data, size, &input);
+	check_copies(data, size, &input);
 	return 0;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Stands in for the module around the interpreter. */
 
-#include <cpuid.h>
 #include <asm/cpufeature.h>
 
 #include "host.h"
@@ -9,7 +8,6 @@
 #define CACHE_EXTENTS	16
 #define CACHE_BUCKETS	(1 << 18)
 
-struct cpuinfo_x86 boot_cpu_data;
 struct itrace_cache host_cache;
 
 static ATTRIBUTE(constructor) void start_cache(void)
@@ -20,35 +18,6 @@ static ATTRIBUTE(constructor) void start_cache(void)
 	itrace_cache_set_index(&host_cache, buckets, CACHE_BUCKETS);
 	for (int i = 0; i < CACHE_EXTENTS; i++)
 		itrace_cache_add_extent(&host_cache, extents[i]);
-}
-
-static void set_feature(unsigned int feature, bool present)
-{
-	boot_cpu_data.features |= present << feature;
-}
-
-void detect_processor(void)
-{
-	unsigned int a, b = 0, c = 0, d;
-
-	boot_cpu_data.x86_vendor = __builtin_cpu_is("intel") ? X86_VENDOR_INTEL : X86_VENDOR_AMD;
-	__get_cpuid_count(7, 0, &a, &b, &c, &d);
-	set_feature(X86_FEATURE_BMI1, b & bit_BMI);
-	set_feature(X86_FEATURE_BMI2, b & bit_BMI2);
-	set_feature(X86_FEATURE_ADX, b & bit_ADX);
-	set_feature(X86_FEATURE_SHA_NI, b & bit_SHA);
-	set_feature(X86_FEATURE_AVX2, __builtin_cpu_supports("avx2"));
-	__get_cpuid(1, &a, &b, &c, &d);
-	set_feature(X86_FEATURE_POPCNT, c & bit_POPCNT);
-	set_feature(X86_FEATURE_MOVBE, c & bit_MOVBE);
-	set_feature(X86_FEATURE_XMM4_2, c & bit_SSE4_2);
-	set_feature(X86_FEATURE_FMA, c & bit_FMA);
-	set_feature(X86_FEATURE_AES, c & bit_AES);
-	set_feature(X86_FEATURE_PCLMULQDQ, c & bit_PCLMUL);
-	__get_cpuid(0x80000001, &a, &b, &c, &d);
-	set_feature(X86_FEATURE_LAHF_LM, c & bit_LAHF_LM);
-	set_feature(X86_FEATURE_ABM, c & bit_LZCNT);
-	set_feature(X86_FEATURE_3DNOWPREFETCH, c & bit_PRFCHW);
 }
 
 static bool may(const struct host_memory *memory, u64 addr, u64 size, enum x86_right right)

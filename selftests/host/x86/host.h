@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arch/x86/interp/interp.h"
+#include "cpu.h"
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 
@@ -26,9 +27,6 @@ struct host_machine {
 };
 
 extern struct itrace_cache host_cache;
-
-/* Fills in boot_cpu_data. */
-void detect_processor(void);
 
 /* @machine is all zeros, or has been used before. */
 void machine_start(struct host_machine *machine, const struct x86_regs *regs,

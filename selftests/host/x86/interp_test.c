@@ -52,28 +52,6 @@ static const char *const vector_moves[] = {
 
 static unsigned long completions[ZYDIS_MNEMONIC_MAX_VALUE + 1], declined;
 
-/* Follows the opcode that ends at @next with @modrm, and plausible SIB, offset and immediate. */
-static void finish_encoding(u8 *next, u8 modrm)
-{
-	u64 words[] = { random_operand(), random_operand() };
-
-	if ((next[-1] & 0xfc) == 0xa0 && random_below(2)) {
-		words[0] = random_address();
-	} else {
-		bool has_sib = modrm < 0xc0 && (modrm & 7) == 4;
-
-		*next++ = modrm;
-		if (has_sib)
-			*next++ = random_bits();
-		if (modrm < 0x40 && (next[-1] & 7) == 5)
-			words[0] = words[0] << 32 | (random_address() - (has_sib ? 0 : CODE + 7));
-	}
-	memcpy(next, words, sizeof(words));
-	/* Many vector instructions are supported only with a small immediate. */
-	if (modrm >= 0xc0 && !random_below(4))
-		*next &= random_below(2) ? 7 : 63;
-}
-
 /* The block of just the first instruction, or NULL if that is unsupported. */
 static struct itrace_block *first_instruction(const u8 *code)
 {

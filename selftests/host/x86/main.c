@@ -13,6 +13,7 @@
 static const struct {
 	const char *name;
 	void (*run)(void);
+	bool on_request;
 } tests[] = {
 	{ "cache: a block is a copy of its draft", test_cache_copies },
 	{ "cache: keys and replacement", test_cache_keys },
@@ -35,9 +36,14 @@ static const struct {
 	{ "interp: a flush of the TLB ends a chain and a rep", test_flushes },
 	{ "chain: ends on each of its terms", test_chain_terms },
 	{ "chain: never enters rewritten code", test_chain_rewritten },
+	{ "copy: every encoding, put back anywhere, agrees with the processor", test_copied_encodings },
+	{ "evex: every encoding likewise", test_copied_evex, true },
+	{ "copy: random blocks likewise", test_copied_blocks },
+	{ "copy: linked blocks and gates likewise", test_copied_branches },
 };
 
 static unsigned long failures;
+static const char *skipped;
 static unsigned short random_state[3];
 
 void fail(const u8 *code, unsigned int size, const char *format, ...)
@@ -53,6 +59,11 @@ void fail(const u8 *code, unsigned int size, const char *format, ...)
 	vprintf(format, arguments);
 	va_end(arguments);
 	printf("\n");
+}
+
+void skip(const char *reason)
+{
+	skipped = reason;
 }
 
 u64 random_bits(void)
@@ -108,15 +119,17 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	printf("TAP version 13\n# seed %lu\n", seed);
 	for (unsigned int i = 0; i < ARRAY_SIZE(tests); i++) {
-		if (argc > 2 && !strstr(tests[i].name, argv[2]))
+		if (argc > 2 ? !strstr(tests[i].name, argv[2]) : tests[i].on_request)
 			continue;
 		detect_processor();
 		memcpy(random_state, &seed, sizeof(random_state));
 		failures = 0;
+		skipped = NULL;
 		tests[i].run();
 		if (failures)
 			printf("# %lu failures\n", failures);
-		printf("%s %u %s\n", failures ? "not ok" : "ok", ++count, tests[i].name);
+		printf("%s %u %s%s%s\n", failures ? "not ok" : "ok", ++count, tests[i].name,
+		       skipped ? " # SKIP " : "", skipped ?: "");
 		failed += !!failures;
 	}
 	printf("1..%u\n", count);

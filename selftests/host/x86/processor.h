@@ -48,6 +48,9 @@ void expect_same_state(const u8 *code, unsigned int size, const struct x86_regs 
 /* Mostly well inside the writable page, sometimes across an edge. */
 u64 random_address(void);
 
+/* Follows the opcode that ends at @next with @modrm, and plausible SIB, offset and immediate. */
+void finish_encoding(u8 *next, u8 modrm);
+
 /* Changes registers so that the first instruction's accesses are likely to hit the window. */
 void aim_accesses(const u8 *code, unsigned int size, struct x86_regs *regs);
 

@@ -10,6 +10,8 @@
 /* Fails the running test, which goes on. @code may be NULL. */
 __printf(3, 4) void fail(const u8 *code, unsigned int size, const char *format, ...);
 
+void skip(const char *reason);
+
 #define EXPECT(condition) \
 	((condition) ? (void)0 : fail(NULL, 0, "%s:%d: %s", __FILE__, __LINE__, #condition))
 
@@ -40,5 +42,9 @@ void test_rep(void);
 void test_flushes(void);
 void test_chain_terms(void);
 void test_chain_rewritten(void);
+void test_copied_encodings(void);
+void test_copied_evex(void);
+void test_copied_blocks(void);
+void test_copied_branches(void);
 
 #endif /* TEST_H */

@@ -124,7 +124,7 @@ static void run_batch(u64 end)
 
 		machine.cpu.mem.walks = 0;
 		done = run_chain(&machine, block);
-		itrace_put_journal(chunk, &machine.journal, CHUNK_FLAGS, &(u32){ 0 });
+		itrace_put_journal(&(struct itrace_encoder){ chunk, CHUNK_FLAGS }, &machine.journal);
 		instructions += done;
 		budget -= done + ITRACE_CHAIN_COST + ITRACE_WALK_COST * machine.cpu.mem.walks;
 		if (machine.journal.stuck && budget > 0)

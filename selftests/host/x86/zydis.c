@@ -67,6 +67,13 @@ ZydisMnemonic zydis_mnemonic(const u8 *code, unsigned int size)
 	return decode(code, size, true, &s) ? s.insn.mnemonic : ZYDIS_MNEMONIC_INVALID;
 }
 
+bool zydis_is_privileged(const u8 *code, unsigned int size)
+{
+	struct subject s;
+
+	return decode(code, size, true, &s) && s.insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED;
+}
+
 /* Remembers the answers, as matching is slow. */
 static bool in_family(const struct subject *s, const char *const *patterns)
 {

@@ -9,6 +9,7 @@
 
 /* In long mode. ZYDIS_MNEMONIC_INVALID, which is 0, if there is no instruction. */
 ZydisMnemonic zydis_mnemonic(const u8 *code, unsigned int size);
+bool zydis_is_privileged(const u8 *code, unsigned int size);
 
 /* Fails the test at any difference. Returns the length, or 0 if Zydis sees no instruction. */
 unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode);

@@ -124,7 +124,7 @@ static void examine_shadow_stack(void)
 		return;
 	}
 	finding(GRADE_NOTE, "shadow-stack",
-		"available: in a program that turns it on, each %s costs a trap", trapping);
+		"available: in a program that turns it on, nothing is compiled and each %s costs a trap", trapping);
 	advise("for speed, start such a program without it");
 }
 
@@ -140,11 +140,13 @@ static bool executable_memory_is_refused(void)
 	return false;
 }
 
-static bool restricted_if(bool holds, const char *policy)
+#define INTERPRETED	"there hot code is not compiled, which is slower"
+#define UNAFFECTED	"tracing is unaffected"
+
+static bool restricted_if(bool holds, const char *policy, const char *effect)
 {
 	if (holds)
-		finding(GRADE_NOTE, "exec-memory",
-			"restricted by %s; itrace asks for none, so tracing is unaffected", policy);
+		finding(GRADE_NOTE, "exec-memory", "restricted by %s; %s", policy, effect);
 	return holds;
 }
 
@@ -155,12 +157,15 @@ static void examine_executable_memory(void)
 	bool found = false;
 
 	found |= restricted_if(selinux, denies ? "SELinux's deny_execmem" :
-						 "SELinux, in domains without execmem");
-	found |= restricted_if(prctl(PR_GET_MDWE, 0UL, 0UL, 0UL, 0UL) > 0, "MDWE in this process");
+						 "SELinux, in domains without execmem", INTERPRETED);
+	found |= restricted_if(prctl(PR_GET_MDWE, 0UL, 0UL, 0UL, 0UL) > 0, "MDWE in this process",
+			       INTERPRETED);
 	/* Not under those, where trying would only leave a denial in the audit log. */
 	found = found || restricted_if(executable_memory_is_refused(),
-				       "a seccomp filter or a security module");
-	found |= restricted_if(number_is_set("/proc/sys/vm/memfd_noexec"), "vm.memfd_noexec");
+				       "a seccomp filter or a security module",
+				       "under a filter tracing is unaffected, and under a module slower");
+	found |= restricted_if(number_is_set("/proc/sys/vm/memfd_noexec"), "vm.memfd_noexec",
+			       UNAFFECTED);
 	if (!found)
 		finding(GRADE_OK, "exec-memory", "not restricted");
 }

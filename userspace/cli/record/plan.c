@@ -135,7 +135,7 @@ static void take_option(struct plan *plan, int option)
 		plan->mode = choose("--mode", "step|branch", optarg);
 		break;
 	case OPTION_ENGINE:
-		plan->engine = choose("--engine", "fast|trap", optarg);
+		plan->engine = choose("--engine", "fast|interpret|trap", optarg);
 		break;
 	case OPTION_ON_FULL:
 		plan->on_full = choose("--on-full", "wait|drop|overwrite", optarg);

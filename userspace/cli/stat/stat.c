@@ -18,7 +18,7 @@ static const char help[] =
 	"      --json              as one JSON object, like that of 'itrace info'\n"
 	PLAN_TARGET_HELP
 	"      --no-inherit        do not follow child processes\n"
-	"      --engine fast|trap  interpret (default), or have the processor step\n"
+	"      --engine NAME       fast (default), interpret (adds no code) or trap\n"
 	"  -k, --kernel            count the instructions of system calls too\n"
 	"      --syscalls LIST     only of these; implies --kernel\n"
 	"      --function NAME, --start EVENT, --stop EVENT, --nth N\n"
@@ -110,6 +110,7 @@ static void conclude(void *context, struct itrace_session *session)
 
 	check(itrace_counters_read(&counters, itrace_session_name(session)));
 	check(itrace_session_stat(session, "lost", &table->lost));
+	check(itrace_session_stat(session, "compiled", &table->compiled));
 	stat_add_threads(table, counters);
 	if (table->column_count)
 		stat_events_fill(&request->events, table);

@@ -119,6 +119,7 @@ void stat_print_json(FILE *out, const struct stat_table *table)
 
 	json_open(&json, NULL, '{');
 	print_fields(&json, table, NULL);
+	json_unsigned(&json, "compiled", table->compiled);
 	json_unsigned(&json, "lost", table->lost);
 	json_bool(&json, "complete", !table->lost);
 	json_open(&json, "threads", '[');

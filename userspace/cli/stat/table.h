@@ -27,6 +27,7 @@ struct stat_table {
 	struct stat_column columns[STAT_COLUMNS_MAX];
 	size_t column_count;
 	struct vector threads;	/* of struct stat_thread, by number */
+	uint64_t compiled;	/* instructions that ran so */
 	uint64_t lost;		/* times that something went uncounted */
 };
 

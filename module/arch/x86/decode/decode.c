@@ -5,6 +5,7 @@
 #include <linux/errno.h>
 #include <linux/minmax.h>
 #include <linux/nospec.h>
+#include <linux/string.h>
 #include <asm/processor.h>
 
 #include "tables.h"
@@ -613,4 +614,16 @@ __flatten int x86_decode(const u8 *code, unsigned int size, bool long_mode, stru
 	insn->kind = kind_of(insn);
 	insn->special = special_of(insn);
 	return 0;
+}
+
+unsigned int x86_find_tag_nop(const u8 *code, unsigned int size)
+{
+	/* As in <itrace/app.h>. */
+	static const u8 nop[] = { 0x0f, 0x1f, 0x87, 'I', 'T', 'A', 'G' };
+	unsigned int at;
+
+	for (at = 0; at + sizeof(nop) <= size; at++)
+		if (code[at + 3] == nop[3] && !memcmp(code + at, nop, sizeof(nop)))
+			return at;
+	return size;
 }

@@ -174,6 +174,9 @@ u16 x86_high_gprs(const struct x86_insn *insn);
 
 bool x86_may_access(const struct x86_insn *insn);
 
+/* The offset of the first nop of itrace_tag() in @code, or @size. */
+unsigned int x86_find_tag_nop(const u8 *code, unsigned int size);
+
 /* A bit for each entry of seg_base that the instruction's addresses depend on. */
 unsigned int x86_segments_used(const struct x86_insn *insn);
 

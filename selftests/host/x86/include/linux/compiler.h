@@ -8,6 +8,9 @@
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 
+#define barrier()	({ asm volatile("" : : : "memory"); })
+#define READ_ONCE(x)	(*(const volatile typeof(x) *)&(x))
+
 #define ATTRIBUTE(...)	__attribute__((__VA_ARGS__))
 #define noinline	ATTRIBUTE(__noinline__)
 #define __flatten	ATTRIBUTE(__flatten__)

@@ -5,6 +5,7 @@
 
 #include_next <linux/limits.h>
 
+#define S32_MAX	0x7fffffff
 #define U64_MAX	(~0ULL)
 
 #endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Plans a block and emits its copy, the same each time. */
+
+#include <asm/cpufeature.h>
+
+#include "compile.h"
+
+const size_t itrace_compiler_size = sizeof(struct itrace_compiler);
+
+_Static_assert(sizeof(struct x86_slots) <= ITRACE_SLOTS_SIZE, "the slots fit");
+_Static_assert(ITRACE_HEAD_SIZE + ITRACE_BLOCK_INSNS * (sizeof(u64) + ITRACE_VALUE_MAX) <=
+	       ITRACE_ENTRY_MAX, "an entry fits");
+
+/* A store to the thread's rseq_cs is told by its address, so the interpreter must see it first. */
+static bool may_announce(const struct x86_plan *plan)
+{
+	return plan->insn.use == X86_USE_STORE && plan->insn.memory_size == sizeof(u64) &&
+	       plan->insn.encoding == X86_LEGACY && plan->insn.map == X86_MAP_PRIMARY &&
+	       !x86_is_x87(&plan->insn);
+}
+
+static void place_sites(struct itrace_compiler *c, struct x86_plan *plan)
+{
+	unsigned int i;
+
+	if (plan->insn.special == X86_SPECIAL_REP)
+		c->entry_size = sizeof(struct x86_rep_entry);
+	else if (plan->insn.lanes.kind)
+		c->entry_size = sizeof(struct x86_lanes_entry);
+	for (i = 0; c->options & ITRACE_CHUNK_ACCESSES && i < plan->nr_sites; i++) {
+		plan->sites[i].at = c->entry_size;
+		c->entry_size += (1 + itrace_value_words(plan->sites[i].size)) * sizeof(u64);
+	}
+}
+
+static void plan_block(struct itrace_compiler *c, const u8 *code, u64 ip, unsigned int size,
+		       unsigned int seen)
+{
+	unsigned int at = 0;
+
+	c->count = 0;
+	c->entry_size = ITRACE_HEAD_SIZE;
+	while (c->count < ITRACE_BLOCK_INSNS) {
+		struct x86_plan *plan = &c->plans[c->count];
+
+		if (x86_decode(code + at, size - at, true, &plan->insn))
+			return;
+		plan->code = code + at;
+		plan->end = ip + at + plan->insn.size;
+		if (!x86_plan(plan) || (at && x86_is_irregular(&plan->insn)) ||
+		    (at >= seen && may_announce(plan)))
+			return;
+		place_sites(c, plan);
+		at += plan->insn.size;
+		c->count++;
+		if (plan->method == X86_BRANCH || x86_is_irregular(&plan->insn))
+			return;
+	}
+}
+
+unsigned int itrace_compiler_plan(struct itrace_area *area, u64 ip, unsigned int size,
+				  unsigned int seen, unsigned int options)
+{
+	struct itrace_compiler *c = area->compiler;
+	struct itrace_draft *draft = &area->draft;
+	const u8 *code = itrace_draft_code(draft, ip);
+	unsigned int i, j;
+
+	/* The first 64-bit processors lack lahf. */
+	size = boot_cpu_has(X86_FEATURE_LAHF_LM) ? x86_find_tag_nop(code, size) : 0;
+	c->options = options;
+	plan_block(c, code, ip, size, seen);
+
+	draft->nr_insns = c->count;
+	draft->nr_sites = 0;
+	draft->code_size = 0;
+	for (i = 0; i < c->count; i++) {
+		const struct x86_plan *plan = &c->plans[i];
+
+		draft->insns[i] = (struct itrace_block_insn) {
+			.size = plan->insn.size, .kind = plan->insn.kind, .nr_sites = plan->nr_sites,
+		};
+		draft->code_size += plan->insn.size;
+		area->uses_x87 |= x86_is_x87(&plan->insn);
+		for (j = 0; j < plan->nr_sites; j++)
+			draft->sites[draft->nr_sites++] = (struct itrace_site) {
+				plan->sites[j].size, plan->sites[j].store
+			};
+	}
+	return c->count && x86_is_irregular(&c->plans->insn) ? ITRACE_VARIANT_STEPPED : 0;
+}
+
+static void emit_block(struct itrace_area *area, const struct itrace_block *block,
+		       struct itrace_copy *copy)
+{
+	struct itrace_compiler *c = area->compiler;
+	unsigned int i;
+
+	c->log_end = area->address - ITRACE_AREA_DATA + ITRACE_LOG_END;
+	x86_emit_entry(c, copy, block->head);
+	for (i = 0; i < c->count; i++) {
+		c->plan = &c->plans[i];
+		x86_make_way(c);
+		if (c->options & ITRACE_COPY_GUARDED)
+			x86_emit_guard(c, block);
+		if (x86_is_irregular(&c->plan->insn))
+			x86_emit_irregular(c);
+		else if (c->plan->method != X86_BRANCH)
+			x86_emit_accesses(c);
+	}
+	x86_emit_exits(c, copy);
+}
+
+bool itrace_compiler_emit(struct itrace_area *area, struct itrace_block *block)
+{
+	struct x86_assembler *a = &area->compiler->assembler;
+	struct itrace_copy *copy = itrace_copy_of(block);
+
+	*a = (struct x86_assembler) {
+		.code = area->code, .at = area->code_used, .limit = area->gates,
+	};
+	copy->start = a->at;
+	block->head |= area->compiler->entry_size;
+	emit_block(area, block, copy);
+	if (a->at > a->limit)
+		return false;
+	area->code_used = a->at;
+	return true;
+}
+
+struct x86_position x86_locate(struct itrace_area *area, const struct itrace_block *block,
+			       u32 offset)
+{
+	struct itrace_copy copy = *itrace_copy_of(block);
+	struct itrace_compiler *c = area->compiler;
+
+	c->options = copy.options;
+	plan_block(c, block->code, block->ip, block->code_size, block->code_size);
+	c->assembler = (struct x86_assembler) { .at = copy.start, .probe = offset };
+	emit_block(area, block, &copy);
+	return c->assembler.found;
+}
