@@ -52,7 +52,7 @@ MAKEOVERRIDES :=
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all module probe-module tools selftests install install-selftests dist deb deps vm demo
-.PHONY: check check-all check-install check-machine bench lint clean help
+.PHONY: check check-all check-install check-machine native bench lint clean help
 
 all: module tools
 	@cp $(MODULE_OUT)/module/itrace.ko $(BUILD)/itrace.ko
@@ -101,6 +101,9 @@ SELFTESTS = -C selftests O=$(BUILD)/selftests ITRACE_BUILD=$(BUILD)/userspace \
 
 selftests: tools
 	@$(MAKE) $(SELFTESTS) PROGRAMS='$(PROGRAMS)'
+
+native: tools
+	@$(MAKE) -s -C selftests/native
 
 install: all
 	@$(MAKE) -C userspace O=$(BUILD)/userspace DESTDIR=$(abspath $(DESTDIR)) PREFIX=$(PREFIX) \
@@ -196,5 +199,6 @@ help:
 	@echo 'make install-selftests  for run_kselftest.sh [INSTALL_PATH=DIR] [KDIR=DIR]'
 	@echo 'make lint           lint alone'
 	@echo 'make bench          measure speed and memory'
+	@echo 'make native         build/itrace-native, which runs the compiler on this processor'
 	@echo 'make clean          remove build/, but for the cache of kernels'
 	@echo 'ARCH=arm64 or ARCH=ppc64le cross-builds into build/ARCH/, and picks the guest.'

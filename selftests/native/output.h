@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One thread's stream, cut into chunks as the module does, and compressed by the library. */
+#ifndef OUTPUT_H
+#define OUTPUT_H
+
+#include "compiled/log.h"
+
+extern struct totals {
+	u64 instructions, compiled, stream_bytes;
+} totals;
+
+/* With an @fd of -1 it only counts. */
+void output_open(int fd, unsigned int chunk_flags);
+void output_close(int status);
+
+/* @text may be NULL. */
+void output_event(enum itrace_record_type type, const u64 *numbers, unsigned int count,
+		  const char *text);
+/* Records the process's name and program. */
+void output_exec(void);
+void output_step(const struct itrace_executed *insn);
+/* The sources of the area's copies are maps. */
+void output_log(const struct itrace_area *area, const struct itrace_stop *stop);
+
+#endif
