@@ -12,11 +12,13 @@ from pathlib import Path
 
 import cache
 import engines
+import interpreter
 import native
 import ports
 import readers
 import results
 import speed
+import steppers
 import traps
 from common import HERE, HarnessError, make, run_main
 from guest import Guest
@@ -51,12 +53,15 @@ class Part:
 PARTS = {
     "traps": Part(traps.MEASURES, report=traps.report),
     "speed": Part(speed.MEASURES, report=speed.report),
+    "steppers": Part(steppers.MEASURES, report=steppers.report),
+    "cold": Part(command=script("cold")),
     "growth": Part(command=script("growth")),
     "parallel": Part(command=script("parallel")),
     "interrupts": Part(own_guests=[(one_cpu, script("interrupts", "time")),
                                    (counting_instructions, script("interrupts", "icount"))]),
     "engines": Part(engines.MEASURES, report=engines.report),
     "native": Part(report=native.report),
+    "interpreter": Part(report=interpreter.report),
     "kernel": Part(command=script("kernel")),
     "window": Part(command=script("window")),
     "untraced": Part(command=script("untraced")),

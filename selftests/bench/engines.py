@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The two engines must give the same trace of each program's short input."""
+"""The three engines must give the same trace of each program's short input."""
 
 import subprocess
 
@@ -15,7 +15,7 @@ UNSTABLE_SHARE = 0.04
 def report() -> list[Target]:
     rows = [["Program", "Instructions", "Values", "New in each run", "Traces"]]
     failed = []
-    for program in results.chosen():
+    for program in (each for each in results.chosen() if each.repeats):
         done = subprocess.run([results.HELPERS / "same",
                                *(results.whole_trace(program, name) for name in MEASURES)],
                               stdout=subprocess.PIPE, check=False)
@@ -28,8 +28,8 @@ def report() -> list[Target]:
                          "same" if unstable < UNSTABLE_SHARE * values else "UNSTABLE"])
         if rows[-1][-1] != "same":
             failed.append(program.name)
-    print_table("The fast engine's trace against the trap engine's: code, accesses and values",
-                rows)
+    print_table("The other engines' traces against the trap engine's: code, accesses and "
+                "values", rows)
     if failed:
         raise HarnessError(f"the engines do not agree on {', '.join(failed)}; "
                            f"the traces are in {results.FOLDER}")

@@ -28,10 +28,10 @@ def repeatably(engine: str) -> Callable[[Job], Run]:
 MEASURES: dict[str, tuple[str, Callable[[Job], Run]]] = {
     "before": ("short", repeatably("fast")),
     "trap": ("short", repeatably("trap")),
-    "after": ("short", repeatably("fast")),
+    "after": ("short", repeatably("interpret")),
     "trap-start": ("short", lambda job: repeatably("trap")(NOTHING)),
     "step": ("full", record),
-    "branch": ("full", lambda job: record(job, "--mode", "branch")),
+    "step-short": ("short", record),
     "stat": ("full", stat),
     "stat-short": ("short", stat),
     "cachegrind": ("full", cachegrind),

@@ -1,18 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The benchmark's programs, all Debian's own, and inputs of any size for them."""
+"""The benchmark's programs, nearly all Debian's own, and inputs of any size for them."""
 
 import io
 import math
 import random
 import struct
+import subprocess
 import wave
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
+from common import SELFTESTS
+
 # The same input must give the same run.
-ENVIRONMENT = {"LANG": "C.UTF-8", "PERL_HASH_SEED": "1", "PERL_INTERNAL_RAND_SEED": "1"}
+ENVIRONMENT = {"LANG": "C.UTF-8", "PERL_HASH_SEED": "1", "PERL_INTERNAL_RAND_SEED": "1",
+               "PYTHONHASHSEED": "1"}
 
 
 def words(count: int) -> list[str]:
@@ -32,19 +36,19 @@ def c_source(functions: int) -> bytes:
     draw = random.Random(1).randrange
     data = "struct pair { char c; long n; } pairs[] = { { 1, 6 * 7 }, { 2, sizeof(long) } };"
     return data.encode() + "".join(f"""
-        long f{number}(const int *items, int count)
+        long f{index}(const int *items, int count)
         {{
             long sum = {draw(1000)};
 
             for (int i = 0; i < count; i++)
                 sum += items[i] > {draw(1000)} ? items[i] / {draw(3, 99)} : sum >> {draw(1, 9)};
             return sum;
-        }}""" for number in range(functions)).encode()
+        }}""" for index in range(functions)).encode()
 
 
 def sql(rows: int) -> bytes:
-    values = ",".join(f"('{word.encode().hex()}',{number * 7919 % 1000})"
-                      for number, word in enumerate(words(rows)))
+    values = ",".join(f"('{word.encode().hex()}',{index * 7919 % 1000})"
+                      for index, word in enumerate(words(rows)))
     return f"""
         create table uses(word text, page integer);
         create index by_word on uses(word);
@@ -71,6 +75,26 @@ def points(count: int) -> bytes:
     return "".join(f"{draw(0.1, 9):.6f} {draw(0.1, 9):.6f}\n" for _ in range(count)).encode()
 
 
+def rsa_key(bits: int) -> bytes:
+    return subprocess.check_output(["openssl", "genrsa", str(bits)])
+
+
+def number(value: int) -> bytes:
+    return b"%d\n" % value
+
+
+PYTHON_WORDS = """import sys
+seen = {}
+for line in sys.stdin:
+    for word in line.lower().split():
+        seen[word] = seen.get(word, 0) + len(word.strip(".,"))
+print(sorted(seen.items(), key=lambda item: (-item[1], item[0]))[:20])"""
+LUA_WORDS = """local seen, sum = {}, 0
+for line in io.lines() do for word in line:gmatch("%a+") do
+    seen[word] = (seen[word] or 0) + 1
+    for i = 1, #word do sum = (sum * 31 + word:byte(i) * seen[word]) % 1000003 end
+end end
+print(sum)"""
 WORD_COUNT = r"""$seen{lc $_}++ for /\w+/g;
     END { print "$_ $seen{$_}\n" for sort { $seen{$b} <=> $seen{$a} or $a cmp $b } keys %seen }"""
 SERIES = """{ for (k = 1; k <= 20; k++)
@@ -86,6 +110,7 @@ class Program:
     make_input: Callable[[int], bytes]
     full_size: int  # for about 100 million instructions
     short_size: int  # for about 2 million, unless starting takes more
+    repeats: bool = True  # every run takes the same path
 
 
 PROGRAMS = [
@@ -100,4 +125,15 @@ PROGRAMS = [
             text, 46000, 100),
     Program("lame", "floating point", ["lame", "--quiet", "-", "-"], sound, 62000, 100),
     Program("mawk", "floating point, libm", ["mawk", SERIES], points, 820, 15),
+    Program("rsa", "OpenSSL's signing", ["openssl", "dgst", "-sha256", "-sign", "/dev/stdin",
+                                         "/dev/null"], rsa_key, 4096, 512, repeats=False),
+    Program("chacha20", "OpenSSL's cipher",
+            ["openssl", "enc", "-chacha20", "-K", "12" * 32, "-iv", "34" * 16], bytes, 28_000_000,
+            1000, repeats=False),
+    Program("vectors", "loops as wide as the processor",
+            [str(SELFTESTS / "workloads/vector_loops")], number, 2200, 40),
+    Program("x87", "long double", [str(SELFTESTS / "workloads/long_doubles")], number, 52000, 1000),
+    Program("python", "interpreter", ["/usr/bin/python3", "-S", "-c", PYTHON_WORDS], text, 3300, 10,
+            repeats=False),
+    Program("luajit", "JIT compiler", ["luajit", "-e", LUA_WORDS], text, 8200, 100, repeats=False),
 ]

@@ -21,6 +21,7 @@ class Run:
     instructions: int
     traps: int = 0
     stream_bytes: int = 0
+    compiled: int = 0
 
     @property
     def nanoseconds(self) -> float:

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * same TRAP BEFORE AFTER: fails unless two recordings by the fast engine, made before and after
+ * same TRAP BEFORE AFTER: fails unless recordings by the other two engines, made before and after
  * one by the trap engine, decode to the same as that one. Prints the number of instructions, of
  * values, and of values that are new in each run.
  *
- * Those are the likes of the stack guard, the pid and the time. A value is taken for one if the
- * fast engine's two runs disagree on it.
+ * Those are the likes of the stack guard, the pid and the time. A value is taken for one if
+ * those two runs disagree on it.
  */
 #include <err.h>
 #include <inttypes.h>

@@ -2,6 +2,9 @@
 """Results are printed as Markdown, ready for the manual."""
 
 from dataclasses import dataclass
+from statistics import geometric_mean
+
+Figures = dict[str, float]
 
 
 def print_table(title: str, rows: list[list[str]]) -> None:
@@ -12,6 +15,16 @@ def print_table(title: str, rows: list[list[str]]) -> None:
     for name, *cells in [rows[0], rule, *rows[1:]]:
         figures = (cell.rjust(width) for cell, width in zip(cells, widths[1:]))
         print("|", " | ".join([name.ljust(widths[0]), *figures]), "|", flush=True)
+
+
+def tabulate(title: str, rows: dict[str, Figures], digits: int) -> Figures:
+    """Prints a row for each program. Returns the geometric means."""
+    means = {column: geometric_mean(row[column] for row in rows.values())
+             for column in next(iter(rows.values()))}
+    print_table(title, [["Program", *means], *(
+        [name, *(f"{figure:,.{digits}f}" for figure in row.values())]
+        for name, row in {**rows, "Geometric mean": means}.items())])
+    return means
 
 
 def verdict(met: bool) -> str:

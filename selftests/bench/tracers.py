@@ -103,7 +103,7 @@ def record(job: Job, *options: str, under: tuple[str, ...] = ()) -> Run:
     os.close(session)
     if stats["lost"]:
         raise SystemExit(f"the trace of {job.command[0]} has gaps")
-    return Run(seconds, stats["instructions"], stats["traps"], stats["bytes"])
+    return Run(seconds, stats["instructions"], stats["traps"], stats["bytes"], stats["compiled"])
 
 
 def stat(job: Job) -> Run:

@@ -26,7 +26,7 @@ from guest import Guest
 from machine import INTEL
 
 # Rough seconds, which only decide the order
-HOST_SUITES = {"ports": 200, "recorded": 150, "x86": 30, "reader": 50}
+HOST_SUITES = {"ports": 200, "recorded": 150, "x86": 30, "reader": 50, "native": 20}
 LINT_SECONDS = 250  # so that it comes first, since it waits for no build
 DRIVER_SECONDS = 60
 PROGRAM_SECONDS, LONG_PROGRAM_SECONDS = 12, 100

@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Run the tests beside this file, or those whose names hold an argument, and print TAP."""
+"""Run the tests in the working folder, or those whose names hold an argument, and print TAP."""
 
 import sys
 import unittest
 from collections.abc import Iterator
 from pathlib import Path
-
-from case import HERE
 
 
 def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
@@ -36,4 +34,4 @@ def run(tests: list[unittest.TestCase]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(run(select(HERE, sys.argv[1:])))
+    sys.exit(run(select(Path.cwd(), sys.argv[1:])))

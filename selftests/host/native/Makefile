@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+# Whole programs under itrace-native, tested on the host.
+
+TOP := $(abspath ../../..)
+ITRACE_BUILD ?= $(TOP)/build/userspace
+
+check:
+	@$(MAKE) -C ../../native O=$(TOP)/build/native ITRACE_BUILD=$(ITRACE_BUILD)
+	@ITRACE_BUILD=$(ITRACE_BUILD) /usr/bin/python3 -B \
+		../reader/reader_tests.py $(TEST)
+
+.PHONY: check

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whole programs run right as compiled copies, and leave the trace that stepping them does."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["ITRACE_BUILD"])
+NATIVE = BUILD.parent / "itrace-native"
+HERE = Path(__file__).resolve().parent
+TEXT = Path("/usr/share/common-licenses/GPL-3")
+# The same instructions on every host. The Intel guest tests AVX-512.
+ENVIRONMENT = {"PATH": "/usr/bin", "GLIBC_TUNABLES":
+               "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-RTM"}
+
+
+class NativeTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def run_here(self, *command):
+        return subprocess.run(["setarch", "-R", *command], cwd=self.folder, env=ENVIRONMENT,
+                              input=TEXT.read_bytes(), capture_output=True, timeout=300,
+                              check=False)
+
+    def record(self, command, *options):
+        done = self.run_here(NATIVE, *options, "--totals", "totals", "-o", "trace", "--", *command)
+        self.assertEqual(done.stderr, b"")
+        return done
+
+    def read(self, *command):
+        return subprocess.check_output([BUILD / "itrace", *command, self.folder / "trace"])
+
+    def instructions(self):
+        events = map(json.loads, self.read("convert", "-f", "jsonl").splitlines())
+        return [(event["ip"], event.get("mem")) for event in events if event["type"] == "insn"]
+
+    def build(self, name):
+        subprocess.run(["gcc", "-O2", "-nostdlib", "-static", "-o", self.folder / name,
+                        "-Wl,--no-warn-rwx-segments", HERE / "programs" / f"{name}.S"], check=True)
+        return [f"./{name}"]
+
+    def test_copies_log_what_steps_show(self):
+        program = self.build("medley")
+        self.assertEqual(self.record(program, "--step-all").returncode, 128 + signal.SIGSEGV)
+        stepped = self.instructions()
+        self.assertGreater(len(stepped), 1000)
+
+        self.assertEqual(self.record(program).returncode, 128 + signal.SIGSEGV)
+        self.assertEqual(self.instructions(), stepped)
+        self.assertGreater(json.loads((self.folder / "totals").read_text())["compiled"],
+                           len(stepped) - 20)
+
+        self.record(program, "--no-values")
+        self.assertEqual(self.instructions(), [
+            (ip, accesses and [{key: value for key, value in access.items() if key != "value"}
+                               for access in accesses]) for ip, accesses in stepped])
+        self.record(program, "--mode", "branch")
+        self.assertEqual(json.loads(self.read("info", "--json"))["instructions"], len(stepped))
+        self.record(program, "--mode", "count")
+        self.assertEqual(json.loads((self.folder / "trace").read_text()),
+                         {"instructions": len(stepped)})
+
+    def test_programs_give_their_untraced_output(self):
+        for command in (["gzip", "-n"], ["sh", "-c", "trap 'echo got' USR1; kill -USR1 $$; exec wc"],
+                        ["mawk", "{ sum += sin(NR) * log(NF + 1) } END { print sum }"],
+                        ["luajit", "-e", "s = 0 for i = 1, 1e5 do s = s * 3 % 7919 + i end print(s)"]):
+            with self.subTest(command[0]):
+                done = self.record(command)
+                self.assertEqual((done.returncode, done.stdout), (0, self.run_here(*command).stdout))
+                info = json.loads(self.read("info", "--json"))
+                totals = json.loads((self.folder / "totals").read_text())
+                self.assertTrue(info["complete"])
+                self.assertEqual(info["instructions"], totals["instructions"])
+                self.assertGreater(totals["compiled"], 0.99 * totals["instructions"])
+
+    def test_bad_input_names_the_cause(self):
+        for arguments, status, cause in ((["--mode", "fast", "-o", "t", "true"], 2, b"not 'fast'"),
+                                         (["true"], 2, b"-o FILE"),
+                                         (["-o", "t", "./absent"], 127, b"absent")):
+            done = self.run_here(NATIVE, *arguments)
+            self.assertEqual(done.returncode, status)
+            self.assertIn(cause, done.stderr)
