@@ -60,7 +60,7 @@
 
 /* Whether the process has asked for prctl()'s memory-deny-write-execute. */
 #ifndef MMF_HAS_MDWE
-#define itrace_denies_new_code(task)	false
+#define itrace_denies_new_code(task)	((void)(task), false)
 #elif ITRACE_HAS_MM_FLAGS_TEST
 #define itrace_denies_new_code(task)	mm_flags_test(MMF_HAS_MDWE, (task)->mm)
 #else

@@ -114,7 +114,7 @@ u64 itrace_log_count(struct itrace_log *log, bool by_span)
 u64 itrace_log_encode(struct itrace_log *log, struct itrace_encoder *encoder, const u8 *limit)
 {
 	long reach = (limit - encoder->pos) / ITRACE_LOG_GROWTH - ITRACE_ENTRY_MAX;
-	const u8 *last = log->at + (reach > 0 ? min(reach, (long)TALLY_REACH) : 0);
+	const u8 *last = log->at + (reach > 0 ? min_t(long, reach, TALLY_REACH) : 0);
 	struct itrace_encoder e = *encoder;
 	u64 tally;
 

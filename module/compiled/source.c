@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * write() changes a file's pages with no word to those who map them. So a file is
- * trusted only while it can have no writer, or has none and would show that it had had one.
+ * trusted only while it can have no writer, or has none and would show a past one.
  */
 
 #include <linux/magic.h>

@@ -23,7 +23,8 @@ def report() -> list[Target]:
     for program in results.chosen():
         results.whole_trace(program, "step")
     return [
-        Target("In the guest, record over cachegrind", mean["step"] / mean["cachegrind"], at_most=1),
+        Target("In the guest, record over cachegrind", mean["step"] / mean["cachegrind"],
+               at_most=1),
         Target("In the guest, stat over cachegrind", mean["stat"] / mean["cachegrind"],
                at_most=0.25),
         Target("Instructions that run compiled, %", mean["Compiled, %"], at_least=95),

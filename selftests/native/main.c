@@ -143,9 +143,11 @@ static void record_signal(const siginfo_t *info)
 static void follow(bool step_all)
 {
 	struct itrace_stop stop = {};
+	bool stalled = false;
 	int signal = 0;
 
 	for (; !tracee.ended; stops++) {
+		u64 before = totals.instructions;
 		struct itrace_block *block = NULL;
 
 		if (tracee.did_exec) {
@@ -159,7 +161,11 @@ static void follow(bool step_all)
 			block = block_at(tracee.regs.ip, &stop);
 		else
 			stop = (struct itrace_stop){};
+		/* A branch that is to fault is left to the processor in this way. */
+		if (stalled)
+			block = NULL;
 		signal = block ? run_copies(block, &stop) : step(area, signal);
+		stalled = block && totals.instructions == before;
 		if (signal)
 			record_signal(&tracee.info);
 	}

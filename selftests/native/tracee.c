@@ -111,7 +111,7 @@ void tracee_start(char **command)
 }
 
 /* A syscall instruction must be at @start's address. */
-static u64 call(const struct x86_regs *start, long number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f)
+static u64 inject(const struct x86_regs *start, long number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f)
 {
 	u64 *gpr = tracee.regs.gpr;
 
@@ -148,12 +148,12 @@ static void map_in_tracee(int fd, size_t code_size)
 	if (process_vm_writev(tracee.pid, &ours, 1, &stack, 1, 0) < 0)
 		err(2, "process_vm_writev");
 	request(PTRACE_POKETEXT, start.ip, (void *)SYSCALL_CODE);
-	theirs = call(&start, SYS_open, (u64)stack.iov_base, O_RDWR, 0, 0, 0, 0);
-	call(&start, SYS_mmap, data, ITRACE_AREA_DATA, PROT_READ | PROT_WRITE, flags, theirs, 0);
-	call(&start, SYS_mmap, AREA_ADDRESS, code_size, PROT_READ | PROT_EXEC, flags, theirs,
+	theirs = inject(&start, SYS_open, (u64)stack.iov_base, O_RDWR, 0, 0, 0, 0);
+	inject(&start, SYS_mmap, data, ITRACE_AREA_DATA, PROT_READ | PROT_WRITE, flags, theirs, 0);
+	inject(&start, SYS_mmap, AREA_ADDRESS, code_size, PROT_READ | PROT_EXEC, flags, theirs,
 	     ITRACE_AREA_DATA);
-	call(&start, SYS_madvise, data, ITRACE_AREA_DATA + code_size, MADV_DONTFORK, 0, 0, 0);
-	call(&start, SYS_close, theirs, 0, 0, 0, 0, 0);
+	inject(&start, SYS_madvise, data, ITRACE_AREA_DATA + code_size, MADV_DONTFORK, 0, 0, 0);
+	inject(&start, SYS_close, theirs, 0, 0, 0, 0, 0);
 	request(PTRACE_POKETEXT, start.ip, (void *)word);
 	memset(path, 0, sizeof(path));
 	process_vm_writev(tracee.pid, &ours, 1, &stack, 1, 0);

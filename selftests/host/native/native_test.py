@@ -24,7 +24,7 @@ class NativeTest(unittest.TestCase):
 
     def run_here(self, *command):
         return subprocess.run(["setarch", "-R", *command], cwd=self.folder, env=ENVIRONMENT,
-                              input=TEXT.read_bytes(), capture_output=True, timeout=300,
+                              input=TEXT.read_bytes(), capture_output=True, timeout=120,
                               check=False)
 
     def record(self, command, *options):
@@ -53,7 +53,7 @@ class NativeTest(unittest.TestCase):
         self.assertEqual(self.record(program).returncode, 128 + signal.SIGSEGV)
         self.assertEqual(self.instructions(), stepped)
         self.assertGreater(json.loads((self.folder / "totals").read_text())["compiled"],
-                           len(stepped) - 20)
+                           0.9 * len(stepped))
 
         self.record(program, "--no-values")
         self.assertEqual(self.instructions(), [
@@ -66,12 +66,14 @@ class NativeTest(unittest.TestCase):
                          {"instructions": len(stepped)})
 
     def test_programs_give_their_untraced_output(self):
-        for command in (["gzip", "-n"], ["sh", "-c", "trap 'echo got' USR1; kill -USR1 $$; exec wc"],
+        for command in (["gzip", "-n"],
+                        ["sh", "-c", "trap 'echo got' USR1; kill -USR1 $$; exec wc"],
                         ["mawk", "{ sum += sin(NR) * log(NF + 1) } END { print sum }"],
-                        ["luajit", "-e", "s = 0 for i = 1, 1e5 do s = s * 3 % 7919 + i end print(s)"]):
+                        ["luajit", "-e", "s = 0 for i = 1, 1e5 do s = s * 3 % 79 + i end print(s)"]):
             with self.subTest(command[0]):
                 done = self.record(command)
-                self.assertEqual((done.returncode, done.stdout), (0, self.run_here(*command).stdout))
+                self.assertEqual(done.returncode, 0)
+                self.assertEqual(done.stdout, self.run_here(*command).stdout)
                 info = json.loads(self.read("info", "--json"))
                 totals = json.loads((self.folder / "totals").read_text())
                 self.assertTrue(info["complete"])

@@ -12,20 +12,21 @@
 #define WITH_VALUES	(ITRACE_CHUNK_ACCESSES | ITRACE_CHUNK_VALUES)
 
 /* All that is never compiled, besides what is privileged. */
-static const char exceptions[] =
-	" syscall sysenter int int1 int3 iret iretd iretq uiret senduipi clui stui testui"
-	" ud0 ud1 ud2 in insb insw insd out outsb outsw outsd cli sti popf popfq"
-	" cpuid rdtsc rdtscp rdpmc rdpru sgdt sidt sldt smsw str lar lsl verr verw"
-	" lss lfs lgs wrfsbase wrgsbase wrpkru xbegin xend xabort xtest xsusldtrk xresldtrk serialize"
-	" fldenv fnstenv frstor fnsave fxsave fxsave64 fxrstor fxrstor64 xsave xsave64 xsavec"
-	" xsavec64 xsaveopt xsaveopt64 xrstor xrstor64"
-	" monitor mwait monitorx mwaitx umonitor umwait tpause clzero mcommit"
-	" enclu encls enclv enqcmd movdir64b maskmovq ptwrite getsec rsm vmcall vmmcall vmfunc"
-	" clgi stgi skinit lgdt enqcmds ldtilecfg sttilecfg tileloadd tileloaddt1 tilestored"
-	" aesdec128kl aesdec256kl aesdecwide128kl aesdecwide256kl"
-	" aesenc128kl aesenc256kl aesencwide128kl aesencwide256kl"
-	" incsspd incsspq saveprevssp rstorssp wrssd wrssq"
-	" xstore xcrypt_ecb xcrypt_cbc xcrypt_ctr xcrypt_cfb xcrypt_ofb xsha1 xsha256 montmul ";
+static const char *const exceptions[] = {
+	" syscall sysenter int int1 int3 iret iretd iretq uiret senduipi clui stui testui ",
+	" ud0 ud1 ud2 in insb insw insd out outsb outsw outsd cli sti popf popfq ",
+	" cpuid rdtsc rdtscp rdpmc rdpru sgdt sidt sldt smsw str lar lsl verr verw ",
+	" lss lfs lgs wrfsbase wrgsbase wrpkru xbegin xend xabort xtest xsusldtrk xresldtrk serialize ",
+	" fldenv fnstenv frstor fnsave fxsave fxsave64 fxrstor fxrstor64 xsave xsave64 xsavec ",
+	" xsavec64 xsaveopt xsaveopt64 xrstor xrstor64 ",
+	" monitor mwait monitorx mwaitx umonitor umwait tpause clzero mcommit ",
+	" enclu encls enclv enqcmd movdir64b maskmovq ptwrite getsec rsm vmcall vmmcall vmfunc ",
+	" clgi stgi skinit lgdt enqcmds ldtilecfg sttilecfg tileloadd tileloaddt1 tilestored ",
+	" aesdec128kl aesdec256kl aesdecwide128kl aesdecwide256kl ",
+	" aesenc128kl aesenc256kl aesencwide128kl aesencwide256kl ",
+	" incsspd incsspq saveprevssp rstorssp wrssd wrssq ",
+	" xstore xcrypt_ecb xcrypt_cbc xcrypt_ctr xcrypt_cfb xcrypt_ofb xsha1 xsha256 montmul ",
+};
 
 static struct { bool seen, compiled, completed, invalid; } mnemonics[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 static struct form { u8 size, code[ITRACE_INSN_MAX]; } pool[POOL];
@@ -164,6 +165,14 @@ static void try_evex_maps(void)
 						 (round & 2 ? 1 + random_below(7) : 0) }, 4, 16);
 }
 
+static bool is_exception(const char *name)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(exceptions); i++)
+		if (strstr(exceptions[i], name))
+			return true;
+	return false;
+}
+
 static void expect_all_compiled(void)
 {
 	unsigned int completed = 0, always_faulted = 0;
@@ -173,7 +182,7 @@ static void expect_all_compiled(void)
 		char name[32];
 
 		snprintf(name, sizeof(name), " %s ", ZydisMnemonicGetString(i));
-		if (mnemonics[i].seen && mnemonics[i].compiled == !!strstr(exceptions, name))
+		if (mnemonics[i].seen && mnemonics[i].compiled == is_exception(name))
 			fail(NULL, 0, "%sis%s compiled", name + 1, mnemonics[i].compiled ? "" : " not");
 		always_faulted += mnemonics[i].compiled && !mnemonics[i].completed &&
 				  !mnemonics[i].invalid && !is_random(i);

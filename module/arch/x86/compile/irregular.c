@@ -226,7 +226,7 @@ void itrace_compiler_accesses(const struct itrace_block *block, const u8 *entry,
 		struct x86_lanes_entry lanes;
 	} ours;
 
-	memcpy(&ours, entry, min(sizeof(ours), (size_t)itrace_entry_size(block->head)));
+	memcpy(&ours, entry, min_t(size_t, sizeof(ours), itrace_entry_size(block->head)));
 	barrier();
 	x86_decode(block->code, block->code_size, true, &insn);
 	if (insn.lanes.kind)

@@ -33,7 +33,7 @@ void x86_divert(struct itrace_area *area, const struct itrace_block *block, stru
 	slots->seg_base[0] = regs->seg_base[X86_FS];
 	slots->seg_base[1] = regs->seg_base[X86_GS];
 	slots->minus_floor = -floor;
-	slots->minus_past_ceiling = ~min(ceiling, (u64)X86_MEM_USER_END);
+	slots->minus_past_ceiling = ~min_t(u64, ceiling, X86_MEM_USER_END);
 	regs->gpr[X86_LOG_HOME] = data_address(area) + area->log_start;
 	regs->ip = area->address + itrace_copy_of(block)->entry;
 }
@@ -100,7 +100,7 @@ static void settle_pair(const struct x86_plan *plan, u8 *entry, const struct x86
 static bool settle(const struct x86_plan *plan, u8 *entry, bool values, const struct x86_regs *regs,
 		   const struct x86_thread_reader *reader)
 {
-	const struct x86_planned_site *site = &plan->sites[max(plan->nr_sites, (u8)1) - 1];
+	const struct x86_planned_site *site = &plan->sites[plan->nr_sites ? plan->nr_sites - 1 : 0];
 	const struct x86_lanes *lanes = &plan->insn.lanes;
 	u64 *data;
 
