@@ -157,12 +157,15 @@ static void emit_instruction(void)
 						    (unsigned int)form->extension;
 	unsigned int rm = memory ? (rex ? 15 : 4) : draw_register(rex, byte);
 	bool uses_flags = shape & COND || form->sets || form->spoils;
+	bool atomic = form->opcode == 0x87;
 	unsigned int start = used;
 
 	if (!flags_allow(shape & COND ? condition_reads[condition / 2] : form->reads))
 		return;
-	if (memory && shape & LOCKS && !below(3))
+	if (memory && shape & LOCKS && !below(3)) {
 		emit(0xf0, 1);
+		atomic = true;
+	}
 	if (word)
 		emit(0x66, 1);
 	if (rex)
@@ -174,8 +177,9 @@ static void emit_instruction(void)
 		emit((!memory ? 0xc0 : rex ? 0x80 : 0) | (reg & 7) << 3 | (rm & 7), 1);
 	if (memory && !rex)
 		emit(0x25, 1);
+	/* With parallel CPUs, QEMU gets a misaligned atomic access wrong under the trap flag. */
 	if (memory)
-		emit(draw_displacement(uses_flags) + (rex ? 0 : EDGE), 4);
+		emit((draw_displacement(uses_flags) & (atomic ? ~7 : ~0)) + (rex ? 0 : EDGE), 4);
 	if (shape & (IMM | IMM8))
 		emit(draw_operand(), shape & IMM8 || byte ? 1 : word ? 2 : 4);
 
