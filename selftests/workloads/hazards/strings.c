@@ -104,7 +104,8 @@ HAZARD(rep_interrupted_by_fault)
 	claim(CLAIM_WRITES, AT(fill), ARENA + PAGE - 50, 100);
 }
 
-#define LONG_FILL (16 * PAGE)
+/* QEMU takes an interrupt within a rep only when the count is a multiple of 65,536. */
+#define LONG_FILL (20 * PAGE)
 
 static unsigned int interruptions;
 
