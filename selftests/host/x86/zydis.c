@@ -40,6 +40,13 @@ struct subject {
 	fail((s)->code, (s)->insn.length, "%s, %d-bit: " format, (s)->name, \
 	     (s)->long_mode ? 64 : 32, ##__VA_ARGS__)
 
+/* Zydis has these since 4.1. The module need only say that it does not know them. */
+static bool is_recent(const struct subject *s)
+{
+	return !fnmatch("@(AVX_IFMA|AVX_NE_CONVERT|AVX_VNNI_INT*|RAO_INT|SHA512|SM[34]|AMX_FP16)",
+			ZydisISASetGetString(s->insn.meta.isa_set), FNM_EXTMATCH);
+}
+
 /* Decodes as the vendor in boot_cpu_data does. */
 static bool decode(const u8 *code, unsigned int size, bool long_mode, struct subject *s)
 {
@@ -412,7 +419,7 @@ static void check_accesses(const struct subject *s, const struct x86_insn *insn)
 	if (IS(s, ENTER) && s->insn.raw.imm[1].value.u % 32)
 		return;		/* Zydis ignores nesting, so the processor judges that */
 	if (got.unknown) {
-		if (insn->encoding != X86_XOP && !in_family(s, unknown_families))
+		if (insn->encoding != X86_XOP && !in_family(s, unknown_families) && !is_recent(s))
 			MISMATCH(s, "accesses are unknown");
 		return;
 	}
@@ -493,7 +500,7 @@ static bool check_gprs(const struct subject *s, const struct x86_insn *insn)
 		if (!has_false_base(s, &operand->mem))
 			used |= high_bit(operand->mem.base);
 	}
-	if (got == used || (!(used & ~got) && !is_ordinary_vector(s, insn)))
+	if (got == used || (!(used & ~got) && (!is_ordinary_vector(s, insn) || is_recent(s))))
 		return true;
 	MISMATCH(s, "high registers %#x, not %#x", got, used);
 	return false;
