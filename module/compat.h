@@ -82,9 +82,9 @@
 #endif
 
 #if ITRACE_HAS_CONST_BIN_LISTS
-#define itrace_listed_bin_attribute	const struct bin_attribute
+#define itrace_listed_bin_attr_t	const struct bin_attribute
 #else
-#define itrace_listed_bin_attribute	struct bin_attribute
+#define itrace_listed_bin_attr_t	struct bin_attribute
 #endif
 
 #if ITRACE_HAS_EXIT_GROUP_DEAD

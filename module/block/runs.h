@@ -75,7 +75,7 @@ static __always_inline const u64 *itrace_put_run(struct itrace_encoder *e,
 	u32 head = itrace_zigzag((s64)block->id - e->next_id) << ITRACE_FORM_BITS;
 
 	e->next_id = block->id + 1;
-	if (likely(!taken | (next_ip == block->target))) {
+	if (likely((taken ? next_ip : block->target) == block->target)) {
 		e->pos = itrace_put_head(e->pos, head | (ITRACE_FORM_RUN + taken));
 	} else {
 		e->pos = itrace_put_head(e->pos, head | ITRACE_FORM_RUN_TARGET);

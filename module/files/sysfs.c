@@ -226,7 +226,7 @@ static int write_syscalls(struct itrace_group *group, const struct group_file *f
 }
 
 static const struct attribute_group control_files = {
-	.bin_attrs = (itrace_listed_bin_attribute *[]) {
+	.bin_attrs = (itrace_listed_bin_attr_t *[]) {
 		LIST_FILE(enable, 0600, itrace_list_threads, write_enable, ITRACE_LIST_PIDS),
 		LIST_FILE(held, 0600, itrace_list_threads, write_held, ITRACE_LIST_HELD_PIDS),
 		LIST_FILE(held_threads, 0600, itrace_list_threads, write_held,

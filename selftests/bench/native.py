@@ -13,7 +13,7 @@ from programs import ENVIRONMENT, Program
 from table import Figures, Target, tabulate
 
 ROUNDS = 3
-TRACERS = {
+TRACERS: dict[str, list[str]] = {
     "untraced": [],
     **{mode: [str(BUILD / "itrace-native"), "--mode", mode, "--totals", "totals", "-o", mode, "--"]
        for mode in ("count", "branch", "step")},

@@ -135,8 +135,8 @@ static void try_legacy_maps(void)
 			for (unsigned int m = 0; m < ARRAY_SIZE(maps); m++) {
 				char rex[2] = { round ? 0x40 + 8 * (round - 1) + random_below(8) : 0 };
 
-				try_map(start, sprintf(start, "%s%s%s", prefixes[p], rex, maps[m]),
-					strchr(prefixes[p], '\xf0') ? 2 : 8);
+				sprintf(start, "%s%s%s", prefixes[p], rex, maps[m]);
+				try_map(start, strlen(start), strchr(prefixes[p], 0xf0) ? 2 : 8);
 			}
 }
 
@@ -244,7 +244,7 @@ void test_copied_blocks(void)
 	EXPECT(completions > 3000);
 }
 
-extern const u8 tour[], tour_end[];
+extern const u8 tour[], tour_size;
 asm(".pushsection .rodata\n"
     "tour:	mov $2, %ecx\n"
     "1:		call 3f\n"
@@ -267,7 +267,7 @@ asm(".pushsection .rodata\n"
     "7:		mov $0x4141414141414141, %rax\n"
     "		push %rax\n"
     "		ret\n"
-    "tour_end:\n"
+    "tour_size: .byte . - tour\n"
     ".popsection");
 
 void test_copied_branches(void)
@@ -279,9 +279,9 @@ void test_copied_branches(void)
 
 		if ((options & WITH_VALUES) == ITRACE_CHUNK_VALUES)
 			continue;
-		state.regs = processor_load(tour, tour_end - tour);
+		state.regs = processor_load(tour, tour_size);
 		point_into_window(&state);
-		verdict = judge_copies(&state, tour_end - tour, options);
+		verdict = judge_copies(&state, tour_size, options);
 		EXPECT(verdict.completed == 28 && verdict.signal == SIGSEGV);
 	}
 	stepping_done();
