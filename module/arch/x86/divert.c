@@ -22,7 +22,7 @@
 
 /* Well below the libraries, yet within what the sanitizers leave to the program. */
 #define AREAS_START	0x7e8000000000UL
-#define AREAS_SPREAD	SZ_64G
+#define AREAS_SPREAD	(64UL * SZ_1G)
 
 bool itrace_arch_may_divert(struct itrace_step *step, struct pt_regs *regs)
 {
