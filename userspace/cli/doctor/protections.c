@@ -105,6 +105,7 @@ static void examine_guest(void)
 
 static void examine_fred(void)
 {
+#ifdef __x86_64__
 	if (cpu_has("fred")) {
 		finding(GRADE_NOTE, "fred", "on: --kernel is refused, and " UNTRIED);
 		advise(CHECK_IT);
@@ -112,6 +113,7 @@ static void examine_fred(void)
 	} else {
 		finding(GRADE_OK, "fred", "not in use");
 	}
+#endif
 }
 
 static void examine_shadow_stack(void)
@@ -173,9 +175,7 @@ static void examine_executable_memory(void)
 void examine_protections(void)
 {
 	examine_guest();
-#ifdef __x86_64__
 	examine_fred();
-#endif
 	examine_shadow_stack();
 	examine_executable_memory();
 }
