@@ -74,7 +74,7 @@ module:
 probe-module:
 	@cp -rsf $(CURDIR)/selftests/scope/probe $(MODULE_OUT)
 	@$(MAKE) -C $(KDIR) M=$(MODULE_OUT)/probe CONFIG_DEBUG_INFO_BTF_MODULES= \
-		$(CROSS_KBUILD) ITRACE_INCLUDE=$(CURDIR)/module/include \
+		$(CROSS_KBUILD) $(KBUILD_OPTIONS) ITRACE_INCLUDE=$(CURDIR)/module/include \
 		KBUILD_EXTRA_SYMBOLS=$(MODULE_OUT)/module/Module.symvers modules
 
 TOOL_HEADERS := stdio.h:libc6-dev Zydis/Zydis.h:libzydis-dev elfutils/libdw.h:libdw-dev \

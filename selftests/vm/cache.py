@@ -50,7 +50,10 @@ class Kernel:
 
     def _make(self, goal: str) -> Path:
         folder = self.arch.build / "module" / self.name
+        # Debug information takes a fifth of the build's time.
+        options = [] if self.name == "debug" else ["KBUILD_OPTIONS=KCFLAGS=-g0"]
         make(goal, f"ARCH={self.arch.name}", f"KDIR={self.headers}", f"MODULE_OUT={folder}",
+             *options,
              under=backports.enter() if self.name == NEWEST else [],
              lock=f"{self.arch.name}-{self.name}")
         return folder

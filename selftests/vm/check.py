@@ -210,7 +210,7 @@ def host_jobs(report: Report, options: argparse.Namespace) -> list[Job]:
     def script(name: str) -> list[str]:
         return [sys.executable, "-B", str(HERE / f"{name}.py")]
 
-    lint = [str(HERE / "lint.sh"), *([] if options.all else ["--quick"])]
+    lint = [str(HERE / "lint.sh")]
     jobs = [Job(LINT_SECONDS, partial(run_on_host, report, "lint", lint)),
             Job(0, partial(run_on_host, report, "host harness", script("test_harness")))]
     for name, seconds in HOST_SUITES.items():

@@ -26,23 +26,15 @@ test_checkpatch_kernel() {
 	over 'module/*.[ch]' 'uapi/*.h' Kconfig -- "${checkpatch[@]}"
 }
 
-checkpatch_user() {
+test_checkpatch_user() {
 	# These rules ask for functions and macros that only the kernel has.
 	local kernel_only=PREFER_DEFINED_ATTRIBUTE_MACRO,VOLATILE,STRCPY,STRNCPY,NAKED_SSCANF
 	kernel_only+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,PREFER_FALLTHROUGH,ENOSYS
 	# These object to assembly at file scope, and to declaring its labels.
 	local assembly=AVOID_EXTERNS,LEADING_SPACE
 
-	over "$1/*.[ch]" -- "${checkpatch[@]}" \
+	over 'userspace/*.[ch]' 'selftests/*.[ch]' -- "${checkpatch[@]}" \
 		--ignore $kernel_only,$assembly --typedefsfile selftests/vm/checkpatch.types
-}
-
-test_checkpatch_tools() {
-	checkpatch_user userspace
-}
-
-test_checkpatch_tests() {
-	checkpatch_user selftests
 }
 
 test_cppcheck() {
@@ -86,8 +78,4 @@ test_spdx() {
 		':!*/debian/changelog' ':!*/debian/source/*' -- grep -L SPDX-License-Identifier)" ""
 }
 
-if [ "$1" = --quick ]; then
-	unset -f test_checkpatch_tests
-	shift
-fi
 run_tests "$@"

@@ -13,7 +13,8 @@ static const char help[] =
 	"                          file is kept as FILE.old\n"
 	PLAN_TARGET_HELP
 	"      --mode step|branch  every instruction with its accesses (default), or taken branches\n"
-	"      --engine NAME       fast (default), interpret (adds no code) or trap\n"
+	"      --engine fast|interpret|trap\n"
+	"                          compile hot code (default), add no code, or only step\n"
 	"      --no-values         record addresses and sizes, but not the data\n"
 	"      --no-inherit        do not follow child processes\n"
 	"  -k, --kernel            follow system calls into the kernel; the trace can then hold\n"

@@ -18,7 +18,8 @@ static const char help[] =
 	"      --json              as one JSON object, like that of 'itrace info'\n"
 	PLAN_TARGET_HELP
 	"      --no-inherit        do not follow child processes\n"
-	"      --engine NAME       fast (default), interpret (adds no code) or trap\n"
+	"      --engine fast|interpret|trap\n"
+	"                          compile hot code (default), add no code, or only step\n"
 	"  -k, --kernel            count the instructions of system calls too\n"
 	"      --syscalls LIST     only of these; implies --kernel\n"
 	"      --function NAME, --start EVENT, --stop EVENT, --nth N\n"
