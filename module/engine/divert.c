@@ -140,8 +140,9 @@ bool itrace_divert(struct itrace_task *thread, struct pt_regs *regs, struct itra
 static void learn_from_run(struct itrace_diversion *copy, u64 instructions, u32 bytes)
 {
 	copy->stalled = !instructions;
-	copy->patience = instructions >= SHORT_RUN ? 0 :
-			 min(2 * copy->patience + SHORT_RUN / 8, PATIENCE_MAX);
+	copy->backoff = instructions >= SHORT_RUN ? 0 :
+			min(2 * copy->backoff + SHORT_RUN / 8, PATIENCE_MAX);
+	copy->patience = copy->backoff;
 	copy->room = instructions < SHORT_RUN ? 0 :
 		     min_t(u64, div64_u64((u64)bytes * WIDE_RUN, instructions), ITRACE_LOG_SIZE);
 }

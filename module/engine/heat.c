@@ -203,7 +203,8 @@ bool itrace_heat_before_chain(struct itrace_heat *heat, u64 ip, unsigned int don
 
 	if (!heat->region)
 		return false;
-	if (heat->wants_worker || (!copy->stalled && !copy->declined && done >= copy->patience &&
+	if (heat->wants_worker || (!copy->stalled && !copy->declined &&
+				   (done >= copy->patience || READ_ONCE(compile_at_once)) &&
 				   itrace_area_find(heat->region->area, ip)))
 		return true;
 	address = announcement_address();
@@ -231,6 +232,8 @@ void itrace_heat_after_batch(struct itrace_heat *heat, struct itrace_output *out
 		heat->wants_worker = false;
 	}
 	copy->stuck = heat->stuck;
+	/* A thread that makes system calls often has no batch that is long enough by itself. */
+	copy->patience -= min(copy->patience, done);
 	copy->warmth = region ? 0 : min(copy->warmth + done, WARM);
 	if (!region && (copy->warmth == WARM || READ_ONCE(compile_at_once)) &&
 	    itrace_may_compile(heat->thread, out) && itrace_arch_may_divert(&heat->thread->step, regs))

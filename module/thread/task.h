@@ -74,6 +74,7 @@ struct itrace_diversion {
 	struct itrace_move move;
 	u32 room;			/* of log, for the next */
 	unsigned int patience;		/* instructions to interpret before the next */
+	unsigned int backoff;		/* what that started as */
 
 	unsigned int warmth;		/* towards a region for this CPU */
 	bool stuck;			/* the last batch ended at what the interpreter cannot run */
