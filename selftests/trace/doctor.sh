@@ -205,7 +205,8 @@ test_colour() {
 
 test_self_test() {
 	itrace doctor --self-test > findings
-	matches findings '^ok +self-test +both engines agree on [0-9]{5,} instructions'
+	matches findings '^ok +self-test +the interpret and trap engines agree on [0-9]{5,} instr'
+	matches findings '^ok +self-test +the fast and trap engines agree .* (9.|100)\..% of them compiled'
 }
 
 test_self_test_notices_one_value() {

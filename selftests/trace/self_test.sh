@@ -6,7 +6,8 @@
 
 test_engines_agree() {
 	itrace doctor --self-test > findings || true
-	matches findings '^ok +self-test +both engines agree on [0-9]{5,} instructions'
+	matches findings '^ok +self-test +the interpret and trap engines agree on [0-9]{5,} instr'
+	matches findings '^ok +self-test +the fast and trap engines agree .* (9.|100)\..% of them compiled'
 }
 
 run_tests "$@"

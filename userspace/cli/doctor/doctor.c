@@ -23,7 +23,7 @@ static const char help[] =
 	"Usage: itrace doctor [--self-test]\n"
 	"Say what stands between this machine and tracing, and the fix.\n"
 	"\n"
-	"      --self-test  then load the module, trace the same work with both engines on this\n"
+	"      --self-test  then load the module, trace the same work with each engine on this\n"
 	"                   processor, and compare every instruction, address and value\n"
 	"\n"
 	"The exit status is 0 if there is no problem, and else 1.\n"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Holds the fast engine against the trap engine, and so against this processor. */
+/* Holds the other engines against the trap engine, and so against this processor. */
 #ifndef CLI_DOCTOR_SELF_TEST_H
 #define CLI_DOCTOR_SELF_TEST_H
 
