@@ -151,7 +151,7 @@ demo: deps
 	@$(VM) --kernel $(KERNEL) selftests/vm/demo.sh
 
 CHECK = $(PYTHON) selftests/vm/check.py --arch $(TARGET) $(CPU:%=--cpu=%) $(if $(V),--verbose) $(TEST) \
-	$(if $(filter file,$(origin KERNEL)),,$(addprefix --kernel=,$(KERNEL)))
+	$(if $(AT_ONCE),--at-once) $(if $(filter file,$(origin KERNEL)),,$(addprefix --kernel=,$(KERNEL)))
 
 check: deps
 	@$(CHECK)
@@ -193,6 +193,7 @@ help:
 	@echo 'make vm             a shell in a guest [KERNEL=6.1|6.12|newest|cloud|debug] [CPU=intel|MODEL]'
 	@echo '                    [FILES=FILES] [CMD=COMMAND]'
 	@echo 'make check          lint and test [KERNEL=NAMES] [CPU=intel|MODEL] [TEST=PROGRAM[:CASE]]'
+	@echo '                    [AT_ONCE=1]'
 	@echo 'make check-all      also the long tests, the debug kernel, the fuzzers and the other guests'
 	@echo 'make check-install  test the packages and the other ways of installing [TEST=NAME]'
 	@echo 'make check-machine SPARE=yes  test in the running kernel, and sum up for a bug report'

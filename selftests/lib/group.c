@@ -80,6 +80,22 @@ uint64_t group_stat(const struct group *group, const char *name)
 	return value;
 }
 
+uint64_t group_untrapped(const struct group *group)
+{
+	return group_stat(group, "interpreted") + group_stat(group, "compiled");
+}
+
+bool compile_at_once(bool on)
+{
+	static const char path[] = "/sys/module/itrace/parameters/compile_at_once";
+	bool was_on = *read_file(path, NULL) == 'Y';
+
+	errno = write_file(path, on ? "Y" : "N");
+	if (errno)
+		err(1, "%s", path);
+	return was_on;
+}
+
 static void copy_buffer(const char *from, const char *to)
 {
 	int in = open(from, O_RDONLY), out = creat(to, 0600);

@@ -3,6 +3,7 @@
 #ifndef SELFTEST_GROUP_H
 #define SELFTEST_GROUP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "process.h"
@@ -29,6 +30,12 @@ void group_set(const struct group *group, const char *file, const char *text);
 /* Without the last newline. */
 char *group_get(const struct group *group, const char *file);
 uint64_t group_stat(const struct group *group, const char *name);
+
+/* The instructions that did not trap. */
+uint64_t group_untrapped(const struct group *group);
+
+/* Sets the module's parameter, for every group. Returns what it was. For x86 only. */
+bool compile_at_once(bool on);
 
 /*
  * Has another process copy every buffer to a file, until the group has no target

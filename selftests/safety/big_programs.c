@@ -4,6 +4,7 @@
  *
  * selftest: x86 long on=6.12
  */
+#include "../workloads/check.h"
 #include "support/compat.h"
 #include "support/programs.h"
 #include "test.h"
@@ -22,6 +23,46 @@ TEST(python_with_threads)
 		"print(sorted(sums.items()))"));
 
 	EXPECT_EQ(5, audit.starts);
+}
+
+/* The rest run for too long to be recorded, so their traces are overwritten. */
+static void expect_compiled_as_untraced(char *const argv[])
+{
+	const struct process *plain = process_run(argv);
+	struct process *traced = process_spawn(argv);
+	struct group *group = group_open("fast");
+
+	group_set(group, "on_full", "overwrite");
+	group_set(group, "enable", format("exec:%d", traced->pid));
+	process_release(traced);
+	if (process_wait(traced)->status || plain->status || !*plain->out ||
+	    strcmp(plain->out, traced->out))
+		errx(1, "untraced:\n%s%straced, with status %#x:\n%s%s", plain->out, plain->err,
+		     traced->status, traced->out, traced->err);
+	printf("# %lu of %lu instructions compiled\n", group_stat(group, "compiled"),
+	       group_stat(group, "instructions"));
+	check(group_stat(group, "compiled") > group_stat(group, "instructions") / 4);
+}
+
+TEST(python_under_a_timer)
+{
+	expect_compiled_as_untraced(ARGV("/usr/bin/python3", "-ISc",
+		"import signal\n"
+		"ticks = []\n"
+		"signal.signal(signal.SIGALRM, lambda *_: ticks.append(1))\n"
+		"signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)\n"
+		"print(sum(hash(i / 7) % 1001 for i in range(100000)), bool(ticks))\n"
+		"signal.setitimer(signal.ITIMER_REAL, 0)"));
+}
+
+TEST(go_with_preemption_and_collections)
+{
+	expect_compiled_as_untraced(ARGV(workload("collected")));
+}
+
+TEST(exceptions_under_a_timer)
+{
+	expect_compiled_as_untraced(ARGV(workload("throw"), "2000"));
 }
 
 /* Either engine steps all 32-bit code. */

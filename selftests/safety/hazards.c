@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every program of workloads/hazards, on both engines. "-t" takes a name, an engine or both. */
-/* selftest: x86 intel */
+/*
+ * Every program of workloads/hazards, on both engines. "-t" takes a name, an engine,
+ * both or "hot", and "-V" an engine to leave out, and the hot hazards with it.
+ *
+ * selftest: x86 intel at_once
+ */
 #include <kselftest.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "group.h"
 #include "process.h"
 #include "support/claims.h"
 #include "util.h"
@@ -14,8 +19,17 @@
 
 static const char *const engines[] = { "fast", "trap" };
 
-static bool wanted(const char *name, const char *engine, const char *only)
+static const char *only, *left_out;
+static bool all_at_once;
+
+static bool wanted(const char *name, const char *engine)
 {
+	if (hazard_is_hot(name) && strcmp(engine, "fast"))
+		return false;
+	if (left_out)
+		return strcmp(engine, left_out) && !hazard_is_hot(name);
+	if (only && !strcmp(only, "hot"))
+		return hazard_is_hot(name);
 	return !only || !strcmp(only, name) || !strcmp(only, engine) ||
 	       !strcmp(only, format("%s.%s", engine, name));
 }
@@ -33,9 +47,21 @@ static const char *fault_of_bochs(const char *name, const char *engine)
 	return NULL;
 }
 
+/* Both show without the module, and both hazards pass on Bochs. */
+static const char *fault_of_qemu(const char *name)
+{
+	if (strcmp(getenv("ITRACE_EMULATOR") ?: "", "qemu"))
+		return NULL;
+	if (!strcmp(name, "hot_x87_remembers_the_original"))
+		return "QEMU's xsave leaves out where the x87 last ran";
+	if (!strcmp(name, "hot_fault_modify_no_access"))
+		return "QEMU takes a read-modify-write's fault for a read's";
+	return NULL;
+}
+
 static void run(const char *name, const char *engine)
 {
-	const char *fault = fault_of_bochs(name, engine);
+	const char *fault = fault_of_bochs(name, engine) ?: fault_of_qemu(name);
 	pid_t child;
 	int status;
 
@@ -43,6 +69,7 @@ static void run(const char *name, const char *engine)
 		ksft_test_result_code(KSFT_SKIP, format("%s.%s", engine, name), "%s", fault);
 		return;
 	}
+	compile_at_once(all_at_once || hazard_is_hot(name));
 	child = fork_child();
 	if (!child) {
 		alarm(HAZARD_SECONDS);
@@ -56,20 +83,24 @@ static void run(const char *name, const char *engine)
 
 int main(int argc, char **argv)
 {
-	const char *only = argc == 3 ? argv[2] : NULL;
 	char **names = hazard_names();
 	unsigned int count = 0;
 
+	if (argc == 3 && !strcmp(argv[1], "-V"))
+		left_out = argv[2];
+	else if (argc == 3)
+		only = argv[2];
 	for (char **name = names; *name; name++)
 		for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
-			count += wanted(*name, engines[i], only);
+			count += wanted(*name, engines[i]);
 	ksft_print_header();
 	if (!count)
 		ksft_exit_fail_msg("no such hazard\n");
 	ksft_set_plan(count);
+	all_at_once = compile_at_once(false);
 	for (char **name = names; *name; name++)
 		for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
-			if (wanted(*name, engines[i], only))
+			if (wanted(*name, engines[i]))
 				run(*name, engines[i]);
 	ksft_finished();
 }

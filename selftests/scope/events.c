@@ -246,7 +246,7 @@ TEST(a_billion_instructions_before_the_call_are_not_stepped)
 		EXPECT_EQ(0, group_run(group, ARGV(path, "late", "1000000000"))->status);
 		EXPECT_TRUE(sequence_equal(sequence_read(group->drained), wanted, SAME_CODE));
 		EXPECT_EQ(wanted.count, group_stat(group, "instructions"));
-		EXPECT_LE(group_stat(group, "traps") + group_stat(group, "interpreted"),
+		EXPECT_LE(group_stat(group, "traps") + group_untrapped(group),
 			  wanted.count);
 	}
 }

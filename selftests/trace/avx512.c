@@ -2,6 +2,7 @@
 /* A program that uses AVX-512 runs as it does untraced, and its trace is right. */
 /* selftest: x86 on=6.12 model=intel */
 #include "../workloads/avx512.h"
+#include "difference.h"
 #include "test.h"
 
 #define PROGRAM ARGV(workload("avx512-static"))
@@ -83,9 +84,57 @@ TEST(both_engines_equal_the_stepper_and_the_manual)
 		ASSERT_EQ(0, group_run(group, PROGRAM)->status);
 		check_steps(_metadata, group->drained, &steps);
 		check_accesses(_metadata, group->drained);
-		EXPECT_EQ(!strcmp(*engine, "trap"), group_stat(group, "interpreted") == 0);
+		EXPECT_EQ(!strcmp(*engine, "trap"), group_untrapped(group) == 0);
 		group_close(group);
 	}
+}
+
+static struct group *run_hot(const char *engine, const char *on_full, char *rounds)
+{
+	struct process *process = process_spawn(ARGV(workload("hot_avx512-static"), rounds));
+	struct group *group = group_open(engine);
+	bool keep = !strcmp(on_full, "wait");
+
+	group_set(group, "on_full", on_full);
+	group_set(group, "enable", format("exec:%d", process->pid));
+	if (keep)
+		group_drain_start(group);
+	process_release(process);
+	if (process_wait(process)->status)
+		errx(1, "it ended with %#x on the %s engine: %s", process->status, engine, process->err);
+	if (keep)
+		group_drain_finish(group);
+	return group;
+}
+
+TEST(compiled_equals_stepped)
+{
+	struct group *trap, *fast;
+
+	if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
+		SKIP(return, "this processor lacks AVX-512");
+	trap = run_hot("trap", "wait", "24");
+	compile_at_once(true);
+	fast = run_hot("fast", "wait", "24");
+	compile_at_once(false);
+	EXPECT_GT(group_stat(fast, "compiled"),
+		  expect_same_trace(fast->drained, trap->drained, "exercise") * 3 / 4);
+}
+
+/* The difference between two runs leaves out the time that it takes to get hot. */
+TEST(hot_code_seldom_traps)
+{
+	uint64_t instructions, traps;
+	struct group *brief, *longer;
+
+	if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
+		SKIP(return, "this processor lacks AVX-512");
+	brief = run_hot("fast", "overwrite", "0300");
+	longer = run_hot("fast", "overwrite", "3000");
+	instructions = group_stat(longer, "instructions") - group_stat(brief, "instructions");
+	traps = group_stat(longer, "traps") - group_stat(brief, "traps");
+	TH_LOG("%ld traps in %lu instructions", traps, instructions);
+	EXPECT_LE((int64_t)traps * 10000, (int64_t)instructions);
 }
 
 TEST_HARNESS_MAIN

@@ -15,6 +15,8 @@ TEST(are_looked_up_once)
 	struct process *process;
 	unsigned int calls = 0;
 
+	/* That would ask the worker about each mapping. */
+	compile_at_once(false);
 	group_set(group, "buffer_size_kb", "16384");
 	process = group_run(group, ARGV(workload("mappings-static"), format("%d", MAPPINGS), "3"));
 	ASSERT_EQ(0, process->status);

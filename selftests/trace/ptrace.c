@@ -45,7 +45,7 @@ TEST_F_TIMEOUT(program, both_engines_equal_the_stepper, 900)
 		}
 		EXPECT_EQ(steps.count, count);
 		EXPECT_EQ(0, trace_finish(reader).lost);
-		EXPECT_EQ(!strcmp(*engine, "fast"), group_stat(group, "interpreted") > count / 2);
+		EXPECT_EQ(!strcmp(*engine, "fast"), group_untrapped(group) > count / 2);
 	}
 }
 

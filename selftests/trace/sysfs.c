@@ -16,7 +16,7 @@ static const struct setting {
 	{ "kernel", { "0", ISA_STEPS_KERNEL ? "1" : NULL } },
 	{ "values", { "1", "0" } },
 	{ "inherit", { "1", "0" } },
-	{ "engine", { "fast", "trap" } },
+	{ "engine", { "fast", "interpret", "trap" } },
 	{ "on_full", { "drop", "wait", "overwrite" } },
 	{ "buffer_size_kb", { "8192", "64", "1024" } },
 };

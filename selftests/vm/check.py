@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -133,12 +133,12 @@ def run_in_guest(report: Report, guest: Guest, programs: list[suite.Program]) ->
     places = {program: passed.key(f"{label} {guest.kernel.image.resolve()} {program}")
               for program in programs if report.resumes}
     waiting = [program for program in programs if not report.resumes or
-               not report.passed_before(f"{label} {program.name}", places[program])]
+               not report.passed_before(f"{label} {program.title}", places[program])]
     tallies: dict[suite.Program, tap.Tally] = {}
 
     def finished(run: suite.Run) -> None:
         waiting.remove(run.program)
-        name = f"{label} {run.program.name}"
+        name = f"{label} {run.program.title}"
         tallies[run.program] = tap.judge(name, run.output, run.status)
         report.add(name, tallies[run.program], run.output, run.seconds)
 
@@ -198,6 +198,7 @@ def guest_jobs(report: Report, setup: plan.Setup, options: argparse.Namespace) -
     programs = named if options.tests else suite.all_programs(setup.arch)
     if options.all or not options.tests:
         programs = [program for program in programs if setup.wants(program, options.all)]
+    programs = [replace(program, at_once=setup.at_once) for program in programs]
     drivers = [name for name in DRIVERS if (name in options.tests and not setup.arch.foreign
                                             if options.tests else setup.drivers)]
     prepare = partial(prepare_guest, setup, named)
@@ -241,6 +242,8 @@ def parse_arguments() -> argparse.Namespace:
                         help="the model to emulate, such as intel or cortex-a57")
     parser.add_argument("--all", action="store_true",
                         help="add long tests, the debug kernel, fuzzers and architectures")
+    parser.add_argument("--at-once", action="store_true",
+                        help="run only guests' tests, with code compiled the first time it runs")
     parser.add_argument("--fuzz-seconds", type=int, default=120)
     parser.add_argument("--verbose", action="store_true", help="show the output of all programs")
     return parser.parse_args()
@@ -251,10 +254,13 @@ def main() -> int:
     report = Report(options.verbose, resumes=options.all)
     LOGS.mkdir(parents=True, exist_ok=True)
     arch = ARCHES[options.arch]
-    jobs = [job for setup in plan.setups(arch, options.kernel, options.cpu, options.all)
-            if setup.arch is arch or not options.tests
+    if options.at_once and arch.foreign:
+        raise HarnessError(f"nothing is compiled on {arch.name}")
+    jobs = [job for setup in plan.setups(arch, options.kernel, options.cpu, options.all,
+                                         options.at_once)
+            if not options.tests or setup.arch is arch and setup.at_once == options.at_once
             for job in guest_jobs(report, setup, options)]
-    if not (options.tests or options.cpu or arch.foreign):
+    if not (options.tests or options.cpu or options.at_once or arch.foreign):
         jobs += host_jobs(report, options)
     if not jobs:
         raise HarnessError("none of those tests runs on this kernel and processor")

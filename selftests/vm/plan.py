@@ -18,6 +18,7 @@ class Setup:
     cpu: str = ""
     only: tuple[str, ...] = ()  # the marks or folders of the programs that it is there for
     drivers: bool = False  # whether the tests that drive a guest from outside run too
+    at_once: bool = False  # whether code is compiled the first time that it runs
 
     def wants(self, program: Program, long_too: bool) -> bool:
         traits = {*program.marks, program.source.parent.name}
@@ -28,6 +29,7 @@ class Setup:
 CHECK = [
     Setup(X86, MAIN_KERNEL),
     Setup(X86, "6.1", only=("repeat",)),
+    Setup(X86, MAIN_KERNEL, only=("at_once",), at_once=True),
 ]
 
 CHECK_ALL = [
@@ -35,6 +37,8 @@ CHECK_ALL = [
     Setup(X86, "6.1", drivers=True),
     Setup(X86, NEWEST, drivers=True),
     Setup(X86, "debug"),
+    Setup(X86, MAIN_KERNEL, at_once=True),
+    Setup(X86, "debug", only=("safety",), at_once=True),
     Setup(X86, CLOUD, only=("repeat",)),
     Setup(X86, MAIN_KERNEL, INTEL, only=(INTEL,)),
     Setup(ARM64, MAIN_KERNEL),
@@ -46,11 +50,13 @@ CHECK_ALL = [
 ]
 
 
-def setups(arch: Arch, kernels: list[str], cpu: str, everything: bool) -> list[Setup]:
+def setups(arch: Arch, kernels: list[str], cpu: str, everything: bool,
+           at_once: bool) -> list[Setup]:
     """For x86 with nothing else named, those of every architecture."""
-    if kernels or cpu:
+    if kernels or cpu or at_once:
         only = (INTEL, f"model={INTEL}") if cpu == INTEL else ()
-        return [Setup(arch, kernel, cpu, only, drivers=everything and not (arch.foreign or cpu))
+        drivers = everything and not (arch.foreign or cpu or at_once)
+        return [Setup(arch, kernel, cpu, only, drivers, at_once)
                 for kernel in kernels or [MAIN_KERNEL]]
     if everything:
         return [setup for setup in CHECK_ALL if arch in (X86, setup.arch)]

@@ -16,3 +16,9 @@ run_program() {
 	grep -qs 'none .*\[' /sys/kernel/security/lockdown || insmod "$ITRACE_MODULE" 2>&1 || status=1
 	printf '\n@@ exit %d\n' $status
 }
+
+# at_once run_program ...: the same, with code compiled the first time that it runs.
+at_once() {
+	echo 1 > /sys/module/itrace/parameters/compile_at_once
+	"$@"
+}

@@ -27,10 +27,15 @@ class Program:
     source: Path
     marks: tuple[str, ...]
     arguments: tuple[str, ...] = ()
+    at_once: bool = False  # whether the module compiles code the first time that it runs
 
     @property
     def name(self) -> str:
         return f"{self.source.parent.name}/{self.source.stem}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} at once" if self.at_once else self.name
 
     def _values(self, key: str) -> list[str]:
         return [mark.partition("=")[2] for mark in self.marks if mark.startswith(f"{key}=")]
@@ -61,7 +66,11 @@ class Program:
     def command(self, guest: Guest) -> str:
         program = (["bash", str(self.source)] if self.source.suffix == ".sh"
                    else [str(guest.kernel.arch.build / "selftests" / self.name)])
-        return shlex.join(["run_program", str(self.seconds(guest)), *program, *self.arguments])
+        arguments = self.arguments
+        if self.at_once and not arguments and self.source.suffix == ".c":
+            arguments = ("-V", "trap")  # that engine compiles nothing
+        return shlex.join([*(["at_once"] if self.at_once else []), "run_program",
+                           str(self.seconds(guest)), *program, *arguments])
 
 
 @dataclass(frozen=True)

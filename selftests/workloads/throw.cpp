@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-// Unwinding returns to places that no call came from.
+// Unwinding returns to places that no call came from. With a number, that often and under a timer.
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
+#include <sys/time.h>
 
 static int destroyed;
 
@@ -18,8 +21,28 @@ extern "C" [[gnu::noipa]] void descend(int depth)
 	descend(depth - 1);
 }
 
-int main()
+static int throw_often(int rounds)
 {
+	const itimerval timer = { { 0, 10000 }, { 0, 10000 } };
+	int caught = 0;
+
+	std::signal(SIGALRM, [](int) {});
+	setitimer(ITIMER_REAL, &timer, nullptr);
+	for (int i = 0; i < rounds; i++) {
+		try {
+			descend(i % 4);
+		} catch (const std::exception &) {
+			caught++;
+		}
+	}
+	std::printf("%d caught after %d destructors\n", caught, destroyed);
+	return caught != rounds;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1)
+		return throw_often(std::atoi(argv[1]));
 	for (int depth = 0; depth < 3; depth++) {
 		try {
 			descend(depth);

@@ -135,19 +135,30 @@ static bool holds(const struct claim *claim)
 	}
 }
 
+bool hazard_is_hot(const char *name)
+{
+	return !strncmp(name, HOT_PREFIX, strlen(HOT_PREFIX));
+}
+
 bool hazard_holds(const char *name, const char *engine)
 {
 	char *const *argv = ARGV(workload(PROGRAM), (char *)name);
 	struct report plain = parse(process_run(argv), "untraced"), traced;
 	struct audit audit = { .visit = match, .may_jump_to = may_jump_to, .context = &traced };
 	struct group *group = group_open(engine);
+	uint64_t compiled;
 	bool right;
 
-	group_set(group, "buffer_size_kb", "256");
+	group_set(group, "buffer_size_kb", hazard_is_hot(name) ? "4096" : "256");
 	traced = parse(group_run(group, argv), "traced");
 	audit_read(&audit, group->drained);
+	compiled = group_stat(group, "compiled");
 	group_close(group);
 	right = audit_exact(&audit);
+	if (hazard_is_hot(name) && compiled < HOT_COMPILED) {
+		warnx("only %lu of %lu instructions ran compiled", compiled, audit.totals.instructions);
+		right = false;
+	}
 	if (strcmp(plain.seen, traced.seen)) {
 		warnx("untraced:%s\ntraced:%s", plain.seen, traced.seen);
 		right = false;

@@ -7,6 +7,8 @@
 
 /* The names of all hazards, ending with NULL. */
 char **hazard_names(void);
+/* Whether it is about compiled code, and so for the fast engine alone. */
+bool hazard_is_hot(const char *name);
 /* The hazard passes untraced and traced, sees the same both times, and its claims hold. */
 bool hazard_holds(const char *name, const char *engine);
 

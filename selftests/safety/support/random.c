@@ -9,7 +9,7 @@
 
 struct summary {
 	uint64_t digest;
-	unsigned long instructions, faults, interpreted;
+	unsigned long instructions, faults, interpreted, compiled;
 };
 
 static void mix(struct summary *summary, uint64_t value)
@@ -47,7 +47,10 @@ static struct summary trace(const char *engine, char *const argv[], const char *
 {
 	struct group *group = group_open(engine);
 	const struct process *process = group_run(group, argv);
-	struct summary summary = { .interpreted = group_stat(group, "interpreted") };
+	struct summary summary = {
+		.interpreted = group_stat(group, "interpreted"),
+		.compiled = group_stat(group, "compiled"),
+	};
 	struct audit audit = { .visit = summarize, .context = &summary };
 
 	if (process->status || strcmp(process->out, untraced))
@@ -59,19 +62,30 @@ static struct summary trace(const char *engine, char *const argv[], const char *
 	return summary;
 }
 
+static void expect_same(struct summary got, struct summary wanted)
+{
+	check_equal(got.faults, wanted.faults);
+	check_equal(got.instructions, wanted.instructions);
+	check_equal(got.digest, wanted.digest);
+}
+
 void expect_random_programs_agree(unsigned int first_seed, unsigned int count)
 {
 	char *const *argv = ARGV(workload("random_program-static"), format("%u", first_seed),
 				 format("%u", count));
 	const struct process *untraced = process_run(argv);
-	struct summary trap, fast;
+	struct summary trap, interpreted, compiled;
+	bool was_at_once;
 
 	check_equal(untraced->status, 0);
 	trap = trace("trap", argv, untraced->out);
-	fast = trace("fast", argv, untraced->out);
+	interpreted = trace("interpret", argv, untraced->out);
+	was_at_once = compile_at_once(true);
+	compiled = trace("fast", argv, untraced->out);
+	compile_at_once(was_at_once);
 	check(trap.faults >= count && trap.instructions >= 100 * count);
-	check(!trap.interpreted && fast.interpreted > fast.instructions);
-	check_equal(fast.faults, trap.faults);
-	check_equal(fast.instructions, trap.instructions);
-	check_equal(fast.digest, trap.digest);
+	check(!trap.interpreted && interpreted.interpreted > trap.instructions);
+	check(compiled.compiled > trap.instructions);
+	expect_same(interpreted, trap);
+	expect_same(compiled, trap);
 }

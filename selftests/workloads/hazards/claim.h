@@ -5,6 +5,10 @@
 
 #define CLAIM_FORMAT "claim %u %lx %lx %lu\n"
 
+/* A hazard whose name begins so is about compiled code, and runs twice this many instructions. */
+#define HOT_PREFIX	"hot_"
+#define HOT_COMPILED	30000
+
 enum claim_kind {
 	CLAIM_RUNS,	/* IP completed AMOUNT times */
 	CLAIM_CODE,	/* ... with the bytes WHAT, as a little-endian number */

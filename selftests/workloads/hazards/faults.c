@@ -255,3 +255,96 @@ HAZARD(copy_on_write)
 	check_equal(pages[PAGE], 0x90);
 	claim_snippet(store, 1);
 }
+
+#define HOT_FAULTS	4
+#define HOT_CALLS	1500	/* for each fault */
+
+/* No branch tells the call that faults from the others, so it takes the same copies. */
+static void __attribute__((noipa)) call_hot(snippet_fn *code, unsigned long good, unsigned long bad)
+{
+	const volatile unsigned long arguments[] = { good, bad };
+
+	for (int i = 1; i <= HOT_CALLS; i++)
+		code(arguments[i / HOT_CALLS], 0, 0);
+}
+
+#define FAULTS_WHEN_HOT(name, code, second, good, bad)				\
+	HAZARD(hot_fault_##name)						\
+	{									\
+		two_pages(second);						\
+		catch_faults(report_and_skip);					\
+		recovery = NEXT(code);						\
+		for (int i = 0; i < HOT_FAULTS; i++)				\
+			call_hot(code, good, bad);				\
+		check_equal(fault_count, HOT_FAULTS);				\
+		claim(CLAIM_FAULTS, fault_ip, 0, HOT_FAULTS);			\
+		claim_runs(NEXT(code), HOT_FAULTS * HOT_CALLS);			\
+	}
+
+static unsigned long past_end_of_file(void)
+{
+	check(mmap((void *)SECOND, PAGE, RW, MAP_SHARED | MAP_FIXED, memfd_create("empty", 0), 0) ==
+	      (void *)SECOND);
+	return SECOND;
+}
+
+/* Only AMD's processors before Zen have this instruction. */
+SNIPPET(lacking, PREPARE "test %rdi, %rdi; jz lacking_next; nop", "vprotb $1, %xmm0, %xmm0", "");
+SNIPPET(return_to, PREPARE "push %rdi", "ret", "");
+
+FAULTS_WHEN_HOT(load, load, PROT_NONE, ARENA, SECOND)
+FAULTS_WHEN_HOT(modify, modify, PROT_READ, ARENA, SECOND - 4)
+FAULTS_WHEN_HOT(modify_no_access, modify, PROT_NONE, ARENA, SECOND)
+FAULTS_WHEN_HOT(locked, exchange, PROT_READ, ARENA, SECOND)
+FAULTS_WHEN_HOT(pop, pop_to, PROT_READ, ARENA, SECOND)
+FAULTS_WHEN_HOT(call, call_to, PROT_READ, ARENA, SECOND)
+FAULTS_WHEN_HOT(misaligned_vector, load_aligned, RW, SECOND, SECOND + 1)
+FAULTS_WHEN_HOT(non_canonical, store, RW, ARENA, NON_CANONICAL)
+FAULTS_WHEN_HOT(past_end_of_file, load, RW, ARENA, past_end_of_file())
+FAULTS_WHEN_HOT(divide, divide, RW, 2, 0)
+FAULTS_WHEN_HOT(lacking_instruction, lacking, RW, 0, 1)
+FAULTS_WHEN_HOT(smashed_return, return_to, RW, NEXT(return_to), SECOND + 8 * PAGE)
+
+static void note_and_allow(int signal, siginfo_t *info, void *context)
+{
+	saw("ip %#llx address %p", registers(context)[REG_RIP], info->si_addr);
+	protect(SECOND, RW);
+}
+
+HAZARD(hot_fault_retried)
+{
+	unsigned long *words = (unsigned long *)map_arena(2, RW);
+
+	catch_faults(note_and_allow);
+	for (int i = 0; i < HOT_FAULTS; i++) {
+		protect(SECOND, PROT_READ);
+		call_hot(modify, ARENA, SECOND);
+	}
+	check_equal(words[0], 0x3333 * HOT_FAULTS * (HOT_CALLS - 1));
+	check_equal(words[PAGE / 8], 0x3333 * HOT_FAULTS);
+	claim(CLAIM_FAULTS, AT(modify), 0, HOT_FAULTS);
+	claim_snippet(modify, HOT_FAULTS * HOT_CALLS);
+}
+
+/* A processor faults at the return, with the stack as it was. QEMU faults after it. */
+static void mend_return(int signal, siginfo_t *info, void *context)
+{
+	greg_t *reg = registers(context);
+
+	fault_count++;
+	if (reg[REG_RIP] != (greg_t)NON_CANONICAL) {
+		check_equal(reg[REG_RIP], AT(return_to));
+		check_equal(*(unsigned long *)reg[REG_RSP], NON_CANONICAL);
+		reg[REG_RSP] += 8;
+	}
+	reg[REG_RIP] = NEXT(return_to);
+}
+
+HAZARD(hot_fault_non_canonical_return)
+{
+	catch_faults(mend_return);
+	for (int i = 0; i < HOT_FAULTS; i++)
+		call_hot(return_to, NEXT(return_to), NON_CANONICAL);
+	check_equal(fault_count, HOT_FAULTS);
+	claim_runs(NEXT(return_to), HOT_FAULTS * HOT_CALLS);
+}

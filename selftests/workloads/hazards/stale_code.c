@@ -7,6 +7,20 @@
 
 #define VERSIONS 4
 
+static unsigned long calls = 3;		/* of each version */
+static unsigned long place = ARENA;
+
+/* One that is also run with each version called often enough to be compiled. */
+#define REWRITING(name)			\
+	static void name(void);		\
+	HAZARD(name) { name(); }	\
+	HAZARD(hot_##name)		\
+	{				\
+		calls = 3000;		\
+		name();			\
+	}				\
+	static void name(void)
+
 /* "mov $number, %eax", and with @ret the return after it. */
 static unsigned long returning(unsigned long number, bool ret)
 {
@@ -22,11 +36,11 @@ static void try_versions(void (*install)(unsigned long code))
 {
 	for (int version = 1; version <= VERSIONS; version++) {
 		install(returning(version, true));
-		for (int i = 0; i < 3; i++)
-			check_equal(call_arena(), version);
+		for (unsigned long i = 0; i < calls; i++)
+			check_equal(((snippet_fn *)place)(0, 0, 0), version);
 	}
 	for (int version = 1; version <= VERSIONS; version++)
-		claim(CLAIM_CODE, ARENA, returning(version, false), 3);
+		claim(CLAIM_CODE, place, returning(version, false), calls);
 }
 
 static unsigned long *writable = (unsigned long *)ARENA;
@@ -36,7 +50,7 @@ static void by_store(unsigned long code)
 	__atomic_store_n(writable, code, __ATOMIC_RELAXED);
 }
 
-HAZARD(code_rewritten)
+REWRITING(code_rewritten)
 {
 	map_arena(1, RWX);
 	try_versions(by_store);
@@ -51,7 +65,7 @@ static int code_file(unsigned long code)
 	return file;
 }
 
-HAZARD(code_rewritten_through_second_mapping)
+REWRITING(code_rewritten_through_second_mapping)
 {
 	writable = mmap(NULL, PAGE, RW, MAP_SHARED, code_file(0), 0);
 	try_versions(by_store);
@@ -65,13 +79,13 @@ static void by_write(unsigned long code)
 	check_equal(pwrite(target_file, &code, sizeof(code), target_offset), sizeof(code));
 }
 
-HAZARD(code_rewritten_through_file)
+REWRITING(code_rewritten_through_file)
 {
 	target_file = code_file(0);
 	try_versions(by_write);
 }
 
-HAZARD(code_rewritten_through_proc)
+REWRITING(code_rewritten_through_proc)
 {
 	map_arena(1, RX);
 	target_file = open("/proc/self/mem", O_RDWR);
@@ -81,15 +95,53 @@ HAZARD(code_rewritten_through_proc)
 
 static void by_mprotect(unsigned long code)
 {
-	protect(ARENA, RW);
+	protect(place, RW);
 	by_store(code);
-	protect(ARENA, RX);
+	protect(place, RX);
 }
 
-HAZARD(code_rewritten_between_mprotects)
+REWRITING(code_rewritten_between_mprotects)
 {
 	map_arena(1, RX);
 	try_versions(by_mprotect);
+}
+
+/* A page of the program's own file, whose copies have no guard until it is written to. */
+asm(".pushsection .text; .balign 4096; own_code: mov $1, %eax; ret; .balign 4096; .popsection");
+extern unsigned long own_code[];
+
+static void (*install_later)(unsigned long code);
+
+static void keep_first(unsigned long code)
+{
+	if (code != returning(1, true))
+		install_later(code);
+}
+
+static void try_in_own_file(void (*install)(unsigned long code))
+{
+	writable = own_code;
+	target_offset = place = (unsigned long)own_code;
+	install_later = install;
+	try_versions(keep_first);
+}
+
+REWRITING(own_code_rewritten_through_proc)
+{
+	target_file = open("/proc/self/mem", O_RDWR);
+	try_in_own_file(by_write);
+}
+
+REWRITING(own_code_rewritten_between_mprotects)
+{
+	try_in_own_file(by_mprotect);
+}
+
+/* The page stays the file's until the first store. */
+REWRITING(own_code_rewritten)
+{
+	protect((unsigned long)own_code, RWX);
+	try_in_own_file(by_store);
 }
 
 static void by_new_file(unsigned long code)
@@ -98,19 +150,20 @@ static void by_new_file(unsigned long code)
 	close(code_file(code));
 }
 
-HAZARD(code_replaced_by_new_file)
+REWRITING(code_replaced_by_new_file)
 {
 	try_versions(by_new_file);
 }
 
 /* The store changes the very next instruction, in the same block. */
-HAZARD(code_rewrites_next_instruction)
+REWRITING(code_rewrites_next_instruction)
 {
 	/* mov %dil, 1(%rip); mov $0, %eax; ret */
 	memcpy(map_arena(1, RWX), "\x40\x88\x3d\1\0\0\0\xb8\0\0\0\0\xc3", 13);
 	for (int version = 1; version <= VERSIONS; version++) {
-		check_equal(((snippet_fn *)ARENA)(version, 0, 0), version);
-		claim(CLAIM_CODE, ARENA + 7, returning(version, false), 1);
+		for (unsigned long i = 0; i < calls; i++)
+			check_equal(((snippet_fn *)ARENA)(version, 0, 0), version);
+		claim(CLAIM_CODE, ARENA + 7, returning(version, false), calls);
 	}
 }
 
@@ -127,14 +180,14 @@ HAZARD(code_rewrites_itself)
 static void *break_loop(void *unused)
 {
 	/* Wait until the loop has been round often enough to be remembered. */
-	while (__atomic_load_n(writable + PAGE / 8, __ATOMIC_RELAXED) < 100)
+	while (__atomic_load_n(writable + PAGE / 8, __ATOMIC_RELAXED) < 33 * calls)
 		usleep(1000);
 	__atomic_store_n((unsigned char *)ARENA + 4, 0, __ATOMIC_RELAXED);
 	return NULL;
 }
 
 /* The loop makes no system call and no store to its own page. */
-HAZARD(code_rewritten_by_other_thread)
+REWRITING(code_rewritten_by_other_thread)
 {
 	pthread_t thread;
 
@@ -173,16 +226,16 @@ HAZARD(code_taken_away)
 }
 
 /* The first byte of the mov is in one page, and the rest in the next. */
-HAZARD(code_in_two_pages)
+REWRITING(code_in_two_pages)
 {
 	unsigned char *start = map_arena(2, RWX) + PAGE - 1;
 
 	on_signal(SIGSEGV, return_zero);
 	for (int version = 1; version <= VERSIONS; version++) {
 		memcpy(start, &(unsigned long){ returning(version, true) }, sizeof(long));
-		for (int i = 0; i < 3; i++)
+		for (unsigned long i = 0; i < calls; i++)
 			check_equal(((snippet_fn *)start)(0, 0, 0), version);
-		claim(CLAIM_CODE, ARENA + PAGE - 1, returning(version, false), 3);
+		claim(CLAIM_CODE, ARENA + PAGE - 1, returning(version, false), calls);
 	}
 	protect(ARENA + PAGE, RW);
 	check_equal(((snippet_fn *)start)(0, 0, 0), 0);

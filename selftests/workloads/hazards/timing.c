@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tracing makes time pass; programs must still get on. */
+#include <linux/membarrier.h>
+#include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <time.h>
@@ -131,4 +133,35 @@ HAZARD(rseq_aborted_by_preemption)
 		usleep(2000);
 	abort_sections();
 	kill(rival, SIGKILL);
+}
+
+static bool finished;
+
+static void *fence_sections(void *unused)
+{
+	run_on(1);
+	while (!__atomic_load_n(&finished, __ATOMIC_RELAXED)) {
+		check(!syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, 0, 0));
+		usleep(1000);
+	}
+	return NULL;
+}
+
+/* This switches no thread out. In a copy the section would be forgotten, and not aborted. */
+HAZARD(hot_rseq_aborted_by_membarrier)
+{
+	const int rounds = 20;
+	pthread_t thread;
+
+	check(!syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ, 0, 0));
+	check(!pthread_create(&thread, NULL, fence_sections, NULL));
+	run_on(0);
+	for (int i = 0; i < rounds; i++) {
+		count_down(3000, 0, 0);
+		check_equal(endless_section((unsigned long)&rseq_area()->rseq_cs, 0, 0), 1);
+	}
+	__atomic_store_n(&finished, true, __ATOMIC_RELAXED);
+	check(!pthread_join(thread, NULL));
+	claim_runs(NEXT(endless_section), rounds);
+	claim(CLAIM_JUMPS, NEXT(endless_section), 0, 0);
 }

@@ -46,7 +46,7 @@
 	".endr\n"									\
 	"cmp %rbx, %rax\n"
 #define ISA_JUMP		"jmp *%rdi\n"
-#define ISA_STORE		"add %rax, (%rdi)\n"
+#define ISA_STORE		"mov %rax, (%rdi)\n"
 #define ISA_LOAD		"mov (%rdi), %rax\n"
 #define ISA_ILLEGAL		"ud2\n"
 #define ISA_TRAP		"int3\n"
