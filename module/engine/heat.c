@@ -232,6 +232,7 @@ void itrace_heat_after_batch(struct itrace_heat *heat, struct itrace_output *out
 		heat->wants_worker = false;
 	}
 	copy->stuck = heat->stuck;
+	copy->declined = false;
 	/* A thread that makes system calls often has no batch that is long enough by itself. */
 	copy->patience -= min(copy->patience, done);
 	copy->warmth = region ? 0 : min(copy->warmth + done, WARM);
