@@ -145,12 +145,14 @@ static void emit_lanes(struct itrace_compiler *c)
 	}
 	if (method == X86_FROM_VECTOR)
 		log_vector(c, IN_LANES(c, values), plan->reg, lanes->element_size);
-	else if (method == X86_STORE_TWICE || method == X86_OBSERVE)
+	else if (method == X86_STORE_TWICE)
 		x86_emit_on(c, IN_LANES(c, values));
 	emit_interruptible(c, indexed);
-	a->now.owes = method == X86_TO_VECTOR;
-	if (a->now.owes)
+	a->now.owes = method == X86_TO_VECTOR || method == X86_OBSERVE;
+	if (method == X86_TO_VECTOR)
 		log_vector(c, IN_LANES(c, values), plan->reg, lanes->element_size);
+	else if (method == X86_OBSERVE)
+		copy_lanes(c);
 }
 
 void x86_emit_irregular(struct itrace_compiler *c)

@@ -83,6 +83,18 @@ static bool settle_rep(const struct x86_insn *insn, struct x86_rep_entry *entry,
 	       peek(reader, entry->first.di - below, entry->target + ITRACE_VALUE_MAX - below, size);
 }
 
+static bool settle_lanes(const struct x86_lanes *lanes, struct x86_lanes_entry *entry,
+			 const struct x86_thread_reader *reader)
+{
+	u64 address = READ_ONCE(entry->address), mask = READ_ONCE(entry->mask);
+	unsigned int i, size = lanes->element_size;
+
+	for (i = 0; i < lanes->count; i++)
+		if (mask >> i & 1 && !peek(reader, address + i * size, entry->values + i * size, size))
+			return false;
+	return true;
+}
+
 static void settle_pair(const struct x86_plan *plan, u8 *entry, const struct x86_regs *regs)
 {
 	bool swapped = regs->flags & X86_EFLAGS_ZF;
@@ -106,6 +118,8 @@ static bool settle(const struct x86_plan *plan, u8 *entry, bool values, const st
 
 	if (plan->insn.special == X86_SPECIAL_REP)
 		return settle_rep(&plan->insn, (struct x86_rep_entry *)entry, values, regs, reader);
+	if (lanes->kind && plan->method == X86_OBSERVE)
+		return settle_lanes(lanes, (struct x86_lanes_entry *)entry, reader);
 	if (lanes->kind) {
 		reader->read_vector(plan->reg, ((struct x86_lanes_entry *)entry)->values,
 				    max(16, lanes->count * lanes->element_size));
