@@ -116,6 +116,9 @@ static void try_map(const void *start, unsigned int size, unsigned int one_in)
 	for (unsigned int opcode = 0; opcode < 256; opcode++) {
 		code[size] = opcode;
 		for (unsigned int modrm = 0; modrm < 256; modrm += 8) {
+			/* Bochs takes EVEX's X for a fifth bit of a general register's number. */
+			if (size > 1 && code[0] == 0x62)
+				code[1] = ((const u8 *)start)[1] | (modrm >= 0xc0 ? 0x40 : 0);
 			finish_encoding(code + size + 1, modrm | random_below(8));
 			try_encoding(code, one_in);
 		}
@@ -155,11 +158,11 @@ static void try_vex_maps(void)
 
 static void try_evex_maps(void)
 {
-	for (u8 detail = 0; detail < 16; detail++)
+	for (u8 detail = 0; detail < 8; detail++)
 		for (u8 map = 1; map <= 6; map++)
 			for (unsigned int round = 0; map != 4 && round < 4; round++)
 				try_map((u8[]) { 0x62, random_below(16) << 4 | map,
-						 (detail & 8) << 4 | 4 | (detail & 3) |
+						 (detail & 4) << 5 | 4 | (detail & 3) |
 						 (round & 1 ? random_below(16) : 15) << 3,
 						 random_below(3) << 5 | !random_below(4) << 4 | 8 |
 						 (round & 2 ? 1 + random_below(7) : 0) }, 4, 16);
