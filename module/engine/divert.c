@@ -66,7 +66,7 @@ struct itrace_region *itrace_region_for(struct itrace_task *thread, struct itrac
 	struct itrace_area *area;
 
 	if (!process || atomic_read_acquire(&process->surveys_due) || !itrace_may_compile(thread, out) ||
-	    (breakpoints && (itrace_breakpoints_stale(breakpoints) || READ_ONCE(breakpoints->lifted))))
+	    (breakpoints && itrace_breakpoints_stale(breakpoints)))
 		return NULL;
 	/* Pairs with set_region(). */
 	region = smp_load_acquire(&process->regions[smp_processor_id()]);
