@@ -109,19 +109,21 @@ bool itrace_divert(struct itrace_task *thread, struct pt_regs *regs, struct itra
 	block = region ? itrace_area_find(region->area, instruction_pointer(regs)) : NULL;
 	if (!block)
 		return false;
-	/* The next batch is not to end early for this copy's sake, unless it is entered now. */
-	copy->declined = true;
 	if (is_bounded(window)) {
 		floor = window->floor;
 		ceiling = window->ceiling;
 	}
+	copy->astray = sp < floor || sp > ceiling;
+	if (copy->astray)
+		return false;
+	/* The next batch is not to end early for this copy's sake, unless it is entered now. */
+	copy->declined = true;
 
 	/* The stretch must outlast the log, whose every entry may be of a longest block. */
 	stretch = itrace_window_stretch(window);
 	room = min_t(u64, max(copy->room, ROOM_USUAL),
 		     (max_t(u64, stretch.length / ITRACE_BLOCK_INSNS, 2) - 2) * ITRACE_HEAD_SIZE);
-	if (sp < floor || sp > ceiling || room < ROOM_MIN ||
-	    !itrace_arch_may_divert(&thread->step, regs))
+	if (room < ROOM_MIN || !itrace_arch_may_divert(&thread->step, regs))
 		return false;
 	if (stretch.record)
 		room = itrace_drain_room(out, region, room);

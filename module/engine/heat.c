@@ -188,6 +188,7 @@ void itrace_heat_after_chain(struct itrace_heat *heat, struct itrace_block *bloc
 	}
 	extra += copy->just_left ? HEAT_OF_TRAP : 1;
 	copy->just_left = false;
+	copy->astray = false;
 	for (at = journal->blocks; at < journal->end; at++)
 		any |= warm(*at, extra);
 	if (journal->stuck)
@@ -203,7 +204,7 @@ bool itrace_heat_before_chain(struct itrace_heat *heat, u64 ip, unsigned int don
 
 	if (!heat->region)
 		return false;
-	if (heat->wants_worker || (!copy->stalled && !copy->declined &&
+	if (heat->wants_worker || (!copy->stalled && !copy->declined && !copy->astray &&
 				   (done >= copy->patience || READ_ONCE(compile_at_once)) &&
 				   itrace_area_find(heat->region->area, ip)))
 		return true;
@@ -216,7 +217,9 @@ bool itrace_heat_before_chain(struct itrace_heat *heat, u64 ip, unsigned int don
 
 unsigned int itrace_heat_chain_limit(const struct itrace_heat *heat)
 {
-	return heat->region && heat->thread->copy.just_left ? DETOUR : ITRACE_CHAIN_INSNS;
+	const struct itrace_diversion *copy = &heat->thread->copy;
+
+	return heat->region && (copy->just_left || copy->astray) ? DETOUR : ITRACE_CHAIN_INSNS;
 }
 
 void itrace_heat_after_batch(struct itrace_heat *heat, struct itrace_output *out,

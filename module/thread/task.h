@@ -69,6 +69,7 @@ struct itrace_diversion {
 	bool faulted_there;		/* if it has faulted; until it returns to user mode */
 	bool stalled;			/* nothing ran, so the next instruction is stepped */
 	bool declined;			/* it was at a copy, and could not be sent there */
+	bool astray;			/* likewise, but only until its window has seen a branch */
 	bool just_left;
 	bool has_move;			/* for its window to follow */
 	struct itrace_move move;
