@@ -3,7 +3,7 @@
  * Every program of workloads/hazards, on both engines. "-t" takes a name, an engine,
  * both or "hot", and "-V" an engine to leave out, and the hot hazards with it.
  *
- * selftest: x86 intel at_once
+ * selftest: x86 intel
  */
 #include <kselftest.h>
 #include <signal.h>

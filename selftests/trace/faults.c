@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the processor forbids faults just as it does untraced, and the trace shows where. */
-/* selftest: pages */
+/* selftest: pages at_once */
 #include "test.h"
 
 #define ROUNDS 3

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loads and stores have the addresses, sizes and values that their programs list. */
-/* selftest: x86 */
+/* selftest: x86 at_once */
 #include "known_list.h"
 
 ENGINE_FIXTURE(known);
