@@ -68,6 +68,9 @@ struct itrace_region *itrace_region_for(struct itrace_task *thread, struct itrac
 	if (!process || atomic_read_acquire(&process->surveys_due) || !itrace_may_compile(thread, out) ||
 	    (breakpoints && itrace_breakpoints_stale(breakpoints)))
 		return NULL;
+	/* Outside a window, it is stepped only until the breakpoint can go back. */
+	if (breakpoints && READ_ONCE(breakpoints->lifted) && !itrace_window_inside(&thread->window))
+		return NULL;
 	/* Pairs with set_region(). */
 	region = smp_load_acquire(&process->regions[smp_processor_id()]);
 	if (!region)
