@@ -153,6 +153,8 @@ TEST_F(stalled, crowd)
 		file = open(self->file, O_RDONLY);
 		crowd.code = mmap(NULL, 2 * PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
 		close(file);
+		/* The server will not be there to answer. */
+		(void)*(volatile char *)(crowd.code + PAGE);
 		pthread_barrier_init(&crowd.traced, NULL, CROWD + 1);
 		for (int i = 0; i < CROWD; i++)
 			pthread_create(&thread, NULL, call_when_traced, &crowd);
