@@ -9,6 +9,8 @@
 #include "group.h"
 #include "util.h"
 
+#define AT_ONCE "/sys/module/itrace/parameters/compile_at_once"
+
 struct group *group_at(const char *name)
 {
 	struct group *group = calloc(1, sizeof(*group));
@@ -87,12 +89,11 @@ uint64_t group_untrapped(const struct group *group)
 
 bool compile_at_once(bool on)
 {
-	static const char path[] = "/sys/module/itrace/parameters/compile_at_once";
-	bool was_on = *read_file(path, NULL) == 'Y';
+	bool was_on = *read_file(AT_ONCE, NULL) == 'Y';
 
-	errno = write_file(path, on ? "Y" : "N");
+	errno = write_file(AT_ONCE, on ? "Y" : "N");
 	if (errno)
-		err(1, "%s", path);
+		err(1, AT_ONCE);
 	return was_on;
 }
 

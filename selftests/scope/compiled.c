@@ -23,7 +23,7 @@ FIXTURE_VARIANT_ADD(setting, include) { .rule = "include", .first = "mix", .last
 FIXTURE_VARIANT_ADD(setting, exclude) { .rule = "exclude", .first = "mix", .last = "copy" };
 FIXTURE_VARIANT_ADD(setting, function) { .rule = "function", .first = "scramble" };
 
-static struct group *record(const FIXTURE_VARIANT(setting) *variant, const char *engine)
+static struct group *record(const FIXTURE_VARIANT(setting) * variant, const char *engine)
 {
 	struct group *group = group_open(engine);
 	char *path = workload("hot_mix");
