@@ -138,12 +138,16 @@ bool itrace_divert(struct itrace_task *thread, struct pt_regs *regs, struct itra
 	copy->mode = out->mode;
 	copy->flags = out->encoder.flags;
 	copy->records = stretch.record;
+	copy->exited = false;
 	itrace_arch_divert(region->area, block, regs, room, floor, ceiling);
 	return true;
 }
 
 static void learn_from_run(struct itrace_diversion *copy, u64 instructions, u32 bytes)
 {
+	/* An interrupt that had to wait for a batch or a log says nothing about the code. */
+	if (!copy->exited && instructions < SHORT_RUN)
+		return;
 	copy->stalled = !instructions;
 	copy->backoff = instructions >= SHORT_RUN ? 0 :
 			min(2 * copy->backoff + SHORT_RUN / 8, PATIENCE_MAX);

@@ -223,6 +223,7 @@ bool itrace_engine_left_copy(struct pt_regs *regs, u64 addr)
 	if (!thread || !itrace_diverted_to(thread, addr))
 		return false;
 	instruction_pointer_set(regs, addr);
+	thread->copy.exited = true;
 	out = itrace_engine_enter(thread, ITRACE_ENTRY_OTHER);
 	if (!out)
 		return true;

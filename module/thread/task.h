@@ -64,6 +64,7 @@ struct itrace_diversion {
 	enum itrace_mode mode;		/* when it went there */
 	u16 flags;
 	bool records;
+	bool exited;			/* by a trap of the copy's, and not by an interrupt */
 
 	/* What follows from its last run there. */
 	bool faulted_there;		/* if it has faulted; until it returns to user mode */
