@@ -222,6 +222,8 @@ TEST_F(in_copy, a_core_file_has_the_original)
 	if (strcmp(read_file("/proc/sys/kernel/core_pattern", NULL), "core\n") ||
 	    *read_file("/proc/sys/kernel/core_uses_pid", NULL) != '0')
 		SKIP(return, "core files have another name here");
+	if (access("/proc/self/coredump_filter", F_OK))
+		SKIP(return, "this kernel writes no ELF core files");
 	puppet_start(self->leader, dump_core, 0);
 	ASSERT_TRUE(WCOREDUMP(wait_child(self->leader->pid)));
 	check_registers(registers_in_core(read_file("core", NULL), self->spinner->tid));

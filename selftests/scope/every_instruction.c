@@ -107,6 +107,9 @@ TEST_F(every, at_once_within_a_window)
 
 TEST_F(every, opens_a_window_with_itself)
 {
+	/* The thread is stepped throughout, and QEMU's xsave cannot mend what mix_x87() reads. */
+	if (!strcmp(getenv("ITRACE_EMULATOR") ?: "", "qemu"))
+		compile_at_once(false);
 	struct sequence got, wanted = { .list = calloc(whole.count, sizeof(*whole.list)) };
 
 	for (size_t i = 0; i < count; i++)
@@ -126,6 +129,9 @@ TEST_F(every, opens_a_window_with_itself)
 #ifdef __x86_64__
 TEST_F(every, breakpoint_of_the_program_itself)
 {
+	/* The thread is stepped throughout, and QEMU's xsave cannot mend what mix_x87() reads. */
+	if (!strcmp(getenv("ITRACE_EMULATOR") ?: "", "qemu"))
+		compile_at_once(false);
 	group_set(self->group, "wait_for_start", "1");
 	add_event(self->group, "marker", symbol_address(path, "own_breakpoint"), "mix:own");
 	add_event(self->group, "marker", places[0].address, "mix:here");

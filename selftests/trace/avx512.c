@@ -129,6 +129,7 @@ TEST(hot_code_seldom_traps)
 
 	if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
 		SKIP(return, "this processor lacks AVX-512");
+	compile_at_once(false);
 	brief = run_hot("fast", "overwrite", "0300");
 	longer = run_hot("fast", "overwrite", "3000");
 	instructions = group_stat(longer, "instructions") - group_stat(brief, "instructions");
