@@ -24,7 +24,7 @@ static const char *const exceptions[] = {
 	" clgi stgi skinit lgdt enqcmds ldtilecfg sttilecfg tileloadd tileloaddt1 tilestored ",
 	" aesdec128kl aesdec256kl aesdecwide128kl aesdecwide256kl ",
 	" aesenc128kl aesenc256kl aesencwide128kl aesencwide256kl ",
-	" incsspd incsspq saveprevssp rstorssp wrssd wrssq ",
+	" incsspd incsspq saveprevssp rstorssp wrssd wrssq v4fmaddss v4fnmaddss ",
 	" xstore xcrypt_ecb xcrypt_cbc xcrypt_ctr xcrypt_cfb xcrypt_ofb xsha1 xsha256 montmul ",
 };
 
