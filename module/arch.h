@@ -61,7 +61,7 @@ void itrace_engine_breakpoint(struct pt_regs *regs);
  * ours, in which case the kernel has nothing more to do.
  */
 bool itrace_engine_trapped(struct pt_regs *regs, u64 addr);
-/* The same for a traced thread. Returns whether @addr is in the compiled code that it was running. */
+/* The same for a traced thread. Returns whether @addr is in the copies that it was running. */
 bool itrace_engine_left_copy(struct pt_regs *regs, u64 addr);
 /* The last thing before user mode, on a CPU that watches returns. */
 void itrace_engine_returning(struct pt_regs *regs);

@@ -49,7 +49,8 @@
 #if ITRACE_HAS_VM_FLAGS_MOD
 #define itrace_vm_flags_mod(vma, set, clear)	vm_flags_mod(vma, set, clear)
 #else
-#define itrace_vm_flags_mod(vma, set, clear)	((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
+#define itrace_vm_flags_mod(vma, set, clear) \
+	((vma)->vm_flags = ((vma)->vm_flags | (set)) & ~(clear))
 #endif
 
 #if ITRACE_HAS_SHMEM_VMA_FLAGS

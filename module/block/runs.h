@@ -13,7 +13,8 @@ static __always_inline u8 *itrace_put_head(u8 *pos, u32 number)
 {
 	u32 second = number >= 1 << 7, third = number >= 1 << 14;
 
-	_Static_assert(2 * ITRACE_SPAN_BLOCKS << ITRACE_FORM_BITS <= 1 << 21, "three bytes will do");
+	_Static_assert(2 * ITRACE_SPAN_BLOCKS << ITRACE_FORM_BITS <= 1 << 21,
+		       "three bytes will do");
 	number += number & -(1 << 7);
 	number += number & -(1 << 15);
 	number |= second << 7 | third << 15;
@@ -39,7 +40,8 @@ static __always_inline const u64 *itrace_put_sites(struct itrace_encoder *e,
 						   const u64 *data, unsigned int flags)
 {
 	struct itrace_datum *previous = block->previous;
-	const struct itrace_site *site = (const void *)(previous + block->nr_sites), *end = site + count;
+	const struct itrace_site *site = (const void *)(previous + block->nr_sites);
+	const struct itrace_site *end = site + count;
 
 	for (; site < end; site++, previous++) {
 		unsigned int size = site->size, unused = 64 - 8 * size;

@@ -30,7 +30,7 @@
 #define ITRACE_HEAD_SHIFT	12
 
 /* Options of a copy, beside ITRACE_CHUNK_ACCESSES and ITRACE_CHUNK_VALUES. */
-#define ITRACE_COPY_BOUNDED	(1 << 2)	/* it leaves unless the stack pointer is in bounds */
+#define ITRACE_COPY_BOUNDED	(1 << 2)	/* it leaves if the stack pointer strays */
 #define ITRACE_COPY_GUARDED	(1 << 3)	/* it compares the original with what was copied */
 
 /* A direct branch that does not lead to a copy yet. */

@@ -12,7 +12,7 @@ extern const size_t itrace_compiler_size;
 /* Writes what an empty area holds, and sets code_used and gates. */
 void itrace_compiler_begin(struct itrace_area *area);
 
-/* As itrace_area_add(). Fills in the draft's instructions and sites, and returns the block's variant. */
+/* As itrace_area_add(). Fills in the draft's instructions and sites. Returns the variant. */
 unsigned int itrace_compiler_plan(struct itrace_area *area, u64 ip, unsigned int size,
 				  unsigned int seen, unsigned int options);
 /*

@@ -28,7 +28,8 @@ static __always_inline void look(struct cursor *c)
 	c->head = READ_ONCE(*(const u32 *)c->at);
 	c->block = NULL;
 	index = c->head >> ITRACE_HEAD_SHIFT;
-	if (unlikely(index >= c->count || itrace_entry_size(c->head) - 1UL >= (size_t)(c->end - c->at)))
+	if (unlikely(index >= c->count ||
+		     itrace_entry_size(c->head) - 1UL >= (size_t)(c->end - c->at)))
 		return;
 	block = c->blocks[array_index_nospec(index, c->count)];
 	if (likely(block->head == c->head))

@@ -55,7 +55,7 @@ static inline const u64 *itrace_log_partial(const struct itrace_log *log)
 	return (const u64 *)(log->end + ITRACE_HEAD_SIZE);
 }
 
-/* Takes the last instruction back out of @stop, which has no partial entry. Returns whether it could. */
+/* Takes the last instruction back out of @stop, which has no partial entry, if it can. */
 bool itrace_log_retract(const struct itrace_area *area, struct itrace_stop *stop);
 
 #endif /* ITRACE_LOG_H */

@@ -358,7 +358,8 @@ static bool provide_region(struct itrace_process *process, unsigned int cpu,
 		return true;
 	cred = get_task_cred(task);
 	do {
-		err = add_region(process, cpu, min_t(u32, capacity, ITRACE_REGION_BLOCKS_MAX), cred);
+		err = add_region(process, cpu, min_t(u32, capacity, ITRACE_REGION_BLOCKS_MAX),
+				 cred);
 	} while (err == -EEXIST && --tries);
 	put_cred(cred);
 	if (err && err != -ENOMEM && err != -EINTR)
@@ -462,7 +463,8 @@ static bool serve(struct itrace_process *process, const struct itrace_share *sha
 	if (!process->listening)
 		return false;
 	survey(process);
-	return !READ_ONCE(process->barred) && provide_region(process, READ_ONCE(share->cpu), task) &&
+	return !READ_ONCE(process->barred) &&
+	       provide_region(process, READ_ONCE(share->cpu), task) &&
 	       learn_source(process, mappings, READ_ONCE(share->addr));
 }
 

@@ -59,7 +59,7 @@ void itrace_process_serve(struct itrace_share *share, struct task_struct *task,
 			  struct itrace_mappings *mappings);
 /* Gives up the share, with @ended for good. Interrupts off, but not in the scheduler. */
 void itrace_process_leave(struct itrace_share *share, bool ended);
-/* Sleeps, for a bounded time, until the processes that no thread has a share in are as they were. */
+/* Sleeps, for a bounded time, until the regions that no thread has a share in are unmapped. */
 void itrace_processes_await(void);
 
 /* For any task, as a system call returns. */
@@ -71,7 +71,7 @@ void itrace_process_syscall_left(struct pt_regs *regs, long result);
 void itrace_process_update(struct itrace_process *process, struct itrace_region *region);
 const struct itrace_source *itrace_process_source(struct itrace_process *process, u64 addr);
 
-/* After that: whether a page is about to change, perhaps one of a source that came too late to hear. */
+/* After that: whether a page is about to change, perhaps of a source that was too late to hear. */
 static inline bool itrace_process_changing(struct itrace_process *process)
 {
 	return atomic_read_acquire(&process->invalidations);

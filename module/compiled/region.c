@@ -41,7 +41,8 @@ struct itrace_region *itrace_region_create(unsigned int capacity, unsigned long 
 	struct itrace_region *region = NULL;
 	void *shared = NULL, *private = NULL;
 
-	if (atomic_long_add_return(size, &all_bytes) / PAGE_SIZE <= totalram_pages() / MEMORY_SHARE &&
+	if (atomic_long_add_return(size, &all_bytes) / PAGE_SIZE <=
+		    totalram_pages() / MEMORY_SHARE &&
 	    itrace_memory_to_spare(size)) {
 		region = kzalloc(sizeof(*region), ITRACE_GFP_LARGE);
 		shared = __vmalloc(shared_size(capacity), ITRACE_GFP_LARGE | __GFP_ZERO);
@@ -77,7 +78,8 @@ static int fill(struct vm_area_struct *vma, const void *memory)
 static int map_part(struct itrace_region *region, unsigned long offset, unsigned long size,
 		    bool code)
 {
-	unsigned long start = region->start + offset, rights = VM_READ | (code ? VM_EXEC : VM_WRITE);
+	unsigned long start = region->start + offset;
+	unsigned long rights = VM_READ | (code ? VM_EXEC : VM_WRITE);
 	struct mm_struct *mm = current->mm;
 	struct vm_area_struct *vma;
 	unsigned long result;
@@ -92,8 +94,9 @@ static int map_part(struct itrace_region *region, unsigned long offset, unsigned
 	mmap_write_lock(mm);
 	vma = vma_lookup(mm, start);
 	if (vma && vma->vm_file == region->file && vma->vm_start == start &&
-	    vma->vm_end == start + size && (vma->vm_flags & (VM_ACCESS_FLAGS | VM_LOCKED)) == rights &&
-	    !vma_pkey(vma) && !vma->anon_vma)
+	    vma->vm_end == start + size &&
+	    (vma->vm_flags & (VM_ACCESS_FLAGS | VM_LOCKED)) == rights && !vma_pkey(vma) &&
+	    !vma->anon_vma)
 		err = fill(vma, region->shared + offset);
 	mmap_write_unlock(mm);
 	return err;

@@ -24,8 +24,8 @@ static bool process_allows(void)
 {
 	struct mm_struct *mm = current->mm;
 
-	return mm && rlimit(RLIMIT_AS) == RLIM_INFINITY && !(READ_ONCE(mm->def_flags) & VM_LOCKED) &&
-	       !itrace_denies_new_code(current);
+	return mm && rlimit(RLIMIT_AS) == RLIM_INFINITY &&
+	       !(READ_ONCE(mm->def_flags) & VM_LOCKED) && !itrace_denies_new_code(current);
 }
 
 static bool wanted(struct itrace_task *thread)
@@ -65,7 +65,8 @@ struct itrace_region *itrace_region_for(struct itrace_task *thread, struct itrac
 	struct itrace_region *region;
 	struct itrace_area *area;
 
-	if (!process || atomic_read_acquire(&process->surveys_due) || !itrace_may_compile(thread, out) ||
+	if (!process || atomic_read_acquire(&process->surveys_due) ||
+	    !itrace_may_compile(thread, out) ||
 	    (breakpoints && itrace_breakpoints_stale(breakpoints)))
 		return NULL;
 	/* Outside a window, it is stepped only until the breakpoint can go back. */
@@ -76,7 +77,7 @@ struct itrace_region *itrace_region_for(struct itrace_task *thread, struct itrac
 	if (!region)
 		return NULL;
 
-	/* Bounded copies serve all threads, so that two kinds of them do not take turns to empty it. */
+	/* Bounded copies serve all threads, so that two kinds do not take turns to empty it. */
 	area = region->area;
 	if (is_bounded(&thread->window) || area->options & ITRACE_COPY_BOUNDED)
 		options |= ITRACE_COPY_BOUNDED;
@@ -105,8 +106,8 @@ bool itrace_divert(struct itrace_task *thread, struct pt_regs *regs, struct itra
 		itrace_process_leave(&thread->share, false);
 		return false;
 	}
-	if (copy->stalled || !itrace_window_stepped(window) || thread->dropping || thread->overdrawn ||
-	    READ_ONCE(thread->held))
+	if (copy->stalled || !itrace_window_stepped(window) || thread->dropping ||
+	    thread->overdrawn || READ_ONCE(thread->held))
 		return false;
 	region = itrace_region_for(thread, out, breakpoints);
 	block = region ? itrace_area_find(region->area, instruction_pointer(regs)) : NULL;
@@ -176,7 +177,8 @@ void __itrace_put_back(struct itrace_task *thread)
 	itrace_arch_after_batch();
 	/* A forged log could end the stretch, which is not to be done within the scheduler. */
 	itrace_window_advance(&thread->window, out,
-			      min(drained.instructions, itrace_window_stretch(&thread->window).length - 1));
+			      min(drained.instructions,
+				  itrace_window_stretch(&thread->window).length - 1));
 	itrace_area_mend(area, &stop);
 	learn_from_run(copy, drained.instructions, stop.log_end - area->log_start);
 

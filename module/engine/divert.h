@@ -14,7 +14,8 @@
 #include "trigger/breakpoints.h"
 
 /* Blocks are cut to fit ranges and spots, so these are part of their key. */
-static inline u64 itrace_cut_key(const struct itrace_ranges *ranges, const struct itrace_spots *spots)
+static inline u64 itrace_cut_key(const struct itrace_ranges *ranges,
+				 const struct itrace_spots *spots)
 {
 	return (ranges ? ranges->id << 40 : 0) ^ (spots ? spots->key : 0);
 }

@@ -21,7 +21,8 @@ struct drain {
 
 bool itrace_drain_fits(const struct itrace_output *out)
 {
-	return out->mode == ITRACE_MODE_COUNT || out->buffer->ring.subbuf_size >= ITRACE_CHUNK_MAX / 2;
+	return out->mode == ITRACE_MODE_COUNT ||
+	       out->buffer->ring.subbuf_size >= ITRACE_CHUNK_MAX / 2;
 }
 
 u32 itrace_drain_room(struct itrace_output *out, const struct itrace_region *region, u32 room)

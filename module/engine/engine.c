@@ -81,8 +81,9 @@ static noinline void follow_copy(struct itrace_task *thread, struct itrace_outpu
 
 	thread->copy.has_move = false;
 	if (itrace_follow_due(&thread->window, move))
-		itrace_follow(&thread->window, out, itrace_suspended_of(itrace_task_breakpoints(thread)),
-			      move, task_pt_regs(current));
+		itrace_follow(&thread->window, out,
+			      itrace_suspended_of(itrace_task_breakpoints(thread)), move,
+			      task_pt_regs(current));
 }
 
 struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrace_entry entry)
@@ -97,7 +98,8 @@ struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrac
 	if (unlikely(thread->copy.has_move))
 		follow_copy(thread, out);
 	if (thread->step.pending)
-		itrace_step_finish(&thread->step, task_pt_regs(current), entry, itrace_output_has_values(out));
+		itrace_step_finish(&thread->step, task_pt_regs(current), entry,
+				   itrace_output_has_values(out));
 	record_outcome(thread, out);
 	return out;
 }
@@ -246,7 +248,8 @@ __flatten bool itrace_engine_stepped(struct pt_regs *regs, bool quiet)
 		return false;
 	out = itrace_output_get(&thread->writer);
 	out->stats[ITRACE_STAT_TRAPS]++;
-	ours = itrace_step_finish(&thread->step, regs, ITRACE_ENTRY_STEP, itrace_output_has_values(out));
+	ours = itrace_step_finish(&thread->step, regs, ITRACE_ENTRY_STEP,
+				  itrace_output_has_values(out));
 	quiet &= ours;
 
 	if (unlikely(thread->step.unwritable)) {
@@ -340,7 +343,8 @@ static bool arm(struct itrace_task *thread, struct pt_regs *regs, struct itrace_
 	}
 	if (spot)
 		read_hidden(code, spot);
-	return itrace_step_arm(&thread->step, regs, spot ? code : NULL, itrace_output_has_values(out));
+	return itrace_step_arm(&thread->step, regs, spot ? code : NULL,
+			       itrace_output_has_values(out));
 }
 
 __flatten void itrace_engine_returning(struct pt_regs *regs)

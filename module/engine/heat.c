@@ -16,7 +16,7 @@
 /* Compiling a block costs as much as interpreting it a few dozen times, or as one trap. */
 #define HOT			32
 #define HEAT_OF_TRAP		(HOT / 2)
-/* Instructions that a thread interprets before it is given a region, which short programs never are. */
+/* Instructions that a thread interprets before it gets a region. Short programs never do. */
 #define WARM			(1 << 20)
 #define WARMTH_OF_TRAP		(1 << 13)
 /* Of the chain that follows a copy's exit, which is likely to lead back soon. */
@@ -76,14 +76,17 @@ static unsigned int read_code(struct itrace_heat *heat, const struct itrace_sour
 		size = in_page;
 		last = first;
 	}
-	if (!first || !itrace_machine_read(heat->machine, heat->region->area->draft.grains,
-					   round_down(ip, ITRACE_CODE_GRAIN), itrace_grains_size(ip, size)))
+	if (!first ||
+	    !itrace_machine_read(heat->machine, heat->region->area->draft.grains,
+				 round_down(ip, ITRACE_CODE_GRAIN), itrace_grains_size(ip, size)))
 		return 0;
-	*guarded = !itrace_source_vouches_for(source, first) || !itrace_source_vouches_for(source, last);
+	*guarded = !itrace_source_vouches_for(source, first) ||
+		   !itrace_source_vouches_for(source, last);
 	return size;
 }
 
-static struct itrace_block *compile(struct itrace_heat *heat, u64 ip, unsigned int seen, u64 section)
+static struct itrace_block *compile(struct itrace_heat *heat, u64 ip, unsigned int seen,
+				    u64 section)
 {
 	struct itrace_region *region = heat->region;
 	struct itrace_process *process = region->process;
@@ -240,7 +243,8 @@ void itrace_heat_after_batch(struct itrace_heat *heat, struct itrace_output *out
 	copy->patience -= min(copy->patience, done);
 	copy->warmth = region ? 0 : min(copy->warmth + done, WARM);
 	if (!region && (copy->warmth == WARM || READ_ONCE(compile_at_once)) &&
-	    itrace_may_compile(heat->thread, out) && itrace_arch_may_divert(&heat->thread->step, regs))
+	    itrace_may_compile(heat->thread, out) &&
+	    itrace_arch_may_divert(&heat->thread->step, regs))
 		ask_for(heat, instruction_pointer(regs));
 
 	if (region && region->area->full &&

@@ -28,7 +28,8 @@ void itrace_record_name(struct itrace_output *out);
 bool itrace_record_prepare(struct itrace_output *out, const struct itrace_mapping *mapping,
 			   struct itrace_block *block, size_t size);
 /* The most that defining it can take. */
-size_t itrace_definition_max(const struct itrace_mapping *mapping, const struct itrace_block *block);
+size_t itrace_definition_max(const struct itrace_mapping *mapping,
+			     const struct itrace_block *block);
 
 /*
  * To be asked before @block is interpreted: for how many instructions, from its

@@ -120,7 +120,8 @@ struct itrace_output *itrace_output_get(struct itrace_writer *writer)
 	if (out->on_full == ITRACE_ON_FULL_OVERWRITE)
 		flags |= ITRACE_CHUNK_OVERWRITE;
 
-	if (unlikely(out->restarts != restarts || (out->encoder.flags ^ flags) & ITRACE_CHUNK_OVERWRITE)) {
+	if (unlikely(out->restarts != restarts ||
+		     (out->encoder.flags ^ flags) & ITRACE_CHUNK_OVERWRITE)) {
 		out->restarts = restarts;
 		itrace_output_end_span(out);
 	} else if (unlikely(out->thread != writer->thread || out->encoder.flags != flags)) {
@@ -225,7 +226,8 @@ static void put_preamble(struct itrace_output *out, struct itrace_writer *writer
 		u8 *payload = itrace_begin_typed(out->encoder.pos, ITRACE_REC_COMM);
 		size_t size = strnlen(writer->name, sizeof(writer->name));
 
-		out->encoder.pos = itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
+		out->encoder.pos =
+			itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
 		writer->named_span = out->span;
 	}
 	/* A change of tag may be among what was lost. */

@@ -46,7 +46,7 @@ struct itrace_writer {
 /* One CPU's part of a stream. */
 struct itrace_output {
 	struct itrace_encoder encoder;
-	u8 *end;		/* of the room in the open chunk; NULL, as is encoder.pos, if none is */
+	u8 *end;		/* of the open chunk; NULL, as is encoder.pos, if none is */
 	u64 span;		/* unique among the spans of all streams */
 	u64 stats[ITRACE_NR_STATS];
 
@@ -124,11 +124,12 @@ static inline bool itrace_output_low(const struct itrace_output *out)
 	return itrace_output_within(out, itrace_reserve(out->follows_calls));
 }
 
-/* Bytes of records that fit before it is low and one sub-buffer more, less the chunks' overheads. */
+/* Bytes of records that are sure to fit, using at most one sub-buffer of the reserve. */
 static inline size_t itrace_output_spare(const struct itrace_output *out)
 {
 	const struct itrace_ring *ring = &out->buffer->ring;
-	unsigned int free = itrace_ring_free(ring) + 1, reserve = itrace_reserve(out->follows_calls);
+	unsigned int free = itrace_ring_free(ring) + 1;
+	unsigned int reserve = itrace_reserve(out->follows_calls);
 
 	return (size_t)(free - min(free, reserve)) * (ring->subbuf_size / 4 * 3);
 }

@@ -103,7 +103,7 @@ def main() -> int:
     guest = Guest(kernel, kernel.build_module(), timeout=7200)
     make("selftests")
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    print(f"Linux {kernel.name} in QEMU with "
+    print(f"Guests: Linux {kernel.name} in QEMU with "
           f"{'KVM' if hardware_virtualization() else 'software emulation'}, on {processor}",
           flush=True)
 

@@ -135,9 +135,10 @@ static int run_copies(struct itrace_block *block, struct itrace_stop *stop)
 static void record_signal(const siginfo_t *info)
 {
 	if (is_fault(info))
-		output_event(ITRACE_REC_FAULT, (u64[]){ tracee.regs.ip, (u64)info->si_addr }, 2, NULL);
-	output_event(ITRACE_REC_SIGNAL, (u64[]){ info->si_signo, itrace_zigzag(info->si_code), 0 }, 3,
-		     NULL);
+		output_event(ITRACE_REC_FAULT, (u64[]){ tracee.regs.ip, (u64)info->si_addr }, 2,
+			     NULL);
+	output_event(ITRACE_REC_SIGNAL, (u64[]){ info->si_signo, itrace_zigzag(info->si_code), 0 },
+		     3, NULL);
 }
 
 static void follow(bool step_all)
@@ -182,11 +183,13 @@ static int create(const char *path)
 
 int main(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "mode", required_argument, NULL, 'm' }, { "output", required_argument, NULL, 'o' },
-		{ "no-values", no_argument, NULL, 'n' }, { "step-all", no_argument, NULL, 's' },
-		{ "totals", required_argument, NULL, 't' }, { "help", no_argument, NULL, 'h' }, {}
-	};
+	static const struct option known[] = { { "mode", required_argument, NULL, 'm' },
+					       { "output", required_argument, NULL, 'o' },
+					       { "no-values", no_argument, NULL, 'n' },
+					       { "step-all", no_argument, NULL, 's' },
+					       { "totals", required_argument, NULL, 't' },
+					       { "help", no_argument, NULL, 'h' },
+					       {} };
 	const char *mode = "step", *path = NULL, *totals_path = NULL;
 	bool values = true, step_all = false, counts;
 	int option, fd;
@@ -220,9 +223,11 @@ int main(int argc, char **argv)
 	if (counts && dprintf(fd, "{\"instructions\": %llu}\n", totals.instructions) < 0)
 		err(2, "%s", path);
 	if (totals_path &&
-	    dprintf(create(totals_path), "{\"instructions\": %llu, \"compiled\": %llu, \"stops\": %llu, \"stream_bytes\": %llu, \"compression_seconds\": %f}\n",
+	    dprintf(create(totals_path),
+		    "{\"instructions\": %llu, \"compiled\": %llu, \"stops\": %llu, \"stream_bytes\": %llu, \"compression_seconds\": %f}\n",
 		    totals.instructions, totals.compiled, stops, totals.stream_bytes,
 		    file_seconds()) < 0)
 		err(2, "%s", totals_path);
-	return WIFEXITED(tracee.status) ? WEXITSTATUS(tracee.status) : 128 + WTERMSIG(tracee.status);
+	return WIFEXITED(tracee.status) ? WEXITSTATUS(tracee.status) :
+					  128 + WTERMSIG(tracee.status);
 }

@@ -72,7 +72,8 @@ void output_event(enum itrace_record_type type, const u64 *numbers, unsigned int
 	      itrace_put(payload, nanoseconds(CLOCK_MONOTONIC) - chunk.header.time);
 	while (count--)
 		pos = itrace_put(pos, *numbers++);
-	encoder.pos = itrace_end_typed(payload, text ? itrace_put_bytes(pos, text, strlen(text)) : pos);
+	encoder.pos =
+		itrace_end_typed(payload, text ? itrace_put_bytes(pos, text, strlen(text)) : pos);
 }
 
 void output_open(int fd, unsigned int chunk_flags)
@@ -117,7 +118,8 @@ static void put_map(const struct map *map, unsigned int slot)
 	pos = payload;
 	for (unsigned int i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
 		pos = itrace_put(pos, numbers[i]);
-	encoder.pos = itrace_end_typed(payload, itrace_put_bytes(pos, map->path, strlen(map->path)));
+	encoder.pos =
+		itrace_end_typed(payload, itrace_put_bytes(pos, map->path, strlen(map->path)));
 	span_maps[slot] = map->id;
 }
 
@@ -198,7 +200,8 @@ void output_log(const struct itrace_area *area, const struct itrace_stop *stop)
 			itrace_log_step(&log, &insn);
 			put_step(block, itrace_copy_of(block)->source, &insn);
 		} else {
-			totals.instructions += itrace_tallied(take_regular(&log), ITRACE_TALLY_INSN);
+			totals.instructions +=
+				itrace_tallied(take_regular(&log), ITRACE_TALLY_INSN);
 		}
 	}
 	if (stop->spoiled || itrace_log_spoiled(&log))
@@ -208,7 +211,8 @@ void output_log(const struct itrace_area *area, const struct itrace_stop *stop)
 	if (stop->nr_partial && writing) {
 		prepare(stop->block, itrace_copy_of(stop->block)->source,
 			ITRACE_LOG_GROWTH * ITRACE_ENTRY_MAX);
-		itrace_put_partial(&encoder, stop->block, stop->nr_partial, itrace_log_partial(&log));
+		itrace_put_partial(&encoder, stop->block, stop->nr_partial,
+				   itrace_log_partial(&log));
 		next_ip = stop->ip;
 	}
 	totals.compiled += totals.instructions - before;

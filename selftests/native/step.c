@@ -9,7 +9,7 @@
 #include "step.h"
 
 #define SYSCALL_SIZE		2
-/* The results with which the kernel may restart a call, from ERESTARTSYS to ERESTART_RESTARTBLOCK. */
+/* Results after which the kernel may restart a call: ERESTARTSYS to ERESTART_RESTARTBLOCK. */
 #define RESTART_FIRST		512
 #define RESTART_LAST		516
 
@@ -65,7 +65,8 @@ static void before_step(const struct x86_insn *decoded, struct itrace_accesses *
 	if (decoded->lanes.kind) {
 		tracee_reader.read_vector(decoded->lanes.index, indices, sizeof(indices));
 		x86_lane_accesses(decoded, x86_effective_address(decoded, regs),
-				  regs->seg_base[decoded->segment], begun.first.cx, indices, accesses);
+				  regs->seg_base[decoded->segment], begun.first.cx, indices,
+				  accesses);
 	} else {
 		x86_accesses(decoded, regs, accesses);
 	}
@@ -150,7 +151,8 @@ int step(struct itrace_area *area, int signal)
 		errx(2, "cannot decode the instruction at %#llx", insn.ip);
 	if (stepped && begun.ip == insn.ip && continues())
 		return 0;
-	if (stepped || (known && decoded.special == X86_SPECIAL_TRAP && tracee.regs.ip != insn.ip)) {
+	if (stepped ||
+	    (known && decoded.special == X86_SPECIAL_TRAP && tracee.regs.ip != insn.ip)) {
 		insn.next_ip = tracee.regs.ip;
 		after_step(&decoded, &insn.accesses);
 		output_step(&insn);

@@ -111,7 +111,8 @@ void tracee_start(char **command)
 }
 
 /* A syscall instruction must be at @start's address. */
-static u64 inject(const struct x86_regs *start, long number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f)
+static u64 inject(const struct x86_regs *start, long number, u64 a, u64 b, u64 c, u64 d, u64 e,
+		  u64 f)
 {
 	u64 *gpr = tracee.regs.gpr;
 

@@ -28,7 +28,8 @@ bool itrace_arch_may_divert(struct itrace_step *step, struct pt_regs *regs)
 {
 	/* The log has key 0. */
 	return user_64bit_mode(regs) && !(regs->flags & (X86_EFLAGS_TF | X86_EFLAGS_AC)) &&
-	       !hw_breakpoint_active() && !x86_has_shadow_stack() && !test_thread_flag(TIF_ADDR32) &&
+	       !hw_breakpoint_active() && !x86_has_shadow_stack() &&
+	       !test_thread_flag(TIF_ADDR32) &&
 	       !(current->utask && current->utask->active_uprobe) &&
 	       !(read_pkru() & (PKRU_AD_BIT | PKRU_WD_BIT)) && !itrace_step_repeats(step, regs);
 }

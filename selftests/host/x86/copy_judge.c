@@ -62,8 +62,10 @@ bool compiles(const u8 *code, unsigned int size)
 
 static void note_values(struct itrace_accesses *accesses, u8 flags)
 {
-	for (struct itrace_access *at = accesses->list; at < accesses->list + accesses->count; at++) {
-		const u8 *bytes = at->size <= sizeof(at->value) ? window_bytes(at->addr, at->size) : NULL;
+	for (struct itrace_access *at = accesses->list; at < accesses->list + accesses->count;
+	     at++) {
+		const u8 *bytes = at->size <= sizeof(at->value) ? window_bytes(at->addr, at->size) :
+								  NULL;
 
 		if (bytes && at->flags == flags) {
 			memcpy(at->value, bytes, at->size);
@@ -153,16 +155,19 @@ static bool check_irregular(const struct itrace_block *block, const u8 *entry, u
 
 	itrace_compiler_accesses(block, entry, &logged);
 	if (logged.count != real->count)
-		return FAIL("instruction %u has %u accesses, not %u", index, logged.count, real->count);
+		return FAIL("instruction %u has %u accesses, not %u", index, logged.count,
+			    real->count);
 	for (unsigned int i = 0; i < real->count; i++) {
 		const struct itrace_access *at = &logged.list[i];
 		/* What a scatter's lane stored may have been overwritten by the next. */
 		bool hidden = moments[index].insn.lanes.kind == X86_LANES_INDEXED &&
 			      at->flags & ITRACE_ACCESS_STORE && i + 1 < real->count;
 
-		if (!same_access(&real->list[i], at->addr, at->size, at->flags & ITRACE_ACCESS_STORE,
-				 hidden ? real->list[i].value :
-				 at->flags & ITRACE_ACCESS_VALUE ? at->value : NULL))
+		if (!same_access(&real->list[i], at->addr, at->size,
+				 at->flags & ITRACE_ACCESS_STORE,
+				 hidden				 ? real->list[i].value :
+				 at->flags & ITRACE_ACCESS_VALUE ? at->value :
+								   NULL))
 			return FAIL("access %u of instruction %u is logged wrongly", i, index);
 	}
 	return true;
@@ -187,8 +192,8 @@ static bool check_entry(const struct itrace_block *block, const u8 *entry, unsig
 		for (unsigned int j = 0; area->options & ITRACE_CHUNK_ACCESSES && j < real->count;
 		     j++, data += 1 + itrace_value_words(site++->size))
 			if (!same_access(&real->list[j], *data, site->size, site->store, data + 1))
-				return FAIL("access %u of instruction %u is logged as %llx, %llx", j, index,
-					    data[0], data[1]);
+				return FAIL("access %u of instruction %u is logged as %llx, %llx",
+					    j, index, data[0], data[1]);
 	}
 	return true;
 }
@@ -242,11 +247,11 @@ static bool check_state(const struct whole_state *got, unsigned int index, u32 o
 
 	for (unsigned int i = 0; i < X86_NR_GPRS; i++)
 		if (got->regs.gpr[i] != real->gpr[i])
-			return FAIL("at +%x, before %u: register %u is %llx, not %llx", offset, index, i,
-				    got->regs.gpr[i], real->gpr[i]);
+			return FAIL("at +%x, before %u: register %u is %llx, not %llx", offset,
+				    index, i, got->regs.gpr[i], real->gpr[i]);
 	if (got->regs.ip != real->ip || got->regs.flags != real->flags)
-		return FAIL("at +%x, before %u: ip and flags are %llx %llx, not %llx %llx", offset, index,
-			    got->regs.ip, got->regs.flags, real->ip, real->flags);
+		return FAIL("at +%x, before %u: ip and flags are %llx %llx, not %llx %llx", offset,
+			    index, got->regs.ip, got->regs.flags, real->ip, real->flags);
 	if (!same_extended(got, &moment->state))
 		return FAIL("at +%x, before %u: the vector or x87 state differs", offset, index);
 	/* A call that is taken back has left its return address below the stack pointer. */
@@ -275,8 +280,8 @@ static void check_fault(unsigned int index, int signal, u64 addr, u64 copy_ip)
 	     moment->insn.lanes.kind))
 		signal = SIGBUS;
 	if (index != verdict.completed || signal != verdict.signal || (addr ^ real) >= PAGE)
-		(void)FAIL("instruction %u got signal %d at %llx, where %u got %d at %llx", index, signal,
-			   addr, verdict.completed, verdict.signal, real);
+		(void)FAIL("instruction %u got signal %d at %llx, where %u got %d at %llx", index,
+			   signal, addr, verdict.completed, verdict.signal, real);
 }
 
 static bool look_at_copy(const struct whole_state *now, int signal, u64 addr)
@@ -342,7 +347,8 @@ static void compile_path(unsigned int options)
 	}
 }
 
-struct verdict judge_copies(const struct whole_state *start, unsigned int size, unsigned int options)
+struct verdict judge_copies(const struct whole_state *start, unsigned int size,
+			    unsigned int options)
 {
 	static struct whole_state diverted;
 

@@ -16,10 +16,10 @@ static const char *const exceptions[] = {
 	" syscall sysenter int int1 int3 iret iretd iretq uiret senduipi clui stui testui ",
 	" ud0 ud1 ud2 in insb insw insd out outsb outsw outsd cli sti popf popfq ",
 	" cpuid rdtsc rdtscp rdpmc rdpru sgdt sidt sldt smsw str lar lsl verr verw ",
-	" lss lfs lgs wrfsbase wrgsbase wrpkru xbegin xend xabort xtest xsusldtrk xresldtrk serialize ",
+	" lss lfs lgs wrfsbase wrgsbase wrpkru xbegin xend xabort xtest xsusldtrk xresldtrk ",
 	" fldenv fnstenv frstor fnsave fxsave fxsave64 fxrstor fxrstor64 xsave xsave64 xsavec ",
 	" xsavec64 xsaveopt xsaveopt64 xrstor xrstor64 ",
-	" monitor mwait monitorx mwaitx umonitor umwait tpause clzero mcommit ",
+	" serialize monitor mwait monitorx mwaitx umonitor umwait tpause clzero mcommit ",
 	" enclu encls enclv enqcmd movdir64b maskmovq ptwrite getsec rsm vmcall vmmcall vmfunc ",
 	" clgi stgi skinit lgdt enqcmds ldtilecfg sttilecfg tileloadd tileloaddt1 tilestored ",
 	" aesdec128kl aesdec256kl aesdecwide128kl aesdecwide256kl ",
@@ -128,7 +128,8 @@ static void try_map(const void *start, unsigned int size, unsigned int one_in)
 static void try_legacy_maps(void)
 {
 	static const char *const prefixes[] = {
-		"", "\x66", "\xf2", "\xf3", "\xf0", "\x67", "\x65", "\x66\xf3", "\x66\xf0", "\x65\xf0",
+		"",	"\x66", "\xf2",	    "\xf3",	"\xf0",
+		"\x67", "\x65", "\x66\xf3", "\x66\xf0", "\x65\xf0",
 	};
 	static const char *const maps[] = { "", "\x0f", "\x0f\x38", "\x0f\x3a" };
 	char start[8];
@@ -136,7 +137,8 @@ static void try_legacy_maps(void)
 	for (unsigned int p = 0; p < ARRAY_SIZE(prefixes); p++)
 		for (unsigned int round = 0; round < 3; round++)
 			for (unsigned int m = 0; m < ARRAY_SIZE(maps); m++) {
-				char rex[2] = { round ? 0x40 + 8 * (round - 1) + random_below(8) : 0 };
+				char rex[2] = { round ? 0x40 + 8 * (round - 1) + random_below(8) :
+							0 };
 
 				sprintf(start, "%s%s%s", prefixes[p], rex, maps[m]);
 				try_map(start, strlen(start), strchr(prefixes[p], 0xf0) ? 2 : 8);
@@ -151,8 +153,9 @@ static void try_vex_maps(void)
 		try_map((u8[]) { 0xc5, w | 0x78 | tail }, 2, 32);
 		for (u8 map = 1; map <= 3; map++)
 			for (unsigned int round = 0; round < 2; round++)
-				try_map((u8[]) { 0xc4, random_below(8) << 5 | map,
-						 w | (round ? random_below(16) : 15) << 3 | tail }, 3, 16);
+				try_map((u8[]){ 0xc4, random_below(8) << 5 | map,
+						w | (round ? random_below(16) : 15) << 3 | tail },
+					3, 16);
 	}
 }
 
@@ -186,7 +189,8 @@ static void expect_all_compiled(void)
 
 		snprintf(name, sizeof(name), " %s ", ZydisMnemonicGetString(i));
 		if (mnemonics[i].seen && mnemonics[i].compiled == is_exception(name))
-			fail(NULL, 0, "%sis%s compiled", name + 1, mnemonics[i].compiled ? "" : " not");
+			fail(NULL, 0, "%sis%s compiled", name + 1,
+			     mnemonics[i].compiled ? "" : " not");
 		always_faulted += mnemonics[i].compiled && !mnemonics[i].completed &&
 				  !mnemonics[i].invalid && !is_random(i);
 		completed += mnemonics[i].completed;
@@ -233,7 +237,8 @@ void test_copied_blocks(void)
 		unsigned int size = 0;
 
 		while (size + ITRACE_INSN_MAX < sizeof(code) && (!size || random_below(24))) {
-			const struct form *form = &pool[random_below(pooled < POOL ? pooled : POOL)];
+			const struct form *form =
+				&pool[random_below(pooled < POOL ? pooled : POOL)];
 
 			memcpy(code + size, form->code, form->size);
 			size += form->size;

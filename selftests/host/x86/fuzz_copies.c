@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Compiles any bytes, and puts back a thread that has left anything in its registers, slots and log. */
+/* Compiles any bytes, and puts back a thread with anything in its registers, slots and log. */
 
 #include <assert.h>
 #include <stdlib.h>
@@ -30,8 +30,8 @@ static void read_vector(unsigned int number, void *to, unsigned int size)
 static void compile_all(const u8 *code, size_t size, const struct input *input)
 {
 	if (!area)
-		area = itrace_area_init(malloc(itrace_area_private_size(CAPACITY)), CAPACITY, ADDRESS,
-					calloc(1, ITRACE_AREA_DATA),
+		area = itrace_area_init(malloc(itrace_area_private_size(CAPACITY)), CAPACITY,
+					ADDRESS, calloc(1, ITRACE_AREA_DATA),
 					malloc(itrace_area_code_size(CAPACITY)));
 	itrace_area_empty(area, (input->choices & 2 ? ITRACE_CHUNK_ACCESSES : 0) |
 				(input->choices & (ITRACE_CHUNK_ACCESSES | ITRACE_CHUNK_VALUES |
@@ -41,7 +41,8 @@ static void compile_all(const u8 *code, size_t size, const struct input *input)
 		struct itrace_block *block;
 
 		memcpy(itrace_draft_code(&area->draft, IP + at), code + at, part);
-		block = itrace_area_add(area, IP + at, part, part, input->choices & ITRACE_COPY_GUARDED);
+		block = itrace_area_add(area, IP + at, part, part,
+					input->choices & ITRACE_COPY_GUARDED);
 		if (block) {
 			assert(itrace_entry_size(block->head) <= ITRACE_ENTRY_MAX);
 			itrace_put_block(area->data, block, area->count, 0);
@@ -78,7 +79,8 @@ static void drain(const struct itrace_stop *stop)
 	size_t taken = 0, size = stop->log_end - area->log_start;
 	struct itrace_log log;
 
-	assert(stop->log_end >= area->log_start && stop->log_end <= ITRACE_AREA_DATA - ITRACE_HEAD_SIZE);
+	assert(stop->log_end >= area->log_start &&
+	       stop->log_end <= ITRACE_AREA_DATA - ITRACE_HEAD_SIZE);
 	for (itrace_log_open(&log, area, stop); log.block;) {
 		size_t room = ITRACE_LOG_GROWTH * itrace_entry_size(log.block->head);
 		static struct itrace_executed insn;
@@ -114,7 +116,8 @@ static void drain(const struct itrace_stop *stop)
 void check_copies(const u8 *code, size_t size, const struct input *input)
 {
 	static const struct x86_thread_reader reader = { peek, read_vector };
-	struct x86_x87_pointers pointers = { ADDRESS + (u32)input->gpr[1], ADDRESS - input->gpr[2], 1 };
+	struct x86_x87_pointers pointers = { ADDRESS + (u32)input->gpr[1], ADDRESS - input->gpr[2],
+					     1 };
 	struct x86_regs regs = { .flags = input->flags };
 	struct x86_unfinished unfinished;
 	struct itrace_stop stop;

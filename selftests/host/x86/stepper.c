@@ -47,7 +47,8 @@ static void copy_extended(u8 *to, const u8 *from)
 static void randomize_words(void *start, unsigned int size, bool small)
 {
 	for (u64 *word = start; size; size -= sizeof(*word))
-		*word++ = small ? (random_below(4) ? 0 : -32ULL) + random_below(24) : random_vector_word();
+		*word++ = small ? (random_below(4) ? 0 : -32ULL) + random_below(24) :
+				  random_vector_word();
 }
 
 void randomize_extended(struct whole_state *state, bool small)

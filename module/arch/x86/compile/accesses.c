@@ -38,8 +38,8 @@ void x86_emit_address(struct itrace_compiler *c, unsigned int temp, struct x86_o
 		put_offset(c, temp, operand);
 		return;
 	}
-	x86_put_load(a, temp, x86_plus(X86_SLOT(seg_base), (operand.segment - X86_FS) * sizeof(u64)),
-		     8);
+	x86_put_load(a, temp,
+		     x86_plus(X86_SLOT(seg_base), (operand.segment - X86_FS) * sizeof(u64)), 8);
 	put_offset(c, temp, x86_indexed(operand.base, temp, 1, operand.disp));
 	if (operand.index != X86_NO_GPR)
 		put_offset(c, temp, x86_indexed(temp, operand.index, 1 << operand.scale, 0));
@@ -113,7 +113,8 @@ void x86_emit_addresses(struct itrace_compiler *c)
 
 	for (i = 0; i < plan->nr_sites; i++) {
 		const struct x86_planned_site *site = &plan->sites[i];
-		struct x86_operand operand = site->explicit && c->nr_held ? c->operand : site->operand;
+		struct x86_operand operand = site->explicit && c->nr_held ? c->operand :
+									    site->operand;
 
 		if (!i || !site->explicit || !site[-1].explicit)
 			address = address_register(c, operand);
@@ -177,7 +178,8 @@ static void emit_load_copy(struct itrace_compiler *c)
 		/* Most of these fault unless they are aligned. */
 		copy = x86_at(x86_temp(c, 1), 0);
 		x86_put_memory(a, X86_LEA, copy.base, X86_SLOT(scratch));
-		x86_put_memory(a, x86_sized(0x8b, 1), copy.base, x86_in_entry(c, c->plan->sites->at));
+		x86_put_memory(a, x86_sized(0x8b, 1), copy.base,
+			       x86_in_entry(c, c->plan->sites->at));
 	} else {
 		apart = false;
 	}
@@ -238,9 +240,11 @@ static void emit_swap_copy(struct itrace_compiler *c)
 	const struct x86_insn *insn = &c->plan->insn;
 	bool xchg = insn->map == X86_MAP_PRIMARY && (insn->opcode & ~1) == 0x86;
 	bool xadd = insn->map == X86_MAP_0F && (insn->opcode & ~1) == 0xc0;
-	unsigned int reg = !xchg && !xadd ? X86_RAX : insn->reg & (x86_names_high_byte(insn) ? 3 : 15);
+	unsigned int reg = !xchg && !xadd ? X86_RAX :
+					    insn->reg & (x86_names_high_byte(insn) ? 3 : 15);
 	unsigned int cmpxchg = x86_sized(X86_0F | 0xb1, insn->memory_size);
-	unsigned int temp = x86_temp(c, 0), address = x86_temp(c, 1), swaps = 1 << reg | 1 << X86_RAX;
+	unsigned int temp = x86_temp(c, 0), address = x86_temp(c, 1);
+	unsigned int swaps = 1 << reg | 1 << X86_RAX;
 	struct x86_assembler *a = &c->assembler;
 	struct x86_position before;
 	u32 again, done;
@@ -258,7 +262,8 @@ static void emit_swap_copy(struct itrace_compiler *c)
 	x86_put_store(a, x86_plus(X86_SLOT(gpr[X86_AFTER]), reg * sizeof(u64)), reg, 8);
 	x86_flags_to_bank(c, X86_AFTER);
 	x86_put_load(a, X86_RAX, x86_value(c, 0), 8);
-	x86_put_memory(a, insn->lock || xchg ? X86_LOCK | cmpxchg : cmpxchg, temp, x86_at(address, 0));
+	x86_put_memory(a, insn->lock || xchg ? X86_LOCK | cmpxchg : cmpxchg, temp,
+		       x86_at(address, 0));
 
 	a->now.swapped = true;
 	a->now.swaps = swaps;

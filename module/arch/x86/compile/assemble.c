@@ -79,8 +79,8 @@ static void put_opcode(struct x86_assembler *a, unsigned int opcode, u8 rex)
 }
 
 /* EVEX would scale a displacement of one byte. @trailing bytes of the instruction follow. */
-static void put_operand(struct x86_assembler *a, unsigned int reg, const struct x86_operand *operand,
-			bool evex, unsigned int trailing)
+static void put_operand(struct x86_assembler *a, unsigned int reg,
+			const struct x86_operand *operand, bool evex, unsigned int trailing)
 {
 	bool no_base = operand->base == X86_NO_GPR, no_index = operand->index == X86_NO_GPR;
 	unsigned int base = no_base ? RM_NO_BASE : operand->base & 7, mod = 2;
@@ -210,8 +210,8 @@ static const u8 *skip_prefixes(const u8 *code, const u8 *end, bool *has_66)
 		case 0x66:
 			*has_66 = true;
 			break;
-		case 0x26: case 0x2e: case 0x36: case 0x3e: case 0x40 ... 0x4f: case 0x64: case 0x65:
-		case 0x67: case 0xf0: case 0xf2: case 0xf3:
+		case 0x26: case 0x2e: case 0x36: case 0x3e: case 0x40 ... 0x4f:
+		case 0x64: case 0x65: case 0x67: case 0xf0: case 0xf2: case 0xf3:
 			break;
 		default:
 			return code;

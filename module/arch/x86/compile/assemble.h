@@ -117,7 +117,7 @@ void x86_put_mask(struct x86_assembler *a, unsigned int to, const struct x86_ins
 void x86_put_altered(struct x86_assembler *a, const u8 *code, const struct x86_insn *insn,
 		     unsigned int reg, struct x86_operand operand, bool lock);
 
-/* These two return where the displacement is. The second needs an x86_land() unless @to is given. */
+/* These two return where the displacement is. Without @to, the second needs an x86_land(). */
 u32 x86_put_jump(struct x86_assembler *a, unsigned int opcode, u32 to);
 u32 x86_put_short_jump(struct x86_assembler *a, unsigned int opcode, u32 to);
 void x86_land(struct x86_assembler *a, u32 jump);

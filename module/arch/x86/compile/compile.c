@@ -77,8 +77,10 @@ unsigned int itrace_compiler_plan(struct itrace_area *area, u64 ip, unsigned int
 	for (i = 0; i < c->count; i++) {
 		const struct x86_plan *plan = &c->plans[i];
 
-		draft->insns[i] = (struct itrace_block_insn) {
-			.size = plan->insn.size, .kind = plan->insn.kind, .nr_sites = plan->nr_sites,
+		draft->insns[i] = (struct itrace_block_insn){
+			.size = plan->insn.size,
+			.kind = plan->insn.kind,
+			.nr_sites = plan->nr_sites,
 		};
 		draft->code_size += plan->insn.size;
 		area->uses_x87 |= x86_is_x87(&plan->insn);

@@ -30,7 +30,8 @@ struct x86_slots {
 	u64 minus_floor, minus_past_ceiling;
 };
 
-#define X86_SLOT(member)	x86_in_area((s32)offsetof(struct x86_slots, member) - ITRACE_AREA_DATA)
+#define X86_SLOT(member) \
+	x86_in_area((s32)offsetof(struct x86_slots, member) - ITRACE_AREA_DATA)
 
 /* The data of the two kinds of irregular entry. */
 struct x86_rep_entry {

@@ -282,7 +282,9 @@ void itrace_compiler_link(struct itrace_area *area, const struct itrace_exit *ex
 
 u32 itrace_compiler_divert_entry(struct itrace_area *area, const struct itrace_copy *copy)
 {
-	struct x86_assembler a = { .code = area->code, .at = copy->entry, .limit = area->code_used };
+	struct x86_assembler a = {
+		.code = area->code, .at = copy->entry, .limit = area->code_used,
+	};
 
 	return x86_put_jump(&a, X86_JMP, copy->start + STUB_RETIRED);
 }

@@ -38,7 +38,8 @@ static bool legacy_allowed(const struct x86_insn *insn)
 		       ((digit(insn) == 2 && insn->rm % 8 == 0) ||
 			(digit(insn) == 5 && insn->rm % 8 == 6));
 	case 0x1ae:				/* fences, rdfsbase, rdgsbase */
-		return insn->memory || (insn->prefix == X86_PREFIX_F3 ? digit(insn) < 2 : !insn->prefix);
+		return insn->memory ||
+		       (insn->prefix == X86_PREFIX_F3 ? digit(insn) < 2 : !insn->prefix);
 	case 0x1c7:				/* senduipi */
 		return insn->memory || insn->prefix != X86_PREFIX_F3 || digit(insn) == 7;
 	default:
@@ -51,7 +52,8 @@ static bool may_be_locked(const struct x86_insn *insn)
 	if (insn->use != (X86_USE_LOAD | X86_USE_STORE))
 		return false;
 	switch (KEY(insn)) {
-	case 0x0c0: case 0x0c1: case 0x0d0 ... 0x0d3: case 0x1a4: case 0x1a5: case 0x1ac: case 0x1ad:
+	case 0x0c0: case 0x0c1: case 0x0d0 ... 0x0d3:
+	case 0x1a4: case 0x1a5: case 0x1ac: case 0x1ad:
 		return false;	/* shifts */
 	default:
 		return true;
@@ -79,7 +81,8 @@ static bool allowed(const struct x86_plan *plan)
 		return false;
 
 	/* No compiler writes these, and each would need code of its own. */
-	if (insn->special == X86_SPECIAL_REP && (insn->address_size != 8 || insn->segment >= X86_FS))
+	if (insn->special == X86_SPECIAL_REP &&
+	    (insn->address_size != 8 || insn->segment >= X86_FS))
 		return false;
 	if (insn->address_size != 8 && insn->segment >= X86_FS)
 		return false;

@@ -59,7 +59,8 @@ static inline u64 x86_fixed_address(const struct x86_plan *plan)
 {
 	const struct x86_insn *insn = &plan->insn;
 
-	return (insn->disp + (insn->ip_relative ? plan->end : 0)) & x86_size_mask(insn->address_size);
+	return (insn->disp + (insn->ip_relative ? plan->end : 0)) &
+	       x86_size_mask(insn->address_size);
 }
 
 static inline bool x86_is_irregular(const struct x86_insn *insn)

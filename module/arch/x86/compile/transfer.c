@@ -79,8 +79,8 @@ static bool settle_rep(const struct x86_insn *insn, struct x86_rep_entry *entry,
 	if ((action == X86_DO_CMPS || action == X86_DO_LODS) &&
 	    !peek(reader, entry->first.si - below, entry->source + ITRACE_VALUE_MAX - below, size))
 		return false;
-	return action == X86_DO_LODS ||
-	       peek(reader, entry->first.di - below, entry->target + ITRACE_VALUE_MAX - below, size);
+	return action == X86_DO_LODS || peek(reader, entry->first.di - below,
+					     entry->target + ITRACE_VALUE_MAX - below, size);
 }
 
 static bool settle_lanes(const struct x86_lanes *lanes, struct x86_lanes_entry *entry,
@@ -90,7 +90,8 @@ static bool settle_lanes(const struct x86_lanes *lanes, struct x86_lanes_entry *
 	unsigned int i, size = lanes->element_size;
 
 	for (i = 0; i < lanes->count; i++)
-		if (mask >> i & 1 && !peek(reader, address + i * size, entry->values + i * size, size))
+		if (mask >> i & 1 &&
+		    !peek(reader, address + i * size, entry->values + i * size, size))
 			return false;
 	return true;
 }
@@ -217,7 +218,8 @@ void x86_put_back(struct itrace_area *area, struct x86_regs *regs,
 		entry -= c->entry_size;
 	started = position.done || position.begun;
 	/* Nothing leads past the entry of a retired copy, whose source is gone. */
-	stop->spoiled = (started && !block->head) || entry < area->log_start || entry % sizeof(u64) ||
+	stop->spoiled = (started && !block->head) || entry < area->log_start ||
+			entry % sizeof(u64) ||
 			entry >= ITRACE_LOG_END + (started ? 0 : ITRACE_ENTRY_MAX);
 	if (stop->spoiled)
 		return;
