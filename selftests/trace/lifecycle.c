@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Threads, children, exec, signals and exit are followed. */
-/* selftest: repeat at_once */
+/* selftest: repeat oldest at_once */
 #include <sys/syscall.h>
 
 #include "test.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A group's "objects" file, and the symbols that the library's writer gets through it. */
-/* selftest: repeat */
+/* selftest: repeat oldest */
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The control files: defaults, what they take, what they refuse, groups and statistics. */
-/* selftest: repeat */
+/* selftest: repeat oldest */
 #include <glob.h>
 #include <sys/stat.h>
 

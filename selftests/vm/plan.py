@@ -28,7 +28,7 @@ class Setup:
 
 CHECK = [
     Setup(X86, MAIN_KERNEL),
-    Setup(X86, "6.1", only=("repeat",)),
+    Setup(X86, "6.1", only=("oldest",)),
     Setup(X86, MAIN_KERNEL, only=("at_once",), at_once=True),
 ]
 
