@@ -205,7 +205,7 @@ void output_log(const struct itrace_area *area, const struct itrace_stop *stop)
 		}
 	}
 	if (stop->spoiled || itrace_log_spoiled(&log))
-		errx(2, "the log makes no sense");
+		errx(2, "the log makes no sense after %#llx", log.previous ? log.previous->ip : 0);
 
 	totals.instructions += stop->nr_partial;
 	if (stop->nr_partial && writing) {

@@ -220,6 +220,8 @@ def host_jobs(report: Report, options: argparse.Namespace) -> list[Job]:
     if options.all:
         jobs += [Job(options.fuzz_seconds, partial(fuzz, report, target, options.fuzz_seconds))
                  for target in FUZZED]
+        jobs.append(Job(0, partial(run_on_host, report, "host evex",
+                                   host_make("x86", "check-evex"))))
         jobs.append(Job(DRIVER_SECONDS, partial(run_on_host, report, "bochs_faults",
                                                 script("bochs_faults"))))
         jobs.append(Job(DRIVER_SECONDS, partial(run_on_host, report, "systemtap",

@@ -24,6 +24,10 @@ all: $(O)/x86_test
 check: $(O)/x86_test
 	$<
 
+# This needs a processor with AVX-512.
+check-evex: $(O)/x86_test
+	$< 1 evex
+
 fuzz: $(O)/x86_fuzz
 	mkdir -p $(O)/corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=512 -artifact_prefix=$(O)/ $(O)/corpus
@@ -51,4 +55,4 @@ $(O)/fuzz/%.o: $(TOP)/%.c Makefile
 
 -include $(shell find $(O) -name '*.d' 2> /dev/null)
 
-.PHONY: all check fuzz
+.PHONY: all check check-evex fuzz

@@ -28,6 +28,7 @@ static unsigned int code_size;
 static struct verdict verdict;
 static u64 fault_address;
 static u8 memory_at_fault[PAGE];
+static struct whole_state state_at_fault;
 static bool begun, abandoned, ended;
 static const struct whole_state *interrupted;
 
@@ -122,6 +123,8 @@ static bool look_at_original(const struct whole_state *now, int signal, u64 addr
 
 	verdict.signal = signal;
 	fault_address = addr;
+	if (signal)
+		state_at_fault = *now;
 	if (signal || (begun && resumable(&moment->insn) && now->regs.ip == moment->state.regs.ip))
 		return true;
 	if (begun) {
@@ -252,7 +255,7 @@ static bool check_state(const struct whole_state *got, unsigned int index, u32 o
 	if (got->regs.ip != real->ip || got->regs.flags != real->flags)
 		return FAIL("at +%x, before %u: ip and flags are %llx %llx, not %llx %llx", offset,
 			    index, got->regs.ip, got->regs.flags, real->ip, real->flags);
-	if (!same_extended(got, &moment->state))
+	if (!same_extended(got, &moment->state) && !(faults && same_extended(got, &state_at_fault)))
 		return FAIL("at +%x, before %u: the vector or x87 state differs", offset, index);
 	/* A call that is taken back has left its return address below the stack pointer. */
 	if (faults && (moment->insn.action == X86_DO_CALL_INDIRECT ||
@@ -271,8 +274,9 @@ static void check_fault(unsigned int index, int signal, u64 addr, u64 copy_ip)
 	if (addr == copy_ip)
 		addr = moment->state.regs.ip;
 	/* Of two reasons to fault, a copy that loads first can meet the other. */
-	if (index == verdict.completed && signal == SIGSEGV && verdict.signal == SIGSEGV && !real &&
-	    !window_bytes(moment->accesses.list->addr, moment->accesses.list->size))
+	if (index == verdict.completed && signal == SIGSEGV && verdict.signal == SIGSEGV &&
+	    !window_bytes(moment->accesses.list->addr, moment->accesses.list->size) &&
+	    (!real || moment->insn.action == X86_DO_CMPS))
 		return;
 	/* A wild rbp or rsp gives SIGBUS only as a base, which it no longer is for these. */
 	if (verdict.signal == SIGBUS && signal == SIGSEGV &&

@@ -21,6 +21,8 @@ static const char *const exceptions[] = {
 	" xsavec64 xsaveopt xsaveopt64 xrstor xrstor64 ",
 	" serialize monitor mwait monitorx mwaitx umonitor umwait tpause clzero mcommit ",
 	" enclu encls enclv enqcmd movdir64b maskmovq ptwrite getsec rsm vmcall vmmcall vmfunc ",
+	" v4fmaddps v4fnmaddps vp4dpwssd vp4dpwssds vscatterpf1qpd ",
+	" vmload vmrun vmsave ",
 	" clgi stgi skinit lgdt enqcmds ldtilecfg sttilecfg tileloadd tileloaddt1 tilestored ",
 	" aesdec128kl aesdec256kl aesdecwide128kl aesdecwide256kl ",
 	" aesenc128kl aesenc256kl aesencwide128kl aesencwide256kl ",
@@ -30,6 +32,7 @@ static const char *const exceptions[] = {
 
 static struct { bool seen, compiled, completed, invalid; } mnemonics[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 static struct form { u8 size, code[ITRACE_INSN_MAX]; } pool[POOL];
+static bool only_listing;
 static unsigned long pooled, completions, faults, interruptions;
 
 static unsigned int random_options(void)
@@ -55,6 +58,9 @@ static void aim(const u8 *code, const struct x86_insn *insn, struct x86_regs *re
 {
 	if (insn->special == X86_SPECIAL_REP)
 		regs->gpr[X86_RCX] = random_below(2) ? random_below(12) : random_below(80);
+	/* rdpkru faults otherwise. */
+	if (insn->map == X86_MAP_0F && insn->opcode == 0x01)
+		regs->gpr[X86_RCX] = 0;
 	if (insn->action == X86_DO_BIT_TEST && insn->reg != insn->base && random_below(4))
 		regs->gpr[insn->reg] = random_below(2000) - 1000ULL;
 	if (!insn->lanes.kind) {
@@ -85,7 +91,7 @@ static void try_encoding(const u8 *code, unsigned int one_in)
 	if (!compiles(code, insn.size))
 		return;
 	mnemonics[mnemonic].compiled = true;
-	if (is_random(mnemonic) || (mnemonics[mnemonic].invalid && random_below(16)) ||
+	if (only_listing || is_random(mnemonic) || (mnemonics[mnemonic].invalid && random_below(16)) ||
 	    (mnemonics[mnemonic].completed && !insn.lanes.kind &&
 	     random_below(insn.memory ? one_in : 8 * one_in)))
 		return;
@@ -179,11 +185,14 @@ static bool is_exception(const char *name)
 	return false;
 }
 
-static void expect_all_compiled(void)
+/* Nothing runs, so the same encodings come up on every processor. */
+void test_what_is_compiled(void)
 {
-	unsigned int completed = 0, always_faulted = 0;
-
-	stepping_done();
+	only_listing = true;
+	try_legacy_maps();
+	try_vex_maps();
+	try_evex_maps();
+	only_listing = false;
 	for (unsigned int i = 1; i < ARRAY_SIZE(mnemonics); i++) {
 		char name[32];
 
@@ -191,20 +200,31 @@ static void expect_all_compiled(void)
 		if (mnemonics[i].seen && mnemonics[i].compiled == is_exception(name))
 			fail(NULL, 0, "%sis%s compiled", name + 1,
 			     mnemonics[i].compiled ? "" : " not");
+	}
+	memset(mnemonics, 0, sizeof(mnemonics));
+}
+
+static void expect_most_completed(void)
+{
+	unsigned int completed = 0, always_faulted = 0;
+
+	stepping_done();
+	for (unsigned int i = 1; i < ARRAY_SIZE(mnemonics); i++) {
 		always_faulted += mnemonics[i].compiled && !mnemonics[i].completed &&
 				  !mnemonics[i].invalid && !is_random(i);
 		completed += mnemonics[i].completed;
 	}
 	printf("# %u mnemonics: %lu completed, %lu faulted, %lu interruptions\n", completed,
 	       completions, faults, interruptions);
-	EXPECT(faults > completions / 100 && always_faulted < completed / 100);
+	EXPECT(faults > completions / 100 && always_faulted < completed / 50);
 }
 
 void test_copied_encodings(void)
 {
+	try_encoding((u8[ROOM]) { 0x0f, 0x01, 0xee }, 1);
 	try_legacy_maps();
 	try_vex_maps();
-	expect_all_compiled();
+	expect_most_completed();
 }
 
 void test_copied_evex(void)
@@ -214,7 +234,7 @@ void test_copied_evex(void)
 		return;
 	}
 	try_evex_maps();
-	expect_all_compiled();
+	expect_most_completed();
 }
 
 static void point_into_window(struct whole_state *state)

@@ -36,6 +36,7 @@ static const struct {
 	{ "interp: a flush of the TLB ends a chain and a rep", test_flushes },
 	{ "chain: ends on each of its terms", test_chain_terms },
 	{ "chain: never enters rewritten code", test_chain_rewritten },
+	{ "compile: all but the listed mnemonics", test_what_is_compiled },
 	{ "copy: every encoding, put back anywhere, agrees with the processor", test_copied_encodings },
 	{ "evex: every encoding likewise", test_copied_evex, true },
 	{ "copy: random blocks likewise", test_copied_blocks },

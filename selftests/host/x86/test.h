@@ -42,6 +42,7 @@ void test_rep(void);
 void test_flushes(void);
 void test_chain_terms(void);
 void test_chain_rewritten(void);
+void test_what_is_compiled(void);
 void test_copied_encodings(void);
 void test_copied_evex(void);
 void test_copied_blocks(void);

@@ -291,9 +291,10 @@ static enum x86_method method_of(struct x86_plan *plan)
 
 bool x86_plan(struct x86_plan *plan)
 {
-	if (!allowed(plan))
-		return false;
+	/* The decoder names four at most, or else all. */
 	plan->named = x86_high_gprs(&plan->insn);
+	if (plan->named == X86_BORROWABLE || !allowed(plan))
+		return false;
 	plan->method = method_of(plan);
 	plan->nr_sites = 0;
 	if (!x86_is_irregular(&plan->insn))

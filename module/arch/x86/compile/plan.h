@@ -6,6 +6,8 @@
 #include "assemble.h"
 #include "block/block.h"
 
+#define X86_BORROWABLE	0xff00	/* r8 to r15 */
+
 /* All but the last of these log just the value that the instruction used, whoever else writes. */
 enum x86_method {
 	X86_AS_IS,

@@ -5,7 +5,6 @@
 
 #include "compile.h"
 
-#define BORROWABLE	0xff00
 #define HOME		(1 << X86_LOG_HOME | 1 << X86_TEMP_HOME)
 
 struct x86_position x86_home(void)
@@ -52,7 +51,7 @@ static void give_back(struct itrace_compiler *c, unsigned int regs)
 /* There is always one: no instruction names and needs more than seven. */
 static unsigned int borrow_free(struct itrace_compiler *c)
 {
-	unsigned int i, free = BORROWABLE & ~(c->plan->named | 1 << c->assembler.now.log);
+	unsigned int i, free = X86_BORROWABLE & ~(c->plan->named | 1 << c->assembler.now.log);
 	const struct x86_plan *later;
 
 	for (i = 0; i < X86_TEMPS; i++)

@@ -22,8 +22,9 @@ static bool uses_unnamed(const struct x86_insn *insn)
 
 	switch (insn->opcode) {
 	case 0x01:
-		/* All but xgetbv. */
-		return !insn->memory && ((insn->reg & 7) != 2 || insn->rm & 7);
+		/* All but xgetbv and rdpkru. */
+		return !insn->memory && ((insn->reg & 7) != 2 || insn->rm & 7) &&
+		       ((insn->reg & 7) != 5 || (insn->rm & 7) != 6 || insn->prefix);
 	case 0x07: case 0x35: case 0x37: case 0xaa:
 		return true;		/* sysret, sysexit, getsec, rsm */
 	default:
