@@ -24,6 +24,7 @@
 #define ITRACE_INSN_MAX		15	/* bytes in an instruction */
 #define ITRACE_VALUE_MAX	64	/* bytes in a value */
 #define ITRACE_BUILD_ID_MAX	32
+#define ITRACE_MEMORY_MAX	4096	/* bytes of contents in a MEMORY record */
 
 #define ITRACE_CHUNK_ACCESSES	(1 << 0)	/* step mode: accesses are recorded */
 #define ITRACE_CHUNK_VALUES	(1 << 1)	/* and their values */
@@ -70,6 +71,18 @@ struct itrace_chunk {
 	__le32 span_index;
 };
 
+/**
+ * struct itrace_chunk_order - follows the header, if header_size leaves room for it
+ * @stamp: that of the stretch which the chunk goes on with: see ITRACE_REC_STAMP
+ * @instructions: how many the chunk's records hold, with the kernel's
+ * @reserved: 0
+ */
+struct itrace_chunk_order {
+	__le64 stamp;
+	__le32 instructions;
+	__le32 reserved;
+};
+
 /*
  * A record starts with a number whose low two bits are its form. For a run
  * the other bits name a block, all of which was executed: s:its id minus the
@@ -106,8 +119,8 @@ enum itrace_record_type {
 	/*
 	 * id, map slot, address, ITRACE_BLOCK_* flags, instruction count; for
 	 * each instruction: enum itrace_insn_kind, b:bytes, site count, and
-	 * for each site: size << 1 | is_store. Only the last instruction may
-	 * be a branch. Ids count up from 0 in each span.
+	 * for each site: size << 1 | is_store, or an ITRACE_RESULT. Only the last
+	 * instruction may be a branch. Ids count up from 0 in each span.
 	 */
 	ITRACE_REC_BLOCK,
 	/* id, instruction count, site data as in a run: only the first few ran. */
@@ -116,7 +129,8 @@ enum itrace_record_type {
 	 * One instruction, the first of a block, with its accesses spelled out:
 	 * id, ITRACE_STEP_* flags, if taken s:target minus the instruction's end,
 	 * access count; for each: size << 2 | ITRACE_ACCESS_* flags, s:address
-	 * minus that of the chunk's previous STEP access, the value's bytes.
+	 * minus that of the chunk's previous STEP access, the value's bytes. Then,
+	 * with ITRACE_STEP_REGISTERS, a list of registers as they are after it.
 	 */
 	ITRACE_REC_STEP,
 	/* b:name. Repeated in each span that the thread writes to. */
@@ -166,6 +180,23 @@ enum itrace_record_type {
 	 * else 0, b:name of a watched variable. Repeated early in each span.
 	 */
 	ITRACE_REC_VALUE,
+	/*
+	 * Stamp minus the chunk's previous one, lead. Begins a stretch: what follows
+	 * happened after the stamp, and what came before happened before it, less the
+	 * lead. With a lead, the next instruction is atomic, and ran between the two.
+	 * Stamps are CLOCK_MONOTONIC in ns. They never fall on a CPU or in a thread,
+	 * and they rise when a thread changes CPUs.
+	 */
+	ITRACE_REC_STAMP,
+	/* enum itrace_registers_cause, a list of registers as they are now */
+	ITRACE_REC_REGISTERS,
+	/* enum itrace_memory_cause, address, size, b:its first bytes as they are now */
+	ITRACE_REC_MEMORY,
+	/*
+	 * enum itrace_region_cause, ITRACE_REGION_* flags, and a mapping of any kind as
+	 * in a MAP record from its start on
+	 */
+	ITRACE_REC_REGION,
 };
 
 #define ITRACE_BLOCK_32BIT	(1 << 0)
@@ -174,6 +205,8 @@ enum itrace_record_type {
 #define ITRACE_STEP_TAKEN	(1 << 0)
 #define ITRACE_STEP_UNKNOWN	(1 << 1)	/* it may have accesses that are not listed */
 #define ITRACE_STEP_INTERPRETED	(1 << 2)	/* the processor did not step it */
+/* If it was stepped the list has all that changed; else those that replay cannot work out. */
+#define ITRACE_STEP_REGISTERS	(1 << 3)
 
 #define ITRACE_ACCESS_STORE	(1 << 0)
 #define ITRACE_ACCESS_VALUE	(1 << 1)
@@ -192,6 +225,53 @@ enum itrace_insn_kind {
 	ITRACE_INSN_RETURN,
 	ITRACE_INSN_SYSCALL,
 };
+
+/*
+ * A list of registers is a number with a bit for each, and then their values. On
+ * x86-64 the first 16 are the general ones, numbered as in instructions.
+ */
+#define ITRACE_X86_FLAGS	16
+#define ITRACE_X86_FS_BASE	17
+#define ITRACE_X86_GS_BASE	18
+#define ITRACE_X86_REGISTERS	19
+
+enum itrace_registers_cause {
+	ITRACE_REGISTERS_CHANGED,	/* by something that is no recorded instruction */
+	ITRACE_REGISTERS_REPEATED,	/* all, as replay should have them */
+};
+
+/*
+ * An instruction's last site may be no access, but a result that replay cannot
+ * work out. Its data are those of an 8-byte site. The value is the whole of the
+ * register whose number is in the low bits. The address is the low byte of the
+ * flags, with the overflow flag as bit 8. What is not announced is 0.
+ */
+#define ITRACE_RESULT		(1 << 8)
+#define ITRACE_RESULT_REGISTER	(1 << 4)
+#define ITRACE_RESULT_FLAGS	(1 << 5)
+
+enum itrace_memory_cause {
+	ITRACE_MEMORY_SYSCALL,		/* written by the call whose SYSRET follows */
+	ITRACE_MEMORY_PERHAPS,		/* any of it may have been; all memory if the size is 0 */
+	ITRACE_MEMORY_SIGNAL,		/* a signal's frame */
+	ITRACE_MEMORY_KERNEL,		/* written otherwise, as at exec, fork or exit */
+	ITRACE_MEMORY_STACK,		/* not written: a copy, for finding the callers */
+	ITRACE_MEMORY_VOLATILE,		/* may be written unseen from now on; size 0 as above */
+};
+
+enum itrace_region_cause {
+	ITRACE_REGION_FIRST,		/* begins a list of all that the process has mapped */
+	ITRACE_REGION_NEXT,
+	ITRACE_REGION_MAPPED,		/* by the call whose SYSRET came last */
+};
+
+#define ITRACE_REGION_READ	(1 << 0)
+#define ITRACE_REGION_WRITE	(1 << 1)
+#define ITRACE_REGION_EXECUTE	(1 << 2)
+#define ITRACE_REGION_SHARED	(1 << 3)	/* or a device's, or the kernel's own */
+#define ITRACE_REGION_PRISTINE	(1 << 4)	/* it still holds its file's bytes, or zeros */
+#define ITRACE_REGION_GROWS	(1 << 5)	/* downwards */
+#define ITRACE_REGION_LAST	(1 << 6)	/* of its list, which is then whole */
 
 enum itrace_window_change {
 	ITRACE_WINDOW_CLOSES,
