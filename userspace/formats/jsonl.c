@@ -59,6 +59,41 @@ static void put_accesses(struct json *json, const struct itrace_event *event)
 		json_bool(json, "mem_unknown", true);
 }
 
+static void put_write(struct json *json, const struct itrace_write *write)
+{
+	struct itrace_access store = store_of(write);
+
+	json_hex(json, "addr", write->address);
+	json_unsigned(json, "size", write->length);
+	if (write->known && write->known == write->length)
+		json_access_value(json, "value", &store);
+	else if (write->known)
+		json_bytes(json, "first_bytes", write->bytes, write->known);
+}
+
+static void put_call_writes(struct json *json, const struct itrace_event *event)
+{
+	bool unknown = false;
+
+	json_open(json, "mem", '[');
+	for (size_t i = 0; i < event->syscall.write_count; i++) {
+		const struct itrace_write *write = &event->syscall.writes[i];
+
+		unknown |= !write->length;
+		if (!write->length)
+			continue;
+		json_open(json, NULL, '{');
+		json_string(json, "op", "w");
+		put_write(json, write);
+		if (write->cause == ITRACE_MEMORY_PERHAPS)
+			json_bool(json, "perhaps", true);
+		json_close(json, "}");
+	}
+	json_close(json, "]");
+	if (unknown)
+		json_bool(json, "mem_unknown", true);
+}
+
 static void put_syscall(struct json *json, const struct itrace_event *event)
 {
 	bool is_call = event->type == ITRACE_EVENT_SYSCALL;
@@ -71,6 +106,8 @@ static void put_syscall(struct json *json, const struct itrace_event *event)
 		json_bool(json, "compat", true);
 	if (!is_call) {
 		json_signed(json, "result", event->syscall.result);
+		if (event->syscall.write_count)
+			put_call_writes(json, event);
 		return;
 	}
 	json_open(json, "args", '[');
@@ -95,6 +132,17 @@ static void put_map(struct json *json, const struct itrace_map *map)
 	put_name(json, "object", map->object->path);
 	if (map->object->build_id_size)
 		json_bytes(json, "build_id", map->object->build_id, map->object->build_id_size);
+}
+
+static void put_region(struct json *json, const struct itrace_event *event)
+{
+	const struct itrace_mapping *mapping = &event->region.mapping;
+
+	put_map(json, &(struct itrace_map){
+		0, mapping->start, mapping->length, mapping->file_offset, mapping->object
+	});
+	json_unsigned(json, "flags", mapping->flags);
+	json_unsigned(json, "cause", event->region.cause);
 }
 
 static void put_marker(struct json *json, const struct itrace_event *event)
@@ -183,6 +231,13 @@ static void put_details(struct json *json, const struct itrace_event *event)
 	case ITRACE_EVENT_VALUE:
 		put_variable(json, event);
 		break;
+	case ITRACE_EVENT_MEMORY:
+		put_name(json, "cause", itrace_memory_name(event->memory.cause) ?: "unknown");
+		put_write(json, &event->memory);
+		break;
+	case ITRACE_EVENT_REGION:
+		put_region(json, event);
+		break;
 	default:
 		break;
 	}
@@ -197,7 +252,9 @@ static int jsonl_begin(struct itrace_conversion *conversion)
 	jsonl->demangle = itrace_option(conversion, "demangle");
 	jsonl->lines = itrace_option(conversion, "lines");
 	jsonl->stack = itrace_option(conversion, "stack");
-	return jsonl->stack ? itrace_set_flags(conversion->reader, ITRACE_READ_STACKS) : 0;
+	return itrace_set_flags(conversion->reader,
+				(jsonl->stack ? ITRACE_READ_STACKS : 0) |
+				(itrace_option(conversion, "memory") ? ITRACE_READ_MEMORY : 0));
 }
 
 static int jsonl_event(struct itrace_conversion *conversion, const struct itrace_event *event)
@@ -239,6 +296,7 @@ static const struct itrace_format_option options[] = {
 	{ "demangle", NULL, NULL, "add \"function\", which is \"sym\" as in the source" },
 	{ "lines", NULL, NULL, "add \"file\" and \"line\"" },
 	{ "stack", NULL, NULL, "add \"stack\" to instructions, branches and faults" },
+	{ "memory", NULL, NULL, "add \"memory\" and \"region\" events" },
 	{}
 };
 

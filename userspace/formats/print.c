@@ -61,6 +61,15 @@ void print_bytes(FILE *out, const uint8_t *bytes, size_t size)
 	}
 }
 
+struct itrace_access store_of(const struct itrace_write *write)
+{
+	struct itrace_access store = { write->address, write->length, 0, write->bytes, true };
+
+	for (size_t i = 0; i < write->known && i < sizeof(store.value); i++)
+		store.value |= (uint64_t)write->bytes[i] << 8 * i;
+	return store;
+}
+
 void print_value(FILE *out, const struct itrace_access *access)
 {
 	size_t left = access->size;

@@ -25,6 +25,8 @@ void print_hex(FILE *out, uint64_t number);
 void print_bytes(FILE *out, const uint8_t *bytes, size_t size);
 /* A known value, as one little-endian number with 0x */
 void print_value(FILE *out, const struct itrace_access *access);
+/* A write whose bytes are all known, in the form that it takes */
+struct itrace_access store_of(const struct itrace_write *write);
 
 static inline void print_name(FILE *out, const char *name)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A line for each event, for people. */
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "formats/builtin.h"
@@ -8,6 +9,8 @@
 #include "formats/text.h"
 
 #define ERRNO_MAX	4095
+/* Bytes of what the kernel wrote */
+#define SHOWN_MAX	32
 
 struct text {
 	bool demangle;
@@ -89,6 +92,37 @@ static const char *error_name(int error)
 	}
 }
 
+/* As a store, if it is no longer than one. Else its first bytes, in order. */
+static void print_write(FILE *out, const struct itrace_write *write)
+{
+	print(out, write->cause == ITRACE_MEMORY_PERHAPS ? "  perhaps " : "  ");
+	if (!write->length) {
+		print(out, "anywhere");
+		return;
+	}
+	fprintf(out, "w%" PRIu64 " %#" PRIx64, write->length, write->address);
+	if (write->known == write->length && write->known <= SHOWN_MAX) {
+		struct itrace_access store = store_of(write);
+
+		print(out, "=");
+		print_value(out, &store);
+	} else if (write->known) {
+		print(out, ":");
+		print_bytes(out, write->bytes, MIN(write->known, SHOWN_MAX));
+		print(out, "...");
+	}
+}
+
+static void print_region(FILE *out, const struct itrace_mapping *mapping)
+{
+	fprintf(out, " %#" PRIx64 "-%#" PRIx64 " %c%c%c%c offset %#" PRIx64 " ", mapping->start,
+		mapping->start + mapping->length, mapping->flags & ITRACE_REGION_READ ? 'r' : '-',
+		mapping->flags & ITRACE_REGION_WRITE ? 'w' : '-',
+		mapping->flags & ITRACE_REGION_EXECUTE ? 'x' : '-',
+		mapping->flags & ITRACE_REGION_SHARED ? 's' : 'p', mapping->file_offset);
+	print_name(out, mapping->object ? mapping->object->path : "[anonymous]");
+}
+
 static void print_syscall(FILE *out, const struct itrace_event *event)
 {
 	const char *name = itrace_syscall_name(event->machine, event->syscall.compat,
@@ -108,6 +142,8 @@ static void print_syscall(FILE *out, const struct itrace_event *event)
 	} else {
 		fprintf(out, " = %#" PRIx64, (uint64_t)result);
 	}
+	for (size_t i = 0; i < event->syscall.write_count; i++)
+		print_write(out, &event->syscall.writes[i]);
 }
 
 static void print_signal(FILE *out, const struct itrace_event *event)
@@ -224,6 +260,13 @@ static void print_details(FILE *out, const struct itrace_event *event)
 	case ITRACE_EVENT_VALUE:
 		print_variable(out, event);
 		break;
+	case ITRACE_EVENT_MEMORY:
+		print_named(out, itrace_memory_name(event->memory.cause), event->memory.cause);
+		print_write(out, &event->memory);
+		break;
+	case ITRACE_EVENT_REGION:
+		print_region(out, &event->region.mapping);
+		break;
 	default:
 		break;
 	}
@@ -258,7 +301,8 @@ static int text_begin(struct itrace_conversion *conversion)
 	struct text *text = conversion->state;
 
 	text->demangle = !itrace_option(conversion, "mangled");
-	return 0;
+	return itrace_option(conversion, "memory") ?
+	       itrace_set_flags(conversion->reader, ITRACE_READ_MEMORY) : 0;
 }
 
 static int text_event(struct itrace_conversion *conversion, const struct itrace_event *event)
@@ -271,6 +315,7 @@ static int text_event(struct itrace_conversion *conversion, const struct itrace_
 
 static const struct itrace_format_option options[] = {
 	{ "mangled", NULL, NULL, "leave C++ and Rust names as the linker has them" },
+	{ "memory", NULL, NULL, "add the mappings, and all that the kernel wrote" },
 	{}
 };
 

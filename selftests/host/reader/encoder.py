@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 ACCESSES, VALUES, OVERWRITE, OVERRUN = 1, 2, 4, 8
 (MAP, BLOCK, PARTIAL, STEP, COMM, START, STOP, EXIT, FORK, EXEC, SYSCALL, SYSRET, SIGNAL, FAULT,
  RESUME, SWITCH, LOST, PASSED, WINDOW, SKIPPED, MARKER, TAG, VALUE) = range(1, 24)
+MEMORY, REGION = 26, 27
+BY_CALL, PERHAPS, BY_SIGNAL, BY_KERNEL, STACK_COPY, VOLATILE = range(6)
 BEGIN, CHUNKS, SYMBOLS, END, KERNEL = range(1, 6)
 IS_32BIT, IS_KERNEL = 1, 2
 HEADER = struct.Struct("<4sHHIHHIIIIIIQQII")
@@ -59,6 +61,15 @@ def identity(path: bytes, build_id: bytes = b"", size: int = 0, mtime: int = 0) 
 
 def mapping(slot: int, start: int, size: int, offset: int, of: bytes) -> bytes:
     return typed(MAP, number(slot, start, size, offset) + of)
+
+
+def memory(cause: int, address: int, size: int, contents: bytes = b"") -> bytes:
+    return typed(MEMORY, number(cause, address, size) + string(contents))
+
+
+def region(cause: int, flags: int, start: int, size: int, offset: int = 0,
+           of: bytes = identity(b"")) -> bytes:
+    return typed(REGION, number(cause, flags, start, size, offset) + of)
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,25 @@ const char *itrace_event_name(enum itrace_event_type type)
 		[ITRACE_EVENT_BLOCK] = "block",
 		[ITRACE_EVENT_ENTER] = "enter",
 		[ITRACE_EVENT_LEAVE] = "leave",
+		[ITRACE_EVENT_MEMORY] = "memory",
+		[ITRACE_EVENT_REGION] = "region",
 	};
 
 	return (size_t)type < ARRAY_SIZE(names) ? names[type] : NULL;
+}
+
+const char *itrace_memory_name(uint32_t cause)
+{
+	static const char *const names[] = {
+		[ITRACE_MEMORY_SYSCALL] = "syscall",
+		[ITRACE_MEMORY_PERHAPS] = "perhaps",
+		[ITRACE_MEMORY_SIGNAL] = "signal",
+		[ITRACE_MEMORY_KERNEL] = "kernel",
+		[ITRACE_MEMORY_STACK] = "stack",
+		[ITRACE_MEMORY_VOLATILE] = "volatile",
+	};
+
+	return cause < ARRAY_SIZE(names) ? names[cause] : NULL;
 }
 
 const char *itrace_lost_name(uint32_t reason)

@@ -44,6 +44,7 @@ struct decoder {
 	uint64_t next_id;	/* the one after that of the chunk's last run */
 	char *text;		/* that the event points to, as it may to the next */
 	uint64_t marker_args[64];
+	bool gives_memory;	/* ITRACE_READ_MEMORY */
 
 	struct log log;
 	struct input input;

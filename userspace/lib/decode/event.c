@@ -17,8 +17,10 @@ int emit_lost(struct decoder *decoder, struct strand *strand, uint32_t reason, u
 	counts->lost++;
 	counts->overwritten += reason == ITRACE_LOST_OVERWRITTEN;
 	/* A child that got away leaves its parent's own system call whole. */
-	if (strand && reason != ITRACE_LOST_CHILD)
+	if (strand && reason != ITRACE_LOST_CHILD) {
 		strand->in_syscall = false;
+		strand->writes.count = 0;
+	}
 	return gap_begin(&decoder->gaps, strand, reason, since, event->time) ?: 1;
 }
 
@@ -88,6 +90,7 @@ static int decode_syscall(struct decoder *decoder, struct cursor *record)
 	for (size_t i = 0; i < ARRAY_SIZE(strand->syscall_args); i++)
 		strand->syscall_args[i] = get_number(record);
 	strand->in_syscall = true;
+	strand->writes.count = 0;
 	strand->thread->counts.syscalls += !record->bad;
 	describe_syscall(&decoder->event, strand);
 	return emit(decoder, record, ITRACE_EVENT_SYSCALL);
@@ -144,6 +147,7 @@ static int decode_timed(struct decoder *decoder, uint64_t type, struct cursor *r
 		describe_syscall(event, decoder->strand);
 		decoder->strand->in_syscall = false;
 		event->syscall.result = get_signed(record);
+		give_call_writes(decoder->strand, event);
 		return emit(decoder, record, ITRACE_EVENT_SYSRET);
 	case ITRACE_REC_SIGNAL:
 		event->signal.number = get_number(record);
@@ -206,6 +210,10 @@ int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record)
 		return decode_step(decoder, record);
 	case ITRACE_REC_COMM:
 		return decode_comm(decoder, record);
+	case ITRACE_REC_MEMORY:
+		return decode_memory(decoder, record);
+	case ITRACE_REC_REGION:
+		return decode_region(decoder, record);
 	case ITRACE_REC_START ... ITRACE_REC_VALUE:
 		return decode_with_time(decoder, type, record);
 	default:

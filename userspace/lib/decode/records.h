@@ -16,6 +16,10 @@ int decode_step(struct decoder *decoder, struct cursor *record);
 int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record);
 /* WINDOW to VALUE, from just after the time */
 int decode_scope(struct decoder *decoder, uint64_t type, struct cursor *record);
+int decode_memory(struct decoder *decoder, struct cursor *record);
+int decode_region(struct decoder *decoder, struct cursor *record);
+/* Hands the SYSRET @event what the thread's MEMORY records have said of its call. */
+void give_call_writes(struct strand *strand, struct itrace_event *event);
 
 /* Reads a string, which lasts until the next. NULL if out of memory. */
 static inline char *get_text(struct decoder *decoder, struct cursor *record)

@@ -59,6 +59,8 @@ static void free_strand(void *entry)
 	struct strand *strand = entry;
 
 	table_clear(&strand->values, free);
+	free(strand->writes.items);
+	free(strand->written.items);
 	free(strand);
 }
 
@@ -96,6 +98,7 @@ bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodab
 		strand->has_hole = true;
 		strand->hole_time = strand->last_time;
 		strand->in_syscall = false;
+		strand->writes.count = 0;
 		strand->value_epoch++;
 	}
 	/* After a hole, a tag other than 0 is stated again. */

@@ -39,6 +39,8 @@ struct strand {
 	bool syscall_compat;
 	int64_t syscall_nr;
 	uint64_t syscall_args[6];
+	struct vector writes;	/* of struct itrace_write: the call's, until its SYSRET */
+	struct vector written;	/* their bytes */
 	uint64_t tag;
 	uint64_t window;	/* the number of the open one, or 0 */
 	struct table values;	/* of watched variables, by name */

@@ -184,6 +184,7 @@ bool selector_takes_event(struct itrace_reader *reader)
 	case ITRACE_EVENT_EXEC:
 	case ITRACE_EVENT_EXIT:
 	case ITRACE_EVENT_LOST:
+	case ITRACE_EVENT_REGION:
 		return true;
 	case ITRACE_EVENT_VALUE:
 		return window_passes(selector, reader->decoder.strand->window);

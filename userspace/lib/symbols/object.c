@@ -119,7 +119,7 @@ void objects_destroy(struct objects *objects)
 		close(objects->finder.root);
 }
 
-static const struct itrace_object *publish(struct objects *objects, const struct identity *identity)
+const struct itrace_object *objects_get(struct objects *objects, const struct identity *identity)
 {
 	struct object *object = get_object(objects, identity);
 	struct cursor key;
@@ -154,7 +154,7 @@ const struct itrace_object *objects_get_named(struct objects *objects, struct by
 			.path = name,
 		};
 
-		object = publish(objects, &identity);
+		object = objects_get(objects, &identity);
 	}
 	/* Its symbols are kept elsewhere. */
 	if (object)
@@ -183,7 +183,7 @@ const struct itrace_map *objects_get_map(struct objects *objects, const struct m
 		.file_offset = record->file_offset,
 	};
 	if (record->identity.path.size) {
-		map->public.object = publish(objects, &record->identity);
+		map->public.object = objects_get(objects, &record->identity);
 		if (!map->public.object)
 			return NULL;
 	}

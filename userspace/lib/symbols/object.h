@@ -28,6 +28,8 @@ const struct itrace_map *objects_get_map(struct objects *objects, const struct m
 					 uint32_t pid);
 /* The process, if a JIT compiler may have written the map's code; else NULL */
 struct jit *map_jit(const struct itrace_map *map);
+/* NULL if out of memory */
+const struct itrace_object *objects_get(struct objects *objects, const struct identity *identity);
 /* An object that is no file. NULL if out of memory. */
 const struct itrace_object *objects_get_named(struct objects *objects, struct bytes name);
 const struct itrace_object *objects_at(const struct objects *objects, size_t index);

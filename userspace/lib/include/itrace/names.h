@@ -50,6 +50,7 @@ void itrace_print_json(FILE *out, const char *name);
 /* Static strings, or NULL for an unknown number. */
 const char *itrace_event_name(enum itrace_event_type type);
 const char *itrace_lost_name(uint32_t reason);
+const char *itrace_memory_name(uint32_t cause);
 const char *itrace_passed_name(uint32_t reason);
 const char *itrace_syscall_name(uint32_t machine, bool compat, int64_t nr);
 const char *itrace_signal_name(uint32_t machine, int number);

@@ -25,6 +25,8 @@ struct itrace_reader;
 #define ITRACE_READ_STACKS	(1 << 3)
 /* With that: inlined calls have no frames, and do not end blocks. Faster. */
 #define ITRACE_READ_NO_INLINED	(1 << 4)
+/* Give MEMORY and REGION events. Mapped files that hold no code are then objects too. */
+#define ITRACE_READ_MEMORY	(1 << 7)
 
 struct itrace_options {
 	size_t size;		/* sizeof(struct itrace_options) */
@@ -125,6 +127,24 @@ struct itrace_access {
 	bool store;
 };
 
+/* Memory that the kernel wrote, or of which it tells something else. It never grows either. */
+struct itrace_write {
+	uint64_t address;
+	uint64_t length;	/* 0 stands for all of the process's memory */
+	const uint8_t *bytes;	/* the first @known of them; NULL if there are none */
+	uint32_t known;
+	uint32_t cause;		/* enum itrace_memory_cause */
+};
+
+/* A part of a process's address space. Likewise. */
+struct itrace_mapping {
+	uint64_t start;
+	uint64_t length;
+	uint64_t file_offset;
+	const struct itrace_object *object;	/* NULL for anonymous memory */
+	uint32_t flags;		/* ITRACE_REGION_* */
+};
+
 enum itrace_event_type {
 	ITRACE_EVENT_INSN = 1,
 	ITRACE_EVENT_BRANCH,
@@ -151,6 +171,8 @@ enum itrace_event_type {
 	ITRACE_EVENT_BLOCK,
 	ITRACE_EVENT_ENTER,
 	ITRACE_EVENT_LEAVE,
+	ITRACE_EVENT_MEMORY,
+	ITRACE_EVENT_REGION,
 };
 
 /* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
@@ -234,6 +256,9 @@ struct itrace_event {
 			uint64_t args[6];
 			int64_t result;		/* SYSRET only */
 			bool compat;		/* the 32-bit ABI */
+			/* SYSRET only: what the call wrote, or perhaps wrote */
+			const struct itrace_write *writes;
+			size_t write_count;
 		} syscall;
 		struct {
 			int number;
@@ -290,6 +315,12 @@ struct itrace_event {
 			bool is_signed;
 			bool stored;		/* by the instruction before */
 		} value;
+		/* MEMORY: one record's worth, so a long write is several */
+		struct itrace_write memory;
+		struct {
+			struct itrace_mapping mapping;
+			uint32_t cause;		/* enum itrace_region_cause */
+		} region;
 		uint64_t reserved[16];
 	};
 };

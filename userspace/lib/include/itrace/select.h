@@ -33,8 +33,8 @@ struct itrace_selection {
  *
  * Threads that do not pass give no events. Outside the windows and the stretch,
  * the others give only those that tell their state: MAP, COMM, START, STOP,
- * FORK, EXEC, EXIT, LOST and VALUE. Reading ends with the stretch. Call stacks
- * are followed through all that is left out, and itrace_totals() counts it.
+ * FORK, EXEC, EXIT, LOST, VALUE and REGION. Reading ends with the stretch. Call
+ * stacks are followed through all that is left out, and itrace_totals() counts it.
  */
 int itrace_select(struct itrace_reader *reader, const struct itrace_selection *selection);
 
