@@ -13,6 +13,7 @@ struct draft {
 	unsigned int insn_count;
 	unsigned int site_count;
 	unsigned int store_count;
+	unsigned int result_count;
 	struct insn insns[ITRACE_BLOCK_INSNS];
 	uint32_t sites[ITRACE_BLOCK_SITES];
 };
@@ -23,6 +24,11 @@ struct block_key {
 	uintptr_t machine;
 	uint8_t definition[DEFINITION_MAX];
 };
+
+static bool is_result(uint32_t site)
+{
+	return site >= ITRACE_RESULT && site < ITRACE_RESULT + 2 * ITRACE_RESULT_FLAGS;
+}
 
 static void parse_insn(struct cursor *cursor, struct draft *draft, struct insn *insn)
 {
@@ -35,10 +41,15 @@ static void parse_insn(struct cursor *cursor, struct draft *draft, struct insn *
 	memcpy(insn->public.bytes, bytes.data, bytes.size);
 	insn->taken_kind = itrace_taken_kind(&insn->public);
 
-	sites = get_at_most(cursor, ITRACE_BLOCK_SITES - draft->site_count);
+	sites = get_at_most(cursor, ITRACE_BLOCK_SITES - draft->site_count - draft->result_count);
 	while (sites--) {
 		uint32_t site = get_at_most(cursor, UINT32_MAX);
 
+		if (!sites && is_result(site)) {
+			insn->result = site;
+			draft->result_count++;
+			break;
+		}
 		draft->sites[draft->site_count++] = site;
 		draft->store_count += site & 1;
 	}
@@ -55,6 +66,7 @@ static void parse_block(struct cursor *cursor, uint16_t machine, const struct pl
 	draft->insn_count = get_at_most(cursor, ITRACE_BLOCK_INSNS);
 	draft->site_count = 0;
 	draft->store_count = 0;
+	draft->result_count = 0;
 	if (!draft->insn_count)
 		cursor_reject(cursor);
 
@@ -90,6 +102,7 @@ static struct block *add_block(struct code_cache *cache, const struct block_key 
 
 	block->insn_count = draft->insn_count;
 	block->site_count = draft->site_count;
+	block->result_count = draft->result_count;
 	memcpy(block->insns, draft->insns, insns_size);
 	block->sites = memcpy(block->insns + draft->insn_count, draft->sites, sites_size);
 	return block;

@@ -9,6 +9,7 @@ struct insn {
 	struct itrace_insn public;
 	uint8_t site_end;	/* sites of this and the block's earlier instructions */
 	uint8_t store_end;	/* how many of those are stores */
+	uint16_t result;	/* its result site, which is not among those; or 0 */
 	uint8_t taken_kind;
 	bool located;
 	bool disassembled;
@@ -35,6 +36,7 @@ struct block {
 	struct bytes key;
 	unsigned int insn_count;
 	unsigned int site_count;
+	unsigned int result_count;
 	const uint32_t *sites;	/* size << 1 | is_store */
 	struct piece *pieces;	/* those that were asked for */
 	struct insn insns[];
@@ -60,6 +62,12 @@ struct place {
 struct block *code_expand(struct code_cache *cache, uint16_t machine, const struct place *place,
 			  struct cursor *definition);
 void code_clear(struct code_cache *cache);
+
+/* The words that a span keeps: a target, then an address and a value for each site and result */
+static inline size_t block_state_size(const struct block *block)
+{
+	return 1 + 2 * (block->site_count + block->result_count);
+}
 
 static inline uint64_t insn_end(const struct insn *insn)
 {

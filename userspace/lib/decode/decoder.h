@@ -7,6 +7,7 @@
 #include "lib/decode/span.h"
 #include "lib/decode/thread.h"
 #include "lib/file/merge.h"
+#include "lib/replay/evidence.h"
 #include "lib/symbols/kernel.h"
 
 /* Instructions that are decoded and wait to be given out. */
@@ -28,6 +29,9 @@ struct run {
 	enum itrace_event_type type;
 	struct itrace_access accesses[ITRACE_BLOCK_SITES];
 	uint64_t values[ITRACE_BLOCK_SITES];	/* little-endian, for the accesses' bytes */
+	struct result results[ITRACE_BLOCK_INSNS];	/* of the instructions that have one */
+	bool has_list;		/* it is a STEP record with @list */
+	struct register_list list;
 };
 
 struct decoder {

@@ -35,14 +35,16 @@ static void get_value_bytes(struct cursor *cursor, struct itrace_access *access)
 }
 
 static inline void get_sites(struct decoder *decoder, struct cursor *cursor,
-			     const struct block *block, unsigned int count, uint64_t *previous)
+			     const struct block *block, unsigned int first, unsigned int end,
+			     uint64_t *previous)
 {
 	bool has_values = decoder->chunk.flags & ITRACE_CHUNK_VALUES;
 	struct run *run = &decoder->run;
 	/* A copy can stay in registers. */
 	struct cursor data = *cursor;
 
-	for (unsigned int i = 0; i < count; i++, previous += 2) {
+	previous += 2 * first;
+	for (unsigned int i = first; i < end; i++, previous += 2) {
 		struct itrace_access *access = &run->accesses[i];
 		uint32_t size = block->sites[i] >> 1;
 
@@ -68,6 +70,45 @@ static inline void get_sites(struct decoder *decoder, struct cursor *cursor,
 		access->bytes = (const uint8_t *)&run->values[i];
 	}
 	*cursor = data;
+}
+
+/* The results' previous data lie after those of all the accesses. */
+static __attribute__((noinline)) void
+get_sites_and_results(struct decoder *decoder, struct cursor *cursor, const struct block *block,
+		      unsigned int count, uint64_t *previous)
+{
+	uint64_t *result = previous + 2 * block->site_count;
+	unsigned int first = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		const struct insn *insn = &block->insns[i];
+
+		if (!insn->result && i < count - 1)
+			continue;
+		get_sites(decoder, cursor, block, first, insn->site_end, previous);
+		first = insn->site_end;
+		if (!insn->result)
+			break;
+		result[0] += get_signed(cursor);
+		if (decoder->chunk.flags & ITRACE_CHUNK_VALUES)
+			result[1] += get_signed(cursor);
+		decoder->run.results[i] = (struct result){ .flags = result[0], .value = result[1] };
+		result += 2;
+	}
+}
+
+void get_register_list(struct cursor *record, struct register_list *list)
+{
+	uint64_t listed = get_number(record);
+
+	list->listed = listed & ALL_REGISTERS;
+	for (; listed; listed &= listed - 1) {
+		unsigned int number = __builtin_ctzll(listed);
+		uint64_t value = get_number(record);
+
+		if (number < ITRACE_X86_REGISTERS)
+			list->values[number] = value;
+	}
 }
 
 /* Counts the first @count instructions of @block, and makes them the run. */
@@ -101,7 +142,10 @@ static inline void run_block(struct decoder *decoder, struct cursor *cursor,
 	run->has_sites = decoder->chunk.flags & ITRACE_CHUNK_ACCESSES;
 	run->access_count = run->has_sites ? last->site_end : 0;
 	run->accesses_unknown = false;
-	get_sites(decoder, cursor, block, run->access_count, state + 1);
+	if (block->result_count && run->has_sites)
+		get_sites_and_results(decoder, cursor, block, count, state + 1);
+	else
+		get_sites(decoder, cursor, block, 0, run->access_count, state + 1);
 	if (!cursor->bad)
 		commit_run(decoder, block, count, run->has_sites ? last->store_end : 0);
 }
@@ -177,6 +221,9 @@ int decode_step(struct decoder *decoder, struct cursor *record)
 			get_value_bytes(record, &run->accesses[i]);
 		stores += run->accesses[i].store;
 	}
+	run->has_list = flags & ITRACE_STEP_REGISTERS;
+	if (run->has_list)
+		get_register_list(record, &run->list);
 	if (!(decoder->chunk.flags & ITRACE_CHUNK_ACCESSES)) {
 		run->access_count = 0;
 		stores = 0;

@@ -21,6 +21,8 @@ int decode_region(struct decoder *decoder, struct cursor *record);
 /* Hands the SYSRET @event what the thread's MEMORY records have said of its call. */
 void give_call_writes(struct strand *strand, struct itrace_event *event);
 
+void get_register_list(struct cursor *record, struct register_list *list);
+
 /* Reads a string, which lasts until the next. NULL if out of memory. */
 static inline char *get_text(struct decoder *decoder, struct cursor *record)
 {

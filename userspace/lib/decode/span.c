@@ -12,7 +12,7 @@ struct span *span_of(struct spans *spans, const struct chunk *chunk)
 
 static size_t slot_memory(const struct block *block)
 {
-	return sizeof(struct slot) + (1 + 2 * block->site_count) * sizeof(uint64_t);
+	return sizeof(struct slot) + block_state_size(block) * sizeof(uint64_t);
 }
 
 static void free_vectors(struct span *span)
@@ -90,7 +90,7 @@ static int add_slot(struct spans *spans, struct span *span, struct slot *slot, s
 	slot->generation = spans->code.generation;
 	slot->state = span->states.count;
 	slot->shape = table_get(&spans->shapes, shape.data, shape.size, sizeof(*slot->shape));
-	state = vector_extend(&span->states, 1 + 2 * block->site_count, sizeof(*state));
+	state = vector_extend(&span->states, block_state_size(block), sizeof(*state));
 	if (!slot->shape || !state || vector_append(&span->slots, slot, 1, sizeof(*slot)))
 		return out_of_memory();
 	*state = insn_end(&block->insns[block->insn_count - 1]);

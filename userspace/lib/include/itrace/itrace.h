@@ -19,6 +19,7 @@
 #include <itrace/describe.h>
 #include <itrace/names.h>
 #include <itrace/read.h>
+#include <itrace/registers.h>
 #include <itrace/select.h>
 #include <itrace/source.h>
 #include <itrace/stack.h>

@@ -25,6 +25,8 @@ struct itrace_reader;
 #define ITRACE_READ_STACKS	(1 << 3)
 /* With that: inlined calls have no frames, and do not end blocks. Faster. */
 #define ITRACE_READ_NO_INLINED	(1 << 4)
+/* Work out the registers: see <itrace/registers.h>. */
+#define ITRACE_READ_REGISTERS	(1 << 5)
 /* Give MEMORY and REGION events. Mapped files that hold no code are then objects too. */
 #define ITRACE_READ_MEMORY	(1 << 7)
 
