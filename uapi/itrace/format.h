@@ -145,7 +145,10 @@ enum itrace_record_type {
 	ITRACE_REC_FORK,
 	/* time, b:path */
 	ITRACE_REC_EXEC,
-	/* time, s:number, 1 for the 32-bit ABI or else 0, six arguments */
+	/*
+	 * time, s:number, 1 for the 32-bit ABI or else 0, six arguments. Then, perhaps,
+	 * 1: it only repeats the call that the thread is in, as COMM does the name.
+	 */
 	ITRACE_REC_SYSCALL,
 	/* time, s:result */
 	ITRACE_REC_SYSRET,
@@ -277,6 +280,7 @@ enum itrace_window_change {
 	ITRACE_WINDOW_CLOSES,
 	ITRACE_WINDOW_OPENS,
 	ITRACE_WINDOW_RESUMES,	/* it has been open before, perhaps in another thread */
+	ITRACE_WINDOW_REPEATED,	/* it is still open: said wherever COMM is repeated */
 };
 
 enum itrace_lost_reason {

@@ -18,6 +18,7 @@
 #include <itrace/data.h>
 #include <itrace/describe.h>
 #include <itrace/names.h>
+#include <itrace/position.h>
 #include <itrace/read.h>
 #include <itrace/registers.h>
 #include <itrace/select.h>

@@ -42,6 +42,11 @@ struct itrace_options {
 	const char *sysroot;
 	/* The traced kernel's ELF file, for its source lines; or NULL to seek it by build id */
 	const char *vmlinux;
+	/*
+	 * Told now and then, on the reading thread, how far a pass over the trace has
+	 * come. @done is @total when the pass ends or output is due. May be NULL.
+	 */
+	void (*progress)(void *context, uint64_t done, uint64_t total);
 };
 
 /* What has been decoded so far, which may be up to a block ahead of the events. */
