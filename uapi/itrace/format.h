@@ -30,6 +30,7 @@
 #define ITRACE_CHUNK_VALUES	(1 << 1)	/* and their values */
 #define ITRACE_CHUNK_OVERWRITE	(1 << 2)	/* earlier chunks may be gone by design */
 #define ITRACE_CHUNK_OVERRUN	(1 << 3)	/* the CPU's previous chunk was overwritten */
+#define ITRACE_CHUNK_CYCLES	(1 << 4)	/* trace hardware counted cycles */
 
 /**
  * struct itrace_chunk - consecutive records of one thread on one CPU
@@ -200,6 +201,8 @@ enum itrace_record_type {
 	 * in a MAP record from its start on
 	 */
 	ITRACE_REC_REGION,
+	/* cycles, count: what the thread's next instructions took, all in one stretch */
+	ITRACE_REC_CYCLES,
 };
 
 #define ITRACE_BLOCK_32BIT	(1 << 0)
@@ -288,6 +291,9 @@ enum itrace_lost_reason {
 	ITRACE_LOST_UNSEEN,	/* instructions ran that could not be observed */
 	ITRACE_LOST_CHILD,	/* a new thread or process could not be followed */
 	ITRACE_LOST_PAUSED,	/* the group was in count mode */
+	ITRACE_LOST_OVERFLOW,	/* trace hardware could not keep up */
+	ITRACE_LOST_NO_CODE,	/* its trace could not be followed without the code that ran */
+	ITRACE_LOST_KERNEL,	/* likewise, and that code was the kernel's */
 };
 
 enum itrace_passed_reason {

@@ -231,6 +231,10 @@ static void put_details(struct json *json, const struct itrace_event *event)
 	case ITRACE_EVENT_VALUE:
 		put_variable(json, event);
 		break;
+	case ITRACE_EVENT_CYCLES:
+		json_unsigned(json, "cycles", event->cycles.count);
+		json_unsigned(json, "instructions", event->cycles.instructions);
+		break;
 	case ITRACE_EVENT_MEMORY:
 		put_name(json, "cause", itrace_memory_name(event->memory.cause) ?: "unknown");
 		put_write(json, &event->memory);

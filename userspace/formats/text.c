@@ -260,6 +260,10 @@ static void print_details(FILE *out, const struct itrace_event *event)
 	case ITRACE_EVENT_VALUE:
 		print_variable(out, event);
 		break;
+	case ITRACE_EVENT_CYCLES:
+		fprintf(out, " %" PRIu64 " for the next %" PRIu64 " instructions", event->cycles.count,
+			event->cycles.instructions);
+		break;
 	case ITRACE_EVENT_MEMORY:
 		print_named(out, itrace_memory_name(event->memory.cause), event->memory.cause);
 		print_write(out, &event->memory);

@@ -54,6 +54,7 @@ const char *itrace_event_name(enum itrace_event_type type)
 		[ITRACE_EVENT_LEAVE] = "leave",
 		[ITRACE_EVENT_MEMORY] = "memory",
 		[ITRACE_EVENT_REGION] = "region",
+		[ITRACE_EVENT_CYCLES] = "cycles",
 	};
 
 	return (size_t)type < ARRAY_SIZE(names) ? names[type] : NULL;
@@ -84,6 +85,12 @@ const char *itrace_lost_name(uint32_t reason)
 		return "child";
 	case ITRACE_LOST_PAUSED:
 		return "paused";
+	case ITRACE_LOST_OVERFLOW:
+		return "overflow";
+	case ITRACE_LOST_NO_CODE:
+		return "no_code";
+	case ITRACE_LOST_KERNEL:
+		return "kernel";
 	case ITRACE_LOST_MISSING:
 		return "missing";
 	case ITRACE_LOST_DAMAGED:

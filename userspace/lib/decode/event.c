@@ -18,6 +18,7 @@ int emit_lost(struct decoder *decoder, struct strand *strand, uint32_t reason, u
 	counts->overwritten += reason == ITRACE_LOST_OVERWRITTEN;
 	/* A child that got away leaves its parent's own system call whole. */
 	if (strand && reason != ITRACE_LOST_CHILD) {
+		strand->measured.instructions = 0;
 		strand->in_syscall = false;
 		strand->writes.count = 0;
 	}
@@ -116,6 +117,24 @@ static int decode_lost(struct decoder *decoder, struct cursor *record)
 	return emit_lost(decoder, strand, reason, since);
 }
 
+static int decode_cycles(struct decoder *decoder, struct cursor *record)
+{
+	struct thread *thread = decoder->strand->thread;
+	struct cycle_count measured = { .cycles = get_number(record) };
+
+	measured.instructions = get_at_most(record, UINT32_MAX);
+	measured.first = thread_decoded(thread);
+	if (record->bad)
+		return 0;
+	decoder->strand->measured = measured;
+	thread->counts.cycles += measured.cycles;
+	thread->counts.cycle_counts++;
+	thread->counts.measured += measured.instructions;
+	decoder->event.cycles.count = measured.cycles;
+	decoder->event.cycles.instructions = measured.instructions;
+	return emit(decoder, record, ITRACE_EVENT_CYCLES);
+}
+
 /* From just after the record's time */
 static int decode_timed(struct decoder *decoder, uint64_t type, struct cursor *record)
 {
@@ -210,6 +229,8 @@ int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record)
 		return decode_step(decoder, record);
 	case ITRACE_REC_COMM:
 		return decode_comm(decoder, record);
+	case ITRACE_REC_CYCLES:
+		return decode_cycles(decoder, record);
 	case ITRACE_REC_MEMORY:
 		return decode_memory(decoder, record);
 	case ITRACE_REC_REGION:

@@ -12,6 +12,19 @@ struct thread {
 	char *name;
 };
 
+/* How many of its instructions have been decoded */
+static inline uint64_t thread_decoded(const struct thread *thread)
+{
+	return thread->counts.instructions + thread->counts.kernel_instructions;
+}
+
+/* A CYCLES record */
+struct cycle_count {
+	uint64_t cycles;
+	uint64_t instructions;
+	uint64_t first;		/* thread_decoded() before them */
+};
+
 /* What a group's CPUs have lost by design, which excuses its threads' holes. */
 struct group {
 	struct bytes key;
@@ -41,6 +54,7 @@ struct strand {
 	uint64_t syscall_args[6];
 	struct vector writes;	/* of struct itrace_write: the call's, until its SYSRET */
 	struct vector written;	/* their bytes */
+	struct cycle_count measured;	/* the latest */
 	uint64_t tag;
 	uint64_t window;	/* the number of the open one, or 0 */
 	struct table values;	/* of watched variables, by name */

@@ -173,6 +173,9 @@ const struct itrace_counts *itrace_totals(struct itrace_reader *reader)
 		sum->markers += counts->markers;
 		sum->lost_ns += counts->lost_ns;
 		sum->overwritten += counts->overwritten;
+		sum->cycles += counts->cycles;
+		sum->cycle_counts += counts->cycle_counts;
+		sum->measured += counts->measured;
 	}
 	return sum;
 }

@@ -26,6 +26,7 @@ struct itrace_reader {
 	bool ended;
 	struct part part;
 	uint8_t access_ends[ITRACE_BLOCK_INSNS];
+	uint64_t cycles[ITRACE_BLOCK_INSNS];	/* for itrace_cycles() */
 	struct selector selector;
 	struct catalog catalog;
 	struct stacks stacks;

@@ -158,7 +158,9 @@ int stacks_follow_event(struct stacks *stacks, struct itrace_event *event)
 		follow_start(stacks, stack, event);
 		break;
 	case ITRACE_EVENT_LOST:
-		if (event->lost.reason != ITRACE_LOST_CHILD)
+		if (event->lost.reason == ITRACE_LOST_KERNEL)
+			stack_return_to_user(stacks, stack);
+		else if (event->lost.reason != ITRACE_LOST_CHILD)
 			lose_track(stacks, stack);
 		break;
 	case ITRACE_EVENT_WINDOW:

@@ -64,6 +64,9 @@ struct itrace_counts {
 	uint64_t markers;
 	uint64_t lost_ns;	/* the length of the gaps that have ended */
 	uint64_t overwritten;	/* those of @lost that on_full=overwrite made by design */
+	uint64_t cycles;	/* that trace hardware measured */
+	uint64_t cycle_counts;	/* how many counts it gave them in */
+	uint64_t measured;	/* the instructions that those cover, in either mode */
 };
 
 /* One for each pair of pid and tid. Lives as long as the reader. */
@@ -180,6 +183,7 @@ enum itrace_event_type {
 	ITRACE_EVENT_LEAVE,
 	ITRACE_EVENT_MEMORY,
 	ITRACE_EVENT_REGION,
+	ITRACE_EVENT_CYCLES,
 };
 
 /* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
@@ -328,6 +332,11 @@ struct itrace_event {
 			struct itrace_mapping mapping;
 			uint32_t cause;		/* enum itrace_region_cause */
 		} region;
+		/* CYCLES: what the thread's next instructions took together */
+		struct {
+			uint64_t count;
+			uint64_t instructions;
+		} cycles;
 		uint64_t reserved[16];
 	};
 };
@@ -352,6 +361,11 @@ int itrace_next(struct itrace_reader *reader, const struct itrace_event **event)
  * opposed to instructions that the fast engine interpreted, or anything else.
  */
 bool itrace_stepped(const struct itrace_reader *reader);
+/*
+ * For each instruction of the current BLOCK or INSN event, its even share of the
+ * cycle count that covers it. NULL if none does. It lasts until the next event.
+ */
+const uint64_t *itrace_cycles(struct itrace_reader *reader);
 
 /* False if the trace is cut short or damaged. Final once itrace_next() has returned 0. */
 bool itrace_complete(const struct itrace_reader *reader);
