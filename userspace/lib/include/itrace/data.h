@@ -19,6 +19,9 @@ struct itrace_image {
 /* Of the object that holds @insn, of the current event. False if there is none to be read. */
 bool itrace_image_of(struct itrace_reader *reader, const struct itrace_insn *insn,
 		     struct itrace_image *image);
+/* Likewise of the object whose code @mapping holds. That loads its symbols. */
+bool itrace_image_in(struct itrace_reader *reader, const struct itrace_mapping *mapping,
+		     struct itrace_image *image);
 
 /*
  * The global and static variables of @object, or of the core kernel if that is

@@ -17,6 +17,7 @@
 #include <itrace/counters.h>
 #include <itrace/data.h>
 #include <itrace/describe.h>
+#include <itrace/history.h>
 #include <itrace/names.h>
 #include <itrace/position.h>
 #include <itrace/read.h>
