@@ -6,6 +6,7 @@
 #include "cli/common/cli.h"
 
 extern const struct command command_record, command_dump, command_info, command_convert,
-			    command_report, command_diff, command_stat, command_sdt, command_doctor;
+			    command_report, command_diff, command_stat, command_sdt, command_doctor,
+			    command_verify;
 
 #endif

@@ -141,6 +141,7 @@ static void free_block(void *entry)
 		block->pieces = piece->next;
 		free(piece);
 	}
+	free(block->ops);
 	free(block);
 }
 

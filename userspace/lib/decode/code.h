@@ -39,6 +39,7 @@ struct block {
 	unsigned int result_count;
 	const uint32_t *sites;	/* size << 1 | is_store */
 	struct piece *pieces;	/* those that were asked for */
+	struct op *ops;		/* NULL until it is replayed */
 	struct insn insns[];
 };
 

@@ -208,7 +208,7 @@ static int finish_strands(struct decoder *decoder)
 	return 0;
 }
 
-int decode_item(struct decoder *decoder)
+static inline int next_item(struct decoder *decoder)
 {
 	int result = 0;
 
@@ -229,6 +229,18 @@ int decode_item(struct decoder *decoder)
 		if (result > 0)
 			result = enter_chunk(decoder);
 	}
+	return result;
+}
+
+int decode_item(struct decoder *decoder)
+{
+	int result;
+
+	if (decoder->replay.enabled)
+		registers_catch_up(decoder);
+	result = next_item(decoder);
+	if (decoder->replay.enabled && result > 0)
+		return registers_follow(decoder, result == DECODED_RUN) ?: result;
 	return result;
 }
 

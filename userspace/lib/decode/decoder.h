@@ -4,10 +4,10 @@
 #define LIB_DECODE_DECODER_H
 
 #include "lib/decode/gap.h"
+#include "lib/decode/registers.h"
 #include "lib/decode/span.h"
 #include "lib/decode/thread.h"
 #include "lib/file/merge.h"
-#include "lib/replay/evidence.h"
 #include "lib/symbols/kernel.h"
 
 /* Instructions that are decoded and wait to be given out. */
@@ -49,6 +49,7 @@ struct decoder {
 	char *text;		/* that the event points to, as it may to the next */
 	uint64_t marker_args[64];
 	bool gives_memory;	/* ITRACE_READ_MEMORY */
+	struct replay replay;
 
 	struct log log;
 	struct input input;

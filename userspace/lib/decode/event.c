@@ -231,6 +231,8 @@ int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record)
 		return decode_comm(decoder, record);
 	case ITRACE_REC_CYCLES:
 		return decode_cycles(decoder, record);
+	case ITRACE_REC_REGISTERS:
+		return decode_registers(decoder, record);
 	case ITRACE_REC_MEMORY:
 		return decode_memory(decoder, record);
 	case ITRACE_REC_REGION:

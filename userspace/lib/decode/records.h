@@ -21,6 +21,7 @@ int decode_region(struct decoder *decoder, struct cursor *record);
 /* Hands the SYSRET @event what the thread's MEMORY records have said of its call. */
 void give_call_writes(struct strand *strand, struct itrace_event *event);
 
+int decode_registers(struct decoder *decoder, struct cursor *record);
 void get_register_list(struct cursor *record, struct register_list *list);
 
 /* Reads a string, which lasts until the next. NULL if out of memory. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1
+#include "lib/decode/registers.h"
 #include "lib/decode/thread.h"
 
 struct group *group_of(struct threads *threads, const struct chunk *chunk)
@@ -61,6 +62,7 @@ static void free_strand(void *entry)
 	table_clear(&strand->values, free);
 	free(strand->writes.items);
 	free(strand->written.items);
+	free(strand->replayed);
 	free(strand);
 }
 
@@ -100,6 +102,7 @@ bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodab
 		strand->in_syscall = false;
 		strand->writes.count = 0;
 		strand->value_epoch++;
+		replayed_forget(strand->replayed);
 	}
 	/* After a hole, a tag other than 0 is stated again. */
 	strand_set_tag(strand, hole ? 0 : strand->tag);

@@ -10,6 +10,7 @@ struct thread {
 	struct itrace_thread public;
 	struct itrace_counts counts;
 	char *name;
+	struct replayed *replayed;	/* that of its latest strand, or NULL */
 };
 
 /* How many of its instructions have been decoded */
@@ -55,6 +56,7 @@ struct strand {
 	struct vector writes;	/* of struct itrace_write: the call's, until its SYSRET */
 	struct vector written;	/* their bytes */
 	struct cycle_count measured;	/* the latest */
+	struct replayed *replayed;	/* NULL unless registers are wanted */
 	uint64_t tag;
 	uint64_t window;	/* the number of the open one, or 0 */
 	struct table values;	/* of watched variables, by name */

@@ -4,7 +4,7 @@
 
 #define REFINING_FLAGS	(ITRACE_READ_BLOCKS | ITRACE_READ_STACKS)
 #define KNOWN_FLAGS	(ITRACE_READ_EVERY_INSN | ITRACE_READ_NO_INSNS | ITRACE_READ_NO_INLINED | \
-			 ITRACE_READ_MEMORY | REFINING_FLAGS)
+			 ITRACE_READ_REGISTERS | ITRACE_READ_MEMORY | REFINING_FLAGS)
 
 int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 {
@@ -13,6 +13,7 @@ int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 	if (reader->started)
 		return fail(EBUSY, "flags cannot change once reading has begun");
 	reader->flags = flags;
+	reader->decoder.replay.enabled = flags & ITRACE_READ_REGISTERS;
 	reader->decoder.gives_memory = flags & ITRACE_READ_MEMORY;
 	reader->catalog.inlined_of = flags & ITRACE_READ_STACKS && !(flags & ITRACE_READ_NO_INLINED) ?
 				     itrace_inlined_of : NULL;

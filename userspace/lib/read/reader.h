@@ -4,6 +4,7 @@
 #define LIB_READ_READER_H
 
 #include "lib/read/inlined.h"
+#include "lib/read/registers.h"
 #include "lib/read/select.h"
 #include "lib/read/source.h"
 #include "lib/stack/stack.h"
@@ -31,6 +32,7 @@ struct itrace_reader {
 	struct catalog catalog;
 	struct stacks stacks;
 
+	struct register_views views;
 	struct sources sources;
 	struct inlining inlining;
 	bool lacks_disassembler;	/* and has said so */

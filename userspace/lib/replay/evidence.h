@@ -18,4 +18,26 @@ struct register_list {
 	uint64_t values[ITRACE_X86_REGISTERS];
 };
 
+/* Of one instruction that ran */
+struct evidence {
+	const struct itrace_access *accesses;
+	unsigned int access_count;
+	bool accesses_unknown;
+	bool stepped;		/* so its values were read apart from it */
+	uint16_t result_site;	/* 0 if it has no @result */
+	const struct result *result;
+	const struct register_list *list;	/* or NULL */
+	uint64_t next_ip;
+};
+
+/* The first load or store, or NULL */
+static inline const struct itrace_access *first_access(const struct evidence *evidence, bool store)
+{
+	for (unsigned int i = 0; i < evidence->access_count; i++) {
+		if (evidence->accesses[i].store == store)
+			return &evidence->accesses[i];
+	}
+	return NULL;
+}
+
 #endif
