@@ -97,6 +97,21 @@ void itrace_step_disarm(struct itrace_step *step, struct pt_regs *regs);
 bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itrace_entry entry,
 			bool values);
 
+#ifdef ITRACE_ARCH_LISTS_REGISTERS
+/*
+ * The thread's, while no step is armed. With @step, they are those that it
+ * began with if it is between two iterations of an instruction.
+ */
+void itrace_arch_registers(const struct itrace_step *step, struct pt_regs *regs,
+			   struct itrace_registers *to);
+#else
+static inline void itrace_arch_registers(const struct itrace_step *step, struct pt_regs *regs,
+					 struct itrace_registers *to)
+{
+	to->known = false;
+}
+#endif
+
 /* Reads up to 8 bytes as a number, if that needs no page fault and disturbs nothing. */
 bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value);
 /* The link register, or 0 where calls leave the return address on the stack. */

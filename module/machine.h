@@ -23,6 +23,17 @@ int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *ste
 			 struct pt_regs *regs, const struct itrace_window *watcher);
 void itrace_machine_end(struct itrace_machine *machine, struct pt_regs *regs);
 
+/* As they are between two chains. */
+#ifdef ITRACE_ARCH_LISTS_REGISTERS
+void itrace_machine_registers(struct itrace_machine *machine, struct itrace_registers *to);
+#else
+static inline void itrace_machine_registers(struct itrace_machine *machine,
+					    struct itrace_registers *to)
+{
+	to->known = false;
+}
+#endif
+
 /* Makes the page of @ip the running block's, if the program may execute it. */
 bool itrace_machine_enter(struct itrace_machine *machine, u64 ip);
 /* Whether memory still holds the grains of @block, and all of it may be executed. */
@@ -32,7 +43,8 @@ bool itrace_machine_read(struct itrace_machine *machine, void *to, u64 addr, siz
 
 /*
  * Fills in all of @draft but its grains. Stops after a branch, or before an
- * instruction that is unsupported or cut off, which may be the first.
+ * instruction that is unsupported or cut off, which may be the first. An atomic
+ * one makes a block of its own.
  */
 void itrace_machine_translate(const u8 *code, unsigned int size, u64 ip, unsigned int variant,
 			      struct itrace_draft *draft);

@@ -18,15 +18,23 @@ void itrace_cache_add_extent(struct itrace_cache *cache, void *extent)
 	cache->size += ITRACE_EXTENT_SIZE;
 }
 
-u64 itrace_block_tally(const struct itrace_block *block, unsigned int count)
+unsigned int itrace_block_sites(const struct itrace_block *block, unsigned int count)
 {
-	u64 tally = count * ITRACE_TALLY_INSN;
 	unsigned int i, sites = 0;
 
 	for (i = 0; i < count; i++)
 		sites += block->insns[i].nr_sites;
+	return sites;
+}
+
+u64 itrace_block_tally(const struct itrace_block *block, unsigned int count)
+{
+	unsigned int i, sites = itrace_block_sites(block, count);
+	u64 tally = count * ITRACE_TALLY_INSN;
+
 	for (i = 0; i < sites; i++)
-		tally += block->sites[i].store ? ITRACE_TALLY_STORE : ITRACE_TALLY_LOAD;
+		if (!block->sites[i].result)
+			tally += block->sites[i].store ? ITRACE_TALLY_STORE : ITRACE_TALLY_LOAD;
 	return tally;
 }
 
@@ -70,6 +78,7 @@ size_t itrace_block_build(struct itrace_block *block, const struct itrace_draft 
 		.nr_insns = draft->nr_insns,
 		.nr_sites = draft->nr_sites,
 		.code_size = draft->code_size,
+		.atomic = draft->atomic,
 	};
 	if (draft->nr_insns)
 		block->last_kind = draft->insns[draft->nr_insns - 1].kind;

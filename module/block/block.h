@@ -21,7 +21,7 @@
 
 /* The most that an interpreted instruction may access: sites, and bytes in all of them. */
 #define ITRACE_INSN_SITES	2
-#define ITRACE_INSN_DATA	32
+#define ITRACE_INSN_DATA	40
 
 struct itrace_block_insn {
 	u8 size;
@@ -29,10 +29,11 @@ struct itrace_block_insn {
 	u8 nr_sites;
 };
 
-/* A load or store that its instruction makes every time it completes. */
+/* A load or store that its instruction makes every time it completes, or else its result. */
 struct itrace_site {
 	u8 size;	/* a power of two, if it is less than 8 */
 	bool store;
+	u8 result;	/* the low byte of an ITRACE_RESULT, or 0 */
 };
 
 /* What a site last did. Only the low bytes of @value, up to the site's size, count. */
@@ -44,6 +45,7 @@ struct itrace_datum {
 /* A block being put together, with room for the largest. */
 struct itrace_draft {
 	unsigned int nr_insns, nr_sites, code_size, ops_size;
+	bool atomic;
 	u8 grains[ITRACE_BLOCK_CODE + ITRACE_CODE_GRAIN];	/* see itrace_draft_code() */
 	struct itrace_block_insn insns[ITRACE_BLOCK_INSNS];
 	struct itrace_site sites[ITRACE_BLOCK_SITES];
@@ -53,7 +55,8 @@ struct itrace_draft {
 /* Blocks at one address are told apart by ITRACE_BLOCK_* flags and these. */
 #define ITRACE_VARIANT_FLAGS	0xff
 #define ITRACE_VARIANT_STEPPED	(1 << 8)	/* one instruction, left to the processor */
-#define ITRACE_VARIANT_ARCH	(1 << 9)	/* and the bits above it */
+#define ITRACE_VARIANT_RESULTS	(1 << 9)	/* it has result sites */
+#define ITRACE_VARIANT_ARCH	(1 << 10)	/* and the bits above it */
 
 /* Four counts in one word, so that a block's run is counted by one addition. */
 #define ITRACE_TALLY_INSN	(1ULL << 0)
@@ -79,6 +82,7 @@ struct itrace_block {
 	u8 nr_insns, nr_sites, code_size;
 	u8 last_kind;
 	u8 heat;		/* see engine/heat.c */
+	bool atomic;		/* it is one such instruction, which runs between two stamps */
 
 	u64 layout;		/* of the address space: see itrace_mappings_layout() */
 	/* Guesses at what follows, if no branch is taken and if one is. Never NULL. */
@@ -190,7 +194,8 @@ void itrace_cache_add_extent(struct itrace_cache *cache, void *extent);
 struct itrace_block *itrace_cache_add(struct itrace_cache *cache, u64 ip, u64 layout,
 				      unsigned int variant);
 
-/* Of the block's first @count instructions. */
+/* These two are of the block's first @count instructions. */
+unsigned int itrace_block_sites(const struct itrace_block *block, unsigned int count);
 u64 itrace_block_tally(const struct itrace_block *block, unsigned int count);
 
 #endif /* ITRACE_BLOCK_H */

@@ -13,6 +13,7 @@
 #define ITRACE_COMPILATION_COST		32	/* likewise */
 #define ITRACE_DEFINITION_COST		2	/* likewise */
 #define ITRACE_WALK_COST		24	/* with the cache misses that a new page brings */
+#define ITRACE_ATOMIC_COST		32	/* for its two stamps */
 #define ITRACE_STAND_IN_COST		64
 
 #endif /* ITRACE_BUDGET_H */

@@ -13,6 +13,12 @@
 
 #define ITRACE_NUMBER_MAX	10	/* bytes */
 #define ITRACE_TYPED_MAX	3	/* bytes of type and length */
+#define ITRACE_LIST_MAX		(3 + ITRACE_REGISTERS * ITRACE_NUMBER_MAX)
+#define ITRACE_STAMP_MAX	(ITRACE_TYPED_MAX + 2 * ITRACE_NUMBER_MAX)
+/* Of those that have changed, and then of all. */
+#define ITRACE_REGISTERS_MAX	(2 * (ITRACE_TYPED_MAX + 1 + ITRACE_LIST_MAX))
+/* What may have to come just before an instruction, in its span: stamps and registers. */
+#define ITRACE_CONTEXT_MAX	(2 * ITRACE_STAMP_MAX + ITRACE_REGISTERS_MAX)
 
 static inline u8 *itrace_put(u8 *pos, u64 number)
 {
@@ -76,17 +82,19 @@ static inline size_t itrace_block_max(const struct itrace_block *block)
 
 static inline size_t itrace_step_max(unsigned int accesses)
 {
-	return ITRACE_TYPED_MAX + 4 * ITRACE_NUMBER_MAX +
+	return ITRACE_TYPED_MAX + 4 * ITRACE_NUMBER_MAX + ITRACE_LIST_MAX +
 	       accesses * (2 * ITRACE_NUMBER_MAX + ITRACE_VALUE_MAX);
 }
 
 /* Defines @block as @id, in the map of @slot. The rest need their blocks to be defined. */
 u8 *itrace_put_block(u8 *pos, struct itrace_block *block, u32 id, unsigned int slot);
 
-/* What is kept from one record of a chunk to the next. The last two start as 0. */
+/* What is kept from one record of a chunk to the next. The last three start as 0. */
 struct itrace_encoder {
 	u8 *pos;
 	unsigned int flags;	/* ITRACE_CHUNK_* */
+	u64 stamp;		/* the latest, which the next chunk carries on */
+	u32 instructions;
 	u32 next_id;		/* the one after that of the last run */
 	u64 step_addr;		/* of the last STEP access */
 };
@@ -96,5 +104,17 @@ void itrace_put_journal(struct itrace_encoder *e, const struct itrace_journal *j
 void itrace_put_partial(struct itrace_encoder *e, struct itrace_block *block, unsigned int count,
 			const u64 *data);
 void itrace_put_step(struct itrace_encoder *e, const struct itrace_executed *insn, u32 id);
+
+/*
+ * Begins a stretch at @time, or as soon after as lets no stamp fall. Unless @ended
+ * is 0, an atomic instruction comes next, which ran between the two.
+ */
+void itrace_put_stamp(struct itrace_encoder *e, u64 time, u64 ended);
+/*
+ * Brings a reader who has @old up to @now, and lists all registers if it is to @repeat them.
+ * Returns whether all were listed, for either reason.
+ */
+bool itrace_put_registers(struct itrace_encoder *e, const struct itrace_registers *old,
+			  const struct itrace_registers *now, bool repeat);
 
 #endif /* ITRACE_ENCODE_H */

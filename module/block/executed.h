@@ -7,6 +7,7 @@
 
 #include "block/access.h"
 #include "block/block.h"
+#include "block/registers.h"
 
 struct itrace_executed {
 	__struct_group(itrace_executed_head, head, /* no attributes */,
@@ -16,9 +17,12 @@ struct itrace_executed {
 		u8 kind;	/* enum itrace_insn_kind */
 		u8 flags;	/* ITRACE_BLOCK_* */
 		bool interpreted;	/* a batch stood in for the processor */
+		bool atomic;
 		bool sets_tag;	/* it is the nop of itrace_tag() */
 		u64 tag;
 	);
+	u64 began;	/* a time just before it ran, or 0 if no stamp was wanted */
+	struct itrace_registers before, after;
 	struct itrace_accesses accesses;
 };
 
@@ -32,6 +36,9 @@ static inline void itrace_expand_unarmed(struct itrace_executed *to,
 					 const struct itrace_unarmed *from)
 {
 	to->head = from->head;
+	to->began = 0;
+	to->before.known = false;
+	to->after.known = false;
 	to->accesses.count = 0;
 	to->accesses.unknown = from->accesses_unknown;
 }

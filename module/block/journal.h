@@ -60,7 +60,7 @@ itrace_journal_follow(struct itrace_journal *journal, struct itrace_block *block
 	*journal->end++ = block;
 	if (unlikely(next->ip != ip)) {
 		next = itrace_cache_find(journal->cache, ip, block->layout, block->variant);
-		if (!next)
+		if (!next || next->atomic)
 			return NULL;
 		block->links[taken] = next;
 	}

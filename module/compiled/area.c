@@ -144,7 +144,7 @@ static void link_waiting(struct itrace_area *area, const struct itrace_block *bl
 }
 
 struct itrace_block *itrace_area_add(struct itrace_area *area, u64 ip, unsigned int size,
-				     unsigned int seen, bool guarded)
+				     unsigned int seen, unsigned int options)
 {
 	struct itrace_block *block = (void *)(area->arena + area->arena_used), **bucket;
 	struct itrace_copy *copy = (void *)area->draft.ops;
@@ -156,9 +156,7 @@ struct itrace_block *itrace_area_add(struct itrace_area *area, u64 ip, unsigned 
 	if (area->full)
 		return NULL;
 
-	*copy = (struct itrace_copy) {
-		.options = area->options | (guarded ? ITRACE_COPY_GUARDED : 0),
-	};
+	*copy = (struct itrace_copy) { .options = area->options | options };
 	variant = itrace_compiler_plan(area, ip, size, seen, copy->options);
 	if (!area->draft.nr_insns)
 		return NULL;

@@ -32,6 +32,15 @@
 /* Options of a copy, beside ITRACE_CHUNK_ACCESSES and ITRACE_CHUNK_VALUES. */
 #define ITRACE_COPY_BOUNDED	(1 << 2)	/* it leaves if the stack pointer strays */
 #define ITRACE_COPY_GUARDED	(1 << 3)	/* it compares the original with what was copied */
+#define ITRACE_COPY_REGISTERS	(1 << 4)	/* it logs them all at its entry */
+#define ITRACE_COPY_TIMED	(1 << 5)	/* it reads the clock around an atomic operation */
+#define ITRACE_COPY_NO_ATOMICS	(1 << 6)	/* it leaves those to the interpreter */
+
+/* Where an entry holds what is no site's. Each is 0 if it does not. */
+struct itrace_places {
+	u16 before, after;	/* all the registers */
+	u16 times;		/* two readings of the clock */
+};
 
 /* A direct branch that does not lead to a copy yet. */
 struct itrace_exit {
@@ -45,6 +54,7 @@ struct itrace_copy {
 	u32 start, entry;	/* in the code */
 	u8 options;
 	bool has_gate;
+	struct itrace_places places;
 	const void *source;	/* the caller's */
 	struct itrace_exit exits[2];
 	struct itrace_exit forward;	/* from the entry of a retired copy to its successor */
@@ -56,7 +66,7 @@ struct itrace_area {
 	u64 address;		/* of the code, in the process */
 	u8 *code, *data;	/* as we see them */
 	u32 code_size, code_used, gates;
-	unsigned int options;	/* of every copy, but for ITRACE_COPY_GUARDED */
+	unsigned int options;	/* of every copy, beside its own */
 	u32 log_start;		/* in the data, for the latest run */
 	bool full;
 	bool uses_x87;
@@ -96,7 +106,7 @@ static __always_inline unsigned int itrace_entry_size(u32 head)
 	return head & ((1 << ITRACE_HEAD_SHIFT) - 1);
 }
 
-/* One instruction whose accesses vary in number or size, so that it is recorded as a step is. */
+/* One instruction whose accesses or results do not fit sites, and is recorded as a step is. */
 static __always_inline bool itrace_block_irregular(const struct itrace_block *block)
 {
 	return block->variant & ITRACE_VARIANT_STEPPED;
@@ -128,7 +138,7 @@ struct itrace_block *itrace_area_block_at(const struct itrace_area *area, u32 of
  * Returns NULL if the first instruction cannot be compiled, or if the area is full.
  */
 struct itrace_block *itrace_area_add(struct itrace_area *area, u64 ip, unsigned int size,
-				     unsigned int seen, bool guarded);
+				     unsigned int seen, unsigned int options);
 /* Lets indirect branches reach @block. */
 void itrace_area_add_gate(struct itrace_area *area, struct itrace_block *block);
 

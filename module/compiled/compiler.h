@@ -17,7 +17,7 @@ unsigned int itrace_compiler_plan(struct itrace_area *area, u64 ip, unsigned int
 				  unsigned int seen, unsigned int options);
 /*
  * Appends the planned block's code, adds its entries' size to its head, and fills
- * in where its copy and exits are. This and the next fail for lack of room.
+ * in where its copy, exits and places are. This and the next fail for lack of room.
  */
 bool itrace_compiler_emit(struct itrace_area *area, struct itrace_block *block);
 bool itrace_compiler_gate(struct itrace_area *area, const struct itrace_block *block);
@@ -29,5 +29,7 @@ u32 itrace_compiler_divert_entry(struct itrace_area *area, const struct itrace_c
 /* The accesses of an irregular block's run, from its entry, which may hold anything. */
 void itrace_compiler_accesses(const struct itrace_block *block, const u8 *entry,
 			      struct itrace_accesses *accesses);
+/* Takes those that copies can change from such a place in an entry, and leaves the others. */
+void itrace_compiler_registers(const u8 *from, struct itrace_registers *registers);
 
 #endif /* ITRACE_COMPILER_H */

@@ -9,6 +9,8 @@
 
 /* Bytes of log whose blocks cannot overflow a tally. */
 #define TALLY_REACH	4096
+/* Of the fraction in nanoseconds a tick. */
+#define RATE_BITS	24
 
 /* What the loops keep in registers. */
 struct cursor {
@@ -79,6 +81,45 @@ void itrace_log_open(struct itrace_log *log, const struct itrace_area *area,
 	settle(log, &c, NULL);
 }
 
+void itrace_log_set_clock(struct itrace_log *log, struct itrace_instant start,
+			  struct itrace_instant end)
+{
+	log->start = start;
+	log->ticks = end.ticks > start.ticks ? end.ticks - start.ticks : 1;
+	log->rate = end.ns > start.ns ? ((end.ns - start.ns) << RATE_BITS) / log->ticks : 0;
+}
+
+static u64 time_of(const struct itrace_log *log, u64 ticks)
+{
+	ticks -= min(ticks, log->start.ticks);
+	return log->start.ns + (min(ticks, log->ticks) * log->rate >> RATE_BITS);
+}
+
+void itrace_log_times(const struct itrace_log *log, u64 *began, u64 *ended)
+{
+	const u64 *times = (const u64 *)(log->at + itrace_copy_of(log->block)->places.times);
+
+	*began = time_of(log, READ_ONCE(times[0]));
+	*ended = time_of(log, READ_ONCE(times[1]));
+}
+
+static bool registers_at(const struct itrace_log *log, unsigned int place,
+			 struct itrace_registers *registers)
+{
+	registers->known = false;
+	if (place && log->registers) {
+		*registers = *log->registers;
+		itrace_compiler_registers(log->at + place, registers);
+	}
+	return registers->known;
+}
+
+bool itrace_log_registers(const struct itrace_log *log, const struct itrace_block *block,
+			  struct itrace_registers *registers)
+{
+	return registers_at(log, itrace_copy_of(block)->places.before, registers);
+}
+
 /* Without @encoder it only counts. */
 static __always_inline u64 take(struct itrace_log *log, const u8 *last, bool by_span,
 				struct itrace_encoder *encoder, unsigned int flags)
@@ -100,7 +141,7 @@ static __always_inline u64 take(struct itrace_log *log, const u8 *last, bool by_
 		if (encoder)
 			itrace_put_run(encoder, block, taken, next_ip, data, flags);
 	} while (likely(c.block && c.at <= last && !itrace_block_irregular(c.block) &&
-			(!by_span || c.block->span == span)));
+			!(encoder && c.block->atomic) && (!by_span || c.block->span == span)));
 	settle(log, &c, block);
 	return tally;
 }
@@ -125,6 +166,7 @@ u64 itrace_log_encode(struct itrace_log *log, struct itrace_encoder *encoder, co
 		tally = take(log, last, true, &e, ITRACE_CHUNK_ACCESSES);
 	else
 		tally = take(log, last, true, &e, 0);
+	e.instructions += itrace_tallied(tally, ITRACE_TALLY_INSN);
 	*encoder = e;
 	return tally;
 }
@@ -141,6 +183,8 @@ void itrace_log_step(struct itrace_log *log, struct itrace_executed *insn)
 	insn->flags = block->variant & ITRACE_VARIANT_FLAGS;
 	insn->interpreted = true;
 	insn->sets_tag = false;
+	if (registers_at(log, itrace_copy_of(block)->places.after, &insn->after))
+		itrace_log_registers(log, block, &insn->before);
 	itrace_compiler_accesses(block, c.at, &insn->accesses);
 	advance(&c);
 	settle(log, &c, block);

@@ -9,12 +9,15 @@
 #include <linux/signal_types.h>
 
 #include "arch.h"
-#include "compiled/area.h"
+#include "compiled/log.h"
 
 /* Whether the thread's state lets copies run as the original would. */
 bool itrace_arch_may_divert(struct itrace_step *step, struct pt_regs *regs);
 /* Whether the instruction that was last stepped is one that can be compiled. */
 bool itrace_arch_compiles_step(const struct itrace_step *step);
+/* Whether the thread may read the clock of ITRACE_COPY_TIMED, and that keeps time. */
+bool itrace_arch_may_time(void);
+u64 itrace_arch_ticks(void);
 /* The page of @addr if the thread may execute it, and may read it whatever its keys are. */
 struct page *itrace_arch_code_page(u64 addr);
 

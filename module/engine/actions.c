@@ -3,6 +3,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "engine/actions.h"
+#include "engine/checkpoint.h"
 #include "filter/follow_call.h"
 #include "filter/watch.h"
 #include "thread/wait.h"
@@ -195,6 +196,9 @@ void itrace_account_step(struct itrace_task *thread, struct itrace_output *out,
 		window->recorded = false;
 		return;
 	}
+	if (itrace_checkpoint_near(out) && itrace_window_records(window, out, mappings, insn->ip))
+		itrace_checkpoint(thread, out,
+				  &(struct itrace_checkpoint) { insn->ip, &insn->before, insn });
 	itrace_window_step(window, out, mappings, insn);
 
 	/* The last step of a thread that is being disabled is recorded by another task. */

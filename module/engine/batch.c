@@ -12,6 +12,7 @@
 #include "block/budget.h"
 #include "engine/actions.h"
 #include "engine/batch.h"
+#include "engine/checkpoint.h"
 #include "engine/heat.h"
 #include "filter/follow_call.h"
 #include "filter/watch.h"
@@ -42,6 +43,7 @@ struct batch {
 	int variant;
 	int budget;
 	unsigned int done;
+	bool stamped;
 	struct itrace_move move;
 	bool follow_due;	/* for that */
 	struct itrace_heat heat;
@@ -114,6 +116,42 @@ static struct itrace_block *enter_block(struct batch *batch, u64 ip)
 	return block && itrace_machine_holds(machine, block) ? block : translate(batch, ip);
 }
 
+/* As itrace_record_ready(), and writes what has to come before the chain. */
+static size_t begin_recording(struct batch *batch, struct itrace_block *block)
+{
+	struct itrace_output *out = batch->out;
+	struct itrace_registers now;
+	size_t room;
+
+	itrace_machine_registers(&batch->state->machine, &now);
+	/* Without its mapping the block does not run. */
+	if (itrace_checkpoint_near(out) && itrace_mappings_find(batch->mappings, block->ip))
+		itrace_checkpoint(batch->heat.thread, out,
+				  &(struct itrace_checkpoint) { block->ip, &now });
+	if (block->span != out->span)
+		batch->budget -= ITRACE_DEFINITION_COST * block->nr_insns;
+	room = itrace_record_ready(out, batch->mappings, block);
+	if (!room)
+		return 0;
+	if (!batch->stamped && !block->atomic)
+		itrace_record_stamp(out, itrace_now(), 0);
+	batch->stamped = true;
+	itrace_record_registers(out, &now, false);
+	return room;
+}
+
+static void end_recording(struct batch *batch, u64 began)
+{
+	struct itrace_journal *journal = &batch->state->journal;
+	struct itrace_writer *writer = batch->out->writer;
+
+	if (began && journal->tally)
+		itrace_record_stamp(batch->out, began, itrace_now());
+	itrace_record_journal(batch->out, journal);
+	if (writer->registers.known)
+		itrace_machine_registers(&batch->state->machine, &writer->registers);
+}
+
 /* Runs and accounts for @limit instructions at most, from @block on. Returns how many. */
 static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u64 limit,
 			      bool in_stretch)
@@ -123,16 +161,18 @@ static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u
 	struct itrace_output *out = batch->out;
 	bool counts_only = out->mode == ITRACE_MODE_COUNT;
 	unsigned int done;
+	u64 began = 0;
 
-	if (record && !counts_only && block->nr_insns <= limit) {
-		if (block->span != out->span)
-			batch->budget -= ITRACE_DEFINITION_COST * block->nr_insns;
-		limit = min_t(u64, limit, itrace_record_ready(out, batch->mappings, block));
-	}
+	if (record && !counts_only && block->nr_insns <= limit)
+		limit = min_t(u64, limit, begin_recording(batch, block));
 	if (block->nr_insns > limit)
 		return 0;
+	if (block->atomic && record && !counts_only) {
+		batch->budget -= ITRACE_ATOMIC_COST;
+		began = itrace_fenced_now();
+	}
 
-	journal->limit = min_t(u64, limit, itrace_heat_chain_limit(&batch->heat));
+	journal->limit = min_t(u64, limit, began ? 1 : itrace_heat_chain_limit(&batch->heat));
 	journal->span = in_stretch && !counts_only ? block->span : 0;
 	batch->budget -= itrace_machine_execute(&batch->state->machine, block, journal);
 	done = itrace_tallied(journal->tally, ITRACE_TALLY_INSN);
@@ -142,7 +182,7 @@ static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u
 		if (!record)
 			itrace_record_skip(out, done);
 		else if (!counts_only)
-			itrace_record_journal(out, journal);
+			end_recording(batch, began);
 	}
 	return done;
 }
@@ -197,6 +237,17 @@ static bool can_record_step(const struct batch *batch, u64 ip)
 	       (!itrace_output_low(batch->out) && itrace_mappings_find(batch->mappings, ip));
 }
 
+static bool stand_in(struct batch *batch, struct itrace_step *step, struct pt_regs *regs)
+{
+	u64 began = batch->out->mode == ITRACE_MODE_COUNT ? 0 : itrace_fenced_now();
+
+	if (!itrace_machine_stand_in(&batch->state->machine, step, regs,
+				     itrace_output_has_values(batch->out), &batch->budget))
+		return false;
+	step->executed.began = step->executed.atomic || itrace_stamp_due(batch->out) ? began : 0;
+	return true;
+}
+
 unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 			      struct itrace_output *out)
 {
@@ -239,6 +290,8 @@ unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 		batch.variant = itrace_machine_begin(machine, step, regs, watcher);
 		if (batch.variant < 0)
 			break;
+		if (itrace_output_has_values(out))
+			batch.variant |= ITRACE_VARIANT_RESULTS;
 		unsupported = run_blocks(&batch, instruction_pointer(regs));
 		itrace_machine_end(machine, regs);
 
@@ -255,8 +308,7 @@ unsigned int itrace_run_batch(struct itrace_task *thread, struct pt_regs *regs,
 		if (!unsupported || !itrace_window_stepped(window) ||
 		    itrace_heat_before_chain(&batch.heat, instruction_pointer(regs), UINT_MAX) ||
 		    !can_record_step(&batch, instruction_pointer(regs)) ||
-		    !itrace_machine_stand_in(machine, step, regs, itrace_output_has_values(out),
-					     &batch.budget))
+		    !stand_in(&batch, step, regs))
 			break;
 		step->executed.interpreted = true;
 		itrace_account_step(thread, out, mappings, &step->executed);

@@ -4,6 +4,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "compiled/port.h"
+#include "engine/checkpoint.h"
 #include "engine/divert.h"
 #include "engine/drain.h"
 #include "filter/follow_call.h"
@@ -81,12 +82,34 @@ struct itrace_region *itrace_region_for(struct itrace_task *thread, struct itrac
 	area = region->area;
 	if (is_bounded(&thread->window) || area->options & ITRACE_COPY_BOUNDED)
 		options |= ITRACE_COPY_BOUNDED;
+	if (out->mode != ITRACE_MODE_COUNT)
+		options |= area->options & ITRACE_COPY_NO_ATOMICS || !itrace_arch_may_time() ?
+			   ITRACE_COPY_NO_ATOMICS : ITRACE_COPY_TIMED;
 	if (area->options != options || region->key != key) {
 		region->key = key;
 		itrace_region_empty(region, options);
 	}
 	itrace_process_update(process, region);
 	return itrace_area_tidy(area) ? region : NULL;
+}
+
+/* Returns how much of @room may be used. */
+static u32 begin_recording(struct itrace_task *thread, struct pt_regs *regs,
+			   struct itrace_output *out, const struct itrace_region *region,
+			   const struct itrace_block *block, u32 room)
+{
+	struct itrace_diversion *copy = &thread->copy;
+
+	copy->registers.known = false;
+	if (itrace_output_has_values(out))
+		itrace_arch_registers(NULL, regs, &copy->registers);
+	itrace_drain_foresee(out, region);
+	if (itrace_checkpoint_near(out) && block->span != ITRACE_SPAN_EXCLUDED)
+		itrace_checkpoint(thread, out,
+				  &(struct itrace_checkpoint) { block->ip, &copy->registers });
+	room = itrace_drain_room(out, region, room);
+	copy->time = itrace_drain_instant();
+	return room;
 }
 
 bool itrace_divert(struct itrace_task *thread, struct pt_regs *regs, struct itrace_output *out,
@@ -129,8 +152,8 @@ bool itrace_divert(struct itrace_task *thread, struct pt_regs *regs, struct itra
 		     (max_t(u64, stretch.length / ITRACE_BLOCK_INSNS, 2) - 2) * ITRACE_HEAD_SIZE);
 	if (room < ROOM_MIN || !itrace_arch_may_divert(&thread->step, regs))
 		return false;
-	if (stretch.record)
-		room = itrace_drain_room(out, region, room);
+	if (stretch.record && out->mode != ITRACE_MODE_COUNT)
+		room = begin_recording(thread, regs, out, region, block, room);
 	if (room < ROOM_MIN)
 		return false;
 
@@ -172,8 +195,9 @@ void __itrace_put_back(struct itrace_task *thread)
 
 	/* The log is recorded as it was made, whatever the settings have become. */
 	itrace_output_revert(out, copy->mode, copy->flags);
-	drained = itrace_drain(out, area, &stop, thread->window.state == ITRACE_WINDOW_OPEN,
-			       copy->records);
+	drained = itrace_drain(out, area, &stop, thread->window.state == ITRACE_WINDOW_OPEN, copy);
+	if (drained.instructions && thread->writer.registers.known)
+		itrace_arch_registers(&thread->step, regs, &thread->writer.registers);
 	itrace_arch_after_batch();
 	/* A forged log could end the stretch, which is not to be done within the scheduler. */
 	itrace_window_advance(&thread->window, out,

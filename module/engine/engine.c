@@ -43,6 +43,9 @@ void itrace_engine_switch(struct itrace_task *thread)
 	}
 	if (thread) {
 		thread->writer.counters->on_cpu_since = get_cycles();
+		thread->writer.arrival = itrace_now();
+		if (thread->writer.cpu != smp_processor_id())
+			thread->window.watches_span = 0;
 		itrace_arch_ask_return(thread->task);
 	}
 	if (!old != !thread)
@@ -343,8 +346,11 @@ static bool arm(struct itrace_task *thread, struct pt_regs *regs, struct itrace_
 	}
 	if (spot)
 		read_hidden(code, spot);
-	return itrace_step_arm(&thread->step, regs, spot ? code : NULL,
-			       itrace_output_has_values(out));
+	if (!itrace_step_arm(&thread->step, regs, spot ? code : NULL,
+			     itrace_output_has_values(out)))
+		return false;
+	itrace_engine_time_step(&thread->step, out);
+	return true;
 }
 
 __flatten void itrace_engine_returning(struct pt_regs *regs)

@@ -26,6 +26,14 @@ void itrace_engine_count_time(struct itrace_task *thread);
 /* Finishes and records the current thread's step. Returns NULL if the thread is dormant. */
 struct itrace_output *itrace_engine_enter(struct itrace_task *thread, enum itrace_entry entry);
 
+/* Right after a step is armed: notes the time, if the instruction will need a stamp. */
+static inline void itrace_engine_time_step(struct itrace_step *step, struct itrace_output *out)
+{
+	bool timed = step->executed.atomic && out->mode != ITRACE_MODE_COUNT;
+
+	step->executed.began = timed || itrace_stamp_due(out) ? itrace_fenced_now() : 0;
+}
+
 /* Writes the last record of a thread that has left the table, and lets go of it. */
 void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type type,
 			  const u64 *numbers, unsigned int count);

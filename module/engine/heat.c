@@ -63,7 +63,7 @@ static void ask_for(struct itrace_heat *heat, u64 ip)
 
 /* Reads what may be compiled into the draft, and returns its size. */
 static unsigned int read_code(struct itrace_heat *heat, const struct itrace_source *source, u64 ip,
-			      u64 size, bool *guarded)
+			      u64 size, unsigned int *options)
 {
 	u64 in_page = PAGE_SIZE - offset_in_page(ip);
 	struct page *first = itrace_arch_code_page(ip), *last = first;
@@ -80,8 +80,8 @@ static unsigned int read_code(struct itrace_heat *heat, const struct itrace_sour
 	    !itrace_machine_read(heat->machine, heat->region->area->draft.grains,
 				 round_down(ip, ITRACE_CODE_GRAIN), itrace_grains_size(ip, size)))
 		return 0;
-	*guarded = !itrace_source_vouches_for(source, first) ||
-		   !itrace_source_vouches_for(source, last);
+	if (!itrace_source_vouches_for(source, first) || !itrace_source_vouches_for(source, last))
+		*options |= ITRACE_COPY_GUARDED;
 	return size;
 }
 
@@ -91,8 +91,9 @@ static struct itrace_block *compile(struct itrace_heat *heat, u64 ip, unsigned i
 	struct itrace_region *region = heat->region;
 	struct itrace_process *process = region->process;
 	const struct itrace_source *source;
-	bool admitted = true, guarded;
 	struct itrace_block *block;
+	unsigned int options = 0;
+	bool admitted = true;
 	size_t definition;
 	u64 size;
 
@@ -106,8 +107,11 @@ static struct itrace_block *compile(struct itrace_heat *heat, u64 ip, unsigned i
 	size = before_section(section, ip, itrace_spots_distance(heat->spots, ip, size));
 	if (size && heat->ranges)
 		admitted = itrace_ranges_admit(heat->ranges, source->mapping, ip, &size);
-	size = size ? read_code(heat, source, ip, size, &guarded) : 0;
-	block = size ? itrace_area_add(region->area, ip, size, seen, guarded) : NULL;
+	/* It may be entered from code that the reader does not see. */
+	if (heat->ranges && admitted && region->area->options & ITRACE_CHUNK_VALUES)
+		options = ITRACE_COPY_REGISTERS;
+	size = size ? read_code(heat, source, ip, size, &options) : 0;
+	block = size ? itrace_area_add(region->area, ip, size, seen, options) : NULL;
 	*heat->budget -= ITRACE_COMPILATION_COST * ((block ? block->nr_insns : 0) + 2);
 	if (!block)
 		return NULL;

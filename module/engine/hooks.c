@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "engine/actions.h"
 #include "engine/cgroup.h"
+#include "engine/checkpoint.h"
 #include "engine/divert.h"
 #include "engine/engine.h"
 #include "engine/hooks.h"
@@ -119,6 +120,8 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 
 	out = itrace_output_get(&thread->writer);
 	itrace_record_name(out);
+	if (thread->in_syscall)
+		itrace_record_stamp(out, itrace_now(), 0);
 	result = itrace_zigzag(syscall_get_error(current, regs) ?:
 			       syscall_get_return_value(current, regs));
 	if (thread->in_syscall)
@@ -201,6 +204,19 @@ static void record_signal(struct itrace_output *out, const struct delivery *deli
 	itrace_record_event(out, ITRACE_REC_SIGNAL, numbers, ARRAY_SIZE(numbers), NULL);
 }
 
+/* Only a fault shows how far a rep has got: otherwise that is one instruction, yet to run. */
+static void record_interrupted(struct itrace_task *thread, struct itrace_output *out, bool faulted)
+{
+	struct itrace_registers now;
+
+	itrace_arch_registers(faulted ? NULL : &thread->step, task_pt_regs(current), &now);
+	if (itrace_checkpoint_near(out))
+		itrace_checkpoint(thread, out,
+				  &(struct itrace_checkpoint) { ITRACE_IP_UNKNOWN, &now });
+	itrace_record_stamp(out, itrace_now(), 0);
+	itrace_record_registers(out, &now, false);
+}
+
 static void signal_delivered(struct itrace_task *thread, const void *data)
 {
 	bool was_stepping = thread->step.pending, in_copy;
@@ -219,8 +235,11 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 		itrace_visit_spots(thread, out, ip);
 	itrace_window_lose_track(&thread->window);
 	if (thread->window.state == ITRACE_WINDOW_OPEN && !thread->dropping) {
+		bool faulted = in_copy || (was_stepping && is_fault(delivery));
+
 		itrace_record_skipped(out);
-		if (in_copy || (was_stepping && is_fault(delivery))) {
+		record_interrupted(thread, out, faulted);
+		if (faulted) {
 			u64 fault[] = { ip, (unsigned long)delivery->info->si_addr };
 
 			itrace_record_event(out, ITRACE_REC_FAULT, fault, ARRAY_SIZE(fault), NULL);
@@ -313,6 +332,7 @@ static void did_exec(struct itrace_task *thread, const void *path)
 	itrace_output_flush(out);
 	itrace_record_name(out);
 	itrace_record_event(out, ITRACE_REC_EXEC, NULL, 0, path);
+	itrace_writer_miss(&thread->writer, ITRACE_MISSED_EXEC);
 	itrace_record_tag(out, 0);
 	if (thread->window.place != ITRACE_NO_CALL)
 		itrace_window_stop(&thread->window, out);

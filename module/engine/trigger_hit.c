@@ -38,6 +38,7 @@ static void arm(struct itrace_task *thread, struct itrace_trigger *trigger, stru
 		thread->before = *regs;
 		itrace_step_arm_probed(&thread->step, regs, trigger->code,
 				       itrace_output_has_values(out));
+		itrace_engine_time_step(&thread->step, out);
 	}
 	itrace_leave(flags);
 }

@@ -49,6 +49,7 @@ static void record_window(struct itrace_output *out, enum itrace_window_change c
 
 	itrace_record_skipped(out);
 	itrace_record_event(out, ITRACE_REC_WINDOW, numbers, ARRAY_SIZE(numbers), NULL);
+	itrace_writer_miss(out->writer, ITRACE_MISSED_WINDOW);
 }
 
 static void close_window(struct itrace_window *window)
@@ -201,12 +202,19 @@ void itrace_window_note_state(struct itrace_window *window, struct itrace_output
 		itrace_record_tag(out, itrace_arch_register_tag());
 }
 
+bool itrace_window_records(const struct itrace_window *window, const struct itrace_output *out,
+			   struct itrace_mappings *mappings, u64 ip)
+{
+	const struct itrace_ranges *ranges = itrace_output_ranges(out);
+
+	return itrace_window_stretch(window).record &&
+	       (!ranges || itrace_ranges_admit(ranges, itrace_mappings_find(mappings, ip), ip, NULL));
+}
+
 __flatten void itrace_window_step(struct itrace_window *window, struct itrace_output *out,
 				  struct itrace_mappings *mappings,
 				  const struct itrace_executed *insn)
 {
-	const struct itrace_ranges *ranges = itrace_output_ranges(out);
-
 	window->counted = window->state == ITRACE_WINDOW_OPEN;
 	window->recorded = false;
 	if (!itrace_window_stepped(window))
@@ -214,10 +222,7 @@ __flatten void itrace_window_step(struct itrace_window *window, struct itrace_ou
 	if (insn->sets_tag)
 		itrace_record_tag(out, insn->tag);
 
-	window->recorded = itrace_window_stretch(window).record &&
-			   (!ranges ||
-			    itrace_ranges_admit(ranges, itrace_mappings_find(mappings, insn->ip),
-						insn->ip, NULL));
+	window->recorded = itrace_window_records(window, out, mappings, insn->ip);
 	if (window->counted) {
 		itrace_count_step(out, insn, window->recorded);
 		if (window->recorded)

@@ -103,6 +103,9 @@ void itrace_window_advance(struct itrace_window *window, struct itrace_output *o
 
 /* Records the watched values and the register tag, where the reader lacks them. */
 void itrace_window_note_state(struct itrace_window *window, struct itrace_output *out);
+/* Whether the next instruction is recorded, if it is at @ip. */
+bool itrace_window_records(const struct itrace_window *window, const struct itrace_output *out,
+			   struct itrace_mappings *mappings, u64 ip);
 /* Records or passes over an instruction that the processor executed. */
 void itrace_window_step(struct itrace_window *window, struct itrace_output *out,
 			struct itrace_mappings *mappings, const struct itrace_executed *insn);

@@ -10,6 +10,14 @@
 #define MAP_MAX(mapping)	(ITRACE_TYPED_MAX + 8 * ITRACE_NUMBER_MAX + ITRACE_BUILD_ID_MAX + \
 				 (mapping)->path_size)
 
+/* By these, what one thread has done comes to be known to another. */
+static bool begins_stretch(enum itrace_record_type type)
+{
+	return type == ITRACE_REC_SYSCALL || type == ITRACE_REC_SWITCH || type == ITRACE_REC_FORK ||
+	       type == ITRACE_REC_EXEC || type == ITRACE_REC_MARKER || type == ITRACE_REC_STOP ||
+	       type == ITRACE_REC_EXIT;
+}
+
 bool itrace_record_event(struct itrace_output *out, enum itrace_record_type type,
 			 const u64 *numbers, unsigned int count, const char *text)
 {
@@ -19,8 +27,10 @@ bool itrace_record_event(struct itrace_output *out, enum itrace_record_type type
 	/* A thread that was recorded before the mode changed still needs its end. */
 	if (out->mode == ITRACE_MODE_COUNT && !(last && out->writer->sequence))
 		return false;
-	if (!itrace_output_room(out, size))
+	if (!itrace_output_room(out, ITRACE_STAMP_MAX + size))
 		return false;
+	if (begins_stretch(type))
+		itrace_output_stamp(out, itrace_now(), 0);
 	itrace_output_event(out, type, numbers, count, text);
 	return true;
 }
@@ -52,8 +62,7 @@ void itrace_record_tag(struct itrace_output *out, u64 tag)
 	out->writer->ever_tagged = true;
 }
 
-/* Tells the reader that the thread is at @ip, unless it knows. */
-static bool resume_at(struct itrace_output *out, u64 ip)
+bool itrace_record_resume(struct itrace_output *out, u64 ip)
 {
 	struct itrace_writer *writer = out->writer;
 
@@ -62,6 +71,9 @@ static bool resume_at(struct itrace_output *out, u64 ip)
 	itrace_record_skipped(out);
 	if (!itrace_record_event(out, ITRACE_REC_RESUME, &ip, 1, NULL))
 		return false;
+	/* What was said within the gap does not outlast it. */
+	if (writer->in_gap)
+		itrace_writer_miss(writer, ITRACE_MISSED_GAP);
 	writer->in_gap = false;
 	writer->next_ip = ip;
 	return true;
@@ -140,13 +152,14 @@ static noinline bool define(struct itrace_output *out, const struct itrace_mappi
 
 size_t itrace_definition_max(const struct itrace_mapping *mapping, const struct itrace_block *block)
 {
-	return ITRACE_PREAMBLE_MAX + MAP_MAX(mapping) + itrace_block_max(block);
+	return ITRACE_HEADER_SIZE + sizeof(u64) + MAP_MAX(mapping) + itrace_block_max(block);
 }
 
 bool itrace_record_prepare(struct itrace_output *out, const struct itrace_mapping *mapping,
 			   struct itrace_block *block, size_t size)
 {
-	return resume_at(out, block->ip) &&
+	size += ITRACE_CONTEXT_MAX;
+	return itrace_record_resume(out, block->ip) &&
 	       ((block->span == out->span && itrace_output_left(out) >= size) ||
 		define(out, mapping, block, size));
 }
@@ -157,14 +170,14 @@ size_t itrace_record_ready(struct itrace_output *out, struct itrace_mappings *ma
 	size_t each = itrace_insn_max(out->encoder.flags), size = block->nr_insns * each;
 
 	if (block->span != out->span || out->writer->next_ip != block->ip ||
-	    itrace_output_left(out) < size) {
+	    itrace_output_left(out) < size + ITRACE_CONTEXT_MAX) {
 		const struct itrace_mapping *mapping = itrace_mappings_find(mappings, block->ip);
 
 		if (!mapping || !itrace_record_prepare(out, mapping, block, size) ||
 		    itrace_output_low(out))
 			return 0;
 	}
-	return itrace_output_left(out) / each;
+	return (itrace_output_left(out) - ITRACE_CONTEXT_MAX) / each;
 }
 
 /* Too short to be worth a call to memcmp(). */
@@ -191,17 +204,28 @@ static struct itrace_block *block_of(const struct itrace_executed *insn, u64 lay
 	draft->nr_insns = 1;
 	draft->nr_sites = 0;
 	draft->ops_size = 0;
+	draft->atomic = false;
 	draft->code_size = insn->size;
 	memcpy(itrace_draft_code(draft, insn->ip), insn->code, sizeof(insn->code));
 	draft->insns[0] = (struct itrace_block_insn) { .size = insn->size, .kind = insn->kind };
 	return itrace_cache_add(cache, insn->ip, layout, variant);
 }
 
+static void record_context(struct itrace_output *out, const struct itrace_executed *insn)
+{
+	itrace_record_registers(out, &insn->before, false);
+	itrace_note_registers(out->writer, &insn->after);
+	if (insn->atomic)
+		itrace_record_stamp(out, insn->began, itrace_now());
+	else if (insn->began)
+		itrace_record_stamp(out, insn->began, 0);
+}
+
 __flatten void itrace_record_step(struct itrace_output *out, struct itrace_mappings *mappings,
 				  const struct itrace_executed *insn)
 {
 	bool taken = itrace_branch_taken(insn->kind, insn->ip + insn->size, insn->next_ip);
-	size_t size = itrace_step_max(insn->accesses.count);
+	size_t size = ITRACE_CONTEXT_MAX + itrace_step_max(insn->accesses.count);
 	struct itrace_writer *writer = out->writer;
 	struct itrace_block *block;
 
@@ -210,12 +234,14 @@ __flatten void itrace_record_step(struct itrace_output *out, struct itrace_mappi
 		return;
 	}
 
-	if (!resume_at(out, insn->ip))
+	if (!itrace_record_resume(out, insn->ip))
 		return;
 	block = block_of(insn, itrace_mappings_layout(mappings));
 	if ((block->span != out->span || itrace_output_left(out) < size) &&
 	    !define(out, itrace_mappings_find(mappings, insn->ip), block, size))
 		return;
+	if (!(insn->flags & ITRACE_BLOCK_KERNEL))
+		record_context(out, insn);
 	itrace_put_step(&out->encoder, insn, block->id);
 	writer->next_ip = taken ? insn->next_ip : insn->ip + insn->size;
 }

@@ -5,7 +5,7 @@
 
 #include "block/executed.h"
 #include "mm/mappings.h"
-#include "stream/stream.h"
+#include "stream/context.h"
 
 void itrace_record_step(struct itrace_output *out, struct itrace_mappings *mappings,
 			const struct itrace_executed *insn);
@@ -24,7 +24,12 @@ void itrace_record_skipped(struct itrace_output *out);
 /* Takes note of the thread's name, which may have changed. */
 void itrace_record_name(struct itrace_output *out);
 
-/* Brings the reader to @block, defines that, and makes @size bytes of room. Marks a failure. */
+/* Tells the reader that the thread is at @ip, unless it knows. Marks a failure. */
+bool itrace_record_resume(struct itrace_output *out, u64 ip);
+/*
+ * Brings the reader to @block, defines that, and makes room for @size bytes beside
+ * ITRACE_CONTEXT_MAX. Marks a failure.
+ */
 bool itrace_record_prepare(struct itrace_output *out, const struct itrace_mapping *mapping,
 			   struct itrace_block *block, size_t size);
 /* The most that defining it can take. */
@@ -52,6 +57,7 @@ static inline void itrace_record_skip(struct itrace_output *out, unsigned int co
 		return;
 	out->writer->skipped += count;
 	out->writer->next_ip = ITRACE_IP_UNKNOWN;
+	itrace_writer_miss(out->writer, ITRACE_MISSED_SKIPPED);
 }
 
 #endif /* ITRACE_RECORD_H */

@@ -8,20 +8,13 @@
 
 #include <linux/elf.h>
 #include <linux/random.h>
-#include <linux/sizes.h>
-#include <linux/timekeeping.h>
 #include <linux/timex.h>
 
 #include "stream/object_files.h"
 #include "stream/stream.h"
 
 /* Kept free in each sub-buffer, so that even the loss of everything leaves a mark. */
-#define OVERFLOW_MAX	ALIGN(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(1), 8)
-
-/* Damage to a file costs the rest of a span, however large the sub-buffers are. */
-#define SPAN_BYTES	SZ_16M
-/* But it is long enough that defining its blocks is a small part of it. */
-#define BYTES_PER_BLOCK	SZ_1K
+#define OVERFLOW_MAX	ALIGN(ITRACE_HEADER_SIZE + ITRACE_EVENT_MAX(1), 8)
 
 static atomic64_t last_span;
 
@@ -75,6 +68,11 @@ u64 itrace_stream_stat(struct itrace_group *group, unsigned int stat)
 	return sum;
 }
 
+static struct itrace_chunk_order *order_of(struct itrace_chunk *chunk)
+{
+	return (struct itrace_chunk_order *)(chunk + 1);
+}
+
 void itrace_output_flush(struct itrace_output *out)
 {
 	size_t size;
@@ -83,6 +81,7 @@ void itrace_output_flush(struct itrace_output *out)
 		return;
 	size = out->encoder.pos - (u8 *)out->chunk;
 	out->chunk->size = cpu_to_le32(size);
+	order_of(out->chunk)->instructions = cpu_to_le32(out->encoder.instructions);
 	itrace_ring_commit(&out->buffer->ring, size);
 	out->stats[ITRACE_STAT_BYTES] += size;
 	out->span_bytes += size;
@@ -117,6 +116,9 @@ struct itrace_output *itrace_output_get(struct itrace_writer *writer)
 		if (itrace_setting(group, ITRACE_SET_VALUES))
 			flags |= ITRACE_CHUNK_VALUES;
 	}
+	if (unlikely(writer->flags != flags && !(writer->missed & ITRACE_MISSED_START)))
+		itrace_writer_miss(writer, ITRACE_MISSED_SETTINGS);
+	writer->flags = flags;
 	if (out->on_full == ITRACE_ON_FULL_OVERWRITE)
 		flags |= ITRACE_CHUNK_OVERWRITE;
 
@@ -142,21 +144,42 @@ void itrace_output_revert(struct itrace_output *out, enum itrace_mode mode, u16 
 	out->encoder.flags = flags;
 }
 
-static bool span_is_long(const struct itrace_output *out, size_t more)
+size_t itrace_output_subbuf_left(const struct itrace_output *out)
 {
-	return out->span_bytes + more > max_t(u32, SPAN_BYTES, out->span_blocks * BYTES_PER_BLOCK);
+	size_t room;
+	u8 *start = itrace_ring_next(&out->buffer->ring, &room);
+
+	if (out->chunk)
+		room -= out->encoder.pos - start;
+	return room - min(room, ITRACE_PREAMBLE_MAX + OVERFLOW_MAX);
+}
+
+/* No chunk is open. */
+static bool next_subbuf(struct itrace_output *out)
+{
+	if (!itrace_ring_rotate(&out->buffer->ring, out->on_full == ITRACE_ON_FULL_OVERWRITE))
+		return false;
+	out->overflowed = false;
+	itrace_buffer_wake_readers(out->buffer);
+	if (out->on_full != ITRACE_ON_FULL_WAIT)
+		itrace_output_end_span(out);
+	return true;
 }
 
 void itrace_output_foresee(struct itrace_output *out, size_t bytes, unsigned int blocks)
 {
-	if (span_is_long(out, ITRACE_CHUNK_MAX + bytes) ||
-	    out->span_blocks + blocks > ITRACE_SPAN_BLOCKS)
+	if (itrace_output_span_is_long(out) || out->span_blocks + blocks > ITRACE_SPAN_BLOCKS)
 		itrace_output_end_span(out);
+	bytes = min_t(size_t, bytes, out->buffer->ring.subbuf_size / 2);
+	if (out->on_full != ITRACE_ON_FULL_WAIT && itrace_output_subbuf_left(out) < bytes) {
+		itrace_output_flush(out);
+		next_subbuf(out);
+	}
 }
 
 static u64 next_chunk_time(struct itrace_group *group)
 {
-	s64 now = ktime_get_mono_fast_ns();
+	s64 now = itrace_now();
 	s64 last = atomic64_read(&group->stream.clock);
 
 	while (!atomic64_try_cmpxchg(&group->stream.clock, &last, max(now, last + 1)))
@@ -173,7 +196,7 @@ static void start_chunk(struct itrace_output *out, struct itrace_writer *writer,
 	*out->chunk = (struct itrace_chunk) {
 		.magic = cpu_to_le32(ITRACE_CHUNK_MAGIC),
 		.version = cpu_to_le16(ITRACE_FORMAT_VERSION),
-		.header_size = cpu_to_le16(sizeof(struct itrace_chunk)),
+		.header_size = cpu_to_le16(ITRACE_HEADER_SIZE),
 		.flags = cpu_to_le16(out->encoder.flags),
 		.machine = cpu_to_le16(ELF_ARCH),
 		.cpu = cpu_to_le32(smp_processor_id()),
@@ -187,7 +210,10 @@ static void start_chunk(struct itrace_output *out, struct itrace_writer *writer,
 		.span = cpu_to_le32(out->nr_spans - 1),
 		.span_index = cpu_to_le32(out->span_chunks++),
 	};
-	out->encoder.pos = start + sizeof(struct itrace_chunk);
+	out->encoder.stamp = out->encoder.stamp ?: le64_to_cpu(out->chunk->time);
+	*order_of(out->chunk) = (struct itrace_chunk_order) { cpu_to_le64(out->encoder.stamp) };
+	out->encoder.pos = start + ITRACE_HEADER_SIZE;
+	out->encoder.instructions = 0;
 	out->end = start + min_t(size_t, room, ITRACE_CHUNK_MAX);
 	out->encoder.step_addr = 0;
 	out->encoder.next_id = 0;
@@ -196,7 +222,7 @@ static void start_chunk(struct itrace_output *out, struct itrace_writer *writer,
 void itrace_output_event(struct itrace_output *out, enum itrace_record_type type,
 			 const u64 *numbers, unsigned int count, const char *text)
 {
-	s64 elapsed = ktime_get_mono_fast_ns() - le64_to_cpu(out->chunk->time);
+	s64 elapsed = itrace_now() - le64_to_cpu(out->chunk->time);
 	u8 *payload = itrace_begin_typed(out->encoder.pos, type);
 	u8 *pos = itrace_put(payload, max_t(s64, elapsed, 0));
 
@@ -207,13 +233,39 @@ void itrace_output_event(struct itrace_output *out, enum itrace_record_type type
 	out->encoder.pos = itrace_end_typed(payload, pos);
 }
 
+void itrace_output_stamp(struct itrace_output *out, u64 time, u64 ended)
+{
+	itrace_put_stamp(&out->encoder, time, ended);
+	out->writer->stamp = out->encoder.stamp;
+}
+
+/* Returns whether the thread's next chunk begins a stretch, and if so gives that its stamp. */
+static bool arrive(struct itrace_output *out, struct itrace_writer *writer)
+{
+	bool moved = writer->cpu != smp_processor_id();
+
+	if (!moved && !writer->arrival && writer->stamp == out->encoder.stamp && writer->sequence)
+		return false;
+	out->encoder.stamp = max3(writer->arrival ?: itrace_now(), writer->stamp + moved,
+				  out->encoder.stamp);
+	writer->arrival = 0;
+	writer->cpu = smp_processor_id();
+	/* A reader who starts at this CPU's span may not have what it wrote elsewhere. */
+	if (moved) {
+		writer->named_span = 0;
+		writer->listed_span = 0;
+		writer->checkpoint_span = 0;
+	}
+	return true;
+}
+
 static void put_lost(struct itrace_output *out, u64 reason)
 {
 	itrace_output_event(out, ITRACE_REC_LOST, &reason, 1, NULL);
 	out->stats[ITRACE_STAT_LOST]++;
 }
 
-static void put_preamble(struct itrace_output *out, struct itrace_writer *writer)
+static void put_preamble(struct itrace_output *out, struct itrace_writer *writer, bool arrived)
 {
 	bool new_span = writer->named_span != out->span;
 
@@ -230,6 +282,8 @@ static void put_preamble(struct itrace_output *out, struct itrace_writer *writer
 			itrace_end_typed(payload, itrace_put_bytes(payload, writer->name, size));
 		writer->named_span = out->span;
 	}
+	if (arrived)
+		itrace_output_stamp(out, out->encoder.stamp, 0);
 	/* A change of tag may be among what was lost. */
 	if ((new_span && writer->tag) || (writer->unmarked_loss && writer->ever_tagged))
 		itrace_output_event(out, ITRACE_REC_TAG, &writer->tag, 1, NULL);
@@ -243,6 +297,7 @@ static void put_preamble(struct itrace_output *out, struct itrace_writer *writer
 static bool enter_gap(struct itrace_writer *writer, enum itrace_lost_reason reason)
 {
 	writer->next_ip = ITRACE_IP_UNKNOWN;
+	itrace_writer_miss(writer, ITRACE_MISSED_GAP);
 	if (writer->in_gap)
 		return false;
 	writer->in_gap = true;
@@ -266,27 +321,25 @@ static void overflow(struct itrace_output *out, u8 *start)
 bool itrace_output_open(struct itrace_output *out, size_t size)
 {
 	struct itrace_ring *ring = &out->buffer->ring;
+	bool arrived;
 	size_t room;
 	u8 *start;
 
 	itrace_output_flush(out);
-	if (span_is_long(out, 0))
+	if (out->span_bytes > itrace_output_span_limit(out) + ITRACE_SPAN_EXCESS)
 		itrace_output_end_span(out);
 	start = itrace_ring_next(ring, &room);
 	if (out->overflowed || room < ITRACE_PREAMBLE_MAX + size + OVERFLOW_MAX) {
-		if (!itrace_ring_rotate(ring, out->on_full == ITRACE_ON_FULL_OVERWRITE)) {
+		if (!next_subbuf(out)) {
 			overflow(out, start);
 			return false;
 		}
-		out->overflowed = false;
-		itrace_buffer_wake_readers(out->buffer);
-		if (out->on_full != ITRACE_ON_FULL_WAIT)
-			itrace_output_end_span(out);
 		start = itrace_ring_next(ring, &room);
 	}
+	arrived = out->thread && arrive(out, out->writer);
 	start_chunk(out, out->writer, start, room - OVERFLOW_MAX);
 	if (out->thread)
-		put_preamble(out, out->writer);
+		put_preamble(out, out->writer, arrived);
 	return true;
 }
 

@@ -9,6 +9,8 @@
 #define ITRACE_STREAM_H
 
 #include <linux/sched.h>
+#include <linux/sizes.h>
+#include <linux/timekeeping.h>
 
 #include "block/encode.h"
 #include "stream/group.h"
@@ -26,6 +28,22 @@ enum itrace_stat {
 
 #define ITRACE_IP_UNKNOWN	U64_MAX
 
+/* Why a reader may not know a thread's state. See engine/checkpoint.h. */
+#define ITRACE_MISSED_START	BIT(0)	/* it is new to the trace */
+#define ITRACE_MISSED_EXEC	BIT(1)
+#define ITRACE_MISSED_GAP	BIT(2)
+#define ITRACE_MISSED_WINDOW	BIT(3)	/* it has been outside one */
+#define ITRACE_MISSED_SKIPPED	BIT(4)
+#define ITRACE_MISSED_SETTINGS	BIT(5)	/* the mode or "values" has changed */
+#define ITRACE_MISSED_SPAN	BIT(6)	/* only for one who starts here: another span or CPU */
+
+/* A seek decodes from a span's start, and damage to a file costs the rest of one. */
+#define ITRACE_SPAN_BYTES	SZ_4M
+/* But it is long enough that defining its blocks is a small part of it. */
+#define ITRACE_BYTES_PER_BLOCK	SZ_1K
+/* It ends before an instruction, unless it gets this much longer first. */
+#define ITRACE_SPAN_EXCESS	SZ_8M
+
 /* A thread, as its stream knows it. */
 struct itrace_writer {
 	struct itrace_group *group;
@@ -41,7 +59,29 @@ struct itrace_writer {
 	bool ever_tagged;
 	u64 named_span;
 	char name[TASK_COMM_LEN];
+
+	/* See stream/context.h. */
+	unsigned int cpu;	/* of its latest chunk */
+	u64 stamp;		/* its latest */
+	u64 arrival;		/* when it came to its CPU, until a chunk has said so */
+	u32 stamped_chunk;
+	u16 flags;		/* of chunks, when it last ran */
+	u8 missed;		/* ITRACE_MISSED_* since its last checkpoint */
+	struct itrace_registers registers;	/* as the reader has them */
+	u64 checkpoint_span, listed_span;
+	u32 listed_at;		/* where in that span all were listed */
 };
+
+static inline void itrace_writer_miss(struct itrace_writer *writer, unsigned int what)
+{
+	writer->missed |= what;
+	writer->registers.known = false;
+}
+
+static inline u64 itrace_now(void)
+{
+	return ktime_get_mono_fast_ns();
+}
 
 /* One CPU's part of a stream. */
 struct itrace_output {
@@ -76,7 +116,10 @@ u64 itrace_stream_stat(struct itrace_group *group, unsigned int stat);
 struct itrace_output *itrace_output_get(struct itrace_writer *writer);
 /* Has it go on as it was set to earlier, until the next itrace_output_get(). */
 void itrace_output_revert(struct itrace_output *out, enum itrace_mode mode, u16 flags);
-/* Ends the span now if so many more bytes and blocks might end it. */
+/*
+ * Ends the span now if it is long, or if so many more bytes and blocks might end it.
+ * For the bytes, it gives up half a sub-buffer at most.
+ */
 void itrace_output_foresee(struct itrace_output *out, size_t bytes, unsigned int blocks);
 /* Hands the open chunk, if any, to the reader. */
 void itrace_output_flush(struct itrace_output *out);
@@ -86,6 +129,19 @@ bool itrace_output_open(struct itrace_output *out, size_t size);
 static inline size_t itrace_output_left(const struct itrace_output *out)
 {
 	return out->end - out->encoder.pos;
+}
+
+/* Bytes of records that there is room for, but for the headers of further chunks. */
+size_t itrace_output_subbuf_left(const struct itrace_output *out);
+
+static inline u32 itrace_output_span_limit(const struct itrace_output *out)
+{
+	return max_t(u32, ITRACE_SPAN_BYTES, out->span_blocks * ITRACE_BYTES_PER_BLOCK);
+}
+
+static inline bool itrace_output_span_is_long(const struct itrace_output *out)
+{
+	return out->span_bytes > itrace_output_span_limit(out);
 }
 
 static inline bool itrace_output_has_values(const struct itrace_output *out)
@@ -159,13 +215,16 @@ static inline const struct itrace_ranges *itrace_output_ranges(const struct itra
 }
 
 #define ITRACE_EVENT_MAX(numbers)	(ITRACE_TYPED_MAX + ((numbers) + 1) * ITRACE_NUMBER_MAX)
+#define ITRACE_HEADER_SIZE	(sizeof(struct itrace_chunk) + sizeof(struct itrace_chunk_order))
 /* What a new chunk may hold before the record that it is opened for. */
-#define ITRACE_PREAMBLE_MAX	(sizeof(struct itrace_chunk) + ITRACE_EVENT_MAX(2) + \
+#define ITRACE_PREAMBLE_MAX	(ITRACE_HEADER_SIZE + ITRACE_EVENT_MAX(2) + ITRACE_STAMP_MAX + \
 				 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + 2 * ITRACE_EVENT_MAX(1))
 
 /* Writes a record of the time, @numbers and @text (or NULL), for which there is room. */
 void itrace_output_event(struct itrace_output *out, enum itrace_record_type type,
 			 const u64 *numbers, unsigned int count, const char *text);
+/* As itrace_put_stamp(), where there is room. */
+void itrace_output_stamp(struct itrace_output *out, u64 time, u64 ended);
 /* Starts a gap in the thread's trace, unless it is in one. */
 void itrace_output_gap(struct itrace_output *out, enum itrace_lost_reason reason);
 /* Marks a loss that belongs to no thread. Any context with interrupts off. */

@@ -129,6 +129,7 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 	writer->group = claim->group;
 	writer->task = task;
 	writer->next_ip = ITRACE_IP_UNKNOWN;
+	writer->missed = ITRACE_MISSED_START;
 	do {
 		writer->thread = atomic_inc_return(&claim->group->stream.threads);
 	} while (!writer->thread);

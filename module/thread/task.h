@@ -14,6 +14,7 @@
 
 #include "arch.h"
 #include "compat.h"
+#include "compiled/log.h"
 #include "compiled/process.h"
 #include "filter/window.h"
 #include "mm/fault.h"
@@ -64,6 +65,8 @@ struct itrace_diversion {
 	enum itrace_mode mode;		/* when it went there */
 	u16 flags;
 	bool records;
+	struct itrace_registers registers;
+	struct itrace_instant time;
 	bool exited;			/* by a trap of the copy's, and not by an interrupt */
 
 	/* What follows from its last run there. */

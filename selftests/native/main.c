@@ -42,7 +42,7 @@ static struct itrace_block *compile(struct map *map, u64 ip)
 	if (block || !map || ip < map->start || ip >= map->end)
 		return block;
 	size = map_read(map, ip, itrace_draft_code(&area->draft, ip), ITRACE_BLOCK_CODE);
-	block = itrace_area_add(area, ip, size, size, !map->steady);
+	block = itrace_area_add(area, ip, size, size, map->steady ? 0 : ITRACE_COPY_GUARDED);
 	if (block)
 		itrace_copy_of(block)->source = map;
 	return block;
@@ -110,6 +110,7 @@ static int run_copies(struct itrace_block *block, struct itrace_stop *stop)
 	siginfo_t *info = &tracee.info;
 	bool left;
 
+	output_divert();
 	x86_divert(area, block, &tracee.regs, ITRACE_LOG_SIZE, 0, U64_MAX);
 	tracee_run(false, 0);
 	if (tracee.ended) {
@@ -121,9 +122,9 @@ static int run_copies(struct itrace_block *block, struct itrace_stop *stop)
 	x86_put_back(area, &tracee.regs, &tracee_reader, stop, &unfinished);
 	if (area->uses_x87)
 		tracee_mend_x87(area);
-	output_log(area, stop);
 	if (unfinished.begun)
 		step_begun(&unfinished);
+	output_log(area, stop);
 	if (is_fault(info) && itrace_area_holds(area, (u64)info->si_addr)) {
 		info->si_addr = (void *)tracee.regs.ip;
 		ptrace(PTRACE_SETSIGINFO, tracee.pid, 0, info);
@@ -134,6 +135,11 @@ static int run_copies(struct itrace_block *block, struct itrace_stop *stop)
 /* The handler's address is not known here. */
 static void record_signal(const siginfo_t *info)
 {
+	struct itrace_registers now;
+
+	step_registers(&now, !is_fault(info));
+	output_stamp();
+	output_registers(&now);
 	if (is_fault(info))
 		output_event(ITRACE_REC_FAULT, (u64[]){ tracee.regs.ip, (u64)info->si_addr }, 2,
 			     NULL);
@@ -217,6 +223,7 @@ int main(int argc, char **argv)
 	tracee_start(argv + optind);
 	fd = create(path);
 	output_open(counts ? -1 : fd, options);
+	options |= counts ? 0 : ITRACE_COPY_TIMED;
 	follow(step_all);
 	output_close(tracee.status);
 

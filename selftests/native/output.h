@@ -18,7 +18,12 @@ void output_event(enum itrace_record_type type, const u64 *numbers, unsigned int
 		  const char *text);
 /* Records the process's name and program. */
 void output_exec(void);
+void output_stamp(void);
+/* Tells the reader what it lacks of them. */
+void output_registers(const struct itrace_registers *now);
 void output_step(const struct itrace_executed *insn);
+/* Before the tracee is sent to the copies whose log comes next. */
+void output_divert(void);
 /* The sources of the area's copies are maps. */
 void output_log(const struct itrace_area *area, const struct itrace_stop *stop);
 

@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "arch/x86/decode/results.h"
+#include "file.h"
 #include "maps.h"
 #include "output.h"
 #include "step.h"
@@ -29,6 +31,21 @@ void step_begun(const struct x86_unfinished *unfinished)
 static bool continues(void)
 {
 	return begun.ip == tracee.regs.ip && begun.sp == tracee.regs.gpr[X86_RSP];
+}
+
+void step_registers(struct itrace_registers *registers, bool as_begun)
+{
+	struct x86_regs regs = tracee.regs;
+
+	/* A gather or scatter changes none of them. */
+	if (as_begun && continues() && begun.first.flags) {
+		regs.gpr[X86_RAX] = begun.first.ax;
+		regs.gpr[X86_RCX] = begun.first.cx;
+		regs.gpr[X86_RSI] = begun.first.si;
+		regs.gpr[X86_RDI] = begun.first.di;
+		regs.flags = begun.first.flags;
+	}
+	x86_list_registers(registers, &regs);
 }
 
 static bool restarts(void)
@@ -61,6 +78,8 @@ static void before_step(const struct x86_insn *decoded, struct itrace_accesses *
 			.cx = decoded->lanes.kind ? tracee_mask(decoded) : regs->gpr[X86_RCX],
 			.si = regs->gpr[X86_RSI],
 			.di = regs->gpr[X86_RDI],
+			.ax = regs->gpr[X86_RAX],
+			.flags = decoded->lanes.kind ? 0 : regs->flags,
 		});
 	if (decoded->lanes.kind) {
 		tracee_reader.read_vector(decoded->lanes.index, indices, sizeof(indices));
@@ -105,9 +124,11 @@ static void record_syscall(struct itrace_area *area, u64 number, const u64 *gpr)
 			  gpr[X86_R10], gpr[X86_R8], gpr[X86_R9] };
 	u64 result = tracee.regs.gpr[X86_RAX];
 
+	output_stamp();
 	output_event(ITRACE_REC_SYSCALL, numbers, sizeof(numbers) / sizeof(*numbers), NULL);
 	if (tracee.ended)
 		return;
+	output_stamp();
 	output_event(ITRACE_REC_SYSRET, &(u64){ itrace_zigzag(result) }, 1, NULL);
 	if (number == SYS_mmap)
 		forget(area, result, gpr[X86_RSI]);
@@ -132,10 +153,15 @@ int step(struct itrace_area *area, int signal)
 	if (known) {
 		insn.size = decoded.size;
 		insn.kind = decoded.kind;
+		insn.atomic = x86_is_atomic(&decoded);
 		before_step(&decoded, &insn.accesses);
 		/* The process may be gone afterwards. */
 		map_at(insn.ip);
 	}
+	step_registers(&insn.before, true);
+	if (restarts())
+		insn.before.values[X86_RAX] = number;
+	insn.began = nanoseconds(CLOCK_MONOTONIC);
 	tracee_run(true, signal);
 
 	if (tracee.ended) {
@@ -155,6 +181,9 @@ int step(struct itrace_area *area, int signal)
 	    (known && decoded.special == X86_SPECIAL_TRAP && tracee.regs.ip != insn.ip)) {
 		insn.next_ip = tracee.regs.ip;
 		after_step(&decoded, &insn.accesses);
+		insn.after = insn.before;
+		if (insn.kind != ITRACE_INSN_SYSCALL)
+			step_registers(&insn.after, false);
 		output_step(&insn);
 		if (insn.kind == ITRACE_INSN_SYSCALL)
 			record_syscall(area, number, before.gpr);

@@ -98,6 +98,13 @@ static __always_inline u64 a64_untagged(u64 addr)
 	return addr & GENMASK_ULL(55, 0);
 }
 
+/* Of a pair of exclusives, it is the store that takes effect. */
+static inline bool a64_is_atomic(const struct a64_transfer *transfer)
+{
+	return transfer->type == A64_UPDATE || transfer->type == A64_COMPARE ||
+	       (transfer->type == A64_STORE && transfer->exclusive);
+}
+
 static inline bool a64_is_clrex(u32 word)
 {
 	return (word & 0xfffff0ff) == 0xd503305f;

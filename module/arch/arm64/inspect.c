@@ -125,6 +125,7 @@ void a64_inspect_before(struct itrace_step *step, u32 word, const struct user_pt
 	insn->size = A64_INSN_SIZE;
 	insn->kind = step->arch.insn.kind;
 	insn->flags = 0;
+	insn->atomic = a64_is_atomic(transfer);
 	insn->sets_tag = word == A64_TAG_NOP;
 	insn->tag = regs->regs[0];
 	insn->accesses.count = 0;

@@ -193,6 +193,11 @@ void ppc_inspect(const u8 *code, const struct pt_regs *regs, struct itrace_execu
 
 	analyse_instr(&op, regs, decoded->inst);
 	find_accesses(insn, decoded, &op, regs);
+	/* Apart from stcx., those that load and store are lwat and its kin. */
+	insn->atomic = decoded->role == PPC_ROLE_STCX ||
+		       (insn->accesses.count == 2 &&
+			(insn->accesses.list[0].flags ^ insn->accesses.list[1].flags) &
+			ITRACE_ACCESS_STORE);
 }
 
 static bool fetch_word(const struct pt_regs *regs, unsigned int index, u32 *words)

@@ -127,6 +127,7 @@ void itrace_machine_translate(const u8 *code, unsigned int size, u64 ip, unsigne
 	draft->nr_insns = 0;
 	draft->nr_sites = 0;
 	draft->code_size = 0;
+	draft->atomic = false;
 	while (draft->code_size + sizeof(u32) <= size) {
 		const u32 *words = (const u32 *)(code + draft->code_size);
 		unsigned int suffix_at = draft->code_size + sizeof(u32);

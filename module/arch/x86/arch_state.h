@@ -3,13 +3,17 @@
 #ifndef ITRACE_X86_ARCH_STATE_H
 #define ITRACE_X86_ARCH_STATE_H
 
+#include "block/registers.h"
 #include "decode/decode.h"
+
+#define ITRACE_ARCH_LISTS_REGISTERS
 
 /* Signal handlers may nest this deep, each within a rep, a gather or a scatter. */
 #define X86_OPEN_REPS	8
 
 struct x86_rep_point {
 	u64 cx, si, di;
+	u64 ax, flags;	/* which lods, cmps and scas change on the way */
 };
 
 /* A rep, gather or scatter that has begun and not ended. */
@@ -34,6 +38,7 @@ struct itrace_arch_state {
 	bool decoded;		/* @insn is the pending instruction */
 	bool values;		/* are wanted of it */
 	struct x86_insn insn;
+	struct itrace_registers before;
 
 	struct x86_rep *rep;	/* of the latest step, if that left one open */
 	struct x86_rep reps[X86_OPEN_REPS];

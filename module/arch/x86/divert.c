@@ -10,6 +10,7 @@
 #include <asm/sync_core.h>
 #include <asm/trap_pf.h>
 #include <asm/trapnr.h>
+#include <asm/tsc.h>
 #include <asm/unistd.h>
 
 #include "compile/plan.h"
@@ -38,7 +39,17 @@ bool itrace_arch_compiles_step(const struct itrace_step *step)
 {
 	struct x86_plan plan = { .insn = step->arch.insn, .end = step->ip + step->arch.insn.size };
 
-	return step->arch.decoded && plan.insn.long_mode && x86_plan(&plan);
+	return step->arch.decoded && plan.insn.long_mode && x86_plan(&plan, step->arch.values);
+}
+
+bool itrace_arch_may_time(void)
+{
+	return !check_tsc_unstable() && !test_thread_flag(TIF_NOTSC);
+}
+
+u64 itrace_arch_ticks(void)
+{
+	return rdtsc_ordered();
 }
 
 struct page *itrace_arch_code_page(u64 addr)
@@ -120,8 +131,9 @@ void itrace_arch_put_back(struct itrace_area *area, struct itrace_step *step, st
 	x86_regs_store(regs, &state);
 	step->arch.copy_modifies = unfinished.modifies;
 	if (unfinished.begun)
-		x86_reopen(&step->arch, regs,
-			   &(struct x86_rep_point) { unfinished.cx, unfinished.si, unfinished.di });
+		x86_reopen(&step->arch, regs, &(struct x86_rep_point) {
+			unfinished.cx, unfinished.si, unfinished.di, unfinished.ax, unfinished.flags
+		});
 	if (area->uses_x87)
 		x86_edit_x87(mend_x87, area);
 }

@@ -57,11 +57,13 @@ static int inspect_head(u64 ip, const u8 *code, unsigned int size, struct pt_reg
 	insn->size = size;
 	memcpy(insn->code, code, sizeof(insn->code));
 	insn->sets_tag = false;
+	insn->atomic = false;
 	err = x86_decode(insn->code, size, long_mode, decoded);
 	if (err)
 		return err;
 	insn->size = decoded->size;
 	insn->kind = decoded->kind;
+	insn->atomic = x86_is_atomic(decoded);
 
 	if (user_mode(regs) && !x86_find_tag_nop(insn->code, insn->size)) {
 		insn->tag = regs->di;

@@ -6,6 +6,7 @@
 #include <asm/debugreg.h>
 
 #include "block/budget.h"
+#include "decode/results.h"
 #include "fpu.h"
 #include "inspect.h"
 #include "machine.h"
@@ -41,6 +42,12 @@ void itrace_machine_end(struct itrace_machine *machine, struct pt_regs *regs)
 		x86_fpu_give_back(&machine->cpu.slots[SLOT_VECTORS]);
 	x86_cpu_end(&machine->cpu);
 	x86_regs_store(regs, &machine->cpu.regs);
+}
+
+void itrace_machine_registers(struct itrace_machine *machine, struct itrace_registers *to)
+{
+	x86_cpu_end(&machine->cpu);
+	x86_list_registers(to, &machine->cpu.regs);
 }
 
 bool itrace_machine_enter(struct itrace_machine *machine, u64 ip)
@@ -83,7 +90,10 @@ bool itrace_machine_read(struct itrace_machine *machine, void *to, u64 addr, siz
 void itrace_machine_translate(const u8 *code, unsigned int size, u64 ip, unsigned int variant,
 			      struct itrace_draft *draft)
 {
-	x86_translate(code, x86_find_tag_nop(code, size), ip, variant / ITRACE_VARIANT_ARCH, draft);
+	unsigned int options = variant / ITRACE_VARIANT_ARCH |
+			       (variant & ITRACE_VARIANT_RESULTS ? X86_TRANSLATE_RESULTS : 0);
+
+	x86_translate(code, x86_find_tag_nop(code, size), ip, options, draft);
 }
 
 unsigned int itrace_machine_execute(struct itrace_machine *machine, struct itrace_block *block,
@@ -112,6 +122,8 @@ bool itrace_machine_stand_in(struct itrace_machine *machine, struct itrace_step 
 	    x86_user_flushed(&cpu->mem.user))
 		return false;
 
+	itrace_arch_registers(step, regs, &state->before);
+	state->decoded = true;
 	x86_rep_open(state, regs);
 	*budget -= x86_rep_advance(cpu, &state->insn, *budget);
 	if (!cpu->regs.gpr[X86_RCX])

@@ -9,6 +9,7 @@
 #include <asm/msr.h>
 #include <asm/prctl.h>
 
+#include "block/registers.h"
 #include "compat.h"
 #include "decode/decode.h"
 
@@ -60,6 +61,9 @@ static inline void x86_regs_store(struct pt_regs *regs, const struct x86_regs *f
 	regs->ip = from->ip;
 	regs->flags = (regs->flags & ~changeable) | (from->flags & changeable);
 }
+
+/* As itrace_arch_registers() without a step, and with @segments as above. */
+void x86_user_registers(struct pt_regs *regs, unsigned int segments, struct itrace_registers *to);
 
 static inline bool x86_has_shadow_stack(void)
 {

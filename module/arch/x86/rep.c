@@ -13,7 +13,7 @@
 
 static struct x86_rep_point point_of(const struct pt_regs *regs)
 {
-	return (struct x86_rep_point) { .cx = regs->cx, .si = regs->si, .di = regs->di };
+	return (struct x86_rep_point) { regs->cx, regs->si, regs->di, regs->ax, regs->flags };
 }
 
 static u16 lanes_left(const struct x86_rep *rep)
@@ -41,6 +41,15 @@ static unsigned int find_open(const struct itrace_arch_state *state, const struc
 bool itrace_step_repeats(const struct itrace_step *step, const struct pt_regs *regs)
 {
 	return find_open(&step->arch, regs) < X86_OPEN_REPS;
+}
+
+const struct x86_rep_point *x86_rep_start(const struct itrace_arch_state *state,
+					  const struct pt_regs *regs)
+{
+	unsigned int slot = find_open(state, regs);
+
+	return slot < X86_OPEN_REPS && !state->reps[slot].lanes.kind ? &state->reps[slot].first :
+								       NULL;
 }
 
 static struct x86_rep *begin(struct itrace_arch_state *state, const struct pt_regs *regs,

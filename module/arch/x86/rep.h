@@ -24,6 +24,9 @@ void x86_rep_open(struct itrace_arch_state *state, const struct pt_regs *regs);
  */
 void x86_reopen(struct itrace_arch_state *state, const struct pt_regs *regs,
 		const struct x86_rep_point *first);
+/* Where the rep at @regs began, or NULL if none is part done there. */
+const struct x86_rep_point *x86_rep_start(const struct itrace_arch_state *state,
+					  const struct pt_regs *regs);
 /* Notes that state->rep has got as far as @regs. */
 void x86_rep_update(struct itrace_arch_state *state, const struct pt_regs *regs);
 /* Ends state->rep. */

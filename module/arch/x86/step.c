@@ -57,6 +57,9 @@ static void prepare(struct itrace_step *step, struct pt_regs *regs, bool values)
 	step->ip = regs->ip;
 	state->rep = NULL;
 	state->values = values;
+	state->before.known = false;
+	if (values)
+		itrace_arch_registers(step, regs, &state->before);
 	if (!state->decoded)
 		return;
 	if (x86_is_resumable(&state->insn))
@@ -256,9 +259,51 @@ static void complete_armed(struct itrace_step *step, struct pt_regs *regs, bool 
 	}
 }
 
+/* Most instructions spare us the reading of two MSRs. */
+static bool may_change_bases(const struct itrace_arch_state *state)
+{
+	const struct x86_insn *insn = &state->insn;
+
+	switch (insn->map << 8 | insn->opcode) {
+	case 0x08e: case 0x0cf: case 0x1a1: case 0x1a9: case 0x1ae: case 0x1b4: case 0x1b5:
+		return true;
+	default:
+		return !state->decoded;
+	}
+}
+
+static bool moves_to_ss(const struct itrace_arch_state *state)
+{
+	const struct x86_insn *insn = &state->insn;
+
+	return state->decoded && insn->map == X86_MAP_PRIMARY && insn->opcode == 0x8e &&
+	       (insn->reg & 7) == X86_SS;
+}
+
+/* Of the first instruction that ran. What a system call changes is told after it. */
+static void note_registers(struct itrace_step *step, struct pt_regs *regs)
+{
+	const struct itrace_arch_state *state = &step->arch;
+	struct itrace_executed *insn = &step->executed;
+
+	insn->before = state->before;
+	if (!state->before.known || insn->kind == ITRACE_INSN_SYSCALL || moves_to_ss(state)) {
+		insn->after = state->before;
+	} else if (step->nr_executed > 1 || step->unseen) {
+		insn->after.known = false;
+	} else if (may_change_bases(state)) {
+		itrace_arch_registers(NULL, regs, &insn->after);
+	} else {
+		x86_user_registers(regs, 0, &insn->after);
+		insn->after.values[ITRACE_X86_FS_BASE] = state->before.values[ITRACE_X86_FS_BASE];
+		insn->after.values[ITRACE_X86_GS_BASE] = state->before.values[ITRACE_X86_GS_BASE];
+	}
+}
+
 void x86_step_complete(struct itrace_step *step, struct pt_regs *regs, bool values)
 {
 	complete_armed(step, regs, false, values);
+	note_registers(step, regs);
 }
 
 /*
@@ -330,5 +375,7 @@ bool itrace_step_finish(struct itrace_step *step, struct pt_regs *regs, enum itr
 	else
 		finish_interrupted(step, regs, entry, values);
 	itrace_step_cancel(step, regs);
+	if (step->nr_executed)
+		note_registers(step, regs);
 	return ours;
 }

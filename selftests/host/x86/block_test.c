@@ -27,6 +27,7 @@ static void fill_draft(unsigned int insns, unsigned int sites, unsigned int code
 	draft->nr_sites = sites;
 	draft->code_size = code;
 	draft->ops_size = ops;
+	draft->atomic = false;
 	for (unsigned int i = 0; i < insns; i++) {
 		draft->insns[i].nr_sites = sites / (insns - i);
 		sites -= draft->insns[i].nr_sites;

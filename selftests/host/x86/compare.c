@@ -6,6 +6,8 @@
 
 #include "processor.h"
 
+unsigned long results_compared;
+
 u64 random_address(void)
 {
 	u64 inside = WINDOW + PAGE + 256 + random_below(PAGE - 512);
@@ -187,6 +189,12 @@ unsigned int compare_block(struct itrace_block *block, const struct x86_regs *st
 			break;
 		if (count < done && !sites_match(block, count, &data, &accesses, true))
 			fail(block->code + offset, insn.size, "sites differ");
+		if (count < done && result_site(block, count)) {
+			if (!result_matches(result_site(block, count), data, &real))
+				fail(block->code + offset, insn.size, "the result differs");
+			results_compared++;
+			data += 2;
+		}
 		if (overflow_may_differ(&insn))
 			real.flags ^= (real.flags ^ interpreted->flags) & X86_EFLAGS_OF;
 		offset += insn.size;

@@ -3,8 +3,10 @@
 #include <err.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <x86intrin.h>
 
 #include "arch/x86/compile/transfer.h"
+#include "arch/x86/decode/results.h"
 #include "compiled/compiler.h"
 #include "copy_judge.h"
 
@@ -12,7 +14,7 @@
 #define AREA_DATA	0x3c0000000000ULL
 #define MOMENTS		48
 #define STEPS_MAX	4000
-#define LOGGED_MAX	320	/* bytes for one instruction */
+#define LOGGED_MAX	640	/* bytes for one instruction */
 #define WRITABLE	(WINDOW + PAGE)
 
 /* The original's state before an instruction, and what that then accessed. */
@@ -24,7 +26,8 @@ static struct moment {
 } moments[MOMENTS + 1];
 
 static struct itrace_area *area;
-static unsigned int code_size;
+static unsigned int code_size, copy_options;
+static u64 diverted_at;
 static struct verdict verdict;
 static u64 fault_address;
 static u8 memory_at_fault[PAGE];
@@ -47,18 +50,18 @@ static void make_area(void)
 				shared + ITRACE_AREA_DATA);
 }
 
-static bool compiles_at(const u8 *code, unsigned int size, u64 ip)
+static bool compiles_at(const u8 *code, unsigned int size, u64 ip, unsigned int options)
 {
 	if (!area)
 		make_area();
 	memcpy(itrace_draft_code(&area->draft, ip), code, size);
-	itrace_compiler_plan(area, ip, size, size, 0);
+	itrace_compiler_plan(area, ip, size, size, options);
 	return area->draft.nr_insns;
 }
 
 bool compiles(const u8 *code, unsigned int size)
 {
-	return compiles_at(code, size, CODE);
+	return compiles_at(code, size, CODE, 0);
 }
 
 static void note_values(struct itrace_accesses *accesses, u8 flags)
@@ -135,7 +138,7 @@ static bool look_at_original(const struct whole_state *now, int signal, u64 addr
 	moment->state = *now;
 	memcpy(moment->memory, window_bytes(WRITABLE, PAGE), PAGE);
 	if (offset >= code_size || verdict.completed == MOMENTS ||
-	    !compiles_at((const u8 *)now->regs.ip, code_size - offset, now->regs.ip))
+	    !compiles_at((const u8 *)now->regs.ip, code_size - offset, now->regs.ip, copy_options))
 		return false;
 	x86_decode((const u8 *)now->regs.ip, code_size - offset, true, &moment->insn);
 	abandoned = !note_accesses(moment);
@@ -176,6 +179,41 @@ static bool check_irregular(const struct itrace_block *block, const u8 *entry, u
 	return true;
 }
 
+static bool check_registers(const u8 *logged, unsigned int index)
+{
+	const struct x86_regs *real = &moments[index].state.regs;
+	struct itrace_registers got = {};
+
+	got.values[ITRACE_X86_FLAGS] = moments->state.regs.flags;
+	itrace_compiler_registers(logged, &got);
+	verdict.registers++;
+	return (!memcmp(got.values, real->gpr, sizeof(real->gpr)) &&
+		got.values[ITRACE_X86_FLAGS] == real->flags) ||
+	       FAIL("the registers before instruction %u are logged wrongly", index);
+}
+
+/* The second time is later than any if the copy was stopped before it had that. */
+static bool check_times(const u64 *times, unsigned int index)
+{
+	verdict.times++;
+	return (times[0] >= diverted_at && times[0] <= __rdtsc() && times[1] >= times[0] &&
+		(times[1] <= __rdtsc() || times[1] >> 32 == (u32)~0)) ||
+	       FAIL("instruction %u is timed from %llx to %llx", index, times[0], times[1]);
+}
+
+static bool check_places(const struct itrace_block *block, const u8 *entry, unsigned int index)
+{
+	const struct itrace_places *places = &itrace_copy_of(block)->places;
+	bool timed = area->options & ITRACE_COPY_TIMED && x86_is_atomic(&moments[index].insn);
+
+	if (timed != block->atomic || timed != !!places->times || (timed && block->nr_insns != 1) ||
+	    (area->options & ITRACE_COPY_REGISTERS && !places->before))
+		return FAIL("the block of instruction %u has the wrong form", index);
+	return (!places->before || check_registers(entry + places->before, index)) &&
+	       (!places->after || check_registers(entry + places->after, index + 1)) &&
+	       (!timed || check_times((const u64 *)(entry + places->times), index));
+}
+
 /* Its first @count instructions are those from moment @index on. */
 static bool check_entry(const struct itrace_block *block, const u8 *entry, unsigned int count,
 			unsigned int index)
@@ -185,18 +223,33 @@ static bool check_entry(const struct itrace_block *block, const u8 *entry, unsig
 
 	if (index < verdict.completed && block->ip != moments[index].state.regs.ip)
 		return FAIL("instruction %u is logged at %llx", index, block->ip);
+	if (index < verdict.completed && !check_places(block, entry, index))
+		return false;
 	for (unsigned int i = 0; i < count && index < verdict.completed; i++, index++) {
 		const struct itrace_accesses *real = &moments[index].accesses;
+		bool has_result = result_site(block, i);
+		unsigned int result = area->options & ITRACE_CHUNK_VALUES ?
+				      x86_result(&moments[index].insn) : 0;
 
+		if (result != (itrace_copy_of(block)->places.after ? X86_RESULT_ALL :
+			       has_result ? result_site(block, i)->result : 0))
+			return FAIL("instruction %u has the wrong kind of result", index);
+		if (i && area->options & ITRACE_COPY_TIMED && x86_is_atomic(&moments[index].insn))
+			return FAIL("instruction %u is not timed", index);
 		if (itrace_block_irregular(block))
 			return check_irregular(block, entry, index);
-		if (real->unknown || real->count != block->insns[i].nr_sites)
+		if (real->unknown || real->count + has_result != block->insns[i].nr_sites)
 			return FAIL("instruction %u has the wrong sites", index);
 		for (unsigned int j = 0; area->options & ITRACE_CHUNK_ACCESSES && j < real->count;
 		     j++, data += 1 + itrace_value_words(site++->size))
 			if (!same_access(&real->list[j], *data, site->size, site->store, data + 1))
 				return FAIL("access %u of instruction %u is logged as %llx, %llx",
 					    j, index, data[0], data[1]);
+		if (has_result && !result_matches(site++, data, &moments[index + 1].state.regs))
+			return FAIL("instruction %u has the result %llx, %llx", index, data[0],
+				    data[1]);
+		data += 2 * has_result;
+		verdict.results += has_result;
 	}
 	return true;
 }
@@ -319,6 +372,11 @@ static bool look_at_copy(const struct whole_state *now, int signal, u64 addr)
 		return !(ended = true);
 	if (!unfinished.begun && !check_state(&got, index, offset))
 		return false;
+	if (unfinished.begun && moments[index].insn.special == X86_SPECIAL_REP &&
+	    area->options & ITRACE_CHUNK_VALUES &&
+	    (unfinished.ax != moments[index].state.regs.gpr[X86_RAX] ||
+	     unfinished.flags != moments[index].state.regs.flags))
+		return FAIL("at +%x, the rep is taken to have begun otherwise", offset);
 	if (signal && (index < verdict.completed || verdict.signal))
 		check_fault(index, signal, addr, now->regs.ip);
 	if (leaves && (index < verdict.completed ||
@@ -357,6 +415,7 @@ struct verdict judge_copies(const struct whole_state *start, unsigned int size,
 	static struct whole_state diverted;
 
 	code_size = size;
+	copy_options = options;
 	verdict = (struct verdict) {};
 	begun = false;
 	abandoned = false;
@@ -375,6 +434,7 @@ struct verdict judge_copies(const struct whole_state *start, unsigned int size,
 	diverted = *start;
 	x86_divert(area, area->blocks[0], &diverted.regs, ITRACE_LOG_SIZE, 0, U64_MAX);
 	memset(area->data + area->log_start, 0xa5, (verdict.completed + 1) * LOGGED_MAX);
+	diverted_at = __rdtsc();
 	step_through(&diverted, look_at_copy);
 	memcpy(window_bytes(WRITABLE, PAGE), moments->memory, PAGE);
 	return verdict;

@@ -9,6 +9,8 @@ struct verdict {
 	unsigned int completed;		/* instructions of the original */
 	int signal;			/* that ended it, or 0 */
 	unsigned int interruptions;	/* of the copies */
+	/* How often each was checked in the log. */
+	unsigned int results, registers, times;
 };
 
 /* Whether the first instruction can be compiled. */

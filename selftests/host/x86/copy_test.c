@@ -33,14 +33,17 @@ static const char *const exceptions[] = {
 static struct { bool seen, compiled, completed, invalid; } mnemonics[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 static struct form { u8 size, code[ITRACE_INSN_MAX]; } pool[POOL];
 static bool only_listing;
-static unsigned long pooled, completions, faults, interruptions;
+static unsigned long pooled, completions, faults, interruptions, results, registers, times;
 
 static unsigned int random_options(void)
 {
 	static const unsigned int modes[] = { 0, ITRACE_CHUNK_ACCESSES };
 	unsigned int options = random_below(4) ? WITH_VALUES : modes[random_below(2)];
 
+	if (options == WITH_VALUES && !random_below(24))
+		options |= ITRACE_COPY_REGISTERS;
 	return options | (random_below(16) ? 0 : ITRACE_COPY_BOUNDED) |
+	       (random_below(4) ? ITRACE_COPY_TIMED : 0) |
 	       (random_below(16) ? 0 : ITRACE_COPY_GUARDED);
 }
 
@@ -51,6 +54,9 @@ static struct verdict try(const struct whole_state *state, unsigned int size)
 	completions += verdict.completed;
 	faults += verdict.signal && verdict.signal != SIGILL;
 	interruptions += verdict.interruptions;
+	results += verdict.results;
+	registers += verdict.registers;
+	times += verdict.times;
 	return verdict;
 }
 
@@ -225,6 +231,7 @@ void test_copied_encodings(void)
 	try_legacy_maps();
 	try_vex_maps();
 	expect_most_completed();
+	EXPECT(results > 1000 && registers > 1000 && times > 1000);
 }
 
 void test_copied_evex(void)
@@ -302,7 +309,7 @@ void test_copied_branches(void)
 {
 	static struct whole_state state;
 
-	for (unsigned int options = 0; options < 16; options++) {
+	for (unsigned int options = 0; options < 2 * ITRACE_COPY_TIMED; options++) {
 		struct verdict verdict;
 
 		if ((options & WITH_VALUES) == ITRACE_CHUNK_VALUES)

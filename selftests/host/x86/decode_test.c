@@ -90,6 +90,7 @@ void test_vector_maps(void)
 		}
 	}
 	expect_checked(200000);
+	EXPECT(results_checked > 1000);
 }
 
 /* With any registers, and a SIB byte, which gathers need. */

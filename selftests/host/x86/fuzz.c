@@ -114,7 +114,8 @@ static void check_execute(const u8 *code, size_t size, const struct input *input
 
 		assert(!error);
 		x86_accesses(&insn, regs, &accesses);
-		block = make_block(code + offset, insn.size, IP + offset, 0);
+		block = make_block(code + offset, insn.size, IP + offset,
+				   input->choices >> 2 & X86_TRANSLATE_RESULTS);
 		count = run_block(&single.host, block);
 		assert(count == 1 && sites_match(block, 0, &data, &accesses, false));
 	}

@@ -2,8 +2,10 @@
 /* Compiles any bytes, and puts back a thread with anything in its registers, slots and log. */
 
 #include <assert.h>
+#include <linux/minmax.h>
 #include <stdlib.h>
 
+#include "arch/x86/decode/results.h"
 #include "arch/x86/compile/transfer.h"
 #include "compiled/log.h"
 #include "fuzz.h"
@@ -35,7 +37,9 @@ static void compile_all(const u8 *code, size_t size, const struct input *input)
 					malloc(itrace_area_code_size(CAPACITY)));
 	itrace_area_empty(area, (input->choices & 2 ? ITRACE_CHUNK_ACCESSES : 0) |
 				(input->choices & (ITRACE_CHUNK_ACCESSES | ITRACE_CHUNK_VALUES |
-						   ITRACE_COPY_BOUNDED)));
+						   ITRACE_COPY_BOUNDED)) |
+				(input->flags >> 32 & (ITRACE_COPY_REGISTERS | ITRACE_COPY_TIMED |
+						       ITRACE_COPY_NO_ATOMICS)));
 	for (size_t at = 0; at < size && !area->full;) {
 		unsigned int part = size - at < ITRACE_BLOCK_CODE ? size - at : ITRACE_BLOCK_CODE;
 		struct itrace_block *block;
@@ -74,20 +78,34 @@ static u32 scribble(const u8 *bytes, size_t size, const struct input *input)
 }
 
 /* Each piece of the stream gets just the room that the module would make for it. */
-static void drain(const struct itrace_stop *stop)
+static void drain(const struct itrace_stop *stop, const struct input *input)
 {
+	struct itrace_instant start = { input->gpr[3], (u32)input->gpr[4] };
+	struct itrace_instant end = { input->gpr[5], start.ns + (input->gpr[6] >> 1) };
+	struct itrace_registers thread = { .known = true }, logged;
 	size_t taken = 0, size = stop->log_end - area->log_start;
 	struct itrace_log log;
 
 	assert(stop->log_end >= area->log_start &&
 	       stop->log_end <= ITRACE_AREA_DATA - ITRACE_HEAD_SIZE);
-	for (itrace_log_open(&log, area, stop); log.block;) {
+	itrace_log_open(&log, area, stop);
+	itrace_log_set_clock(&log, start, end);
+	log.registers = &thread;
+	while (log.block) {
 		size_t room = ITRACE_LOG_GROWTH * itrace_entry_size(log.block->head);
 		static struct itrace_executed insn;
 		struct itrace_encoder encoder;
 		u32 id = log.block->id;
+		u64 began, ended;
 		u8 *chunk;
 
+		/* Of the flags, a log decides only those that a copy could change. */
+		if (itrace_log_registers(&log, log.block, &logged))
+			assert(!(logged.values[ITRACE_X86_FLAGS] & ~(X86_STATUS_FLAGS | X86_EFLAGS_DF)));
+		if (log.block->atomic) {
+			itrace_log_times(&log, &began, &ended);
+			assert(min(began, ended) >= start.ns && max(began, ended) <= end.ns);
+		}
 		if (itrace_block_irregular(log.block)) {
 			itrace_log_step(&log, &insn);
 			room = itrace_step_max(insn.accesses.count);
@@ -138,6 +156,6 @@ void check_copies(const u8 *code, size_t size, const struct input *input)
 	x86_put_back(area, &regs, &reader, &stop, &unfinished);
 	assert(!stop.nr_partial || (stop.block->head && stop.nr_partial < stop.block->nr_insns));
 	x86_mend_x87(area, &pointers);
-	drain(&stop);
+	drain(&stop, input);
 	itrace_area_mend(area, &stop);
 }

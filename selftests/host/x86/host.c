@@ -2,6 +2,7 @@
 /* Stands in for the module around the interpreter. */
 
 #include <asm/cpufeature.h>
+#include <asm/processor-flags.h>
 
 #include "host.h"
 
@@ -98,13 +99,29 @@ unsigned int run_block(struct host_machine *machine, struct itrace_block *block)
 	return run_chain(machine, block);
 }
 
+const struct itrace_site *result_site(const struct itrace_block *block, unsigned int index)
+{
+	const struct itrace_site *end = block->sites + itrace_block_sites(block, index + 1);
+
+	return block->insns[index].nr_sites && end[-1].result ? end - 1 : NULL;
+}
+
+bool result_matches(const struct itrace_site *site, const u64 *data, const struct x86_regs *after)
+{
+	u64 flags = (after->flags & 0xff) | (after->flags & X86_EFLAGS_OF ? 0x100 : 0);
+
+	return site->size == sizeof(u64) && !site->store &&
+	       data[0] == (site->result & ITRACE_RESULT_FLAGS ? flags : 0) &&
+	       data[1] == (site->result & ITRACE_RESULT_REGISTER ? after->gpr[site->result & 15] : 0);
+}
+
 bool sites_match(const struct itrace_block *block, unsigned int index, const u64 **data,
 		 const struct itrace_accesses *accesses, bool values)
 {
 	const struct itrace_site *site = block->sites;
-	unsigned int bytes = 0;
+	unsigned int results = !!result_site(block, index), bytes = results * sizeof(u64);
 
-	if (accesses->unknown || accesses->count != block->insns[index].nr_sites)
+	if (accesses->unknown || accesses->count + results != block->insns[index].nr_sites)
 		return false;
 	while (index--)
 		site += block->insns[index].nr_sites;
@@ -118,5 +135,5 @@ bool sites_match(const struct itrace_block *block, unsigned int index, const u64
 		*data += 1 + (site->size + sizeof(u64) - 1) / sizeof(u64);
 		bytes += site->size;
 	}
-	return accesses->count <= ITRACE_INSN_SITES && bytes <= ITRACE_INSN_DATA;
+	return accesses->count + results <= ITRACE_INSN_SITES && bytes <= ITRACE_INSN_DATA;
 }

@@ -50,9 +50,14 @@ unsigned int run_block(struct host_machine *machine, struct itrace_block *block)
 
 /*
  * Whether the block's instruction @index made just @accesses, with their values if
- * @values. Its notes are at *@data, which is moved past them.
+ * @values. Its notes are at *@data, which is moved past those of the accesses.
  */
 bool sites_match(const struct itrace_block *block, unsigned int index, const u64 **data,
 		 const struct itrace_accesses *accesses, bool values);
+
+/* The result site of the block's instruction @index, or NULL. */
+const struct itrace_site *result_site(const struct itrace_block *block, unsigned int index);
+/* Whether the two words at @data are what the format asks of @site, given the registers @after. */
+bool result_matches(const struct itrace_site *site, const u64 *data, const struct x86_regs *after);
 
 #endif /* HOST_H */

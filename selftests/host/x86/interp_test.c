@@ -60,7 +60,7 @@ static struct itrace_block *first_instruction(const u8 *code)
 
 	if (x86_decode(code, INSN_ROOM, true, &insn))
 		return NULL;
-	block = make_block(code, insn.size, CODE, 0);
+	block = make_block(code, insn.size, CODE, random_below(4) ? X86_TRANSLATE_RESULTS : 0);
 	return block->nr_insns ? block : NULL;
 }
 
@@ -311,13 +311,14 @@ void test_blocks(void)
 		regs.gpr[X86_RSP] = random_address();
 		regs.gpr[X86_RSI] = random_address();
 		regs.gpr[X86_RDI] = random_address();
-		block = make_block(code, size, CODE, 0);
+		block = make_block(code, size, CODE, round % 3 ? X86_TRANSLATE_RESULTS : 0);
 		count = compare_block(block, &regs);
 		total += count;
 		whole += count == block->nr_insns;
 	}
 	printf("# %lu instructions; %lu of %u blocks ran to their end\n", total, whole, rounds);
 	EXPECT(whole > rounds / 4 && whole < rounds);
+	EXPECT(results_compared > 500);
 }
 
 #define TRANSLATED(bytes, ip, options) \
@@ -341,6 +342,13 @@ void test_refusals(void)
 	EXPECT(TRANSLATED("\xd9\xe8", CODE, 0) == 0);			/* x87 */
 	EXPECT(TRANSLATED("\x90\x0f\x28\xc1", CODE, X86_TRANSLATE_NO_VECTORS) == 1);
 	EXPECT(TRANSLATED("\x90\x0f\xae\x19", CODE, X86_TRANSLATE_NO_VECTORS) == 1);
+	/* An atomic instruction is alone in its block. */
+	EXPECT(TRANSLATED("\x90\x87\x01", CODE, 0) == 1 && !host_cache.draft.atomic);
+	EXPECT(TRANSLATED("\xf0\xff\x01\x90", CODE, 0) == 1 && host_cache.draft.atomic);
+	EXPECT(TRANSLATED("\x87\xc1\xff\x01", CODE, 0) == 2 && !host_cache.draft.atomic);
+	/* Two accesses leave no site for the result of a 16-bit shld. */
+	EXPECT(TRANSLATED("\x66\x0f\xa5\x01", CODE, 0) == 1);
+	EXPECT(TRANSLATED("\x66\x0f\xa5\x01", CODE, X86_TRANSLATE_RESULTS) == 0);
 	EXPECT(TRANSLATED("\xeb\x10", X86_MEM_USER_END - 8, 0) == 0);
 	EXPECT(TRANSLATED("\x74\xf0", 0, 0) == 0);
 

@@ -54,6 +54,9 @@ void finish_encoding(u8 *next, u8 modrm);
 /* Changes registers so that the first instruction's accesses are likely to hit the window. */
 void aim_accesses(const u8 *code, unsigned int size, struct x86_regs *regs);
 
+/* How many result sites the next function has met. */
+extern unsigned long results_compared;
+
 /* Runs the block both ways and compares. Returns how many instructions completed. */
 unsigned int compare_block(struct itrace_block *block, const struct x86_regs *start);
 

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <asm/processor.h>
 
+#include "arch/x86/compile/plan.h"
 #include "zydis.h"
 
 /* The only instructions whose accesses may be unknown, beside XOP ones. */
@@ -24,7 +25,12 @@ static const char *const hints[] = {
 	"nop", "prefetch*", "clflush*", "clwb", "cldemote", "invlpg*", "ud?", "?(u)monitor*", NULL,
 };
 
-unsigned long lane_forms_checked[X86_LANES_INDEXED + 1];
+/* A reader is not expected to know what these write, though they read only integers. */
+static const char *const not_replayed[] = {
+	"bs[fr]", "[lt]zcnt", "lahf", "rd*", "xgetbv", NULL,
+};
+
+unsigned long results_checked, lane_forms_checked[X86_LANES_INDEXED + 1];
 
 struct subject {
 	const u8 *code;
@@ -84,8 +90,9 @@ bool zydis_is_privileged(const u8 *code, unsigned int size)
 /* Remembers the answers, as matching is slow. */
 static bool in_family(const struct subject *s, const char *const *patterns)
 {
-	static signed char answers[2][ZYDIS_MNEMONIC_MAX_VALUE + 1];
-	signed char *answer = &answers[patterns == hints][s->insn.mnemonic];
+	static signed char answers[3][ZYDIS_MNEMONIC_MAX_VALUE + 1];
+	signed char *answer = &answers[(patterns == hints) + 2 * (patterns == not_replayed)]
+				      [s->insn.mnemonic];
 
 	if (!*answer) {
 		while (*patterns && fnmatch(*patterns, s->name, FNM_EXTMATCH))
@@ -506,6 +513,76 @@ static bool check_gprs(const struct subject *s, const struct x86_insn *insn)
 	return false;
 }
 
+static bool is_gpr(ZydisRegister reg)
+{
+	return reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15;
+}
+
+static bool is_integer_state(ZydisRegister reg)
+{
+	return is_gpr(reg) || ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_FLAGS ||
+	       ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_IP;
+}
+
+static bool is_replayed(const struct subject *s, const struct x86_insn *insn)
+{
+	if (in_family(s, not_replayed) ||
+	    (s->insn.operand_width == 16 && (IS(s, BSWAP) || IS(s, SHLD) || IS(s, SHRD))) ||
+	    (insn->special == X86_SPECIAL_REP && strncmp(s->name, "movs", 4) &&
+	     strncmp(s->name, "stos", 4)))
+		return false;
+	for (unsigned int i = 0; i < s->insn.operand_count; i++)
+		if (s->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    !is_integer_state(s->operands[i].reg.value))
+			return false;
+
+	switch (s->insn.meta.isa_ext) {
+	case ZYDIS_ISA_EXT_BASE: case ZYDIS_ISA_EXT_LONGMODE: case ZYDIS_ISA_EXT_BMI1:
+	case ZYDIS_ISA_EXT_BMI2: case ZYDIS_ISA_EXT_ADOX_ADCX: case ZYDIS_ISA_EXT_MOVBE:
+		return true;
+	default:
+		return IS(s, CRC32) || IS(s, POPCNT);
+	}
+}
+
+/* As x86_result() would put all that the instruction writes. */
+static unsigned int written(const struct subject *s)
+{
+	const ZydisAccessedFlags *flags = s->insn.cpu_flags;
+	unsigned int result = 0;
+
+	for (unsigned int i = 0; i < s->insn.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &s->operands[i];
+		ZydisRegister reg = operand->reg.value;
+
+		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || !is_gpr(reg) ||
+		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		if (result)
+			return X86_RESULT_ALL;
+		reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+		result = ITRACE_RESULT_REGISTER | ZydisRegisterGetId(reg);
+	}
+	return result | (flags->modified | flags->set_0 | flags->set_1 | flags->undefined ?
+			 ITRACE_RESULT_FLAGS : 0);
+}
+
+/* Whatever runs without a step has its results logged, or can be replayed. */
+static void check_result(const struct subject *s, const struct x86_insn *insn)
+{
+	unsigned int got = x86_result(insn), wanted = is_replayed(s, insn) ? 0 : written(s);
+	struct x86_plan plan = { .insn = *insn, .end = 1ULL << 40 };
+
+	if (s->insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED ||
+	    (!x86_plan(&plan, false) && (got == wanted || !is_interpreted(s))))
+		return;
+	results_checked += !!got;
+	/* To log all is never wrong, but slow. */
+	if (got == X86_RESULT_ALL ? !wanted && !is_recent(s) && !in_family(s, unknown_families) :
+				    got != wanted)
+		MISMATCH(s, "result %#x, not %#x", got, wanted);
+}
+
 unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode)
 {
 	struct x86_insn insn;
@@ -535,5 +612,7 @@ unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode)
 		MISMATCH(&s, "kind %u, special %u", insn.kind, insn.special);
 	else if (check_fields(&s, &insn) && check_gprs(&s, &insn))
 		check_accesses(&s, &insn);
+	if (!error && long_mode)
+		check_result(&s, &insn);
 	return s.insn.length;
 }

@@ -14,6 +14,8 @@ bool zydis_is_privileged(const u8 *code, unsigned int size);
 /* Fails the test at any difference. Returns the length, or 0 if Zydis sees no instruction. */
 unsigned int check_decoding(const u8 *code, unsigned int size, bool long_mode);
 
+/* How many instructions with a result that has seen. */
+extern unsigned long results_checked;
 /* How many instructions of each enum x86_lanes_kind that has seen. */
 extern unsigned long lane_forms_checked[X86_LANES_INDEXED + 1];
 

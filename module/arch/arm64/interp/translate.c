@@ -172,15 +172,18 @@ void itrace_machine_translate(const u8 *code, unsigned int size, u64 ip, unsigne
 
 	draft->nr_insns = 0;
 	draft->nr_sites = 0;
-	while (draft->nr_insns < count) {
+	draft->atomic = false;
+	while (draft->nr_insns < count && !draft->atomic) {
 		unsigned int offset = draft->nr_insns * A64_INSN_SIZE;
 		struct a64_insn insn;
 		u32 word;
 
 		memcpy(&word, code + offset, sizeof(word));
 		a64_decode(word, &insn);
-		if (!select_op(&insn, ip + offset, &ops[draft->nr_insns]))
+		if ((offset && a64_is_atomic(&insn.transfer)) ||
+		    !select_op(&insn, ip + offset, &ops[draft->nr_insns]))
 			break;
+		draft->atomic = a64_is_atomic(&insn.transfer);
 		append(draft, &insn);
 		if (itrace_kind_is_branch(insn.kind))
 			break;

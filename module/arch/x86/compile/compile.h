@@ -33,7 +33,18 @@ struct x86_slots {
 #define X86_SLOT(member) \
 	x86_in_area((s32)offsetof(struct x86_slots, member) - ITRACE_AREA_DATA)
 
-/* The data of the two kinds of irregular entry. */
+static inline struct x86_operand x86_slot_of(unsigned int reg)
+{
+	return x86_plus(X86_SLOT(gpr[X86_BEFORE]), reg * sizeof(u64));
+}
+
+struct x86_logged_registers {
+	u64 gpr[X86_NR_GPRS];
+	u16 status;	/* see x86_flags_as_result() */
+	s8 direction;	/* of string instructions */
+};
+
+/* The data of irregular entries that have accesses. */
 struct x86_rep_entry {
 	u64 head;
 	struct { u64 cx, si, di; } first, last;
@@ -51,6 +62,7 @@ struct itrace_compiler {
 	struct x86_assembler assembler;
 	struct x86_plan plans[ITRACE_BLOCK_INSNS];
 	unsigned int count, entry_size;
+	struct itrace_places places;
 	unsigned int options;	/* the copy's */
 	u64 log_end;		/* in the process */
 
@@ -120,6 +132,17 @@ void x86_emit_accesses(struct itrace_compiler *c);
 /* irregular.c */
 
 void x86_emit_irregular(struct itrace_compiler *c);
+
+/* state.c */
+
+/* After an instruction that has a result site. */
+void x86_emit_result(struct itrace_compiler *c);
+/* A struct x86_logged_registers, at that place in the entry. */
+void x86_emit_registers(struct itrace_compiler *c, unsigned int at);
+void x86_emit_time(struct itrace_compiler *c, bool after);
+/* These do the work of the first two, for a thread that was stopped before it had. */
+void x86_settle_result(const struct x86_plan *plan, u8 *entry, const struct x86_regs *regs);
+void x86_settle_registers(u8 *to, const struct x86_regs *regs);
 
 /* flow.c */
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rep, masked accesses, gathers and scatters log their registers, from which the rest follows. */
+/*
+ * rep, masked accesses, gathers and scatters log their registers, from which the rest follows.
+ * An instruction that is irregular only for its results has no accesses.
+ */
 
 #include <linux/minmax.h>
 #include <linux/nospec.h>
@@ -160,8 +163,10 @@ void x86_emit_irregular(struct itrace_compiler *c)
 	x86_emit_addresses(c);
 	if (c->plan->insn.lanes.kind)
 		emit_lanes(c);
-	else
+	else if (c->plan->insn.special == X86_SPECIAL_REP)
 		emit_rep(c);
+	else
+		x86_emit_original(c);
 	c->assembler.now.owes = false;
 }
 
@@ -231,8 +236,10 @@ void itrace_compiler_accesses(const struct itrace_block *block, const u8 *entry,
 	memcpy(&ours, entry, min_t(size_t, sizeof(ours), itrace_entry_size(block->head)));
 	barrier();
 	x86_decode(block->code, block->code_size, true, &insn);
+	accesses->count = 0;
+	accesses->unknown = false;
 	if (insn.lanes.kind)
 		lane_accesses(&insn, &ours.lanes, values, accesses);
-	else
+	else if (insn.special == X86_SPECIAL_REP)
 		rep_accesses(&insn, &ours.rep, values, accesses);
 }

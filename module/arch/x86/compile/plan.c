@@ -289,15 +289,24 @@ static enum x86_method method_of(struct x86_plan *plan)
 	}
 }
 
-bool x86_plan(struct x86_plan *plan)
+bool x86_plan(struct x86_plan *plan, bool values)
 {
+	const struct x86_insn *insn = &plan->insn;
+
 	/* The decoder names four at most, or else all. */
-	plan->named = x86_high_gprs(&plan->insn);
+	plan->named = x86_high_gprs(insn);
 	if (plan->named == X86_BORROWABLE || !allowed(plan))
 		return false;
 	plan->method = method_of(plan);
 	plan->nr_sites = 0;
-	if (!x86_is_irregular(&plan->insn))
+	plan->result = values ? x86_result(insn) : 0;
+	plan->irregular = insn->special == X86_SPECIAL_REP || insn->lanes.kind;
+	if (!plan->irregular)
 		add_sites(plan);
-	return true;
+	if (plan->result == X86_RESULT_ALL && !plan->nr_sites)
+		plan->irregular = true;
+	/* Only where the instruction comes last is there nothing but its result to log after it. */
+	return !plan->result || insn->special == X86_SPECIAL_REP ||
+	       (!insn->lanes.kind && (plan->method == X86_AS_IS || plan->method == X86_LOAD_COPY) &&
+		(plan->irregular || plan->result != X86_RESULT_ALL));
 }

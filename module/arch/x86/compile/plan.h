@@ -3,6 +3,7 @@
 #ifndef ITRACE_X86_PLAN_H
 #define ITRACE_X86_PLAN_H
 
+#include "arch/x86/decode/results.h"
 #include "assemble.h"
 #include "block/block.h"
 
@@ -41,12 +42,15 @@ struct x86_plan {
 	u16 named;		/* see x86_high_gprs() */
 	u8 method;		/* enum x86_method */
 	u8 reg;			/* that the method speaks of */
-	u8 nr_sites;		/* 0 for an irregular one */
+	bool irregular;		/* see itrace_block_irregular() */
+	u8 result;		/* see x86_result(); 0 without values */
+	u16 result_at;		/* its site's place in the entry */
+	u8 nr_sites;		/* of accesses; 0 for an irregular one */
 	struct x86_planned_site sites[ITRACE_INSN_SITES];
 };
 
 /* @plan has its first three fields. Returns false if the instruction is not to be compiled. */
-bool x86_plan(struct x86_plan *plan);
+bool x86_plan(struct x86_plan *plan, bool values);
 
 /* Without its displacement, if it has a fixed address. */
 struct x86_operand x86_explicit_operand(const struct x86_insn *insn);
@@ -65,9 +69,9 @@ static inline u64 x86_fixed_address(const struct x86_plan *plan)
 	       x86_size_mask(insn->address_size);
 }
 
-static inline bool x86_is_irregular(const struct x86_insn *insn)
+static inline bool x86_has_result_site(const struct x86_plan *plan)
 {
-	return insn->special == X86_SPECIAL_REP || insn->lanes.kind;
+	return plan->result && !plan->irregular;
 }
 
 static inline bool x86_is_x87(const struct x86_insn *insn)

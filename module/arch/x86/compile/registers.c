@@ -17,20 +17,15 @@ struct x86_position x86_home(void)
 	};
 }
 
-static struct x86_operand slot_of(unsigned int reg)
-{
-	return x86_plus(X86_SLOT(gpr[X86_BEFORE]), reg * sizeof(u64));
-}
-
 void x86_spill(struct itrace_compiler *c, unsigned int reg)
 {
-	x86_put_store(&c->assembler, slot_of(reg), reg, 8);
+	x86_put_store(&c->assembler, x86_slot_of(reg), reg, 8);
 	c->assembler.now.in_bank[X86_BEFORE] |= 1 << reg;
 }
 
 void x86_reload(struct itrace_compiler *c, unsigned int reg)
 {
-	x86_put_load(&c->assembler, reg, slot_of(reg), 8);
+	x86_put_load(&c->assembler, reg, x86_slot_of(reg), 8);
 	c->assembler.now.in_bank[X86_BEFORE] &= ~(1 << reg);
 }
 

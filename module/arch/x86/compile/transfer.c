@@ -109,9 +109,8 @@ static void settle_pair(const struct x86_plan *plan, u8 *entry, const struct x86
 	memcpy(stored + half, &regs->gpr[swapped ? X86_RCX : X86_RDX], half);
 }
 
-/* Logs what the copy would have after @plan's instruction. Fails if memory has gone since. */
-static bool settle(const struct x86_plan *plan, u8 *entry, bool values, const struct x86_regs *regs,
-		   const struct x86_thread_reader *reader)
+static bool settle_accesses(const struct x86_plan *plan, u8 *entry, bool values,
+			    const struct x86_regs *regs, const struct x86_thread_reader *reader)
 {
 	const struct x86_planned_site *site = &plan->sites[plan->nr_sites ? plan->nr_sites - 1 : 0];
 	const struct x86_lanes *lanes = &plan->insn.lanes;
@@ -138,10 +137,26 @@ static bool settle(const struct x86_plan *plan, u8 *entry, bool values, const st
 	return true;
 }
 
-static void note_unfinished(const struct x86_plan *plan, const u8 *entry, bool begun,
+/* Logs what the copy would have after @plan's instruction. Fails if memory has gone since. */
+static bool settle(const struct itrace_compiler *c, const struct x86_plan *plan, u8 *entry,
+		   const struct x86_regs *regs, const struct x86_thread_reader *reader)
+{
+	if (c->places.after)
+		x86_settle_registers(entry + c->places.after, regs);
+	else if (plan->result)
+		x86_settle_result(plan, entry, regs);
+	return (plan->result && plan->insn.special != X86_SPECIAL_REP) ||
+	       settle_accesses(plan, entry, x86_logs_values(c), regs, reader);
+}
+
+static void note_unfinished(const struct itrace_compiler *c, const struct x86_position *position,
+			    const u8 *entry, const struct x86_regs *regs,
 			    struct x86_unfinished *unfinished)
 {
 	const struct x86_rep_entry *rep = (const struct x86_rep_entry *)entry;
+	const struct x86_plan *plan = &c->plans[position->done];
+	struct itrace_registers first;
+	bool begun = position->begun;
 
 	unfinished->modifies = plan->insn.use == (X86_USE_LOAD | X86_USE_STORE);
 	unfinished->begun = begun;
@@ -151,6 +166,11 @@ static void note_unfinished(const struct x86_plan *plan, const u8 *entry, bool b
 		unfinished->cx = READ_ONCE(rep->first.cx);
 		unfinished->si = READ_ONCE(rep->first.si);
 		unfinished->di = READ_ONCE(rep->first.di);
+		x86_list_registers(&first, regs);
+		if (c->places.before)
+			itrace_compiler_registers(entry + c->places.before, &first);
+		unfinished->ax = first.values[X86_RAX];
+		unfinished->flags = first.values[ITRACE_X86_FLAGS];
 	}
 }
 
@@ -226,16 +246,15 @@ void x86_put_back(struct itrace_area *area, struct x86_regs *regs,
 	entry = array_index_nospec(entry, ITRACE_LOG_END + ITRACE_ENTRY_MAX);
 
 	stop->log_end = entry;
-	if (position.owes && !settle(&c->plans[position.done - 1], area->data + entry,
-				     x86_logs_values(c), regs, reader)) {
+	if (position.owes &&
+	    !settle(c, &c->plans[position.done - 1], area->data + entry, regs, reader)) {
 		stop->spoiled = true;
 		stop->ip = block->ip;
 	} else if (block && position.done == c->count) {
 		stop->log_end += c->entry_size;
 	} else if (block) {
 		stop->nr_partial = position.done;
-		note_unfinished(&c->plans[position.done], area->data + entry, position.begun,
-				unfinished);
+		note_unfinished(c, &position, area->data + entry, regs, unfinished);
 	}
 	if (stop->sought && stop->ip != (u64)x86_sign_extend(stop->ip, 6))
 		retract(area, regs, stop);

@@ -17,6 +17,7 @@ struct x86_unfinished {
 	bool modifies;		/* the next instruction loads from where it is to store */
 	bool begun;		/* it may be part done, and began with these */
 	u64 cx, si, di;		/* or for a gather or scatter, with its mask as @cx */
+	u64 ax, flags;
 };
 
 /* The last instruction that the x87 ran, as it remembers that. */

@@ -160,6 +160,12 @@ static inline s64 x86_bit_displacement(u64 bit, unsigned int size)
 	return (x86_sign_extend(bit, size) >> 3) & -(s64)size;
 }
 
+static inline bool x86_is_atomic(const struct x86_insn *insn)
+{
+	return insn->memory && (insn->lock || (insn->map == X86_MAP_PRIMARY &&
+					       (insn->opcode & ~1) == 0x86));
+}
+
 /*
  * Returns 0, -EAGAIN if more bytes are needed, or -EILSEQ if the length cannot
  * be told. Success does not mean that the processor will accept the instruction.

@@ -127,6 +127,8 @@ static __always_inline enum x86_outcome run_fourth_tier(struct x86_run *r, unsig
 		return run_native(r);
 	case OP_NATIVE_PAIR:
 		return run_native_pair(r);
+	case OP_RESULT:
+		return run_result(r);
 	case OP_FENCE:
 		asm volatile("mfence; lfence" : : : "memory");
 		return RUN_ON;

@@ -11,6 +11,7 @@
 #include <linux/compiler.h>
 #include <asm/processor-flags.h>
 
+#include "arch/x86/decode/results.h"
 #include "op.h"
 
 #define LAZY_CARRY		(1ULL << 63)	/* out of the top bit */
@@ -18,9 +19,6 @@
 #define LAZY_INVERT_SIGN	(1ULL << 61)
 #define LAZY_HALF_CARRY		(1ULL << 3)
 #define LAZY_INVERT_PARITY	(1ULL << 0)
-
-#define X86_STATUS_FLAGS	(X86_EFLAGS_CF | X86_EFLAGS_PF | X86_EFLAGS_AF | X86_EFLAGS_ZF | \
-				 X86_EFLAGS_SF | X86_EFLAGS_OF)
 
 /* For each flag, the set of the 16 values of lazy_state() in which it is 1. */
 #define STATES_SF	0xaaaa

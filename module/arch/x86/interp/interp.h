@@ -60,6 +60,8 @@ struct x86_cpu {
  * ymm0 to ymm2 as scratch, and MXCSR must be the program's, and quiet.
  */
 #define X86_TRANSLATE_NO_VECTORS	(1 << 1)
+/* Give the instructions that need one a result site. */
+#define X86_TRANSLATE_RESULTS		(1 << 2)
 
 /* Whether the value is valid, and masks every exception. */
 static __always_inline bool x86_mxcsr_is_quiet(u32 mxcsr)

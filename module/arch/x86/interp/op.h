@@ -69,6 +69,7 @@ enum x86_handler {
 	OP_SWAP_BYTES,		/* of b */
 	OP_NATIVE,		/* enum x86_native */
 	OP_NATIVE_PAIR,		/* the same, on rdx, rax and b */
+	OP_RESULT,		/* notes first, and the flags unless imm is 0 */
 	OP_FENCE,
 	OP_JUMP_IF_PARITY,
 	OP_END,			/* of a block without a branch */

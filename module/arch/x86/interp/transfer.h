@@ -12,6 +12,12 @@ static __always_inline void run_note(struct x86_run *r, u64 addr, u64 value)
 	*r->data++ = value;
 }
 
+static __always_inline enum x86_outcome run_result(struct x86_run *r)
+{
+	run_note(r, r->op->imm ? x86_flags_as_result(lazy_to_flags(&r->lazy)) : 0, run_a(r));
+	return RUN_ON;
+}
+
 static __always_inline bool run_read(struct x86_run *r, u64 addr, unsigned int size, u64 *value)
 {
 	if (!x86_mem_load(&r->cpu->mem, addr, size, value))

@@ -3,6 +3,7 @@
 
 #include <asm/cpufeature.h>
 
+#include "arch/x86/decode/results.h"
 #include "builder.h"
 
 _Static_assert(ITRACE_BLOCK_INSNS * ITRACE_INSN_SITES <= ITRACE_BLOCK_SITES, "sites fit");
@@ -18,6 +19,8 @@ static bool needs_flags(const struct x86_op *op, bool needed_after)
 	/* If these fail, the flags are those that OP_LOAD_TO_MODIFY found. */
 	case OP_STORE_MODIFIED: case OP_STORE_LOCKED:
 		return needed_after;
+	case OP_RESULT:
+		return needed_after || op->imm;
 	case OP_NATIVE:
 		return needed_after || op->operation == NATIVE_RCL || op->operation == NATIVE_RCR ||
 		       op->operation == NATIVE_ADCX || op->operation == NATIVE_ADOX;
@@ -101,12 +104,28 @@ static void simplify(const struct x86_builder *b)
 	}
 }
 
+static bool add_result(struct x86_builder *b)
+{
+	unsigned int result = b->options & X86_TRANSLATE_RESULTS ? x86_result(b->insn) : 0;
+	struct itrace_draft *draft = b->draft;
+
+	if (!result || result == X86_RESULT_ALL)
+		return !result;
+	x86_emit(b, OP_RESULT, SLOT_SINK,
+		 result & ITRACE_RESULT_REGISTER ? result % X86_NR_GPRS : SLOT_ZERO, 0,
+		 result & ITRACE_RESULT_FLAGS);
+	draft->sites[draft->nr_sites++ % ITRACE_BLOCK_SITES] = (struct itrace_site) {
+		.size = sizeof(u64), .result = result,
+	};
+	return true;
+}
+
 static bool add_instruction(struct x86_builder *b)
 {
 	struct itrace_draft *draft = b->draft;
 	unsigned int nr_ops = b->nr_ops, ops_size = draft->ops_size, nr_sites = draft->nr_sites;
 
-	if (!x86_select(b)) {
+	if (!x86_select(b) || !add_result(b)) {
 		b->nr_ops = nr_ops;
 		draft->ops_size = ops_size;
 		draft->nr_sites = nr_sites;
@@ -144,11 +163,13 @@ __flatten void x86_translate(const u8 *code, unsigned int size, u64 ip, unsigned
 	draft->nr_sites = 0;
 	draft->code_size = 0;
 	draft->ops_size = 0;
-	while (!branches && has_room(draft) &&
+	draft->atomic = false;
+	while (!branches && !draft->atomic && has_room(draft) &&
 	       !x86_decode(code + draft->code_size, size - draft->code_size, true, &insn)) {
 		b.end = ip + draft->code_size + insn.size;
-		if (!add_instruction(&b))
+		if ((draft->nr_insns && x86_is_atomic(&insn)) || !add_instruction(&b))
 			break;
+		draft->atomic = x86_is_atomic(&insn);
 		branches = itrace_kind_is_branch(insn.kind);
 	}
 
