@@ -85,4 +85,9 @@ case $PATH in
 esac
 hostname itrace-guest
 
+# Not before: QEMU can crash if one CPU uses a device while another changes the map of devices.
+for online in /host/sys/devices/system/cpu/cpu*/online; do
+	[ ! -e "$online" ] || echo 1 > "$online"
+done
+
 exec switch_root /host /bin/busybox sh "$ITRACE_ROOT/selftests/vm/session.sh"

@@ -11,7 +11,8 @@ from cache import Kernel
 from common import CACHE, ROOT, SHARE
 
 INTEL = "intel"  # the model of CPU that Bochs emulates
-KERNEL_ARGUMENTS = "loglevel=5 oops=panic panic=-1"
+# init.sh starts the other CPUs. Without noreplace-smp that would patch every lock in the kernel.
+KERNEL_ARGUMENTS = "loglevel=5 oops=panic panic=-1 maxcpus=1 noreplace-smp"
 ROOT_MODULES = {"9p": ["virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay"],
                 "virtiofs": ["virtio_pci", "virtio_console", "virtiofs", "overlay"],
                 "disk": ["ata_piix", "sd_mod", "ext4"]}
