@@ -135,6 +135,8 @@ static bool look_at_original(const struct whole_state *now, int signal, u64 addr
 		verdict.completed++;
 	}
 	begun = true;
+	/* Only five-level paging gets here. A copy leaves such a branch to the original. */
+	abandoned = now->regs.ip != (u64)x86_sign_extend(now->regs.ip, 6);
 	moment->state = *now;
 	memcpy(moment->memory, window_bytes(WRITABLE, PAGE), PAGE);
 	if (offset >= code_size || verdict.completed == MOMENTS ||
@@ -331,6 +333,11 @@ static void check_fault(unsigned int index, int signal, u64 addr, u64 copy_ip)
 	    !window_bytes(moment->accesses.list->addr, moment->accesses.list->size) &&
 	    (!real || moment->insn.action == X86_DO_CMPS))
 		return;
+	/* Which comes first of a wild rbp or rsp and a misaligned operand is up to the processor. */
+	if (verdict.signal == SIGSEGV && signal == SIGBUS && !real &&
+	    (moment->insn.base == X86_RSP || moment->insn.base == X86_RBP) &&
+	    moment->accesses.count && moment->accesses.list->addr % 16)
+		signal = SIGSEGV;
 	/* A wild rbp or rsp gives SIGBUS only as a base, which it no longer is for these. */
 	if (verdict.signal == SIGBUS && signal == SIGSEGV &&
 	    (moment->insn.action == X86_DO_BIT_TEST || moment->insn.action == X86_DO_POP ||
