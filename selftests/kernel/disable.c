@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tracing ends in the middle of a followed call, and the module is removed. */
-/* selftest: repeat */
+/* selftest: repeat races long=voluntary */
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <signal.h>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a followed call passes over, and how the trace says so. */
+/* selftest: races */
 #include <fcntl.h>
 #include <linux/kvm.h>
 #include <signal.h>

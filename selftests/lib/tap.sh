@@ -44,11 +44,21 @@ run_one_test() (
 	"test_$2"
 )
 
-# With "-t NAME", as for the C programs, runs that test alone.
+# As for the C programs, "-t NAME" runs that test alone and "-T NAME" leaves it out. "-V NAME" leaves
+# out a variant: the tests whose names end in _NAME.
 run_tests() {
-	local names name number=0 failed=0 folder status
+	local names name number=0 failed=0 folder status only='.*' left_out=
 
-	mapfile -t names < <(compgen -A function test_ | sed 's/^test_//' | grep -x -- "${2:-.*}")
+	while [ $# -ge 2 ]; do
+		case $1 in
+		-T) left_out+="|$2" ;;
+		-V) left_out+="|.*_$2" ;;
+		*) only=$2 ;;
+		esac
+		shift 2
+	done
+	mapfile -t names < <(compgen -A function test_ | sed 's/^test_//' | grep -x -- "$only" |
+			     grep -Evx -- "$left_out")
 	echo "TAP version 13"
 	echo "1..${#names[@]}"
 	for name in "${names[@]}"; do

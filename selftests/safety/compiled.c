@@ -2,7 +2,7 @@
 /*
  * Things happen to a process while a thread of it is in a copy.
  *
- * selftest: x86
+ * selftest: x86 races
  */
 #include <elf.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Every program of workloads/hazards, on both engines. "-t" takes a name, an engine,
- * both or "hot", and "-V" an engine to leave out, and the hot hazards with it.
+ * both or "hot". "-V" takes an engine to leave out, and "-T" a name.
  *
- * selftest: x86 intel
+ * selftest: x86 intel long=trap
  */
 #include <kselftest.h>
 #include <signal.h>
@@ -19,18 +19,21 @@
 
 static const char *const engines[] = { "fast", "trap" };
 
-static const char *only, *left_out;
+static const char *only, *left_out = " ";
 static bool all_at_once;
 
 static bool wanted(const char *name, const char *engine)
 {
 	if (hazard_is_hot(name) && strcmp(engine, "fast"))
 		return false;
-	if (left_out)
-		return strcmp(engine, left_out) && !hazard_is_hot(name);
-	if (only && !strcmp(only, "hot"))
+	if (strstr(left_out, format(" %s ", name)) || strstr(left_out, format(" %s ", engine)))
+		return false;
+	/* The hot ones are compiled at once in the usual run too. */
+	if (!only)
+		return !(all_at_once && hazard_is_hot(name));
+	if (!strcmp(only, "hot"))
 		return hazard_is_hot(name);
-	return !only || !strcmp(only, name) || !strcmp(only, engine) ||
+	return !strcmp(only, name) || !strcmp(only, engine) ||
 	       !strcmp(only, format("%s.%s", engine, name));
 }
 
@@ -86,10 +89,12 @@ int main(int argc, char **argv)
 	char **names = hazard_names();
 	unsigned int count = 0;
 
-	if (argc == 3 && !strcmp(argv[1], "-V"))
-		left_out = argv[2];
-	else if (argc == 3)
-		only = argv[2];
+	for (int i = 1; i + 1 < argc; i += 2)
+		if (!strcmp(argv[i], "-V") || !strcmp(argv[i], "-T"))
+			left_out = format("%s%s ", left_out, argv[i + 1]);
+		else
+			only = argv[i + 1];
+	all_at_once = compile_at_once(false);
 	for (char **name = names; *name; name++)
 		for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
 			count += wanted(*name, engines[i]);
@@ -97,7 +102,6 @@ int main(int argc, char **argv)
 	if (!count)
 		ksft_exit_fail_msg("no such hazard\n");
 	ksft_set_plan(count);
-	all_at_once = compile_at_once(false);
 	for (char **name = names; *name; name++)
 		for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
 			if (wanted(*name, engines[i]))

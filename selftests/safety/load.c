@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Short versions of the runs in storm.c and endurance.c. */
+/* selftest: races */
 #include "support/crowd.h"
 #include "support/storm.h"
 #include "test.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever a program does to its areas, it harms neither the kernel nor its group's other traces. */
-/* selftest: x86 */
+/* selftest: x86 races */
 #include <sys/wait.h>
 
 #include "support/areas.h"

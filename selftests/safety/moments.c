@@ -3,7 +3,7 @@
  * Tracing starts and stops wherever a task happens to be. A puppet dies if it
  * is left with the trap flag, so living on is half of each test.
  *
- * selftest: repeat
+ * selftest: repeat races
  */
 #include <signal.h>
 #include <sys/mman.h>

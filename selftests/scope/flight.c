@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "record --ring" keeps the last instructions before a crash, a stop event or Ctrl-C. */
+/* selftest: long=trap */
 #include <glob.h>
 
 #include "support/recorder.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Instructions counted by tag and by watched value, at random addresses. */
+/* selftest: long=trap */
 #include "support/recorder.h"
 #include "support/sequence.h"
 #include "support/symbols.h"

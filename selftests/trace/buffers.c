@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading the buffers, and what happens when they are full. */
-/* selftest: pages */
+/* selftest: pages long=trap */
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The other engines give the trap engine's trace, and branch mode a part of step mode's. */
-/* selftest: repeat */
+/* selftest: repeat long=gzip */
 #include <sched.h>
 #include <sys/syscall.h>
 

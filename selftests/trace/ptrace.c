@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The addresses executed are those that a ptrace single-stepper sees, one for one. */
-/* selftest: on=6.12 intel */
+/* selftest: on=6.12 intel long=dynamic */
 #include "test.h"
 
 FIXTURE(program) {};

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # itrace record, and reading what it wrote.
-# selftest: on=6.12
+# selftest: on=6.12 long=trap
 . selftests/lib/tap.sh
 
 numbered=$ITRACE_WORKLOADS/numbered-static

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Tracing from the shell, with the very lines that the manual gives.
 # shellcheck disable=SC2086,SC2231 # those lines are unquoted
-# selftest: on=6.12
+# selftest: on=6.12 long=trap
 . selftests/lib/tap.sh
 
 start_target() {

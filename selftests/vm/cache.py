@@ -25,6 +25,7 @@ from emulators import QEMU
 NEWEST = "newest"
 CLOUD = "cloud"
 REAL_TIME = "6.12-rt"
+LINTED = "6.12"  # lint and the guests share its build
 KERNELS = [*X86.kernels, NEWEST, CLOUD, "debug"]
 # Fetched only when they are asked for
 OTHER_KERNELS = {NEWEST: f"linux-headers-amd64/{backports.SUITES[-1]}",
@@ -48,19 +49,21 @@ class Kernel:
     headers: Path
     modules: Path | None  # /lib/modules/RELEASE, or None if everything is built in
 
-    def _make(self, goal: str) -> Path:
+    def _make(self, goal: str, more: str = "") -> Path:
         folder = self.arch.build / "module" / self.name
         # Debug information takes a fifth of the build's time.
-        options = [] if self.name == "debug" else ["KBUILD_OPTIONS=KCFLAGS=-g0"]
+        options = ("" if self.name == "debug" else
+                   'W=1 KCFLAGS="-Werror -g0"' if (self.arch, self.name) == (X86, LINTED) else
+                   "KCFLAGS=-g0")
         make(goal, f"ARCH={self.arch.name}", f"KDIR={self.headers}", f"MODULE_OUT={folder}",
-             *options,
+             f"KBUILD_OPTIONS={options} {more}",
              under=backports.enter() if self.name == NEWEST else [],
              lock=f"{self.arch.name}-{self.name}")
         return folder
 
-    def build_module(self) -> Path:
+    def build_module(self, kbuild_options: str = "") -> Path:
         """Bring this kernel's itrace.ko up to date."""
-        return self._make("module") / "module/itrace.ko"
+        return self._make("module", kbuild_options) / "module/itrace.ko"
 
     @functools.cache
     def build_test_modules(self) -> Path:

@@ -27,6 +27,8 @@ from machine import INTEL
 
 # Rough seconds, which only decide the order
 HOST_SUITES = {"ports": 200, "recorded": 150, "x86": 30, "reader": 50, "native": 20}
+LONG_HOST_SUITES = ["ports", "recorded"]
+LINT, LINT_BUILD = str(HERE / "lint.sh"), "sparse_and_extra_warnings"
 LINT_SECONDS = 250  # so that it comes first, since it waits for no build
 DRIVER_SECONDS = 60
 PROGRAM_SECONDS, LONG_PROGRAM_SECONDS = 12, 100
@@ -179,7 +181,8 @@ def boots(programs: list[suite.Program], cpu: str, many: bool) -> list[list[suit
     """
     groups: dict[tuple[object, ...], list[suite.Program]] = {}
     for program in programs:
-        part = program.name if "long" in program.marks else program.source.parent.name
+        part = (program.name if "long" in program.marks else
+                "races" if "races" in program.marks else program.source.parent.name)
         groups.setdefault((program.machine(cpu), part if many else ""), []).append(program)
     return list(groups.values())
 
@@ -197,8 +200,9 @@ def guest_jobs(report: Report, setup: plan.Setup, options: argparse.Namespace) -
              for program in suite.select(wanted, setup.arch)]
     programs = named if options.tests else suite.all_programs(setup.arch)
     if options.all or not options.tests:
-        programs = [program for program in programs if setup.wants(program, options.all)]
-    programs = [replace(program, at_once=setup.at_once) for program in programs]
+        programs = [program for program in programs if setup.wants(program)]
+    programs = [replace(program, at_once=setup.at_once, brief=setup.brief and not options.tests)
+                for program in programs]
     drivers = [name for name in DRIVERS if (name in options.tests and not setup.arch.foreign
                                             if options.tests else setup.drivers)]
     prepare = partial(prepare_guest, setup, named)
@@ -211,11 +215,10 @@ def host_jobs(report: Report, options: argparse.Namespace) -> list[Job]:
     def script(name: str) -> list[str]:
         return [sys.executable, "-B", str(HERE / f"{name}.py")]
 
-    lint = [str(HERE / "lint.sh")]
-    jobs = [Job(LINT_SECONDS, partial(run_on_host, report, "lint", lint)),
+    jobs = [Job(LINT_SECONDS, partial(run_on_host, report, "lint", [LINT, "-T", LINT_BUILD])),
             Job(0, partial(run_on_host, report, "host harness", script("test_harness")))]
     for name, seconds in HOST_SUITES.items():
-        goal = "check-all" if options.all and name == "recorded" else "check"
+        goal = "check-all" if options.all and name in LONG_HOST_SUITES else "check"
         jobs.append(Job(seconds, partial(run_host_suite, report, name, goal)))
     if options.all:
         jobs += [Job(options.fuzz_seconds, partial(fuzz, report, target, options.fuzz_seconds))
@@ -263,6 +266,8 @@ def main() -> int:
             if not options.tests or setup.arch is arch and setup.at_once == options.at_once
             for job in guest_jobs(report, setup, options)]
     if not (options.tests or options.cpu or options.at_once or arch.foreign):
+        # Before the jobs, since only the first to build the module sees all of the warnings
+        run_on_host(report, "lint build", [LINT, "-t", LINT_BUILD])
         jobs += host_jobs(report, options)
     if not jobs:
         raise HarnessError("none of those tests runs on this kernel and processor")

@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Lint every tracked file. Prints TAP; "-t NAME" runs one of the linters.
-# --quick leaves out the slowest for what it finds: the style of the tests' C.
+# Lint every tracked file. Prints TAP; "-t NAME" runs one of the linters, and "-T NAME" the others.
 cd "$(dirname "$0")/../.." || exit
 . selftests/lib/tap.sh
 
@@ -51,9 +50,8 @@ test_cppcheck() {
 }
 
 test_sparse_and_extra_warnings() {
-	make -s -C "$root" -j "$(nproc)" module KDIR="$(realpath "$cache/linux-6.12/headers")" \
-		MODULE_OUT="$root/build/module/lint" \
-		KBUILD_OPTIONS='W=1 C=2 KCFLAGS="-Werror -g0"' 2>&1 | tee output
+	MAKEFLAGS='' ITRACE_CACHE=$cache PYTHONPATH=$root/selftests/vm /usr/bin/python3 -B -c \
+		'from cache import LINTED, kernel; kernel(LINTED).build_module("C=2")' 2>&1 | tee output
 	[ ! -s output ]
 }
 

@@ -29,6 +29,7 @@ class Machine:
     cpu_model: str = ""  # in place of the architecture's usual one
     cpu_options: str = ""
     emulated: bool = False  # even where there is KVM
+    parallel: bool = True  # or else emulated CPUs take turns, which costs less
     qemu_arguments: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()  # to be copied to the working folder
 

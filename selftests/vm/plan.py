@@ -19,17 +19,18 @@ class Setup:
     only: tuple[str, ...] = ()  # the marks or folders of the programs that it is there for
     drivers: bool = False  # whether the tests that drive a guest from outside run too
     at_once: bool = False  # whether code is compiled the first time that it runs
+    brief: bool = False  # see Program
 
-    def wants(self, program: Program, long_too: bool) -> bool:
+    def wants(self, program: Program) -> bool:
         traits = {*program.marks, program.source.parent.name}
-        return (program.runs_on(self.kernel) and (long_too or "long" not in traits) and
+        return (program.runs_on(self.kernel) and not (self.brief and "long" in traits) and
                 (not self.only or not traits.isdisjoint(self.only)))
 
 
 CHECK = [
-    Setup(X86, MAIN_KERNEL),
-    Setup(X86, "6.1", only=("oldest",)),
-    Setup(X86, MAIN_KERNEL, only=("at_once",), at_once=True),
+    Setup(X86, MAIN_KERNEL, brief=True),
+    Setup(X86, "6.1", only=("oldest",), brief=True),
+    Setup(X86, MAIN_KERNEL, only=("at_once",), at_once=True, brief=True),
 ]
 
 CHECK_ALL = [
@@ -56,8 +57,8 @@ def setups(arch: Arch, kernels: list[str], cpu: str, everything: bool,
     if kernels or cpu or at_once:
         only = (INTEL, f"model={INTEL}") if cpu == INTEL else ()
         drivers = everything and not (arch.foreign or cpu or at_once)
-        return [Setup(arch, kernel, cpu, only, drivers, at_once)
+        return [Setup(arch, kernel, cpu, only, drivers, at_once, brief=not everything)
                 for kernel in kernels or [MAIN_KERNEL]]
     if everything:
         return [setup for setup in CHECK_ALL if arch in (X86, setup.arch)]
-    return [Setup(arch, MAIN_KERNEL)] if arch.foreign else CHECK
+    return [Setup(arch, MAIN_KERNEL, brief=True)] if arch.foreign else CHECK

@@ -60,7 +60,8 @@ def arguments_for(machine: Machine, run: Path, interactive: bool) -> list[str]:
     if not (machine.emulated or machine.cpu_model or arch.foreign) and hardware_virtualization():
         accelerator, cpu = "kvm", "host"
     else:
-        accelerator = "tcg,thread=" + ("multi" if machine.cpu_count > 1 else "single")
+        parallel = machine.parallel and machine.cpu_count > 1
+        accelerator = "tcg,thread=" + ("multi" if parallel else "single")
         cpu = machine.cpu_model or arch.cpu
     arguments = [
         "-L", f"{QEMU.root()}/usr/share/qemu", "-L", f"{QEMU.root()}/usr/share/seabios",

@@ -28,6 +28,7 @@ class Program:
     marks: tuple[str, ...]
     arguments: tuple[str, ...] = ()
     at_once: bool = False  # whether the module compiles code the first time that it runs
+    brief: bool = False  # without its long tests, and unless it looks for races, cheaply emulated
 
     @property
     def name(self) -> str:
@@ -44,14 +45,15 @@ class Program:
     def model(self) -> str:
         return "".join(self._values("model"))
 
-    def machine(self, usual_model: str) -> tuple[str, str, str]:
+    def machine(self, usual_model: str) -> tuple[str, str, str, bool]:
         """Programs that agree in this share a guest."""
         return (self.model or usual_model, ",".join(self._values("cpu")),
-                " ".join(self._values("boot")))
+                " ".join(self._values("boot")), not self.brief or "races" in self.marks)
 
     def fitted(self, guest: Guest) -> Guest:
-        model, options, arguments = self.machine(guest.cpu_model)
-        return replace(guest, cpu_model=model, cpu_options=options, kernel_arguments=arguments)
+        model, options, arguments, parallel = self.machine(guest.cpu_model)
+        return replace(guest, cpu_model=model, cpu_options=options, kernel_arguments=arguments,
+                       parallel=parallel)
 
     def runs_on(self, kernel: str) -> bool:
         # All three are there for their differences from the main one.
@@ -63,12 +65,17 @@ class Program:
                 guest.under_bochs and not self.model)
         return LONG_PROGRAM_SECONDS if slow else PROGRAM_SECONDS
 
+    def _exclusions(self) -> tuple[str, ...]:
+        names = [name for names in self._values("long") for name in names.split(",") if self.brief]
+        if self.at_once:
+            names.append("trap")  # that engine compiles nothing
+        # Each names a test or a variant, and the other option is without effect.
+        return tuple(word for name in names for word in ("-T", name, "-V", name))
+
     def command(self, guest: Guest) -> str:
         program = (["bash", str(self.source)] if self.source.suffix == ".sh"
                    else [str(guest.kernel.arch.build / "selftests" / self.name)])
-        arguments = self.arguments
-        if self.at_once and not arguments and self.source.suffix == ".c":
-            arguments = ("-V", "trap")  # that engine compiles nothing
+        arguments = self.arguments or self._exclusions()
         return shlex.join([*(["at_once"] if self.at_once else []), "run_program",
                            str(self.seconds(guest)), *program, *arguments])
 

@@ -40,6 +40,12 @@ def tap_checks() -> Iterator[tuple[str, bool]]:
     yield "a bash test fails at any command", tap.judge("bash", done.stdout, done.returncode) == \
         tap.Tally(1, ["bash: early", "bash: pipe"])
 
+    script = (". selftests/lib/tap.sh; test_a() { :; }; test_a_b() { :; }; test_a_c() { :; };"
+              "test_c_a_d() { :; }; run_tests -T a -V c")
+    done = subprocess.run(["bash", "-c", script], cwd=ROOT, stdout=subprocess.PIPE, text=True,
+                          check=False)
+    yield "only what is named is left out", done.stdout.endswith("1..2\nok 1 a_b\nok 2 c_a_d\n")
+
 
 def layer_checks() -> Iterator[tuple[str, bool]]:
     with tempfile.TemporaryDirectory() as name:
@@ -57,10 +63,10 @@ def layer_checks() -> Iterator[tuple[str, bool]]:
 def guest_checks() -> Iterator[tuple[str, bool]]:
     kernel = cache.kernel("6.12")
     out, err = bytearray(), bytearray()
-    command = """printf '%s\\0' "a  b" '$c'; echo d > /dev/stderr; sleep 1000 &
+    command = """printf '%s\\0' "a  b" '$c'; nproc > /dev/stderr; sleep 1000 &
                  echo '<4>WARNING: on purpose' > /dev/kmsg; exit 3"""
     outcome = Guest(kernel, None, timeout=300).run(command, out.extend, err.extend)
-    yield "a command's output comes back", (bytes(out), bytes(err)) == (b"a  b\0$c\0", b"d\n")
+    yield "a command's output comes back", (bytes(out), bytes(err)) == (b"a  b\0$c\0", b"2\n")
     yield "a command's status comes back", outcome.status == 3
     yield "a kernel warning fails the run", "on purpose" in (outcome.failure or "")
 

@@ -4,8 +4,12 @@
 TOP := $(abspath ../../..)
 ITRACE_BUILD ?= $(TOP)/build/userspace
 
-check:
-	@ITRACE_BUILD=$(ITRACE_BUILD) PYTHONPATH=../reader:../../vm /usr/bin/python3 -B \
-		port_tests.py $(TEST)
+RUN := ITRACE_BUILD=$(ITRACE_BUILD) PYTHONPATH=../reader:../../vm /usr/bin/python3 -B port_tests.py
 
-.PHONY: check
+check:
+	@$(RUN) $(TEST)
+
+check-all:
+	@$(RUN) --all $(TEST)
+
+.PHONY: check check-all

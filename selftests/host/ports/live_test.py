@@ -20,7 +20,7 @@ FROM_X86 = READER / "fixtures/v2-recorded.itrace"
 class Live(Tour):
     def record(self, arch: Arch) -> Path:
         kernel = cache.kernel("6.12", arch)
-        guest = Guest(kernel, kernel.build_module(), timeout=900)
+        guest = Guest(kernel, kernel.build_module(), timeout=900, parallel=False)
         # Optimizing would take far longer than it saves on so short a run.
         build = arch.build / "unoptimized"
         make("tools", f"ARCH={arch.name}", f"BUILD={build}", "CFLAGS=-O0")
@@ -58,5 +58,5 @@ class Live(Tour):
     def test_arm64(self) -> None:
         self.check(ARM64)
 
-    def test_ppc64le(self) -> None:
+    def test_ppc64le_long(self) -> None:
         self.check(PPC64LE)

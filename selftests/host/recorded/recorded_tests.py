@@ -40,7 +40,8 @@ def prepare(tests: list[unittest.TestCase], module: Path | None) -> None:
             need.build()
     kernel = cache.kernel(KERNEL)
     make_missing([need for need in needs if isinstance(need, Recording)],
-                 Guest(kernel, module or kernel.build_module(), timeout=GUEST_SECONDS))
+                 Guest(kernel, module or kernel.build_module(), timeout=GUEST_SECONDS,
+                       parallel=False))
 
 
 def main() -> int:
