@@ -186,7 +186,8 @@ static void translate_other(struct op *op, const struct decoded *decoded)
 	bool legacy = insn->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
 
 	op->code = OP_OTHER;
-	op->may_write = FLAG_PARTS(written & (STATUS_FLAGS | FLAG_DF));
+	/* Zydis leaves out some that are only cleared, as by vptest. */
+	op->may_write = FLAG_PARTS((written & STATUS_FLAGS ? STATUS_FLAGS : 0) | (written & FLAG_DF));
 	if (written & ~(STATUS_FLAGS | FLAG_DF))
 		op->may_write |= PART(ITRACE_X86_FLAGS);
 	op->undefined = FLAG_PARTS(flags->undefined & STATUS_FLAGS);

@@ -37,6 +37,15 @@ static bool has_size_prefix(const ZydisDecodedInstruction *insn)
 	return false;
 }
 
+static bool repeats(const ZydisDecodedInstruction *insn)
+{
+	for (unsigned int i = 0; i < insn->raw.prefix_count; i++) {
+		if ((insn->raw.prefixes[i].value | 1) == 0xf3)
+			return true;
+	}
+	return false;
+}
+
 static void translate_conditional(struct op *op, const ZydisDecodedInstruction *insn)
 {
 	op->spare_bits = 64 - insn->address_width;
@@ -48,6 +57,9 @@ static void translate_conditional(struct op *op, const ZydisDecodedInstruction *
 		op->code = OP_LOOP;
 		op->branch = insn->mnemonic == ZYDIS_MNEMONIC_LOOP ? BRANCH_LOOP :
 								     BRANCH_LOOP_CONDITIONAL;
+		/* On AMD's processors such a prefix changes the condition. */
+		if (repeats(insn))
+			op->branch = BRANCH_UNKNOWN;
 		op->condition = CONDITION_EQUAL + (insn->mnemonic == ZYDIS_MNEMONIC_LOOPNE);
 		op->a = ITRACE_X86_RCX;
 		op->needs = PART(ITRACE_X86_RCX);
@@ -95,15 +107,6 @@ static unsigned int segment_of(const ZydisDecodedInstruction *insn)
 	if (insn->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS)
 		return ITRACE_X86_FS_BASE;
 	return insn->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS ? ITRACE_X86_GS_BASE : SLOT_ZERO;
-}
-
-static bool repeats(const ZydisDecodedInstruction *insn)
-{
-	for (unsigned int i = 0; i < insn->raw.prefix_count; i++) {
-		if ((insn->raw.prefixes[i].value | 1) == 0xf3)
-			return true;
-	}
-	return false;
 }
 
 static void translate_string(struct op *op, const struct decoded *decoded)
