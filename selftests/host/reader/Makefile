@@ -10,9 +10,10 @@ FUZZ_SECONDS ?= 60
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/userspace/lib/include -I$(TOP)/uapi -Wall -Werror -g
 FUZZ_FLAGS := -I$(TOP)/userspace -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c support/*.c))
-PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack /usr/bin/python3 -B
+PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack ITRACE_WALK=$(O)/walk \
+	  /usr/bin/python3 -B
 
-check: $(O)/pack
+check: $(O)/pack $(O)/walk
 	$(PYTHON) reader_tests.py $(TEST)
 
 fuzz: $(O)/reader_fuzz $(O)/pack
@@ -20,9 +21,9 @@ fuzz: $(O)/reader_fuzz $(O)/pack
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -artifact_prefix=$(O)/ \
 		$(O)/corpus
 
-$(O)/pack: pack.c $(ITRACE_BUILD)/libitrace.so
+$(O)/pack $(O)/walk: $(O)/%: %.c $(ITRACE_BUILD)/libitrace.so
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) -O2 -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
+	$(CC) $(FLAGS) -O2 -pthread -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
 
 $(O)/reader_fuzz: fuzz.c $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h $(TOP)/userspace/*/*/*.h)
 	@mkdir -p $(@D)

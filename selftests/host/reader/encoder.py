@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 ACCESSES, VALUES, OVERWRITE, OVERRUN = 1, 2, 4, 8
 (MAP, BLOCK, PARTIAL, STEP, COMM, START, STOP, EXIT, FORK, EXEC, SYSCALL, SYSRET, SIGNAL, FAULT,
  RESUME, SWITCH, LOST, PASSED, WINDOW, SKIPPED, MARKER, TAG, VALUE) = range(1, 24)
+STAMP = 24
 MEMORY, REGION = 26, 27
 BY_CALL, PERHAPS, BY_SIGNAL, BY_KERNEL, STACK_COPY, VOLATILE = range(6)
 BEGIN, CHUNKS, SYMBOLS, END, KERNEL = range(1, 6)
@@ -125,14 +126,19 @@ class Chunk:
     version: int = 2
     machine: int = 62
     header_padding: bytes = field(default=b"")
+    stamp: int | None = None        # with it, the header is the longer one of version 3
+    instructions: int = 0
 
     def __bytes__(self) -> bytes:
         records = number_runs(self.records)
-        header_size = HEADER.size + len(self.header_padding)
-        return HEADER.pack(b"\x89ITC", self.version, header_size, header_size + len(records),
+        version, rest = self.version, self.header_padding
+        if self.stamp is not None:
+            version, rest = 3, struct.pack("<QII", self.stamp, self.instructions, 0) + rest
+        header_size = HEADER.size + len(rest)
+        return HEADER.pack(b"\x89ITC", version, header_size, header_size + len(records),
                            self.flags, self.machine, self.cpu, self.group, self.pid, self.tid,
                            self.thread, self.sequence, self.time, 3 * self.time, self.span,
-                           self.span_index) + self.header_padding + records
+                           self.span_index) + rest + records
 
 
 def whole_thread(records: bytes, time: int = 1) -> bytes:

@@ -120,6 +120,7 @@ struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_
 
 struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags)
 {
+	selection.may_seek = true;
 	if (optind < argc)
 		return open_files((const char *const *)argv + optind, argc - optind, flags);
 	if (access(DEFAULT_FILE, F_OK))

@@ -2,10 +2,13 @@
 /* From chunks to records, with a LOST event wherever some are missing. */
 #include "lib/decode/generated.h"
 #include "lib/decode/records.h"
+#include "lib/decode/seek.h"
 #include "lib/symbols/demangle.h"
 
-static void stop_decoding(struct decoder *decoder)
+void decoder_close(struct decoder *decoder)
 {
+	merge_end_progress(&decoder->merge);
+	scout_destroy(decoder->scout);
 	demangled_destroy(&decoder->demangled);
 	merge_destroy(&decoder->merge);
 	spans_destroy(&decoder->spans);
@@ -14,6 +17,7 @@ static void stop_decoding(struct decoder *decoder)
 	objects_destroy(&decoder->objects);
 	free(decoder->gaps.list.items);
 	free(decoder->text);
+	input_close(&decoder->input);
 }
 
 static bool is_kernel_call(const struct run *run)
@@ -27,23 +31,16 @@ static bool is_kernel_call(const struct run *run)
 /* Goes through the whole of @input in silence. */
 static int find_kernel_calls(const struct input *input, struct itrace_table *targets)
 {
-	struct decoder *scout = calloc(1, sizeof(*scout));
-	int result;
+	struct decoder *scout = scout_create(input);
+	int result = scout ? 1 : out_of_memory();
 
-	if (!scout)
-		return out_of_memory();
-	scout->input = *input;
-	scout->input.log = &scout->log;
-	merge_init(&scout->merge, &scout->input);
-	result = objects_init(&scout->objects, &scout->input, NULL) ?: 1;
 	while (result > 0) {
 		result = decode_item(scout);
 		if (result == DECODED_RUN && is_kernel_call(&scout->run) &&
 		    !itrace_table_get(targets, &scout->run.target, sizeof(uint64_t), sizeof(uint64_t)))
 			result = out_of_memory();
 	}
-	stop_decoding(scout);
-	free(scout);
+	scout_destroy(scout);
 	return result;
 }
 
@@ -62,26 +59,37 @@ static int check_kallsyms(struct decoder *decoder, const char *path)
 	return err;
 }
 
+int decoder_begin(struct decoder *decoder)
+{
+	decoder->merge.input = &decoder->input;
+	decoder->merge.bookmark_size = sizeof(struct bookmark);
+	decoder->wanted = UINT64_MAX;
+	return decoder_restart(decoder, 0);
+}
+
+static int open_on_input(struct decoder *decoder, const struct itrace_options *options)
+{
+	return objects_init(&decoder->objects, &decoder->input, options->sysroot) ?:
+	       kernel_init(&decoder->kernel, &decoder->objects, options->kallsyms) ?:
+	       check_kallsyms(decoder, options->kallsyms) ?: decoder_begin(decoder);
+}
+
 int decoder_open(struct decoder *decoder, const char *const *paths, size_t count,
 		 const struct itrace_options *options)
 {
-	int err;
-
-	decoder->event.size = sizeof(decoder->event);
 	decoder->log = (struct log){ .warn = options->warn, .context = options->context };
-	err = input_open(&decoder->input, paths, count, &decoder->log) ?:
-	      objects_init(&decoder->objects, &decoder->input, options->sysroot) ?:
-	      kernel_init(&decoder->kernel, &decoder->objects, options->kallsyms) ?:
-	      check_kallsyms(decoder, options->kallsyms);
-	if (!err)
-		merge_init(&decoder->merge, &decoder->input);
-	return err;
+	decoder->input.progress = options->progress;
+	decoder->input.progress_context = options->context;
+	return input_open(&decoder->input, paths, count, &decoder->log) ?:
+	       open_on_input(decoder, options);
 }
 
-void decoder_close(struct decoder *decoder)
+int decoder_open_again(struct decoder *decoder, const struct decoder *first,
+		       const struct itrace_options *options)
 {
-	stop_decoding(decoder);
-	input_close(&decoder->input);
+	decoder->log.damages = first->input.damages;
+	return input_share(&decoder->input, &first->input, &decoder->log) ?:
+	       open_on_input(decoder, options);
 }
 
 /* Returns 1 with a LOST event if some of the thread's chunks are missing from here on. */
@@ -89,10 +97,19 @@ static int enter_strand(struct decoder *decoder, uint32_t reason)
 {
 	struct strand *strand = decoder->strand;
 	bool usable = decoder->span->usable, was_in_hole = strand->in_gap;
+	bool passed_over = strand->stale && usable && decoder->chunk.sequence != strand->next_sequence;
 	int result = 0;
 
-	if (strand_enter(strand, &decoder->chunk, usable))
+	if (strand_enter(strand, &decoder->chunk, usable) && !passed_over)
 		result = emit_lost(decoder, strand, reason, strand->seen_before);
+	if (passed_over) {
+		strand->window = 0;
+		strand->position = 0;
+		strand->lacks_registers = true;
+	}
+	strand->stale = decoder->catching_up;
+	if (decoder->chunk.stamped && decoder->stamp != strand->stretch.stamp)
+		stretch_begin(decoder, 0);
 	if (usable && (result || was_in_hole))
 		gap_end(&decoder->gaps, strand, decoder->chunk.time);
 	return result;
@@ -120,7 +137,7 @@ static int check_continuity(struct decoder *decoder)
 		return result;
 
 	/* Whole spans are gone, and with them maybe whole threads. */
-	if (!overwrite && !decoder->group->overflowed)
+	if (!overwrite && !decoder->group->overflowed && !decoder->cut)
 		log_damage(&decoder->log, "the trace lacks chunks of CPU %u", chunk->cpu);
 	return emit_lost(decoder, NULL, reason, 0);
 }
@@ -134,29 +151,58 @@ static void set_event_thread(struct decoder *decoder)
 	event->tid = decoder->chunk.tid;
 }
 
-static int enter_chunk(struct decoder *decoder)
+void describe_chunk(struct decoder *decoder, uint64_t time)
 {
 	const struct chunk *chunk = &decoder->chunk;
 	struct itrace_event *event = &decoder->event;
 
-	decoder->span = span_of(&decoder->spans, chunk);
-	decoder->group = group_of(&decoder->threads, chunk);
-	decoder->strand = chunk->thread ? strand_of(&decoder->threads, chunk) : NULL;
-	if (!decoder->span || !decoder->group || (chunk->thread && !decoder->strand))
-		return out_of_memory();
-	decoder->step_address = 0;
-	decoder->next_id = 0;
-	decoder->gaps.latest_time = MAX(decoder->gaps.latest_time, chunk->time);
-
 	event->cpu = chunk->cpu;
-	event->time = chunk->time;
+	event->time = time;
 	event->chunk_time = chunk->time;
 	event->chunk_tsc = chunk->tsc;
 	event->chunk_flags = chunk->flags;
 	event->machine = chunk->machine;
 	set_event_thread(decoder);
 	generated_advance(decoder);
+}
+
+static int enter_chunk(struct decoder *decoder)
+{
+	const struct chunk *chunk = &decoder->chunk;
+
+	decoder->span = span_of(&decoder->spans, chunk);
+	decoder->group = group_of(&decoder->threads, chunk);
+	decoder->strand = chunk->thread ? strand_of(&decoder->threads, chunk) : NULL;
+	if (!decoder->span || !decoder->group || (chunk->thread && !decoder->strand))
+		return out_of_memory();
+	if (decoder->strand && !decoder->strand->last_time)
+		decoder->strand->stale = decoder->cut;
+	decoder->step_address = 0;
+	decoder->next_id = 0;
+	decoder->left = chunk->stamped ? chunk->instructions : UINT64_MAX;
+	decoder->gaps.latest_time = MAX(decoder->gaps.latest_time, chunk->time);
+	describe_chunk(decoder, chunk->time);
 	return check_continuity(decoder);
+}
+
+static int take_turn(struct decoder *decoder)
+{
+	const struct turn *turn = decoder->merge.current;
+
+	if (decoder->catching_up)
+		decoder->catching_up = compare_orders(&turn->order,
+			&layout_cut(&decoder->input.layout, decoder->cut)->slice->first) < 0;
+	if (turn->unreadable) {
+		decoder->position += turn->chunk.instructions;
+		return 0;
+	}
+	decoder->chunk = turn->chunk;
+	decoder->records = turn->records;
+	decoder->stamp = turn->order.stamp;
+	if (!turn->begun)
+		return enter_chunk(decoder);
+	stretch_resume(decoder);
+	return 0;
 }
 
 /* Later records depend on the damaged one, so the rest of the span goes with it. */
@@ -192,19 +238,31 @@ static int decode_record(struct decoder *decoder)
 	return records->bad && result >= 0 ? abandon_span(decoder) : result;
 }
 
+/* What the header counts and the records have not given keeps its positions. */
+static int leave_hole(struct decoder *decoder)
+{
+	if (decoder->chunk.stamped && decoder->span->usable)
+		return abandon_span(decoder);
+	decoder->position += decoder->chunk.stamped ? decoder->left : 0;
+	decoder->left = 0;
+	return 0;
+}
+
 static int finish_strands(struct decoder *decoder)
 {
 	struct strand **strands = decoder->threads.strands.items;
 
 	while (decoder->strands_finished < decoder->threads.strands.count) {
 		struct strand *strand = strands[decoder->strands_finished++];
-		uint32_t reason = strand_finish(strand, &decoder->log);
+		/* After a seek, what explains a missing chunk may have been passed over. */
+		uint32_t reason = strand_finish(strand, decoder->cut ? NULL : &decoder->log);
 		int result = reason ? emit_lost(decoder, strand, reason, strand->seen_time) : 0;
 
 		gap_cut(&decoder->gaps, strand);
 		if (result)
 			return result;
 	}
+	merge_end_progress(&decoder->merge);
 	return 0;
 }
 
@@ -221,13 +279,21 @@ static inline int next_item(struct decoder *decoder)
 			result = decode_record(decoder);
 			if (decoder->run.count)
 				return DECODED_RUN;
-			continue;
+			if (result == DECODED_TURN) {
+				stretch_put_off(decoder);
+				result = 0;
+			}
+		} else if (decoder->left) {
+			result = leave_hole(decoder);
+		} else if (decoder->position >= decoder->wanted) {
+			break;
+		} else {
+			result = merge_next(&decoder->merge);
+			if (!result)
+				return decoder->merge.paused ? 0 : finish_strands(decoder);
+			if (result > 0)
+				result = take_turn(decoder);
 		}
-		result = merge_next(&decoder->merge, &decoder->chunk, &decoder->records);
-		if (!result)
-			return finish_strands(decoder);
-		if (result > 0)
-			result = enter_chunk(decoder);
 	}
 	return result;
 }

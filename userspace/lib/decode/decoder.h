@@ -34,9 +34,17 @@ struct run {
 	struct register_list list;
 };
 
+/* Asks for the end of the thread's stretch that began at @stamp. */
+struct stretch_watch {
+	const struct strand *strand;	/* NULL once it has come */
+	uint64_t stamp;
+	uint64_t end;
+};
+
 struct decoder {
 	struct itrace_event event;
 	struct run run;
+	uint64_t position;	/* after the run */
 
 	/* The current chunk */
 	struct chunk chunk;
@@ -46,6 +54,8 @@ struct decoder {
 	struct strand *strand;	/* NULL if it belongs to no thread */
 	uint64_t step_address;
 	uint64_t next_id;	/* the one after that of the chunk's last run */
+	uint64_t left;		/* of the instructions that its header counts */
+	uint64_t stamp;		/* its latest */
 	char *text;		/* that the event points to, as it may to the next */
 	uint64_t marker_args[64];
 	bool gives_memory;	/* ITRACE_READ_MEMORY */
@@ -62,18 +72,38 @@ struct decoder {
 	size_t strands_finished;
 	struct gaps gaps;
 	struct itrace_counts cpu_counts;	/* of the gaps that are no thread's */
+
+	/* For seek.c */
+	size_t cut;		/* from which it has decoded all */
+	bool catching_up;	/* it has not come to that yet */
+	uint64_t wanted;	/* a hole that reaches this position makes decode_item() give 0 */
+	struct stretch_watch watch;
+	struct decoder *scout;
+	uint64_t length;
+	bool has_length;
 };
 
 /* @decoder is all zeroes. It must be closed even if this fails. */
 int decoder_open(struct decoder *decoder, const char *const *paths, size_t count,
 		 const struct itrace_options *options);
+/* Likewise, on the input of @first */
+int decoder_open_again(struct decoder *decoder, const struct decoder *first,
+		       const struct itrace_options *options);
+/* The last step of opening */
+int decoder_begin(struct decoder *decoder);
 void decoder_close(struct decoder *decoder);
 
 /* decode_item() has filled in the run and not the event. */
 #define DECODED_RUN	2
 
-/* Returns 1 with an event, DECODED_RUN, 0 at the end, or an error. */
+/* Returns 1 with an event, DECODED_RUN, 0 at the end or a pause, or an error. */
 int decode_item(struct decoder *decoder);
+
+/* The position of the run's first instruction that is not done */
+static inline uint64_t decoder_place(const struct decoder *decoder)
+{
+	return decoder->position - (decoder->run.count - decoder->run.done);
+}
 
 /* As itrace_locate() */
 const struct itrace_location *decoder_locate(struct decoder *decoder,

@@ -91,6 +91,8 @@ static int decode_syscall(struct decoder *decoder, struct cursor *record)
 	for (size_t i = 0; i < ARRAY_SIZE(strand->syscall_args); i++)
 		strand->syscall_args[i] = get_number(record);
 	strand->in_syscall = true;
+	if (decoder->chunk.stamped && record->at != record->end && get_number(record) == 1)
+		return 0;
 	strand->writes.count = 0;
 	strand->thread->counts.syscalls += !record->bad;
 	describe_syscall(&decoder->event, strand);
@@ -227,6 +229,8 @@ int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record)
 		return decode_partial(decoder, record);
 	case ITRACE_REC_STEP:
 		return decode_step(decoder, record);
+	case ITRACE_REC_STAMP:
+		return decode_stamp(decoder, record);
 	case ITRACE_REC_COMM:
 		return decode_comm(decoder, record);
 	case ITRACE_REC_CYCLES:

@@ -118,6 +118,13 @@ static inline void commit_run(struct decoder *decoder, struct block *block,
 	struct itrace_counts *counts = &decoder->strand->thread->counts;
 	struct run *run = &decoder->run;
 
+	if (count > decoder->left) {
+		cursor_reject(&decoder->records);
+		return;
+	}
+	decoder->left -= count;
+	decoder->position += count;
+	decoder->strand->position = decoder->position;
 	if (block->insns[0].public.flags & ITRACE_BLOCK_KERNEL)
 		counts->kernel_instructions += count;
 	else

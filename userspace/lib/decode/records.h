@@ -21,6 +21,29 @@ int decode_region(struct decoder *decoder, struct cursor *record);
 /* Hands the SYSRET @event what the thread's MEMORY records have said of its call. */
 void give_call_writes(struct strand *strand, struct itrace_event *event);
 
+/* It is another CPU's turn, perhaps. */
+#define DECODED_TURN	3
+
+/* What the decoder keeps of a chunk while that waits for its turn */
+struct bookmark {
+	struct span *span;
+	struct group *group;
+	struct strand *strand;
+	uint64_t step_address;
+	uint64_t next_id;
+	uint64_t left;
+	uint64_t time;
+};
+
+/* Returns 0 or DECODED_TURN. */
+int decode_stamp(struct decoder *decoder, struct cursor *record);
+/* The thread's next stretch begins at the decoder's stamp. */
+void stretch_begin(struct decoder *decoder, uint64_t lead);
+void stretch_put_off(struct decoder *decoder);
+void stretch_resume(struct decoder *decoder);
+/* Makes the event one of the current chunk, at @time. */
+void describe_chunk(struct decoder *decoder, uint64_t time);
+
 int decode_registers(struct decoder *decoder, struct cursor *record);
 void get_register_list(struct cursor *record, struct register_list *list);
 

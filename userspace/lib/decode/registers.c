@@ -246,6 +246,7 @@ int decode_registers(struct decoder *decoder, struct cursor *record)
 	if (cause != ITRACE_REGISTERS_REPEATED && list.listed == ALL_REGISTERS)
 		machine_forget_vectors(&replayed->machine);
 	machine_take_list(&replayed->machine, &list);
+	decoder->strand->lacks_registers &= list.listed != ALL_REGISTERS;
 	replayed->hidden = 0;
 	return 0;
 }

@@ -20,6 +20,8 @@ static int decode_window(struct decoder *decoder, struct cursor *record)
 	event->window.open = change != ITRACE_WINDOW_CLOSES;
 	event->window.number = get_number(record);
 	decoder->strand->window = event->window.open ? event->window.number : 0;
+	if (change == ITRACE_WINDOW_REPEATED)
+		return 0;
 	if (event->window.open && !record->bad) {
 		decoder->strand->thread->counts.windows += change == ITRACE_WINDOW_OPENS;
 		decoder->strand->value_epoch++;

@@ -45,10 +45,16 @@ static void free_span(void *entry)
 	free(entry);
 }
 
-void spans_destroy(struct spans *spans)
+void spans_forget(struct spans *spans)
 {
 	table_clear(&spans->by_cpu, free_span);
 	table_clear(&spans->shapes, free);
+	spans->memory = 0;
+}
+
+void spans_destroy(struct spans *spans)
+{
+	spans_forget(spans);
 	code_clear(&spans->code);
 }
 

@@ -42,6 +42,8 @@ struct spans {
 
 /* NULL if out of memory */
 struct span *span_of(struct spans *spans, const struct chunk *chunk);
+/* All but the expanded code */
+void spans_forget(struct spans *spans);
 void spans_destroy(struct spans *spans);
 
 /* Moves on to @chunk. Returns whether it comes straight after the CPU's previous one. */

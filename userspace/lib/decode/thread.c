@@ -66,6 +66,21 @@ static void free_strand(void *entry)
 	free(strand);
 }
 
+void threads_forget(struct threads *threads)
+{
+	for (size_t i = 0; i < threads->list.count; i++) {
+		struct thread *thread = ((struct thread **)threads->list.items)[i];
+
+		thread->counts = (struct itrace_counts){ .size = sizeof(thread->counts) };
+		thread->public.name = "";
+		thread->public.tag = 0;
+		thread->replayed = NULL;
+	}
+	table_clear(&threads->strands_by_number, free_strand);
+	table_clear(&threads->groups, free);
+	threads->strands.count = 0;
+}
+
 void threads_destroy(struct threads *threads)
 {
 	table_clear(&threads->by_id, free_thread);
@@ -123,7 +138,7 @@ uint32_t strand_finish(const struct strand *strand, struct log *log)
 	bool tail_overwritten = strand->last_time < group->overwritten_until;
 
 	/* Damage that has been reported is explanation enough. */
-	if (!group->overflowed && !log->damages) {
+	if (log && !group->overflowed && !log->damages) {
 		if (strand->has_hole && strand->hole_time >= group->overwritten_until)
 			log_damage(log, "the trace lacks chunks of thread %u/%u; is a CPU's file left out or truncated?",
 				   thread->pid, thread->tid);
@@ -131,7 +146,7 @@ uint32_t strand_finish(const struct strand *strand, struct log *log)
 			log_damage(log, "the trace is cut short: thread %u/%u has no end; is a file truncated, or was it read before tracing was disabled?",
 				   thread->pid, thread->tid);
 	}
-	if (strand->ended || strand->in_gap)
+	if (strand->ended || strand->in_gap || strand->stale)
 		return 0;
 	if (tail_overwritten)
 		return ITRACE_LOST_OVERWRITTEN;

@@ -19,6 +19,18 @@ static inline uint64_t thread_decoded(const struct thread *thread)
 	return thread->counts.instructions + thread->counts.kernel_instructions;
 }
 
+/* Likewise, without those that were skipped */
+static inline uint64_t thread_recorded(const struct thread *thread)
+{
+	return thread_decoded(thread) - thread->counts.skipped;
+}
+
+struct stretch {
+	uint64_t stamp;
+	uint64_t lead;
+	uint64_t first;		/* thread_recorded() when it began */
+};
+
 /* A CYCLES record */
 struct cycle_count {
 	uint64_t cycles;
@@ -39,6 +51,10 @@ struct strand {
 	struct bytes key;
 	struct group *group;
 	struct thread *thread;	/* that of the latest chunk */
+	uint64_t position;	/* after its last instruction, or 0 if that is unknown */
+	struct stretch stretch;
+	bool stale;		/* a seek may have passed over its next chunks */
+	bool lacks_registers;	/* one did, and they have not all been listed since */
 	uint32_t next_sequence;
 	uint64_t last_time;	/* of the last chunk that was decoded */
 	uint64_t hole_time;	/* @last_time at the latest hole */
@@ -74,6 +90,8 @@ struct threads {
 /* Both return NULL if out of memory. */
 struct group *group_of(struct threads *threads, const struct chunk *chunk);
 struct strand *strand_of(struct threads *threads, const struct chunk *chunk);
+/* Threads stay, with no name, tag or counts. */
+void threads_forget(struct threads *threads);
 void threads_destroy(struct threads *threads);
 
 /* Returns 1 if the name changed, 0 if not, or an error. */
@@ -87,7 +105,7 @@ static inline void strand_set_tag(struct strand *strand, uint64_t tag)
 
 /* Moves on to @chunk. Returns whether a gap begins here. */
 bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodable);
-/* At the trace's end: reports what is missing. Returns why its tail was lost, if unmarked, or 0. */
+/* At the end: tells any @log what is missing. Returns why its tail was lost, if unmarked, or 0. */
 uint32_t strand_finish(const struct strand *strand, struct log *log);
 
 #endif

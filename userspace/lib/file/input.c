@@ -168,15 +168,29 @@ int input_open(struct input *input, const char *const *paths, size_t count, stru
 		if (err)
 			return err;
 	}
+	input->damages = log->damages;
 	if (!all_empty)
-		return 0;
+		return layout_complete(&input->layout, &input->chunks);
 	if (count == 1)
 		return fail(ENODATA, "%s is empty: it holds no trace", input->files[0].name);
 	return fail(ENODATA, "all %zu files are empty: they hold no trace", count);
 }
 
+int input_share(struct input *input, const struct input *owner, struct log *log)
+{
+	*input = *owner;
+	input->log = log;
+	input->shared = true;
+	input->progress = NULL;
+	input->zstd = ZSTD_createDCtx();
+	return input->zstd ? 0 : out_of_memory();
+}
+
 void input_close(struct input *input)
 {
+	ZSTD_freeDCtx(input->zstd);
+	if (input->shared)
+		return;
 	for (size_t i = 0; i < input->file_count; i++) {
 		if (input->files[i].fd >= 0)
 			close(input->files[i].fd);
@@ -188,5 +202,5 @@ void input_close(struct input *input)
 	free(input->kernels.items);
 	free(input->jits.items);
 	free(input->jit_logs.items);
-	ZSTD_freeDCtx(input->zstd);
+	layout_destroy(&input->layout);
 }

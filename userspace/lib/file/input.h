@@ -5,7 +5,7 @@
 
 #include <zstd.h>
 
-#include "lib/base/util.h"
+#include "lib/file/layout.h"
 
 struct input_file {
 	char *name;
@@ -14,12 +14,12 @@ struct input_file {
 	uint64_t end;
 };
 
-/* Whole raw chunks in order of time, or the frame of one section. */
+/* Whole raw chunks in order, or the frame of one section. */
 struct extent {
 	const struct input_file *file;
 	uint64_t offset;
 	uint64_t length;
-	uint64_t time;		/* of the first chunk */
+	uint64_t time;		/* the first chunk's stamp */
 	uint32_t unpacked_size;	/* 0 if raw */
 	bool cut;		/* the frame's end is missing */
 };
@@ -34,11 +34,18 @@ struct input {
 	struct vector jits;	/* likewise, with the pid for a time */
 	struct vector jit_logs;	/* the same */
 	bool has_recording;	/* not only raw streams */
+	unsigned long damages;	/* that were found on opening */
+	struct layout layout;
+	bool shared;		/* all above but the log is another's */
 	ZSTD_DCtx *zstd;
+	void (*progress)(void *context, uint64_t done, uint64_t total);
+	void *progress_context;
 };
 
 /* input_close() is needed after a failure too. */
 int input_open(struct input *input, const char *const *paths, size_t count, struct log *log);
+/* Makes @input read what @owner does, perhaps on another thread. Likewise. */
+int input_share(struct input *input, const struct input *owner, struct log *log);
 void input_close(struct input *input);
 
 int input_read(const struct input_file *file, void *data, size_t size, uint64_t offset);

@@ -24,6 +24,8 @@ struct section_header {
 	uint32_t crc;
 };
 
+#define SKIP_MIN	(SECTION_HEADER_SIZE - offsetof(struct section_header, signature))
+
 _Static_assert(sizeof(struct section_header) == SECTION_HEADER_SIZE, "no padding");
 
 static uint32_t header_crc(const struct section_header *raw)
@@ -33,10 +35,11 @@ static uint32_t header_crc(const struct section_header *raw)
 
 void section_encode(const struct section *section, uint8_t header[SECTION_HEADER_SIZE])
 {
-	uint32_t hidden = section->type == SECTION_CHUNKS ? 0 : section->stored_size;
+	uint32_t hidden = section->type == SECTION_CHUNKS ? section->summary_size :
+							    section->stored_size;
 	struct section_header raw = {
 		.magic = htole32(SECTION_MAGIC),
-		.skip = htole32(sizeof(raw) - offsetof(struct section_header, signature) + hidden),
+		.skip = htole32(SKIP_MIN + hidden),
 		.version = htole16(SECTION_VERSION),
 		.type = htole32(section->type),
 		.index = htole32(section->index),
@@ -77,6 +80,10 @@ enum header_state section_parse(struct bytes bytes, struct section *section)
 		return HEADER_INVALID;
 	if (section->size > (section->type == SECTION_CHUNKS ? SECTION_CHUNKS_MAX :
 							       SECTION_SYMBOLS_MAX))
+		return HEADER_INVALID;
+	if (section->type == SECTION_CHUNKS && section->version >= SUMMARY_VERSION)
+		section->summary_size = le32toh(raw.skip) - SKIP_MIN;
+	if (section->summary_size > MIN(section->stored_size, SUMMARY_MAX))
 		return HEADER_INVALID;
 	return HEADER_VALID;
 }

@@ -3,9 +3,10 @@
 #ifndef LIB_FILE_SECTION_H
 #define LIB_FILE_SECTION_H
 
-#include "lib/file/stream.h"
+#include "lib/file/slice.h"
 
-#define SECTION_VERSION		1
+#define SECTION_VERSION		2
+#define SUMMARY_VERSION		2	/* the first that has them */
 #define SECTION_HEADER_SIZE	48
 #define SECTION_CHUNKS_MAX	MIB		/* unpacked */
 #define SECTION_SYMBOLS_MAX	(256 * MIB)
@@ -24,10 +25,12 @@ struct section {
 	uint16_t version;
 	uint32_t type;
 	uint32_t index;		/* counts the file's sections from 0 */
-	uint32_t stored_size;	/* of the zstd frame after the header */
-	uint32_t size;		/* of what that frame holds */
+	uint32_t stored_size;	/* of what follows the header: a summary, and a zstd frame */
+	uint32_t summary_size;	/* 0 unless it is CHUNKS */
+	uint32_t size;		/* of what the frame holds */
 	uint32_t cpu;		/* of a CHUNKS section */
-	uint64_t time;		/* of its first chunk, or of a KERNEL's symbols; a JIT's pid */
+	/* Its first chunk's stamp; when a KERNEL was read; a JIT's pid; END's count of instructions */
+	uint64_t time;
 };
 
 void section_encode(const struct section *section, uint8_t header[SECTION_HEADER_SIZE]);

@@ -4,6 +4,8 @@
 
 #include "lib/file/stream.h"
 
+#define STAMPED_VERSION	3
+
 int put_number(struct vector *out, uint64_t number)
 {
 	uint8_t bytes[10];
@@ -27,6 +29,19 @@ bool begins_with_magic(struct bytes bytes, uint32_t magic)
 			return false;
 	}
 	return true;
+}
+
+static enum header_state parse_order(struct bytes bytes, struct chunk *chunk)
+{
+	struct itrace_chunk_order raw;
+
+	if (bytes.size < CHUNK_HEADER_MAX)
+		return HEADER_SHORT;
+	memcpy(&raw, bytes.data + sizeof(struct itrace_chunk), sizeof(raw));
+	chunk->stamp = le64toh(raw.stamp);
+	chunk->instructions = le32toh(raw.instructions);
+	chunk->stamped = true;
+	return HEADER_VALID;
 }
 
 enum header_state chunk_parse(struct bytes bytes, struct chunk *chunk)
@@ -54,6 +69,7 @@ enum header_state chunk_parse(struct bytes bytes, struct chunk *chunk)
 		.span_index = le32toh(raw.span_index),
 		.time = le64toh(raw.time),
 		.tsc = le64toh(raw.tsc),
+		.stamp = le64toh(raw.time),
 	};
 	if (chunk->version > ITRACE_FORMAT_VERSION)
 		return HEADER_NEWER;
@@ -62,6 +78,8 @@ enum header_state chunk_parse(struct bytes bytes, struct chunk *chunk)
 	if (!chunk->version || chunk->header_size < sizeof(raw) ||
 	    chunk->size < chunk->header_size || chunk->size > ITRACE_CHUNK_MAX)
 		return HEADER_INVALID;
+	if (chunk->version >= STAMPED_VERSION && chunk->header_size >= CHUNK_HEADER_MAX)
+		return parse_order(bytes, chunk);
 	return HEADER_VALID;
 }
 

@@ -86,7 +86,9 @@ static inline struct bytes get_string(struct cursor *cursor)
 int put_number(struct vector *out, uint64_t number);
 int put_string(struct vector *out, struct bytes string);
 
-/* struct itrace_chunk in host order */
+#define CHUNK_HEADER_MAX	(sizeof(struct itrace_chunk) + sizeof(struct itrace_chunk_order))
+
+/* struct itrace_chunk and struct itrace_chunk_order in host order */
 struct chunk {
 	uint32_t size;
 	uint16_t header_size;
@@ -103,7 +105,34 @@ struct chunk {
 	uint32_t span_index;
 	uint64_t time;
 	uint64_t tsc;
+	uint64_t stamp;		/* without the second, its time */
+	uint64_t instructions;
+	bool stamped;		/* it has the second */
 };
+
+/* Where a chunk comes in the order of reading, or one of its stretches */
+struct order {
+	uint64_t stamp;
+	uint32_t group;
+	uint32_t cpu;
+	uint64_t time;
+	uint32_t span;
+	uint32_t span_index;
+};
+
+static inline struct order order_of(const struct chunk *chunk)
+{
+	return (struct order){
+		chunk->stamp, chunk->group, chunk->cpu, chunk->time, chunk->span, chunk->span_index
+	};
+}
+
+static inline int compare_orders(const struct order *a, const struct order *b)
+{
+	return compare_numbers(a->stamp, b->stamp) ?: compare_numbers(a->group, b->group) ?:
+	       compare_numbers(a->cpu, b->cpu) ?: compare_numbers(a->time, b->time) ?:
+	       compare_numbers(a->span, b->span) ?: compare_numbers(a->span_index, b->span_index);
+}
 
 enum header_state {
 	HEADER_VALID,

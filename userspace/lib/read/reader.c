@@ -20,33 +20,65 @@ int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 	return 0;
 }
 
-int itrace_open(struct itrace_reader **result, const char *const *paths, size_t count,
-		const struct itrace_options *options)
+static int copy_option(char **copy, const char *text)
 {
-	struct itrace_options known = {};
-	struct itrace_reader *reader;
-	int err = options ? copy_sized(&known, sizeof(known), options,
-				       offsetof(struct itrace_options, kallsyms)) : 0;
+	*copy = text ? strdup(text) : NULL;
+	return text && !*copy ? out_of_memory() : 0;
+}
 
-	*result = NULL;
-	if (err)
-		return err;
-	reader = calloc(1, sizeof(*reader));
+/* Opens all but the decoder. @result must be closed even if this fails. */
+static int create_reader(struct itrace_reader **result, const struct itrace_options *options)
+{
+	struct itrace_reader *reader = calloc(1, sizeof(*reader));
+
+	*result = reader;
 	if (!reader)
 		return out_of_memory();
 	reader->catalog.reader = reader;
 	reader->catalog.decoder = &reader->decoder;
 	reader->stacks.catalog = &reader->catalog;
+	return itrace_set_flags(reader, options->flags) ?:
+	       copy_option(&reader->kallsyms, options->kallsyms) ?:
+	       copy_option(&reader->sysroot, options->sysroot) ?:
+	       copy_option(&reader->vmlinux, options->vmlinux) ?:
+	       sources_init(&reader->sources, reader->vmlinux);
+}
 
-	err = itrace_set_flags(reader, known.flags) ?:
-	      sources_init(&reader->sources, known.vmlinux) ?:
-	      decoder_open(&reader->decoder, paths, count, &known);
+static int close_if_failed(struct itrace_reader **reader, int err)
+{
 	if (err) {
-		itrace_close(reader);
-		return err;
+		itrace_close(*reader);
+		*reader = NULL;
 	}
-	*result = reader;
-	return 0;
+	return err;
+}
+
+int itrace_open(struct itrace_reader **reader, const char *const *paths, size_t count,
+		const struct itrace_options *options)
+{
+	struct itrace_options known = {};
+	int err = options ? copy_sized(&known, sizeof(known), options,
+				       offsetof(struct itrace_options, kallsyms)) : 0;
+
+	*reader = NULL;
+	err = err ?: create_reader(reader, &known) ?:
+	      decoder_open(&(*reader)->decoder, paths, count, &known);
+	return close_if_failed(reader, err);
+}
+
+int itrace_open_again(struct itrace_reader **reader, const struct itrace_reader *first,
+		      uint64_t flags)
+{
+	struct itrace_options options = {
+		.flags = flags,
+		.kallsyms = first->kallsyms,
+		.sysroot = first->sysroot,
+		.vmlinux = first->vmlinux,
+	};
+	int err = create_reader(reader, &options) ?:
+		  decoder_open_again(&(*reader)->decoder, &first->decoder, &options);
+
+	return close_if_failed(reader, err);
 }
 
 void itrace_close(struct itrace_reader *reader)
@@ -59,6 +91,9 @@ void itrace_close(struct itrace_reader *reader)
 	inlining_destroy(&reader->inlining);
 	sources_destroy(&reader->sources);
 	decoder_close(&reader->decoder);
+	free(reader->kallsyms);
+	free(reader->sysroot);
+	free(reader->vmlinux);
 	free(reader);
 }
 
@@ -81,14 +116,22 @@ static inline int emit_insn(struct itrace_reader *reader)
 	return 1;
 }
 
+void reader_begin(struct itrace_reader *reader)
+{
+	reader->refined = (reader->flags & REFINING_FLAGS) || reader->selector.active;
+	reader->started = true;
+}
+
 /* Apart from itrace_next(), so that the common case there needs no stack frame. */
 static __attribute__((noinline)) int decode_next(struct itrace_reader *reader)
 {
 	int result = reader->error;
 
-	if (!reader->started)
-		reader->refined = (reader->flags & REFINING_FLAGS) || reader->selector.active;
-	reader->started = true;
+	if (!reader->started) {
+		reader_begin(reader);
+		selector_begin(&reader->selector);
+		result = reader_seek_for_skip(reader);
+	}
 	while (!result || result == DECODED_RUN) {
 		if (reader->decoder.run.next != reader->decoder.run.end)
 			return emit_insn(reader);

@@ -5,6 +5,7 @@
 
 #include "lib/read/inlined.h"
 #include "lib/read/registers.h"
+#include "lib/read/seek.h"
 #include "lib/read/select.h"
 #include "lib/read/source.h"
 #include "lib/stack/stack.h"
@@ -31,8 +32,13 @@ struct itrace_reader {
 	struct selector selector;
 	struct catalog catalog;
 	struct stacks stacks;
+	const struct stack_keeper *stack_keeper;
+	bool lacks_callers;	/* the stacks began at a cut */
 
 	struct register_views views;
+	char *kallsyms;		/* copies of the options, as are the next two */
+	char *sysroot;
+	char *vmlinux;
 	struct sources sources;
 	struct inlining inlining;
 	bool lacks_disassembler;	/* and has said so */
@@ -41,6 +47,12 @@ struct itrace_reader {
 
 /* As itrace_next(), but returns DECODED_RUN once it has queued instructions. */
 int refine_next(struct itrace_reader *reader);
+/* Gives nothing of the run's next instructions, at least one and at most @count. */
+int refine_pass_over(struct itrace_reader *reader, unsigned int count);
+/* Fixes the flags and the selection. */
+void reader_begin(struct itrace_reader *reader);
+/* Before the first event: goes near the start of the selected stretch, if that is allowed. */
+int reader_seek_for_skip(struct itrace_reader *reader);
 
 /* Queues the events that are wanted of @count instructions of the run. */
 static inline void queue_insns(struct itrace_reader *reader, unsigned int first, unsigned int count)

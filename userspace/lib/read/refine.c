@@ -111,6 +111,22 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 	return 0;
 }
 
+int refine_pass_over(struct itrace_reader *reader, unsigned int count)
+{
+	struct run *run = &reader->decoder.run;
+	const struct piece *piece;
+
+	if (!(reader->flags & ITRACE_READ_STACKS)) {
+		run->done += count;
+		return 0;
+	}
+	piece = catalog_piece(&reader->catalog, run->block, run->done, run->done + count);
+	if (!piece)
+		return out_of_memory();
+	run->done += piece->public.insn_count;
+	return follow_piece(reader, piece, false);
+}
+
 static inline int take_part(struct itrace_reader *reader)
 {
 	struct run *run = &reader->decoder.run;
@@ -151,12 +167,15 @@ int refine_next(struct itrace_reader *reader)
 		if (reader->part.waiting) {
 			result = give_part(reader);
 		} else if (reader->ended || selector_is_done(&reader->selector)) {
+			merge_end_progress(&reader->decoder.merge);
 			if (!stacks_end_one(&reader->stacks))
 				break;
 		} else if (reader->decoder.run.done != reader->decoder.run.count) {
 			result = take_part(reader);
 		} else {
 			result = decode_item(&reader->decoder);
+			if (!result && reader->decoder.merge.paused)
+				break;
 			reader->ended = !result;
 			if (result > 0)
 				result = result == DECODED_RUN ? take_part(reader) :

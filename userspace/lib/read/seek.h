@@ -21,8 +21,8 @@ int reader_list_cuts(const struct itrace_reader *reader, uint64_t spacing, struc
 /* As itrace_seek(), but all stacks are empty. itrace_position() then tells the position. */
 int reader_seek_cut(struct itrace_reader *reader, size_t cut);
 /*
- * Makes itrace_next() give 0 at @cut, with no frame left. Reading goes on from there once
- * a later one is set. At first, and after any seek, it is CUT_END.
+ * Makes itrace_next() give 0 at @cut, where all frames stay open. Reading goes on once a
+ * later one is set. At first, and after any seek, it is CUT_END.
  */
 void reader_pause_at(struct itrace_reader *reader, size_t cut);
 

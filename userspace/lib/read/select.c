@@ -53,6 +53,15 @@ int itrace_select(struct itrace_reader *reader, const struct itrace_selection *s
 	return 0;
 }
 
+void selector_begin(struct selector *selector)
+{
+	const struct itrace_selection *wanted = &selector->wanted;
+
+	selector->by_position = wanted->may_seek && !wanted->pid_count && !wanted->tid_count &&
+				!wanted->object && !wanted->last_window &&
+				!selector->wants_program;
+}
+
 static bool is_listed(uint32_t id, const uint32_t *ids, size_t count)
 {
 	while (count && ids[count - 1] != id)
@@ -144,10 +153,15 @@ static enum test first_failed(struct itrace_reader *reader, const struct insn *i
 		return TEST_WINDOW;
 	if (!object_passes(reader, &insn->public))
 		return TEST_OBJECT;
+	if (selector->by_position)
+		selector->position = decoder_place(&reader->decoder);
 	if (selector->position < wanted->skip) {
 		*count = MIN(*count, wanted->skip - selector->position);
 		return TEST_STRETCH;
 	}
+	/* A hole can reach beyond the stretch. */
+	if (selector_is_done(selector))
+		return TEST_STRETCH;
 	if (wanted->count)
 		*count = MIN(*count, wanted->count - (selector->position - wanted->skip));
 	return TESTS;

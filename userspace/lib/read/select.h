@@ -25,7 +25,18 @@ struct selector {
 	enum test reached;	/* the first that no instruction has passed */
 	bool in_stretch_test;	/* the instructions last asked about came that far */
 	uint64_t position;	/* instructions that came to the stretch's test */
+	bool by_position;	/* those are all, so the reader's position stands for them */
 };
+
+/* Before the first event */
+void selector_begin(struct selector *selector);
+
+/* After a seek, the stretch is counted from there. */
+static inline void selector_count_anew(struct selector *selector)
+{
+	selector->position = 0;
+	selector->by_position = false;
+}
 
 void selector_destroy(struct selector *selector);
 

@@ -21,9 +21,12 @@
 /* From 1.5.4 on, zstd can work in a buffer that grows between calls, and need not copy it. */
 #define ZSTD_IN_PLACE_VERSION	10504
 
+/* For a section's header and summary */
+#define HEAD_ROOM		(SECTION_HEADER_SIZE + SUMMARY_MAX)
+
 struct packer {
 	ZSTD_CCtx *zstd;
-	uint8_t *frame;		/* after room for the section's header */
+	uint8_t *frame;		/* after HEAD_ROOM */
 	ZSTD_outBuffer out;
 };
 
@@ -32,6 +35,7 @@ struct lane {
 	uint8_t *data;
 	size_t size;
 	size_t whole;		/* how much of @data is whole chunks */
+	struct vector slices;
 };
 
 struct itrace_writer {
@@ -39,8 +43,10 @@ struct itrace_writer {
 	size_t capacity;	/* of each lane */
 	atomic_ullong size;
 
-	pthread_mutex_t file_lock;	/* for the file and the next two */
+	pthread_mutex_t file_lock;	/* for the file and the next four */
 	uint32_t sections;
+	uint64_t summarized;		/* instructions */
+	struct vector summary;
 	int error;
 
 	pthread_mutex_t embed_lock;	/* for the embedder; taken before file_lock */
@@ -56,13 +62,34 @@ struct itrace_writer {
 	struct lane lanes[];
 };
 
-/* @header has room for the header, and the section's frame follows it. */
-static int write_section(struct itrace_writer *writer, struct section *section, uint8_t *header)
+/* Puts it just before the @frame. A section can do without, and is then unpacked to find out. */
+static void add_summary(struct itrace_writer *writer, struct section *section, uint8_t *frame,
+			const struct vector *slices)
 {
-	size_t size = SECTION_HEADER_SIZE + section->stored_size;
+	struct vector *summary = &writer->summary;
+
+	summary->count = 0;
+	if (summary_encode(summary, slices, writer->summarized) || summary->count > SUMMARY_MAX)
+		return;
+	memcpy(frame - summary->count, summary->items, summary->count);
+	section->summary_size = summary->count;
+	section->stored_size += summary->count;
+	writer->summarized += slices_instructions(slices, 0);
+}
+
+/* There is room before the @frame for the header, and for a summary unless @slices is NULL. */
+static int write_section(struct itrace_writer *writer, struct section *section, uint8_t *frame,
+			 const struct vector *slices)
+{
+	uint8_t *header;
+	size_t size;
 	int err;
 
 	pthread_mutex_lock(&writer->file_lock);
+	if (slices)
+		add_summary(writer, section, frame, slices);
+	header = frame - section->summary_size - SECTION_HEADER_SIZE;
+	size = SECTION_HEADER_SIZE + section->stored_size;
 	section->index = writer->sections++;
 	section_encode(section, header);
 	if (!writer->error)
@@ -78,10 +105,10 @@ static int write_section(struct itrace_writer *writer, struct section *section, 
 
 static int write_marker(struct itrace_writer *writer, enum section_type type)
 {
-	struct section section = { .type = type };
+	struct section section = { .type = type, .time = writer->summarized };
 	uint8_t header[SECTION_HEADER_SIZE];
 
-	return write_section(writer, &section, header);
+	return write_section(writer, &section, header + sizeof(header), NULL);
 }
 
 static void packer_destroy(struct packer *packer)
@@ -97,12 +124,12 @@ static int packer_init(struct packer *packer, size_t capacity)
 	size_t room = ZSTD_compressBound(capacity) + 3 * (capacity / BLOCK_SIZE_MIN + 1);
 
 	packer->zstd = ZSTD_createCCtx();
-	packer->frame = malloc(SECTION_HEADER_SIZE + room);
+	packer->frame = malloc(HEAD_ROOM + room);
 	if (!packer->zstd || !packer->frame) {
 		packer_destroy(packer);
 		return out_of_memory();
 	}
-	packer->out = (ZSTD_outBuffer){ .dst = packer->frame + SECTION_HEADER_SIZE, .size = room };
+	packer->out = (ZSTD_outBuffer){ .dst = packer->frame + HEAD_ROOM, .size = room };
 	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
 	if (ZSTD_versionNumber() >= ZSTD_IN_PLACE_VERSION)
@@ -121,10 +148,11 @@ static int pack(struct packer *packer, ZSTD_inBuffer *in, ZSTD_EndDirective end)
 	return 0;
 }
 
-static int write_frame(struct itrace_writer *writer, struct section *section, struct packer *packer)
+static int write_frame(struct itrace_writer *writer, struct section *section, struct packer *packer,
+		       const struct vector *slices)
 {
 	section->stored_size = packer->out.pos;
-	return write_section(writer, section, packer->frame);
+	return write_section(writer, section, packer->out.dst, slices);
 }
 
 static int write_symbols(struct itrace_writer *writer, enum section_type type, uint64_t time,
@@ -138,7 +166,7 @@ static int write_symbols(struct itrace_writer *writer, enum section_type type, u
 	if (symbols->count > SECTION_SYMBOLS_MAX)
 		return 0;
 	err = packer_init(&packer, symbols->count) ?: pack(&packer, &in, ZSTD_e_end) ?:
-	      write_frame(writer, &section, &packer);
+	      write_frame(writer, &section, &packer, NULL);
 	packer_destroy(&packer);
 	return err;
 }
@@ -258,6 +286,7 @@ static int flush_lane(struct itrace_writer *writer, struct lane *lane)
 	struct packer *packer = &lane->packer;
 	ZSTD_inBuffer in = { .src = lane->data };
 	struct chunk chunk;
+	bool regular;
 	int err;
 
 	if (!lane->whole)
@@ -273,7 +302,7 @@ static int flush_lane(struct itrace_writer *writer, struct lane *lane)
 		lane_chunk(lane, in.size, &chunk);
 		if (!in.size) {
 			section.cpu = chunk.cpu;
-			section.time = chunk.time;
+			section.time = chunk.stamp;
 		}
 		in.size += chunk.size;
 		if (in.size == lane->whole)
@@ -284,10 +313,12 @@ static int flush_lane(struct itrace_writer *writer, struct lane *lane)
 	if (err)
 		return err;
 
+	lane->slices.count = 0;
+	regular = slices_add_all(&lane->slices, 0, (struct bytes){ lane->data, lane->whole }, false) > 0;
 	lane->size -= lane->whole;
 	memmove(lane->data, lane->data + lane->whole, lane->size);
 	lane->whole = 0;
-	return write_frame(writer, &section, packer);
+	return write_frame(writer, &section, packer, regular ? &lane->slices : NULL);
 }
 
 static int check_buffer(const struct itrace_writer *writer, unsigned int buffer)
@@ -436,12 +467,14 @@ int itrace_writer_close(struct itrace_writer *writer, bool complete)
 			err = fail(EBADMSG, "a buffer's stream ends inside a chunk");
 		packer_destroy(&lane->packer);
 		free(lane->data);
+		free(lane->slices.items);
 	}
 	err = err ?: embed_jits(writer);
 	if (!err && complete)
 		err = write_marker(writer, SECTION_END);
 	embedder_destroy(&writer->embedder);
 	itrace_table_clear(&writer->births);
+	free(writer->summary.items);
 	pthread_mutex_destroy(&writer->file_lock);
 	pthread_mutex_destroy(&writer->embed_lock);
 	pthread_mutex_destroy(&writer->births_lock);

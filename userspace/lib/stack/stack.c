@@ -199,20 +199,43 @@ static void free_frames(struct frame *frame)
 	}
 }
 
-void stacks_destroy(struct stacks *stacks)
+void stacks_unannounce(struct stacks *stacks)
 {
 	struct stack **all = stacks->by_thread.items;
 
+	free_frames(stacks->leaving);
+	stacks->leaving = NULL;
+	for (size_t i = 0; i < stacks->by_thread.count; i++) {
+		if (!all[i])
+			continue;
+		for (struct frame *frame = all[i]->entered; frame;
+		     frame = (struct frame *)frame->public.caller)
+			memset(frame->notes, 0, sizeof(frame->notes));
+		all[i]->entered = NULL;
+		all[i]->announcing = false;
+	}
+}
+
+void stacks_forget(struct stacks *stacks)
+{
+	struct stack **all = stacks->by_thread.items;
+
+	stacks_unannounce(stacks);
 	for (size_t i = 0; i < stacks->by_thread.count; i++)
 		stack_free(stacks, all[i]);
 	for (size_t i = 0; i < HEIRS_MAX; i++)
 		stack_free(stacks, stacks->heirs[i].stack);
 	free(all);
-	free_frames(stacks->leaving);
 	free_frames(stacks->spare);
-	itrace_table_clear(&stacks->paths);
 	parking_destroy(&stacks->parking);
 	stacks_destroy_maps(stacks);
+	*stacks = (struct stacks){ .catalog = stacks->catalog, .paths = stacks->paths };
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+	stacks_forget(stacks);
+	itrace_table_clear(&stacks->paths);
 }
 
 static const struct itrace_path *add_path(struct itrace_table *paths, const struct path_key *key)

@@ -130,6 +130,10 @@ struct stacks {
 };
 
 void stacks_destroy(struct stacks *stacks);
+/* Empties every stack, with no LEAVE events. Paths stay. */
+void stacks_forget(struct stacks *stacks);
+/* No frame gets a LEAVE event before it has had an ENTER again. */
+void stacks_unannounce(struct stacks *stacks);
 struct stack *stacks_switch(struct stacks *stacks, const struct itrace_thread *thread);
 
 /* Makes it the current one. NULL if out of memory. */

@@ -37,6 +37,7 @@ struct jit {
 	bool loaded;
 	struct vector encoded;	/* holds the names */
 	struct load_log logs[LOGS_MAX];
+	uint64_t rewinds;	/* that its logs have followed */
 
 	bool parent_known;	/* from the stream, which knows better than the section */
 	struct jit *parent;	/* whose memory it has a copy of, or NULL */
@@ -252,9 +253,19 @@ static bool advance(struct jits *jits, struct jit *jit)
 {
 	bool stale = false;
 
-	for (struct load_log *log = jit->logs; log < jit->logs + LOGS_MAX; log++)
+	for (struct load_log *log = jit->logs; log < jit->logs + LOGS_MAX; log++) {
+		if (jit->rewinds != jits->rewinds)
+			log->done = count_until(log, jits->now);
 		stale |= advance_log(log, count_until(log, jits->now));
+	}
+	jit->rewinds = jits->rewinds;
 	return stale;
+}
+
+bool jits_rewind(struct jits *jits)
+{
+	jits->rewinds++;
+	return jits->any_loaded;
 }
 
 static void load_logs(struct jits *jits, struct jit *jit)
@@ -262,6 +273,7 @@ static void load_logs(struct jits *jits, struct jit *jit)
 	if (jit->loaded)
 		return;
 	jit->loaded = true;
+	jit->rewinds = jits->rewinds;
 	jits->any_loaded = true;
 	if (read_logs(jits, jit)) {
 		log_warning(jits->input->log, "no names for the generated code of process %u: %s",

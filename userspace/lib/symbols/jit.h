@@ -21,6 +21,7 @@ struct jits {
 	struct table by_pid;
 	struct jit_moment now;
 	bool any_loaded;
+	uint64_t rewinds;
 };
 
 int jits_init(struct jits *jits, struct input *input);
@@ -30,6 +31,8 @@ struct jit *jits_get(struct jits *jits, uint32_t pid);
 
 /* Process @pid has come as far as @now. */
 bool jits_advance(struct jits *jits, uint32_t pid, struct jit_moment now);
+/* Every process starts again, and will be advanced to wherever it is next seen. */
+bool jits_rewind(struct jits *jits);
 /* Process @pid is a new copy of @parent, or with 0 has exec'd. */
 bool jits_set_parent(struct jits *jits, uint32_t pid, uint32_t parent);
 /* @code is about to run at @address, which tells more closely than the time what is loaded. */

@@ -28,7 +28,8 @@ int itrace_length(struct itrace_reader *reader, uint64_t *length);
 /*
  * Goes forwards or backwards to just after the instruction before @position, so
  * that other events may come before the instruction at it. Fails with -ERANGE
- * beyond the length. It ends the current event, and flags and selection are fixed.
+ * beyond the length. It ends the current event, and fixes flags and selection,
+ * whose stretch counts from here.
  *
  * Threads, objects, blocks and functions stay valid. A thread's name and tag are
  * unknown until it has run nearby, and totals and gaps cover only what was decoded

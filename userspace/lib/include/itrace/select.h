@@ -26,6 +26,11 @@ struct itrace_selection {
 	uint64_t count;
 	/* Not 0: a thread must be in each of the lists that is not empty. */
 	uint64_t in_both_lists;
+	/*
+	 * Not 0: if the stretch is the only test, @skip is a position. What lies before
+	 * it need not be read, so its events and its part of the totals may be missing.
+	 */
+	uint64_t may_seek;
 };
 
 /*
