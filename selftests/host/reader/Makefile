@@ -11,9 +11,9 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/userspace/lib/include -I$(TOP)/uapi -
 FUZZ_FLAGS := -I$(TOP)/userspace -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c support/*.c))
 PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack ITRACE_WALK=$(O)/walk \
-	  /usr/bin/python3 -B
+	  ITRACE_STATES=$(O)/states /usr/bin/python3 -B
 
-check: $(O)/pack $(O)/walk
+check: $(O)/pack $(O)/walk $(O)/states
 	$(PYTHON) reader_tests.py $(TEST)
 
 fuzz: $(O)/reader_fuzz $(O)/pack
@@ -21,7 +21,7 @@ fuzz: $(O)/reader_fuzz $(O)/pack
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -artifact_prefix=$(O)/ \
 		$(O)/corpus
 
-$(O)/pack $(O)/walk: $(O)/%: %.c $(ITRACE_BUILD)/libitrace.so
+$(O)/pack $(O)/walk $(O)/states: $(O)/%: %.c $(ITRACE_BUILD)/libitrace.so
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -O2 -pthread -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 ACCESSES, VALUES, OVERWRITE, OVERRUN = 1, 2, 4, 8
 (MAP, BLOCK, PARTIAL, STEP, COMM, START, STOP, EXIT, FORK, EXEC, SYSCALL, SYSRET, SIGNAL, FAULT,
  RESUME, SWITCH, LOST, PASSED, WINDOW, SKIPPED, MARKER, TAG, VALUE) = range(1, 24)
-STAMP = 24
+STAMP, REGISTERS = 24, 25
+RESULT, RESULT_REGISTER, RESULT_FLAGS = 256, 16, 32
 MEMORY, REGION = 26, 27
 BY_CALL, PERHAPS, BY_SIGNAL, BY_KERNEL, STACK_COPY, VOLATILE = range(6)
 BEGIN, CHUNKS, SYMBOLS, END, KERNEL = range(1, 6)
@@ -68,6 +69,14 @@ def memory(cause: int, address: int, size: int, contents: bytes = b"") -> bytes:
     return typed(MEMORY, number(cause, address, size) + string(contents))
 
 
+def register_list(values: dict[int, int]) -> bytes:
+    return number(sum(1 << each for each in values), *(values[each] for each in sorted(values)))
+
+
+def registers(values: dict[int, int], repeated: bool = False) -> bytes:
+    return typed(REGISTERS, number(repeated) + register_list(values))
+
+
 def region(cause: int, flags: int, start: int, size: int, offset: int = 0,
            of: bytes = identity(b"")) -> bytes:
     return typed(REGION, number(cause, flags, start, size, offset) + of)
@@ -78,13 +87,15 @@ class Insn:
     code: bytes = b"\x90"
     sites: tuple[tuple[int, bool], ...] = ()    # size, and whether it is a store
     kind: int = 0
+    result: int = 0
 
 
 def block(block_id: int, address: int, insns: list[Insn], slot: int = 0, flags: int = 0) -> bytes:
     payload = number(block_id, slot, address, flags, len(insns))
     for insn in insns:
-        payload += number(insn.kind) + string(insn.code) + number(len(insn.sites))
-        payload += number(*(size << 1 | store for size, store in insn.sites))
+        sites = [size << 1 | store for size, store in insn.sites]
+        sites += [RESULT | insn.result] if insn.result else []
+        payload += number(insn.kind) + string(insn.code) + number(len(sites), *sites)
     return typed(BLOCK, payload)
 
 

@@ -14,6 +14,7 @@
 #include "formats/builtin.h"
 #include "formats/text.h"
 #include "lib/file/section.h"
+#include "lib/read/registers.h"
 
 enum way { AS_IS, AS_SECTIONS, THROUGH_WRITER, WAYS };
 
@@ -169,6 +170,41 @@ static void analyse_trace(struct itrace_reader *reader, bool by_data)
 	tally_destroy(tally);
 }
 
+static void ignore_disagreement(struct checker *checker, const struct disagreement *disagreement)
+{
+}
+
+static bool never_races(struct checker *checker, const struct itrace_access *access)
+{
+	return false;
+}
+
+/* What looking ahead finds known after a block is so at the next, unless all is forgotten. */
+static void replay_trace(struct itrace_reader *reader, bool verifies)
+{
+	struct checker checker = { ignore_disagreement, never_races };
+	const struct itrace_thread *thread = NULL;
+	const struct itrace_event *event;
+	struct itrace_regs after = {};
+
+	itrace_set_flags(reader, ITRACE_READ_REGISTERS | (verifies ? 0 : ITRACE_READ_BLOCKS));
+	if (verifies)
+		reader_set_checker(reader, &checker);
+	while (itrace_next(reader, &event) > 0) {
+		const struct itrace_regs *regs = itrace_regs_before(reader);
+		bool goes_on = event->type == ITRACE_EVENT_BLOCK && event->thread == thread;
+
+		assert(!goes_on || !regs || !(after.known & ALL_REGISTERS & ~regs->known) ||
+		       !(regs->known & ALL_REGISTERS));
+		for (size_t i = 0; itrace_regs_within(reader, i); i++)
+			continue;
+		regs = itrace_regs_after(reader);
+		thread = regs && event->type == ITRACE_EVENT_BLOCK ? event->thread : NULL;
+		if (thread)
+			after = *regs;
+	}
+}
+
 static void ignore_warning(void *context, const char *message)
 {
 }
@@ -200,6 +236,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
 		analyse_trace(reader, options.flags);
+		itrace_close(reader);
+	}
+	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
+		replay_trace(reader, options.flags);
 		itrace_close(reader);
 	}
 	close(fd);

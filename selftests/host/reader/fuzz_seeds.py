@@ -8,6 +8,7 @@ from pathlib import Path
 import encoder as e
 from case import HERE
 from model import Model
+from registers_test import tour, with_callers
 from stack_test import (CALL, INDIRECT_JUMP, JUMP, LEFT, MAIN, MAP, RETURN, RIGHT, SYMBOLS, THUNK,
                         Flow)
 
@@ -60,6 +61,7 @@ def seeds() -> list[bytes]:
              for data in (calls(), sections, parts((e.CHUNKS, raw[3])),
                           foreign(183, 0xf81f0ffe, 0x54ffffe1),
                           foreign(21, 0xf821fff1, 0x4082fffc))] +
+            [bytes([way]) + data for way in (0, 3, JOB) for data in (tour(), with_callers())] +
             [b"\0" + path.read_bytes() for path in (HERE / "fixtures").glob("*.itrace")])
 
 

@@ -3,21 +3,25 @@
 #include "trial.h"
 
 /* Each must have run, and have left nothing unknown but the flags that are undefined. */
-static const char replayed[] =
-	" adc adcx add adox and andn bextr blsi blsmsk blsr bt btc btr bts bzhi call cbw cdq cdqe clc"
-	" cld cmc cmovb cmovbe cmovl cmovle cmovnb cmovnbe cmovnl cmovnle cmovno cmovnp cmovns cmovnz"
-	" cmovo cmovp cmovs cmovz cmp cmpxchg cmpxchg16b cmpxchg8b cqo crc32 cwd cwde dec div enter idiv"
-	" imul inc jb jbe jecxz jl jle jmp jnb jnbe jnl jnle jno jnp jns jnz jo jp jrcxz js jz lea leave"
-	" loop loope loopne movbe movnti movsx movsxd movzx mul mulx neg nop not or pdep pext pop"
-	" popcnt popf popfq push pushf pushfq rcl rcr ret rol ror rorx sahf sar sarx sbb setb setbe setl"
-	" setle setnb setnbe setnl setnle setno setnp setns setnz seto setp sets setz shl shlx shr shrx"
-	" stc std sub test xadd xchg xlat xor"
-	" movaps movups movdqa movdqu movss movhps movlps movhlps movlhps pinsrq vmovdqu vmovaps vmovss"
-	" vmovsd vmovhpd vinserti128 vextracti128 vpbroadcastb vpbroadcastq vzeroupper vzeroall ";
+static const char *const replayed[] = {
+	" adc adcx add adox and andn bextr blsi blsmsk blsr bt btc btr bts bzhi call cbw cdq cdqe clc ",
+	" cld cmc cmovb cmovbe cmovl cmovle cmovnb cmovnbe cmovnl cmovnle cmovno cmovnp cmovns cmovnz ",
+	" cmovo cmovp cmovs cmovz cmp cmpxchg cmpxchg16b cmpxchg8b cqo crc32 cwd cwde dec div enter idiv ",
+	" imul inc jb jbe jecxz jl jle jmp jnb jnbe jnl jnle jno jnp jns jnz jo jp jrcxz js jz lea leave ",
+	" loop loope loopne movbe movnti movsx movsxd movzx mul mulx neg nop not or pdep pext pop ",
+	" popcnt popf popfq push pushf pushfq rcl rcr ret rol ror rorx sahf sar sarx sbb setb setbe setl ",
+	" setle setnb setnbe setnl setnle setno setnp setns setnz seto setp sets setz shl shlx shr shrx ",
+	" stc std sub test xadd xchg xlat xor ",
+	" movaps movups movdqa movdqu movss movhps movlps movhlps movlhps pinsrq vmovdqu vmovaps vmovss ",
+	" vmovsd vmovhpd vinserti128 vextracti128 vpbroadcastb vpbroadcastq vzeroupper vzeroall ",
+	NULL
+};
 /* Likewise, but for a few of their forms */
-static const char mostly_replayed[] =
-	" mov bswap shld shrd cmpsb cmpsw cmpsq lodsb lodsw lodsd lodsq movsb movsw movsd movsq scasb scasw"
-	" scasd scasq stosb stosw stosd stosq movq vmovq ";
+static const char *const mostly_replayed[] = {
+	" mov bswap shld shrd cmpsb cmpsw cmpsq lodsb lodsw lodsd lodsq movsb movsw movsd movsq scasb scasw ",
+	" scasd scasq stosb stosw stosd stosq movq vmovq ",
+	NULL
+};
 
 static bool one_in(unsigned int count)
 {
@@ -95,12 +99,14 @@ static void go_through_maps(struct tally *tally)
 	}
 }
 
-static bool is_listed(const char *list, const char *name)
+static bool is_listed(const char *const *list, const char *name)
 {
 	char word[32];
 
 	snprintf(word, sizeof(word), " %s ", name);
-	return strstr(list, word);
+	while (*list && !strstr(*list, word))
+		list++;
+	return *list;
 }
 
 static bool all_are_replayed(const struct tally *tally)

@@ -360,7 +360,6 @@ static void replay_knowing_all(struct trial *trial)
 static void replay_knowing_less(struct trial *trial)
 {
 	uint32_t unknown = random_bits() & random_bits() & ALL_PARTS;
-	const struct itrace_access *load = first_access(&trial->evidence, false);
 	struct itrace_vector vectors[ITRACE_X86_VECTORS];
 	struct itrace_regs regs;
 	struct machine machine;
@@ -379,7 +378,8 @@ static void replay_knowing_less(struct trial *trial)
 		vectors[i].bytes[byte]++;
 		vectors[i].known &= ~(UINT64_C(1) << byte);
 	}
-	op_bind(&op, load ? load - trial->accesses : 0, load ? load->size : 0, false);
+	op_bind(&op, 0, trial->evidence.access_count ? trial->accesses[0].size : 0,
+		trial->accesses[0].store, false);
 	if (replay_quickly(&machine, &op, &op + 1, trial->accesses) == &op)
 		replay_carefully(&machine, &op, &trial->evidence);
 	expect_known_is_true(trial, &machine, &regs, "with some unknown");

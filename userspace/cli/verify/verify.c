@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "cli/commands.h"
+#include "cli/common/cli.h"
 #include "cli/verify/privacy.h"
 #include "cli/verify/stores.h"
 #include "formats/print.h"
@@ -26,7 +26,6 @@ struct verifier {
 	struct checker checker;
 	struct itrace_reader *reader;
 	const struct itrace_event *event;
-	uint64_t position;
 	uint64_t instructions;	/* in user mode */
 	uint64_t loads;		/* that were compared with a store */
 	uint64_t disagreements;
@@ -40,10 +39,11 @@ static bool begin_disagreement(struct verifier *verifier, const struct itrace_in
 {
 	const struct itrace_event *event = verifier->event;
 	const struct itrace_location *location;
+	uint64_t position = insn ? itrace_position(verifier->reader) : reader_place(verifier->reader);
 
 	if (verifier->disagreements++ >= DISAGREEMENTS_SHOWN)
 		return false;
-	printf("position %" PRIu64 ", thread %u/%u", verifier->position, event->pid, event->tid);
+	printf("position %" PRIu64 ", thread %u/%u", position, event->pid, event->tid);
 	if (insn) {
 		location = itrace_locate(verifier->reader, insn);
 		printf(", 0x%" PRIx64, insn->ip);
@@ -182,7 +182,6 @@ static int run(int argc, char **argv)
 	while (check(itrace_next(verifier.reader, &verifier.event))) {
 		if (verifier.event->type == ITRACE_EVENT_INSN) {
 			check_insn(&verifier);
-			verifier.position++;
 		} else if (verifier.event->type != ITRACE_EVENT_BRANCH) {
 			privacy_follow(&verifier.privacy, verifier.event);
 			stores_forget(&verifier.stores);

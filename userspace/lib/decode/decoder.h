@@ -59,6 +59,8 @@ struct decoder {
 	char *text;		/* that the event points to, as it may to the next */
 	uint64_t marker_args[64];
 	bool gives_memory;	/* ITRACE_READ_MEMORY */
+	bool finds_callers;	/* then it keeps outsets, and gives the REGION events of code */
+	const struct itrace_map *region_map;	/* of such an event, or NULL */
 	struct replay replay;
 
 	struct log log;

@@ -67,6 +67,8 @@ int decode_memory(struct decoder *decoder, struct cursor *record)
 	write.bytes = contents.size ? contents.data : NULL;
 	if (write.cause == ITRACE_MEMORY_SYSCALL || write.cause == ITRACE_MEMORY_PERHAPS)
 		err = add_call_write(decoder->strand, write);
+	else if (write.cause == ITRACE_MEMORY_STACK && decoder->finds_callers)
+		err = outset_add_stack(decoder->strand, write.address, contents);
 	if (err || !decoder->gives_memory)
 		return err;
 	decoder->event.memory = write;
@@ -77,19 +79,24 @@ int decode_region(struct decoder *decoder, struct cursor *record)
 {
 	struct itrace_mapping *mapping = &decoder->event.region.mapping;
 	uint32_t cause = get_at_most(record, UINT32_MAX), flags = get_at_most(record, UINT32_MAX);
-	uint64_t start = get_number(record), length = get_at_most(record, ~start);
-	uint64_t file_offset = get_number(record);
-	struct identity identity;
+	bool has_code = decoder->finds_callers && flags & ITRACE_REGION_EXECUTE;
+	struct map_record map;
 
-	identity_parse(record, &identity);
-	if (record->bad || !decoder->gives_memory)
+	mapping_parse(record, &map);
+	if (map.length > ~map.start)
+		cursor_reject(record);
+	if (record->bad || !(decoder->gives_memory || has_code))
 		return 0;
 	decoder->event.region.cause = cause;
-	*mapping = (struct itrace_mapping){ start, length, file_offset, NULL, flags };
-	if (identity.path.size) {
-		mapping->object = objects_get(&decoder->objects, &identity);
+	*mapping = (struct itrace_mapping){ map.start, map.length, map.file_offset, NULL, flags };
+	if (map.identity.path.size) {
+		mapping->object = objects_get(&decoder->objects, &map.identity);
 		if (!mapping->object)
 			return out_of_memory();
 	}
+	decoder->region_map = has_code ? objects_get_map(&decoder->objects, &map, decoder->chunk.pid) :
+					 NULL;
+	if (has_code && !decoder->region_map)
+		return out_of_memory();
 	return emit(decoder, record, ITRACE_EVENT_REGION);
 }

@@ -48,7 +48,7 @@ static inline struct replayed *replayed_of(struct strand *strand)
 	return replayed;
 }
 
-static int translate_block(struct decoder *decoder, struct block *block)
+static __attribute__((noinline)) int translate_block(struct decoder *decoder, struct block *block)
 {
 	unsigned int site = 0;
 
@@ -58,14 +58,10 @@ static int translate_block(struct decoder *decoder, struct block *block)
 	decoder->spans.code.memory += block->insn_count * sizeof(*block->ops);
 	for (unsigned int i = 0; i < block->insn_count; i++) {
 		const struct insn *insn = &block->insns[i];
-		bool loads;
+		uint32_t first = site < insn->site_end ? block->sites[site] : 0;
 
-		while (site < insn->site_end && block->sites[site] & 1)
-			site++;
-		loads = site < insn->site_end;
 		op_translate(&block->ops[i], &insn->public);
-		op_bind(&block->ops[i], loads ? site : 0, loads ? block->sites[site] >> 1 : 0,
-			insn->result);
+		op_bind(&block->ops[i], first ? site : 0, first >> 1, first & 1, insn->result);
 		site = insn->site_end;
 	}
 	return 0;
@@ -94,23 +90,29 @@ static inline struct evidence evidence_of(const struct run *run, unsigned int in
 	};
 }
 
-void replay_run(struct machine *machine, const struct run *run, unsigned int first, unsigned int end)
+static __attribute__((noinline)) void replay_one(struct machine *machine, const struct run *run,
+						 unsigned int index)
+{
+	struct evidence evidence = evidence_of(run, index);
+
+	replay_carefully(machine, &run->block->ops[index], &evidence);
+}
+
+inline void replay_run(struct machine *machine, const struct run *run, unsigned int first,
+		       unsigned int end)
 {
 	const struct op *ops = run->block->ops;
 
 	for (unsigned int i = first; i < end; i++) {
-		struct evidence evidence;
-
 		if (run->has_sites)
 			i = replay_quickly(machine, ops + i, ops + end, run->accesses) - ops;
-		if (i == end)
-			break;
-		evidence = evidence_of(run, i);
-		replay_carefully(machine, &ops[i], &evidence);
+		if (i < end)
+			replay_one(machine, run, i);
 	}
 }
 
-static void check_run(struct replay *replay, const struct run *run, unsigned int end)
+static __attribute__((noinline)) void check_run(struct replay *replay, const struct run *run,
+						unsigned int end)
 {
 	for (unsigned int i = replay->done; i < end; i++) {
 		struct evidence evidence = evidence_of(run, i);
@@ -120,7 +122,7 @@ static void check_run(struct replay *replay, const struct run *run, unsigned int
 	}
 }
 
-void registers_advance(struct decoder *decoder, unsigned int index)
+inline void registers_advance(struct decoder *decoder, unsigned int index)
 {
 	struct replay *replay = &decoder->replay;
 
@@ -235,6 +237,8 @@ int decode_registers(struct decoder *decoder, struct cursor *record)
 	struct replayed *replayed;
 
 	get_register_list(record, &list);
+	if (!record->bad && decoder->finds_callers)
+		outset_add_registers(decoder->strand, &list);
 	if (record->bad || !decoder->replay.enabled || why_no_registers(decoder))
 		return 0;
 	replayed = replayed_of(decoder->strand);

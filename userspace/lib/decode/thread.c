@@ -63,6 +63,7 @@ static void free_strand(void *entry)
 	free(strand->writes.items);
 	free(strand->written.items);
 	free(strand->replayed);
+	outset_clear(&strand->outset);
 	free(strand);
 }
 
@@ -118,6 +119,7 @@ bool strand_enter(struct strand *strand, const struct chunk *chunk, bool decodab
 		strand->writes.count = 0;
 		strand->value_epoch++;
 		replayed_forget(strand->replayed);
+		outset_clear(&strand->outset);
 	}
 	/* After a hole, a tag other than 0 is stated again. */
 	strand_set_tag(strand, hole ? 0 : strand->tag);

@@ -3,6 +3,7 @@
 #ifndef LIB_DECODE_THREAD_H
 #define LIB_DECODE_THREAD_H
 
+#include "lib/decode/outset.h"
 #include "lib/file/stream.h"
 
 struct thread {
@@ -73,6 +74,7 @@ struct strand {
 	struct vector written;	/* their bytes */
 	struct cycle_count measured;	/* the latest */
 	struct replayed *replayed;	/* NULL unless registers are wanted */
+	struct outset outset;	/* empty unless callers are */
 	uint64_t tag;
 	uint64_t window;	/* the number of the open one, or 0 */
 	struct table values;	/* of watched variables, by name */

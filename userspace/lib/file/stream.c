@@ -100,13 +100,18 @@ void identity_parse(struct cursor *cursor, struct identity *identity)
 	identity->encoded.size = cursor->at - identity->encoded.data;
 }
 
-void map_record_parse(struct cursor *cursor, struct map_record *map)
+void mapping_parse(struct cursor *cursor, struct map_record *map)
 {
-	map->slot = get_at_most(cursor, ITRACE_SPAN_MAPS - 1);
 	map->encoded.data = cursor->at;
 	map->start = get_number(cursor);
 	map->length = get_number(cursor);
 	map->file_offset = get_number(cursor);
 	identity_parse(cursor, &map->identity);
 	map->encoded.size = cursor->at - map->encoded.data;
+}
+
+void map_record_parse(struct cursor *cursor, struct map_record *map)
+{
+	map->slot = get_at_most(cursor, ITRACE_SPAN_MAPS - 1);
+	mapping_parse(cursor, map);
 }

@@ -172,6 +172,8 @@ struct map_record {
 };
 
 void identity_parse(struct cursor *cursor, struct identity *identity);
+/* All but the slot, as in a REGION record */
+void mapping_parse(struct cursor *cursor, struct map_record *map);
 void map_record_parse(struct cursor *cursor, struct map_record *map);
 
 /* Sets the error for a stream of HEADER_OLDER in the file @name, and returns it. */

@@ -14,6 +14,7 @@ int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 		return fail(EBUSY, "flags cannot change once reading has begun");
 	reader->flags = flags;
 	reader->decoder.replay.enabled = flags & ITRACE_READ_REGISTERS;
+	reader->decoder.finds_callers = flags & ITRACE_READ_STACKS;
 	reader->decoder.gives_memory = flags & ITRACE_READ_MEMORY;
 	reader->catalog.inlined_of = flags & ITRACE_READ_STACKS && !(flags & ITRACE_READ_NO_INLINED) ?
 				     itrace_inlined_of : NULL;
@@ -37,6 +38,9 @@ static int create_reader(struct itrace_reader **result, const struct itrace_opti
 	reader->catalog.reader = reader;
 	reader->catalog.decoder = &reader->decoder;
 	reader->stacks.catalog = &reader->catalog;
+	reader->stacks.unwinder = &reader->unwinder;
+	reader->unwinder.file_of = sources_file;
+	reader->unwinder.dwarf_of = sources_dwarf;
 	return itrace_set_flags(reader, options->flags) ?:
 	       copy_option(&reader->kallsyms, options->kallsyms) ?:
 	       copy_option(&reader->sysroot, options->sysroot) ?:
@@ -87,6 +91,7 @@ void itrace_close(struct itrace_reader *reader)
 		return;
 	selector_destroy(&reader->selector);
 	stacks_destroy(&reader->stacks);
+	unwinder_destroy(&reader->unwinder);
 	catalog_destroy(&reader->catalog);
 	inlining_destroy(&reader->inlining);
 	sources_destroy(&reader->sources);

@@ -32,6 +32,7 @@ struct itrace_reader {
 	struct selector selector;
 	struct catalog catalog;
 	struct stacks stacks;
+	struct unwinder unwinder;
 	const struct stack_keeper *stack_keeper;
 	bool lacks_callers;	/* the stacks began at a cut */
 

@@ -89,7 +89,8 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 
 	if (!stack)
 		return out_of_memory();
-	err = stack_arrive(&reader->stacks, stack, piece->known, piece->insns[0]->ip);
+	err = stack_arrive_now(&reader->stacks, stack, reader->decoder.strand, piece->known,
+			       piece->insns[0]->ip);
 	if (err)
 		return err;
 	if (piece->known->sp_source | stack->switching.kind)
@@ -154,6 +155,8 @@ static int take_event(struct itrace_reader *reader)
 	int err = reader->flags & ITRACE_READ_STACKS ?
 		  stacks_follow_event(&reader->stacks, &reader->decoder.event) : 0;
 
+	if (reader->decoder.event.type == ITRACE_EVENT_REGION && !reader->decoder.gives_memory)
+		return err;
 	return err ?: !reader->selector.active || selector_takes_event(reader);
 }
 

@@ -161,3 +161,8 @@ void reader_check_insn(struct itrace_reader *reader)
 {
 	registers_advance(&reader->decoder, event_range(reader).first + 1);
 }
+
+uint64_t reader_place(const struct itrace_reader *reader)
+{
+	return reader->decoder.position;
+}

@@ -22,5 +22,7 @@ struct register_views {
 void reader_set_checker(struct itrace_reader *reader, struct checker *checker);
 /* Checks the current INSN event now, and not only when the next is asked for. */
 void reader_check_insn(struct itrace_reader *reader);
+/* How many instructions have been decoded, for a checker that is told of a list */
+uint64_t reader_place(const struct itrace_reader *reader);
 
 #endif

@@ -307,6 +307,20 @@ struct debug_info *sources_debug_info(struct itrace_reader *reader,
 	return source ? source->info : NULL;
 }
 
+const struct elf_file *sources_file(struct itrace_reader *reader, const struct itrace_object *object)
+{
+	const struct source *source = source_of(reader, object);
+
+	return source && source->file.elf ? &source->file : NULL;
+}
+
+Dwarf *sources_dwarf(struct itrace_reader *reader, const struct itrace_object *object)
+{
+	const struct source *source = indexed_source_of(reader, object);
+
+	return source && source->info ? debug_info_dwarf(source->info) : NULL;
+}
+
 static bool get_rows(const struct source *source, Dwarf_Die *unit, Dwarf_Lines **rows,
 		     size_t *count)
 {

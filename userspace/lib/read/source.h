@@ -24,6 +24,9 @@ Dwarf_Die *sources_unit_at(struct itrace_reader *reader, const struct itrace_obj
 /* NULL if the object has none. Its addresses are lower than the object's by *@slide. */
 struct debug_info *sources_debug_info(struct itrace_reader *reader,
 				      const struct itrace_object *object, uint64_t *slide);
+/* Both give NULL if the object has none here. */
+const struct elf_file *sources_file(struct itrace_reader *reader, const struct itrace_object *object);
+Dwarf *sources_dwarf(struct itrace_reader *reader, const struct itrace_object *object);
 /* @name is as in the file table of @unit. NULL if that or @number is missing. */
 const struct itrace_line *sources_line(struct sources *sources, Dwarf_Die *unit, const char *name,
 				       int number);

@@ -15,12 +15,12 @@ static inline uint64_t logical(struct machine *machine, const struct op *op, uin
 }
 
 static inline __attribute__((always_inline)) enum outcome
-execute(struct machine *machine, const struct op *op, uint64_t loaded)
+execute(struct machine *machine, const struct op *op, const struct itrace_access *access)
 {
 	uint64_t a, b, result;
 	bool carry;
 
-	machine->slots[SLOT_LOADED] = loaded;
+	machine->slots[SLOT_LOADED] = access->value;
 	machine->slots[SLOT_IMMEDIATE] = op->immediate;
 	a = machine->slots[op->a] >> op->a_shift;
 	b = machine->slots[op->b] >> op->b_shift;
@@ -90,6 +90,9 @@ execute(struct machine *machine, const struct op *op, uint64_t loaded)
 	case OP_BT ... OP_PEXT:
 		execute_bits(machine, op, a, b);
 		return OUTCOME_KNOWN;
+	case OP_VECTOR_COPY ... OP_VECTOR_OTHER:
+		execute_vector(machine, op, access);
+		return OUTCOME_KNOWN;
 	default:
 		execute_special(machine, op, a, b);
 		return OUTCOME_KNOWN;
@@ -102,7 +105,7 @@ const struct op *replay_quickly(struct machine *machine, const struct op *op, co
 				const struct itrace_access *accesses)
 {
 	for (; op < end && !(machine->unknown & op->needs); op++) {
-		if (execute(machine, op, accesses[op->load].value) != OUTCOME_KNOWN)
+		if (execute(machine, op, &accesses[op->load]) != OUTCOME_KNOWN)
 			machine->unknown |= op->may_write;
 	}
 	return op;
@@ -119,12 +122,14 @@ static enum outcome execute_with_evidence(struct machine *machine, const struct 
 		machine->slots[ITRACE_X86_RSP] += op->stack_change;
 		return OUTCOME_UNKNOWN;
 	}
-	if (op->code < OP_CMPXCHG_PAIR)
-		return execute(machine, op, load ? load->value : 0);
+	if (op->code < OP_VECTOR_COPY)
+		return execute(machine, op, load ?: &(struct itrace_access){});
 	machine->unknown &= ~op->writes;
 	if (op->code == OP_CMPXCHG_PAIR)
 		return execute_cmpxchg_pair(machine, op, evidence);
-	return op->code <= OP_SCAS ? execute_string(machine, op, evidence) : OUTCOME_KNOWN;
+	if (op->code >= OP_MOVS && op->code <= OP_SCAS)
+		return execute_string(machine, op, evidence);
+	return OUTCOME_KNOWN;
 }
 
 enum outcome replay_predict(struct machine *machine, const struct op *op,
@@ -132,8 +137,10 @@ enum outcome replay_predict(struct machine *machine, const struct op *op,
 {
 	enum outcome outcome;
 
+	/* A stepped instruction's value may be that of another thread's store. */
 	if (op_changes_vectors(op))
-		execute_vector(machine, op, evidence);
+		execute_vector(machine, op, evidence->stepped ? NULL :
+					    first_access(evidence, op->code == OP_VECTOR_STORE));
 	outcome = execute_with_evidence(machine, op, evidence);
 	if (outcome != OUTCOME_KNOWN)
 		machine->unknown |= op->may_write;

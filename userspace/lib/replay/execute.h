@@ -17,7 +17,8 @@ enum outcome execute_cmpxchg_pair(struct machine *machine, const struct op *op,
 				  const struct evidence *evidence);
 enum outcome execute_string(struct machine *machine, const struct op *op,
 			    const struct evidence *evidence);
-void execute_vector(struct machine *machine, const struct op *op, const struct evidence *evidence);
+/* @access is the op's own if it has a memory operand, or else NULL if that cannot be trusted. */
+void execute_vector(struct machine *machine, const struct op *op, const struct itrace_access *access);
 
 static inline unsigned int width_of(const struct op *op)
 {

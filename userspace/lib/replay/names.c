@@ -100,7 +100,7 @@ bool itrace_reg_value(const struct itrace_regs *regs, const struct itrace_reg *r
 	if (!regs)
 		return false;
 	if (!reg->is_vector) {
-		*value = regs->values[reg->number] >> 8 * reg->offset & UINT64_MAX >> (64 - 8 * size);
+		*value = (regs->values[reg->number] >> 8 * reg->offset) & (UINT64_MAX >> (64 - 8 * size));
 		return regs->known >> reg->number & 1;
 	}
 	vector = &regs->vectors[reg->number];

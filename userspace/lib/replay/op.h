@@ -52,9 +52,11 @@ enum op_code {
 	/* special.c */
 	OP_XCHG, OP_XADD, OP_CMPXCHG, OP_ENTER, OP_LEAVE, OP_LOOP,
 	OP_CHANGE_FLAGS, OP_SAHF, OP_PUSHF, OP_POPF,
+	/* vector.c */
+	OP_VECTOR_COPY, OP_VECTOR_BROADCAST, OP_VECTOR_STORE, OP_VECTOR_ZERO_UPPER,
+	OP_VECTOR_OTHER,	/* as OP_OTHER, but it writes no part */
 	/* The rest need the evidence. */
 	OP_CMPXCHG_PAIR, OP_MOVS, OP_STOS, OP_LODS, OP_CMPS, OP_SCAS,
-	OP_VECTOR_COPY, OP_VECTOR_BROADCAST, OP_VECTOR_STORE, OP_VECTOR_ZERO_UPPER,
 	OP_SYSCALL,
 	OP_OTHER,		/* all that it writes becomes unknown */
 };
@@ -120,7 +122,7 @@ struct op {
 	uint8_t spare_bits;	/* 64 less the operation's width */
 	uint8_t source_spare_bits;
 	uint8_t condition;	/* as in the opcodes; for a string instruction, whether it repeats */
-	uint8_t load;		/* which of its block's accesses fills SLOT_LOADED */
+	uint8_t load;		/* which of its block's accesses is its first */
 	/* Sets of parts */
 	uint32_t needs;
 	uint32_t writes;	/* whatever the operands are */
@@ -145,18 +147,19 @@ struct op {
 /* Any bytes will do: those that are no instruction give an op after which nothing is known. */
 void op_translate(struct op *op, const struct itrace_insn *insn);
 
-/* For replay_quickly(): the op's first load has @size bytes, and is the block's access @index. */
-static inline void op_bind(struct op *op, unsigned int index, uint32_t size, bool has_result)
+/* For replay_quickly(): the op's first access is the block's @index. Its @size is 0 if it has none. */
+static inline void op_bind(struct op *op, unsigned int index, uint32_t size, bool store,
+			   bool has_result)
 {
 	op->load = index;
-	if (has_result || size < op->load_size)
+	if (has_result || (store ? 0 : size) < op->load_size || (op->memory.use && !size))
 		op->needs |= PART_EVIDENCE;
 }
 
 static inline bool op_changes_vectors(const struct op *op)
 {
-	return op->vectors_spoiled ||
-	       (op->code >= OP_VECTOR_COPY && op->code <= OP_SYSCALL);
+	return op->vectors_spoiled || op->code == OP_SYSCALL ||
+	       (op->code >= OP_VECTOR_COPY && op->code <= OP_VECTOR_ZERO_UPPER);
 }
 
 static inline uint32_t slot_part(unsigned int slot)

@@ -197,6 +197,8 @@ static void translate_other(struct op *op, const struct decoded *decoded)
 		note_other_operand(op, &decoded->operands[i]);
 	if (!has_plain_operand(insn) || op->memory.size > ITRACE_VALUE_MAX)
 		op->memory.use = MEMORY_UNKNOWN;
+	if (!op->may_write)
+		op->code = OP_VECTOR_OTHER;
 }
 
 /* Whether it names a segment, control or debug register, which no op has a slot for */

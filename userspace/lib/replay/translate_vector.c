@@ -3,7 +3,6 @@
 #include "lib/replay/translate.h"
 
 #define M(name)		ZYDIS_MNEMONIC_##name
-#define EITHER(name)	M(name): case M(V##name)
 #define XMM_SIZE	16
 
 /* The operands, without AVX-512's mask */
@@ -89,16 +88,6 @@ static bool move_scalar(struct op *op, const struct operands *operands, unsigned
 	return move(op, operands, size, 0, 0);
 }
 
-static bool insert(struct op *op, const struct operands *operands, unsigned int size)
-{
-	return move(op, operands, size, operands->selector * size % size_of(operands->to), 0);
-}
-
-static bool extract(struct op *op, const struct operands *operands, unsigned int size)
-{
-	return move_and_clear(op, operands, size, operands->selector * size % size_of(operands->last));
-}
-
 static bool broadcast(struct op *op, const struct operands *operands, unsigned int size)
 {
 	bool known = move(op, operands, size, 0, 0);
@@ -107,60 +96,78 @@ static bool broadcast(struct op *op, const struct operands *operands, unsigned i
 	return known;
 }
 
-static bool translate_move(struct op *op, ZydisMnemonic mnemonic, const struct operands *operands)
+static bool make_zeros(struct op *op, const struct operands *operands)
 {
-	switch (mnemonic) {
-	case EITHER(MOVAPS): case EITHER(MOVAPD): case EITHER(MOVUPS): case EITHER(MOVUPD):
-	case EITHER(MOVDQA): case EITHER(MOVDQU): case EITHER(LDDQU): case EITHER(MOVNTDQA):
-	case EITHER(MOVNTDQ): case EITHER(MOVNTPS): case EITHER(MOVNTPD):
-	case M(VMOVDQA32): case M(VMOVDQA64):
-	case M(VMOVDQU8): case M(VMOVDQU16): case M(VMOVDQU32): case M(VMOVDQU64):
-		return move(op, operands, size_of(operands->to), 0, 0);
-	case EITHER(MOVD):
-		return move_and_clear(op, operands, 4, 0);
-	case EITHER(MOVQ):
-		return move_and_clear(op, operands, 8, 0);
-	case EITHER(MOVSS):
-		return move_scalar(op, operands, 4);
-	case EITHER(MOVSD):
-		return move_scalar(op, operands, 8);
-	case EITHER(MOVLPS): case EITHER(MOVLPD):
-		return move(op, operands, 8, 0, 0);
-	case EITHER(MOVHPS): case EITHER(MOVHPD):
-		return move(op, operands, 8, 8, 8);
-	case EITHER(MOVHLPS):
-		return move(op, operands, 8, 0, 8);
-	case EITHER(MOVLHPS): case EITHER(PUNPCKLQDQ): case EITHER(UNPCKLPD):
-		return size_of(operands->to) == XMM_SIZE && vector_of(operands->last) >= 0 &&
-		       move(op, operands, 8, 8, 0);
-	case EITHER(PINSRD):
-		return insert(op, operands, 4);
-	case EITHER(PINSRQ):
-		return insert(op, operands, 8);
-	case M(VINSERTI128): case M(VINSERTF128):
-		return insert(op, operands, XMM_SIZE);
-	case M(VEXTRACTI128): case M(VEXTRACTF128):
-		return extract(op, operands, XMM_SIZE);
-	case M(VPBROADCASTB):
-		return broadcast(op, operands, 1);
-	case M(VPBROADCASTW):
-		return broadcast(op, operands, 2);
-	case M(VPBROADCASTD): case M(VBROADCASTSS):
-		return broadcast(op, operands, 4);
-	case M(VPBROADCASTQ): case M(VBROADCASTSD):
-		return broadcast(op, operands, 8);
-	case EITHER(MOVDDUP):
-		return size_of(operands->to) == XMM_SIZE && broadcast(op, operands, 8);
-	case M(VBROADCASTI128): case M(VBROADCASTF128):
-		return broadcast(op, operands, XMM_SIZE);
-	case EITHER(PXOR): case EITHER(XORPS): case EITHER(XORPD): case M(VPXORD): case M(VPXORQ):
-		if (vector_of(operands->first) != vector_of(operands->last) ||
-		    !move(op, operands, size_of(operands->to), 0, 0))
-			return false;
-		op->move.from = VECTOR_OF_ZEROS;
-		return true;
-	default:
+	if (vector_of(operands->first) != vector_of(operands->last) ||
+	    !move(op, operands, size_of(operands->to), 0, 0))
 		return false;
+	op->move.from = VECTOR_OF_ZEROS;
+	return true;
+}
+
+enum way { WHOLE, CLEARING, SCALAR, LOW, HIGH, HIGH_TO_LOW, LOW_TO_HIGH, INSERT, EXTRACT,
+	   BROADCAST, DUPLICATE, XOR };
+
+#define ONE(name, way, size)	{ M(name), M(name), way, size }
+#define BOTH(name, way, size)	{ M(name), M(V##name), way, size }
+
+static const struct form {
+	ZydisMnemonic mnemonic;
+	ZydisMnemonic twin;	/* in the newer encodings */
+	uint8_t way;
+	uint8_t size;
+} forms[] = {
+	BOTH(MOVAPS, WHOLE, 0), BOTH(MOVAPD, WHOLE, 0), BOTH(MOVUPS, WHOLE, 0), BOTH(MOVUPD, WHOLE, 0),
+	BOTH(MOVDQA, WHOLE, 0), BOTH(MOVDQU, WHOLE, 0), BOTH(LDDQU, WHOLE, 0), BOTH(MOVNTDQA, WHOLE, 0),
+	BOTH(MOVNTDQ, WHOLE, 0), BOTH(MOVNTPS, WHOLE, 0), BOTH(MOVNTPD, WHOLE, 0),
+	ONE(VMOVDQA32, WHOLE, 0), ONE(VMOVDQA64, WHOLE, 0), ONE(VMOVDQU8, WHOLE, 0),
+	ONE(VMOVDQU16, WHOLE, 0), ONE(VMOVDQU32, WHOLE, 0), ONE(VMOVDQU64, WHOLE, 0),
+	BOTH(MOVD, CLEARING, 4), BOTH(MOVQ, CLEARING, 8), BOTH(MOVSS, SCALAR, 4), BOTH(MOVSD, SCALAR, 8),
+	BOTH(MOVLPS, LOW, 8), BOTH(MOVLPD, LOW, 8), BOTH(MOVHPS, HIGH, 8), BOTH(MOVHPD, HIGH, 8),
+	BOTH(MOVHLPS, HIGH_TO_LOW, 8), BOTH(MOVLHPS, LOW_TO_HIGH, 8),
+	BOTH(PUNPCKLQDQ, LOW_TO_HIGH, 8), BOTH(UNPCKLPD, LOW_TO_HIGH, 8),
+	BOTH(PINSRD, INSERT, 4), BOTH(PINSRQ, INSERT, 8),
+	ONE(VINSERTI128, INSERT, 16), ONE(VINSERTF128, INSERT, 16),
+	ONE(VEXTRACTI128, EXTRACT, 16), ONE(VEXTRACTF128, EXTRACT, 16),
+	ONE(VPBROADCASTB, BROADCAST, 1), ONE(VPBROADCASTW, BROADCAST, 2),
+	ONE(VPBROADCASTD, BROADCAST, 4), ONE(VPBROADCASTQ, BROADCAST, 8),
+	ONE(VBROADCASTSS, BROADCAST, 4), ONE(VBROADCASTSD, BROADCAST, 8),
+	ONE(VBROADCASTI128, BROADCAST, 16), ONE(VBROADCASTF128, BROADCAST, 16),
+	BOTH(MOVDDUP, DUPLICATE, 8),
+	BOTH(PXOR, XOR, 0), BOTH(XORPS, XOR, 0), BOTH(XORPD, XOR, 0),
+	ONE(VPXORD, XOR, 0), ONE(VPXORQ, XOR, 0),
+};
+
+static bool translate_form(struct op *op, const struct form *form, const struct operands *operands)
+{
+	unsigned int size = form->size, width = size_of(operands->to);
+
+	switch (form->way) {
+	case WHOLE:
+		return move(op, operands, width, 0, 0);
+	case CLEARING:
+		return move_and_clear(op, operands, size, 0);
+	case SCALAR:
+		return move_scalar(op, operands, size);
+	case LOW:
+		return move(op, operands, size, 0, 0);
+	case HIGH:
+		return move(op, operands, size, size, size);
+	case HIGH_TO_LOW:
+		return move(op, operands, size, 0, size);
+	case LOW_TO_HIGH:
+		return width == XMM_SIZE && vector_of(operands->last) >= 0 &&
+		       move(op, operands, size, size, 0);
+	case INSERT:
+		return move(op, operands, size, operands->selector * size % width, 0);
+	case EXTRACT:
+		return move_and_clear(op, operands, size,
+				      operands->selector * size % size_of(operands->last));
+	case BROADCAST:
+	case DUPLICATE:
+		return (form->way == BROADCAST || width == XMM_SIZE) && broadcast(op, operands, size);
+	default:
+		return make_zeros(op, operands);
 	}
 }
 
@@ -176,7 +183,12 @@ bool translate_vector(struct op *op, const struct decoded *decoded)
 	}
 	op->move.clears_rest = insn->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
 	/* The first Xeon Phi's encoding gives the same names other meanings. */
-	return insn->encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX &&
-	       insn->avx.mask.reg <= ZYDIS_REGISTER_K0 && list_operands(decoded, &operands) &&
-	       translate_move(op, insn->mnemonic, &operands);
+	if (insn->encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX ||
+	    insn->avx.mask.reg > ZYDIS_REGISTER_K0 || !list_operands(decoded, &operands))
+		return false;
+	for (const struct form *form = forms; form < forms + ARRAY_SIZE(forms); form++) {
+		if (insn->mnemonic == form->mnemonic || insn->mnemonic == form->twin)
+			return translate_form(op, form, &operands);
+	}
+	return false;
 }

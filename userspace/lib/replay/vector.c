@@ -22,12 +22,13 @@ static uint64_t first_bytes(unsigned int count)
 	return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
 }
 
-static void copy_in(struct itrace_vector *to, unsigned int offset, struct source from,
+static inline void copy_in(struct itrace_vector *to, unsigned int offset, struct source from,
 		    unsigned int size)
 {
 	uint64_t mask = first_bytes(size) << offset;
 
-	memmove(to->bytes + offset, from.bytes, size);
+	if (from.known)
+		memmove(to->bytes + offset, from.bytes, size);
 	to->known = (to->known & ~mask) | (from.known << offset & mask);
 }
 
@@ -37,12 +38,9 @@ static void clear_from(struct itrace_vector *vector, unsigned int offset)
 	vector->known |= ~first_bytes(offset);
 }
 
-/* A stepped instruction's value may be that of another thread's store. */
-static struct source value_of(const struct evidence *evidence, bool store, unsigned int size)
+static struct source value_of(const struct itrace_access *access, unsigned int size)
 {
-	const struct itrace_access *access = first_access(evidence, store);
-
-	if (!access || !access->bytes || access->size != size || evidence->stepped)
+	if (!access || !access->bytes || access->size != size)
 		return (struct source){ zeros, 0 };
 	return (struct source){ access->bytes, UINT64_MAX };
 }
@@ -57,7 +55,7 @@ static struct source register_at(const struct machine *machine, unsigned int num
 	return (struct source){ vector->bytes + offset, vector->known >> offset };
 }
 
-static void move_bytes(struct machine *machine, const struct op *op, const struct evidence *evidence)
+static void move_bytes(struct machine *machine, const struct op *op, const struct itrace_access *access)
 {
 	const struct vector_move *move = &op->move;
 	struct itrace_vector *to = &machine->vectors[move->to], held;
@@ -65,7 +63,7 @@ static void move_bytes(struct machine *machine, const struct op *op, const struc
 	struct source from;
 
 	if (move->from == VECTOR_FROM_MEMORY)
-		from = value_of(evidence, false, move->size);
+		from = value_of(access, move->size);
 	else if (move->from == VECTOR_FROM_GENERAL)
 		from = (struct source){ (const uint8_t *)&general,
 					machine->unknown & PART(op->a) ? 0 : UINT64_MAX };
@@ -94,7 +92,7 @@ static bool may_return_from_signal(const struct machine *machine)
 	       number & X32_SYSCALL_BIT;
 }
 
-void execute_vector(struct machine *machine, const struct op *op, const struct evidence *evidence)
+void execute_vector(struct machine *machine, const struct op *op, const struct itrace_access *access)
 {
 	const struct vector_move *move = &op->move;
 	struct source stored;
@@ -102,10 +100,10 @@ void execute_vector(struct machine *machine, const struct op *op, const struct e
 	switch (op->code) {
 	case OP_VECTOR_COPY:
 	case OP_VECTOR_BROADCAST:
-		move_bytes(machine, op, evidence);
+		move_bytes(machine, op, access);
 		break;
 	case OP_VECTOR_STORE:
-		stored = value_of(evidence, true, move->size);
+		stored = value_of(access, move->size);
 		if (stored.known)
 			copy_in(&machine->vectors[move->from], move->from_offset, stored, move->size);
 		break;

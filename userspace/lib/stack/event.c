@@ -141,6 +141,10 @@ int stacks_follow_event(struct stacks *stacks, struct itrace_event *event)
 	switch (event->type) {
 	case ITRACE_EVENT_MAP:
 		return stacks_add_map(stacks, event->pid, event->map);
+	case ITRACE_EVENT_REGION:
+		if (stacks->catalog->decoder->region_map)
+			return stacks_add_map(stacks, event->pid, stacks->catalog->decoder->region_map);
+		break;
 	case ITRACE_EVENT_FAULT:
 		return follow_fault(stacks, stack, event);
 	case ITRACE_EVENT_SIGNAL:

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /*
- * What calls, jumps and returns do to a stack. A trace has no registers, so the
+ * What calls, jumps and returns do to a stack. Not every trace has registers, so the
  * evidence is return addresses, symbols, and in a step trace the addresses at
  * which calls and returns store and load. sysfs-docs/reference/symbols.md has the rules.
  */

@@ -48,6 +48,19 @@ void stacks_destroy_maps(struct stacks *stacks)
 	table_clear(&stacks->processes, free_process);
 }
 
+const struct itrace_map *stacks_map_at(const struct stacks *stacks, uint32_t pid, uint64_t ip)
+{
+	const struct process *process = table_find(&stacks->processes, &pid, sizeof(pid));
+
+	for (size_t i = process ? process->maps.count : 0; i--;) {
+		const struct itrace_map *map = ((const struct itrace_map **)process->maps.items)[i];
+
+		if (ip - map->start < map->length)
+			return map;
+	}
+	return NULL;
+}
+
 static bool take_map(struct itrace_insn *insn, const struct itrace_map *map, uint64_t ip)
 {
 	if (!map || ip - map->start >= map->length)
@@ -66,15 +79,9 @@ static bool take_map_of(struct itrace_insn *insn, const struct itrace_insn *site
 static void find_map(const struct stacks *stacks, const struct stack *stack,
 		     struct itrace_insn *insn)
 {
-	const struct process *process = table_find(&stacks->processes, &stack->thread->pid,
-						   sizeof(stack->thread->pid));
-
-	if (take_map_of(insn, stack->last.site, stack->last.site_ip))
+	if (take_map_of(insn, stack->last.site, stack->last.site_ip) ||
+	    take_map(insn, stacks_map_at(stacks, stack->thread->pid, insn->ip), insn->ip))
 		return;
-	for (size_t i = process ? process->maps.count : 0; i--;) {
-		if (take_map(insn, ((const struct itrace_map **)process->maps.items)[i], insn->ip))
-			return;
-	}
 	/* A forked child need not state its parent's maps again. */
 	for (const struct frame *frame = stack->top; frame; frame = frame->caller) {
 		if (take_map_of(insn, frame->public.site, frame->public.site_ip))
@@ -96,7 +103,7 @@ int stack_stop_at(struct stacks *stacks, struct stack *stack, uint16_t machine, 
 	block = catalog_place(stacks->catalog, &insn);
 	if (!block)
 		return out_of_memory();
-	err = stack_arrive(stacks, stack, block, ip);
+	err = stack_arrive_now(stacks, stack, stacks->catalog->decoder->strand, block, ip);
 	stack->last = (struct transfer){
 		.kind = TRANSFER_FLOW,
 		.site = &block->insns[0].public,

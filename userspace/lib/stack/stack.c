@@ -229,7 +229,9 @@ void stacks_forget(struct stacks *stacks)
 	free_frames(stacks->spare);
 	parking_destroy(&stacks->parking);
 	stacks_destroy_maps(stacks);
-	*stacks = (struct stacks){ .catalog = stacks->catalog, .paths = stacks->paths };
+	*stacks = (struct stacks){
+		.catalog = stacks->catalog, .unwinder = stacks->unwinder, .paths = stacks->paths,
+	};
 }
 
 void stacks_destroy(struct stacks *stacks)

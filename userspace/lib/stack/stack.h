@@ -2,7 +2,7 @@
 /*
  * Each thread's shadow stack. stack.c keeps the frames and gives their events,
  * flow.c reads calls, jumps and returns, switch.c those that change stacks, and
- * event.c the rest.
+ * event.c the rest. callers.c adds the frames from before the trace.
  */
 #ifndef LIB_STACK_STACK_H
 #define LIB_STACK_STACK_H
@@ -10,6 +10,7 @@
 #include "lib/arch/arch.h"
 #include "lib/decode/catalog.h"
 #include "lib/stack/parked.h"
+#include "lib/stack/unwind.h"
 
 #define INTERRUPTIONS_MAX	64
 #define HEIRS_MAX		256
@@ -115,6 +116,7 @@ struct heir {
 
 struct stacks {
 	struct catalog *catalog;
+	struct unwinder *unwinder;
 	struct itrace_array by_thread;	/* of struct stack * */
 	struct stack *current;
 	/* Popped frames that wait for their LEAVE events, innermost first. All are @current's. */
@@ -207,11 +209,24 @@ static inline int stack_arrive(struct stacks *stacks, struct stack *stack,
 	return stack_set_inlined(stacks, stack, block->inlined, location_of(block)->address);
 }
 
+int stack_arrive_with_copy(struct stacks *stacks, struct stack *stack, struct known_block *block,
+			   uint64_t ip);
+
+/* The same for the decoder's thread, whose callers a copy of its stack may have just shown */
+static inline int stack_arrive_now(struct stacks *stacks, struct stack *stack,
+				   const struct strand *strand, struct known_block *block, uint64_t ip)
+{
+	return strand->outset.bytes.count ? stack_arrive_with_copy(stacks, stack, block, ip) :
+					    stack_arrive(stacks, stack, block, ip);
+}
+
 /* Likewise for an instruction that did not run, which becomes the last site. */
 int stack_stop_at(struct stacks *stacks, struct stack *stack, uint16_t machine, uint64_t ip,
 		  bool faulted);
 /* The maps in which it looks for that instruction */
 int stacks_add_map(struct stacks *stacks, uint32_t pid, const struct itrace_map *map);
+/* NULL if there is none */
+const struct itrace_map *stacks_map_at(const struct stacks *stacks, uint32_t pid, uint64_t ip);
 void stacks_forget_maps(struct stacks *stacks, uint32_t pid);
 void stacks_destroy_maps(struct stacks *stacks);
 
