@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cache
 import engines
+import importer
 import interpreter
 import native
 import ports
@@ -66,6 +67,7 @@ PARTS = {
     "window": Part(command=script("window")),
     "untraced": Part(command=script("untraced")),
     "memory": Part(command=readers.RECORD, report=readers.measure),
+    "import": Part(report=importer.report),
     "ports": Part(report=ports.report),
 }
 

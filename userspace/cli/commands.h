@@ -7,6 +7,7 @@
 
 extern const struct command command_record, command_dump, command_info, command_convert,
 			    command_report, command_diff, command_stat, command_sdt, command_doctor,
+			    command_import,
 			    command_verify;
 
 #endif

@@ -46,6 +46,23 @@ static void print_counts(const struct itrace_counts *counts, struct json *json)
 	}
 }
 
+/* Only a trace from hardware has them. */
+static void print_cycles(const struct itrace_counts *counts, struct json *json)
+{
+	if (!counts->cycle_counts)
+		return;
+	if (json) {
+		json_unsigned(json, "cycles", counts->cycles);
+		json_unsigned(json, "cycle_counts", counts->cycle_counts);
+		json_unsigned(json, "measured", counts->measured);
+		return;
+	}
+	printf("%-20s %14" PRIu64 "\n", "cycles", counts->cycles);
+	printf("%-20s %14" PRIu64 "\n", "  hardware counts", counts->cycle_counts);
+	printf("%-20s %14" PRIu64 "\n", "  instructions", counts->measured);
+	printf("%-20s %14.2f\n", "  per cycle", (double)counts->measured / MAX(counts->cycles, 1));
+}
+
 static bool is_complete(struct itrace_reader *reader)
 {
 	const struct itrace_counts *totals = itrace_totals(reader);
@@ -97,6 +114,7 @@ static void print_info_json(struct itrace_reader *reader)
 
 	json_open(&json, NULL, '{');
 	print_counts(itrace_totals(reader), &json);
+	print_cycles(itrace_totals(reader), &json);
 	json_bool(&json, "complete", is_complete(reader));
 
 	json_open(&json, "threads", '[');
@@ -106,6 +124,7 @@ static void print_info_json(struct itrace_reader *reader)
 		json_unsigned(&json, "tid", thread->tid);
 		json_string(&json, "name", thread->name);
 		print_counts(thread->counts, &json);
+		print_cycles(thread->counts, &json);
 		json_close(&json, "}");
 	}
 	json_close(&json, "]");
@@ -132,6 +151,7 @@ static void print_info_text(struct itrace_reader *reader, uint64_t start)
 	const struct itrace_thread *thread;
 
 	print_counts(itrace_totals(reader), NULL);
+	print_cycles(itrace_totals(reader), NULL);
 	printf("%-20s %14s\n", "complete", is_complete(reader) ? "yes" : "no");
 
 	printf("\n%8s %8s %17s  %s\n", "pid", "tid", "instructions", "name");

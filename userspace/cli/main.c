@@ -8,7 +8,7 @@
 
 static const struct command *const commands[] = {
 	&command_record, &command_dump, &command_info, &command_report, &command_diff,
-	&command_convert, &command_verify, &command_stat, &command_sdt, &command_doctor,
+	&command_convert, &command_import, &command_verify, &command_stat, &command_sdt, &command_doctor,
 };
 
 static void print_help(FILE *out)

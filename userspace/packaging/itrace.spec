@@ -10,10 +10,14 @@ Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64 ppc64le
 
 BuildRequires:  gcc make binutils-devel elfutils-devel libpfm-devel libseccomp-devel
-BuildRequires:  libzstd-devel xz-devel zlib-devel zydis-devel
-# These three libraries are opened with dlopen(), so rpm cannot see them.
+BuildRequires:  libzstd-devel xz-devel zlib-devel zydis-devel opencsd-devel
+%ifarch x86_64
+BuildRequires:  libipt-devel
+Recommends:     libipt
+%endif
+# These libraries and libipt are opened with dlopen(), so rpm cannot see them.
 Requires:       kmod libpfm
-Recommends:     llvm-libs elfutils-debuginfod-client
+Recommends:     llvm-libs elfutils-debuginfod-client opencsd
 Recommends:     %{name}-dkms = %{version}-%{release}
 
 %global settings PREFIX=%{_prefix} LIBDIR=%{_libdir} WERROR=

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -7,6 +8,7 @@
 
 #include "cli/common/cli.h"
 #include "cli/common/output.h"
+#include "lib/file/section.h"
 
 #define OLD_SUFFIX	".old"
 
@@ -91,6 +93,31 @@ int output_open(const char *path)
 	if (final.exists && !S_ISREG(final.status.st_mode))
 		return destination_open(&final);
 	return open_draft();
+}
+
+bool output_refuse_program(const struct destination *destination, const char *name)
+{
+	const char *suffix = name + strlen(destination->name);
+	uint8_t head[SECTION_HEADER_SIZE] = {};
+	struct section section;
+	struct stat file;
+	ssize_t size;
+	int fd;
+
+	if (fstatat(destination->folder, name, &file, AT_SYMLINK_NOFOLLOW) ||
+	    !S_ISREG(file.st_mode) || !file.st_size)
+		return false;
+	fd = openat(destination->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	size = fd < 0 ? 0 : read(fd, head, sizeof(head));
+	if (fd >= 0)
+		close(fd);
+	if (size > 0 && section_parse((struct bytes){ head, size }, &section) == HEADER_VALID)
+		return false;
+
+	/* By its contents, as the command may get to it through a shell or the dynamic linker. */
+	if (!memcmp(head, ELFMAG, SELFMAG) || !memcmp(head, "#!", 2))
+		die("%s%s is a program; choose another output", destination->path, suffix);
+	return true;
 }
 
 static _Noreturn void cannot_keep(void)

@@ -14,6 +14,9 @@ struct output_guard {
 	const void *context;
 };
 
+/* For a guard: dies if the file is a program. Returns whether it holds anything but a trace. */
+bool output_refuse_program(const struct destination *destination, const char *name);
+
 /*
  * Returns a descriptor, or dies. "-", devices and FIFOs are written directly.
  * Anything else is a new file of mode 0600 that is removed if the process ends

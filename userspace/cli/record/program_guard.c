@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elf.h>
 #include <fcntl.h>
 #include <paths.h>
 #include <unistd.h>
 
 #include "cli/record/program_guard.h"
-#include "lib/file/section.h"
 #include "resolve/process.h"
 #include "support/list.h"
 
@@ -74,29 +72,12 @@ static bool plan_names(const struct plan *plan, const struct stat *file)
 static void refuse_to_replace_program(const struct destination *destination, const char *name,
 				      const void *plan)
 {
-	const char *suffix = name + strlen(destination->name);
-	uint8_t head[SECTION_HEADER_SIZE] = {};
-	struct section section;
 	struct stat file;
-	ssize_t size;
-	int fd;
 
-	if (fstatat(destination->folder, name, &file, AT_SYMLINK_NOFOLLOW) ||
-	    !S_ISREG(file.st_mode) || !file.st_size)
-		return;
-	fd = openat(destination->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	size = fd < 0 ? 0 : read(fd, head, sizeof(head));
-	if (fd >= 0)
-		close(fd);
-	if (size > 0 && section_parse((struct bytes){ head, size }, &section) == HEADER_VALID)
-		return;
-
-	/* By its contents, as the command may get to it through a shell or the dynamic linker. */
-	if (!memcmp(head, ELFMAG, SELFMAG) || !memcmp(head, "#!", 2))
-		die("%s%s is a program; choose another output", destination->path, suffix);
-	if (plan_names(plan, &file))
+	if (output_refuse_program(destination, name) &&
+	    !fstatat(destination->folder, name, &file, AT_SYMLINK_NOFOLLOW) && plan_names(plan, &file))
 		die("%s%s is on the command line of what is to be traced; choose another output",
-		    destination->path, suffix);
+		    destination->path, name + strlen(destination->name));
 }
 
 struct output_guard program_guard(const struct plan *plan)

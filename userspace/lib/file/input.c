@@ -58,8 +58,14 @@ int input_unpack_whole(struct input *input, const struct extent *extent, struct 
 	return MIN(size, 0);
 }
 
-/* Returns a descriptor or -errno. */
-static int open_nameless_file(const char *directory)
+const char *temporary_directory(void)
+{
+	const char *directory = secure_getenv("TMPDIR");
+
+	return directory && *directory ? directory : P_tmpdir;
+}
+
+int open_nameless_file(const char *directory)
 {
 	char path[PATH_MAX];
 	int fd;
@@ -97,11 +103,8 @@ static int spool_until(struct input_file *file, int source, const char *director
 /* Merging CPUs needs to seek, so what cannot is copied to a file without a name. */
 static int spool(struct input_file *file, int source)
 {
-	const char *directory = secure_getenv("TMPDIR");
+	const char *directory = temporary_directory();
 	int err;
-
-	if (!directory || !*directory)
-		directory = P_tmpdir;
 
 	/* Refuse an endless stream of something else before it fills the disk. */
 	err = spool_until(file, source, directory, INDEX_SEARCH_MAX + COPY_SIZE);

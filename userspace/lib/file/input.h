@@ -57,6 +57,10 @@ ssize_t input_unpack(struct input *input, const struct extent *extent, void *dat
 /* Likewise, into the empty bytes @data, which the caller frees whatever happens. */
 int input_unpack_whole(struct input *input, const struct extent *extent, struct vector *data);
 
+const char *temporary_directory(void);
+/* Returns a descriptor or -errno. */
+int open_nameless_file(const char *directory);
+
 /* A file with no header this near its start is no trace. */
 #define INDEX_SEARCH_MAX	(4 * MIB)
 

@@ -7,10 +7,10 @@
 #define ZSTD_STATIC_LINKING_ONLY	/* for ZSTD_c_stableInBuffer, a number and no symbol */
 #include <zstd.h>
 
-#include "lib/file/section.h"
 #include "lib/record/embed.h"
 #include "lib/record/jit_process.h"
 #include "lib/record/offers.h"
+#include "lib/record/writer.h"
 #include "lib/symbols/kallsyms.h"
 
 #define COMPRESSION_LEVEL	1
@@ -52,6 +52,7 @@ struct itrace_writer {
 	pthread_mutex_t embed_lock;	/* for the embedder; taken before file_lock */
 	struct embedder embedder;
 	struct offers *offers;		/* if set, its thread embeds all maps */
+	bool seeks_no_symbols;
 
 	pthread_mutex_t births_lock;
 	struct itrace_table births;	/* of processes, by pid */
@@ -171,6 +172,17 @@ static int write_symbols(struct itrace_writer *writer, enum section_type type, u
 	return err;
 }
 
+void writer_seek_no_symbols(struct itrace_writer *writer)
+{
+	writer->seeks_no_symbols = true;
+}
+
+int writer_add_symbols(struct itrace_writer *writer, enum section_type type,
+		       const struct vector *symbols)
+{
+	return write_symbols(writer, type, 0, symbols);
+}
+
 static int embed_map(void *context, uint32_t pid, struct cursor *record, int file)
 {
 	struct itrace_writer *writer = context;
@@ -232,7 +244,7 @@ static int embed_maps(struct itrace_writer *writer, uint32_t pid, struct cursor 
 {
 	int err = 0;
 
-	while (!err && records.at != records.end) {
+	while (!err && records.at != records.end && !writer->seeks_no_symbols) {
 		uint64_t head = get_number(&records);
 		uint64_t type = head >> ITRACE_FORM_BITS;
 		struct cursor record = cursor_over(get_string(&records));
