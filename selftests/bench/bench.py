@@ -17,6 +17,7 @@ import interpreter
 import native
 import ports
 import readers
+import reading
 import results
 import speed
 import steppers
@@ -68,6 +69,7 @@ PARTS = {
     "untraced": Part(command=script("untraced")),
     "memory": Part(command=readers.RECORD, report=readers.measure),
     "import": Part(report=importer.report),
+    "reading": Part(report=reading.report),
     "ports": Part(report=ports.report),
 }
 

@@ -183,7 +183,8 @@ static int run(int argc, char **argv)
 
 	while (next_option(argc, argv, ":h", options) != -1)
 		json = true;
-	reader = open_trace(argc, argv, ITRACE_READ_NO_INSNS);
+	reader = open_trace(argc, argv, ITRACE_READ_NO_INSNS | ITRACE_READ_REPEATS |
+					ITRACE_READ_PARALLEL);
 	while (check(itrace_next(reader, &event)))
 		start = start ?: event->chunk_time;
 	if (json)

@@ -18,13 +18,13 @@ static inline int count_block(struct itrace_conversion *conversion,
 {
 	struct block_count *count;
 
-	if (event->type != ITRACE_EVENT_BLOCK)
+	if (event->type != ITRACE_EVENT_BLOCK && event->type != ITRACE_EVENT_REPEATS)
 		return 0;
 	count = itrace_array_at(conversion->state, event->block.code->index, sizeof(*count));
 	if (!count)
 		return -ENOMEM;
-	count->runs++;
-	count->taken += event->block.taken;
+	count->runs += event->block.repeats;
+	count->taken += event->block.taken ? event->block.repeats : 0;
 	return 0;
 }
 

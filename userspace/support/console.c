@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "support/console.h"
 #include "support/message.h"
@@ -14,6 +16,8 @@ static bool detached;
 /* What the writer has yet to take */
 static struct vector lines;
 static char progress[128];
+/* Without the writer */
+static volatile sig_atomic_t is_drawn;
 
 static void *write_out(void *unused)
 {
@@ -77,14 +81,28 @@ void console_write(const char *line)
 	queued = detached && !vector_append(&lines, line, strlen(line), 1);
 	pthread_cond_signal(&news);
 	pthread_mutex_unlock(&lock);
-	if (!queued)
-		fputs(line, stderr);
+	if (queued)
+		return;
+	console_erase();
+	fputs(line, stderr);
+}
+
+void console_erase(void)
+{
+	if (is_drawn && write(STDERR_FILENO, CLEAR_LINE, strlen(CLEAR_LINE)) > 0)
+		is_drawn = false;
 }
 
 void console_progress(const char *text)
 {
 	pthread_mutex_lock(&lock);
-	snprintf(progress, sizeof(progress), "%s", text);
+	if (detached) {
+		snprintf(progress, sizeof(progress), "%s", text);
+	} else {
+		is_drawn = true;
+		fprintf(stderr, CLEAR_LINE "%s\r", text);
+		fflush(stderr);
+	}
 	pthread_cond_signal(&news);
 	pthread_mutex_unlock(&lock);
 }

@@ -10,7 +10,9 @@ void console_attach(void);
 
 /* @line ends with a newline. */
 void console_write(const char *line);
-/* Takes the place of the last such text, on the terminal or on its way there. Only if detached. */
+/* Takes the place of the last such text, on the terminal or on its way there. */
 void console_progress(const char *text);
+/* Removes that text, unless it is detached. A signal handler may call it. */
+void console_erase(void);
 
 #endif

@@ -34,7 +34,8 @@ class NativeTest(unittest.TestCase):
         return done
 
     def read(self, *command: str) -> bytes:
-        return subprocess.check_output([BUILD / "itrace", *command, self.folder / "trace"])
+        return subprocess.check_output([BUILD / "itrace", *command, self.folder / "trace"],
+                                       stderr=subprocess.DEVNULL)
 
     def instructions(self) -> list[tuple[str, Any]]:
         events = map(json.loads, self.read("convert", "-f", "jsonl").splitlines())
@@ -80,6 +81,18 @@ class NativeTest(unittest.TestCase):
                 self.assertTrue(info["complete"])
                 self.assertEqual(info["instructions"], totals["instructions"])
                 self.assertGreater(totals["compiled"], 0.99 * totals["instructions"])
+
+    def test_counting_and_seeking_agree_with_reading_it_all(self) -> None:
+        """A count keeps the reader from condensing the trace, and a thread from seeking in it."""
+        for command in ["gzip", "-9"], ["perl", "-ne", "eval { die } if /GNU/; $seen{$_}++ for split"]:
+            self.assertEqual(self.record(command).returncode, 0)
+            total = json.loads(self.read("info", "--json"))["instructions"]
+            for view in (["report", "--json"], ["report", "--json", "--by", "function,syscall"],
+                         ["convert", "-f", "drcov"]):
+                self.assertEqual(self.read(*view), self.read(*view, "--count", str(total + 1)))
+            stretch = ["convert", "-f", "dinero", "--skip", str(total - 1000)]
+            thread = json.loads(self.read("info", "--json"))["threads"][0]["tid"]
+            self.assertEqual(self.read(*stretch), self.read(*stretch, "--tid", str(thread)))
 
     def test_bad_input_names_the_cause(self) -> None:
         for arguments, status, cause in ((["--mode", "fast", "-o", "t", "true"], 2, b"not 'fast'"),

@@ -9,7 +9,8 @@ FUZZ_SECONDS ?= 60
 
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/userspace/lib/include -I$(TOP)/uapi -Wall -Werror -g
 FUZZ_FLAGS := -I$(TOP)/userspace -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED := $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c support/*.c))
+FUZZED := fuzz.c fuzz_positions.c \
+	  $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c support/*.c))
 PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack ITRACE_WALK=$(O)/walk \
 	  ITRACE_STATES=$(O)/states /usr/bin/python3 -B
 
@@ -25,9 +26,9 @@ $(O)/pack $(O)/walk $(O)/states: $(O)/%: %.c $(ITRACE_BUILD)/libitrace.so
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -O2 -pthread -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
 
-$(O)/reader_fuzz: fuzz.c $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h $(TOP)/userspace/*/*/*.h)
+$(O)/reader_fuzz: $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h $(TOP)/userspace/*/*/*.h)
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -o $@ fuzz.c $(FUZZED) \
+	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -o $@ $(FUZZED) \
 		-liberty -lZydis -ldw -lelf -llzma -lzstd -lz -lseccomp
 
 .PHONY: check fuzz

@@ -70,6 +70,11 @@ class Crowd:
     def streams(self) -> list[bytes]:
         return [b"".join(map(bytes, cpu.chunks)) for cpu in self.cpus]
 
+    def pad(self) -> None:
+        """Fills the chunks up, which makes a long trace at little cost."""
+        for chunk in (chunk for cpu in self.cpus for chunk in cpu.chunks):
+            chunk.records += e.typed(999, bytes(64000 - len(chunk.records)))
+
     def rarely(self) -> bool:
         return self.random.random() > self.calm
 
@@ -94,6 +99,8 @@ class Crowd:
                                 thread.sequence, self.time, span, index, stamp=self.stamp))
         if not thread.sequence:
             self.write(e.event(e.START, 0, 0))
+            # They are never listed again, and r15 holds the thread's number.
+            self.write(e.typed(e.REGISTERS, e.number(0, 2**19 - 1, *[thread.number] * 19)))
         if (thread.cpu, thread.span) != (number, span):
             self.write(e.typed(e.COMM, e.string(b"t%d" % thread.number)))
             self.write(e.event(e.TAG, thread.tag) if thread.tag else b"")

@@ -5,38 +5,63 @@
  * the sections here.
  */
 #include <assert.h>
+#include <endian.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "analysis/profile/loops.h"
 #include "analysis/profile/tally.h"
 #include "formats/builtin.h"
 #include "formats/text.h"
+#include "fuzz_positions.h"
 #include "lib/file/section.h"
 #include "lib/read/registers.h"
 
 enum way { AS_IS, AS_SECTIONS, THROUGH_WRITER, WAYS };
 
-/* Each part is a type, a two-byte size and the unpacked contents. */
+#define SUMMARY_PART	0
+
+static size_t put_summary(uint8_t *out, struct bytes fields)
+{
+	uint32_t crc = htole32(crc32(0, fields.data, fields.size));
+
+	if (!fields.size || fields.size + sizeof(crc) > SUMMARY_MAX)
+		return 0;
+	memcpy(mempcpy(out, fields.data, fields.size), &crc, sizeof(crc));
+	return fields.size + sizeof(crc);
+}
+
+/* Each part is a type, a two-byte size, and the unpacked contents or the next part's summary. */
 static void write_sections(int fd, struct cursor parts)
 {
-	static uint8_t frame[SECTION_HEADER_SIZE + ZSTD_COMPRESSBOUND(UINT16_MAX)];
+	static uint8_t out[SECTION_HEADER_SIZE + SUMMARY_MAX + ZSTD_COMPRESSBOUND(UINT16_MAX)];
 	struct section section = {};
+	struct bytes summary = {};
 
 	while (parts.end - parts.at >= 3) {
 		const uint8_t *head = get_bytes(&parts, 3).data;
 		struct bytes part = get_bytes(&parts, MIN(head[1] | head[2] << 8,
 							  parts.end - parts.at));
+		uint8_t *frame = out + SECTION_HEADER_SIZE;
+		struct cursor count = cursor_over(part);
 
 		section.type = head[0] & 7;
-		section.time = head[0] >> 3;
+		if (section.type == SUMMARY_PART) {
+			summary = part;
+			continue;
+		}
+		section.time = section.type == SECTION_END ? get_number(&count) : head[0] >> 3;
 		section.size = part.size;
-		section.stored_size = ZSTD_compress(frame + SECTION_HEADER_SIZE,
-						    sizeof(frame) - SECTION_HEADER_SIZE, part.data,
+		section.summary_size = section.type == SECTION_CHUNKS ? put_summary(frame, summary) : 0;
+		summary.size = 0;
+		section.stored_size = section.summary_size +
+				      ZSTD_compress(frame + section.summary_size,
+						    ZSTD_COMPRESSBOUND(UINT16_MAX), part.data,
 						    part.size, 1);
-		section_encode(&section, frame);
-		write_all(fd, frame, SECTION_HEADER_SIZE + section.stored_size);
+		section_encode(&section, out);
+		write_all(fd, out, SECTION_HEADER_SIZE + section.stored_size);
 		section.index++;
 	}
 }
@@ -240,6 +265,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
 		replay_trace(reader, options.flags);
+		itrace_close(reader);
+	}
+	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
+		check_positions(reader);
 		itrace_close(reader);
 	}
 	close(fd);

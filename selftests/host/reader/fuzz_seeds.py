@@ -7,6 +7,7 @@ from pathlib import Path
 
 import encoder as e
 from case import HERE
+from crowd import Crowd
 from model import Model
 from registers_test import tour, with_callers
 from stack_test import (CALL, INDIRECT_JUMP, JUMP, LEFT, MAIN, MAP, RETURN, RIGHT, SYMBOLS, THUNK,
@@ -42,6 +43,24 @@ def foreign(machine: int, *words: int) -> bytes:
     return parts((e.CHUNKS, bytes(e.Chunk(records, flags=e.ACCESSES, machine=machine))))
 
 
+def summarized(crowd: Crowd) -> bytes:
+    """Each chunk in a section of its own, after its summary"""
+    sections, before = [], 0
+    for chunk in (chunk for cpu in crowd.cpus for chunk in cpu.chunks):
+        summary = e.number(before, chunk.group, chunk.cpu, len(bytes(chunk)), chunk.instructions,
+                           chunk.span, chunk.span_index, chunk.stamp or 0, 0, chunk.time, 0)
+        sections += [(0, summary), (e.CHUNKS, bytes(chunk))]
+        before += chunk.instructions
+    return parts(*sections, (e.END, e.number(before)))
+
+
+def stamped() -> list[bytes]:
+    crowds = [Crowd(seed, stretches=25, cpus=1 + seed % 3, threads=3, calm=0.6) for seed in range(9)]
+    return ([b"\0" + b"".join(crowd.streams()) for crowd in crowds] +
+            [b"\1" + summarized(crowd) for crowd in crowds] +
+            [b"\2" + crowd.streams()[0] for crowd in crowds])
+
+
 def seeds() -> list[bytes]:
     raw = [b"".join(Model(seed, chunks=5, cpus=2, records=5, flags=seed % 8).streams())
            for seed in range(16)]
@@ -55,7 +74,7 @@ def seeds() -> list[bytes]:
     sections = parts((e.BEGIN, b""), (e.KERNEL, kernel), (e.KERNEL, kernel), (e.CHUNKS, named),
                      (e.SYMBOLS, e.object_symbols(program, [(16, 8, b"main")], 99)),
                      (e.END, b""))
-    return ([bytes([way]) + data for way in (0, 2, 3) for data in [*raw, named]] +
+    return (stamped() + [bytes([way]) + data for way in (0, 2, 3) for data in [*raw, named]] +
             [b"\1" + parts((e.CHUNKS, data)) for data in raw] + [b"\4" + sections] +
             [bytes([JOB * job + 1]) + data for job in range(1, JOBS)
              for data in (calls(), sections, parts((e.CHUNKS, raw[3])),

@@ -80,6 +80,8 @@ class Model:
     def add_timed(self, kind: int, payload: bytes, **fields: Any) -> None:
         chunk, delay = self.chunks[-1], self.random.randrange(1000)
         later_fields = self.random.randbytes(self.random.choice([0, 0, 3]))
+        # A system call's next field says whether it is only repeated.
+        later_fields = b"\0" + later_fields if later_fields else b""
         self.write(e.typed(kind, e.number(delay) + payload + later_fields))
         self.expect(cpu=chunk.cpu, time=chunk.time + delay, **fields)
 

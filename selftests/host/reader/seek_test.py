@@ -1,34 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """The order of stretches, positions, and seeking in whole and in damaged traces."""
 
-import os
 import random
 import struct
-import subprocess
 import zlib
-from typing import NamedTuple
+from pathlib import Path
 
 import encoder as e
-from case import HERE, Case, output_of
+from case import HERE, output_of
 from crowd import NEVER, Crowd
+from jit_test import PID, dump, load
 from model import Model
+from walking import ALL, BLOCKS, REGISTERS, STACKS, Line, Walking
 
-BLOCKS, STACKS = 4, 8
-ALL = "+1000000"
 # A thread's first chunk after a seek may tell these as news.
 RESTATED = {"comm", "tag"}
-
-
-class Line(NamedTuple):
-    position: int
-    kind: str
-    tid: int
-    detail: str
-    thread: str
-    time: int
-    begin: int
-    end: int
-    stack: str
 
 
 def sections_of(data: bytes) -> list[bytes]:
@@ -51,28 +37,7 @@ def all_in_place(lines: list[Line]) -> bool:
     return bool(stores) and all(line.detail.endswith(f"={line.position}") for line in stores)
 
 
-class Walking(Case):
-    def walk(self, steps: str, *contents: bytes, flags: int = 0,
-             piped: bool = False) -> list[tuple[str, list[Line]]]:
-        """The events after each remark, the first of which is empty"""
-        done = subprocess.run([os.environ["ITRACE_WALK"], str(flags), steps,
-                               *(["-"] if piped else self.files(*contents))], check=False,
-                              input=contents[0] if piped else None, capture_output=True)
-        self.warnings = done.stderr.decode()
-        self.assertEqual(done.returncode, 0, self.warnings)
-        parts: list[tuple[str, list[Line]]] = [("", [])]
-        for text in done.stdout.decode().splitlines():
-            if text[0] == "#":
-                parts.append((text[2:], []))
-                continue
-            position, kind, tid, detail, thread, time, begin, end, stack = text.split()
-            parts[-1][1].append(Line(int(position), kind, int(tid), detail, thread, int(time),
-                                     int(begin), int(end), stack))
-        return parts
-
-    def sequence(self, *contents: bytes, flags: int = 0) -> list[Line]:
-        return self.walk(ALL, *contents, flags=flags)[0][1]
-
+class Seeker(Walking):
     def check_seeks(self, *contents: bytes, flags: int = 0, whole: bool = True,
                     piped: bool = False) -> float:
         """Returns the largest share of the trace that a seek decoded."""
@@ -151,7 +116,7 @@ class Order(Walking):
                           if line.kind == "block"], list(range(0, crowd.position, 2)))
 
 
-class Seeking(Walking):
+class Seeking(Seeker):
     def test_without_decoding_what_lies_before(self) -> None:
         for seed in range(4):
             streams = Crowd(seed, stretches=1200, cpus=1 + seed).streams()
@@ -167,6 +132,26 @@ class Seeking(Walking):
         for _, lines in self.walk("300,+1,701,+9,501,+9", *streams, flags=STACKS)[2:]:
             depth = next(i for i, line in enumerate(lines) if line.kind != "enter")
             self.assertEqual(lines[depth].stack.count("/"), depth + 1)
+
+    def test_further_back_for_registers(self) -> None:
+        streams = Crowd(5, stretches=600).streams()
+        wanted = [line for line in self.sequence(*streams, flags=REGISTERS)
+                  if line.kind == "insn" and line.position % 2 and "r15" in line.detail][-200::20]
+        self.assertGreater(wanted[0].position, 300)
+        steps = ",".join(f"{line.position},+1" for line in reversed(wanted))
+        self.assertEqual([lines[0] for _, lines in self.walk(steps, *streams, flags=REGISTERS)[1:]],
+                         wanted[::-1])
+
+    def test_names_of_generated_code(self) -> None:
+        path = Path(f"/tmp/jit-{PID}.dump")
+        self.addCleanup(path.unlink)
+        path.write_bytes(dump(*(load(10 * i, 0x1000, f"f{i}") for i in range(3))))
+        records = e.mapping(1, 0x1000, 0x1000, 0, e.identity(b"")) + e.visits([0x1000] * 2, 1)
+        trace = self.pack(b"".join(
+            bytes(e.Chunk(records, pid=PID, sequence=i, span=i, time=10 * i + 1, stamp=i,
+                          instructions=2)) for i in range(3)))
+        self.assertEqual([lines[0].detail for _, lines in self.walk("5,+1,1,+1,3,+1", trace)[1:]],
+                         ["1000=0f2", "1000=0f0", "1000=0f1"])
 
     def test_chunks_given_twice(self) -> None:
         streams = Crowd(3).streams()
@@ -213,7 +198,7 @@ class Seeking(Walking):
         return [index_at[position + i] for position in stored for i in (0, 1)]
 
 
-class Damaged(Walking):
+class Damaged(Seeker):
     def setUp(self) -> None:
         super().setUp()
         self.crowd = Crowd(6, stretches=2500, runs=14, cpus=2)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * walk FLAGS STEPS FILE...: takes the STEPS, which have commas between them, and prints a
- * line for each. A number seeks, "+N" gives N events, "length" tells that, "ends" adds the
- * ends of stretches to events, and "again" leaves the rest to another reader and thread.
+ * line for each. A number seeks, "+N" gives N events, "length" tells that, "ends" and
+ * "accesses" add to events, and "again" leaves the rest to another reader and thread.
  */
 #include <err.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 
 static uint64_t flags;
 static char *steps;
-static bool with_ends;
+static bool with_ends, with_accesses;
 
 static int check(int result)
 {
@@ -25,9 +25,22 @@ static int check(int result)
 	return result;
 }
 
+static void print_accesses(const struct itrace_event *event)
+{
+	for (size_t i = 0; with_accesses && i < event->insn.access_count; i++) {
+		const struct itrace_access *access = &event->insn.accesses[i];
+
+		printf(",%c%" PRIu64 "@%" PRIx64 ":", "rw"[access->store], access->size,
+		       access->address);
+		for (size_t k = 0; access->bytes && k < access->size; k++)
+			printf("%02x", access->bytes[k]);
+	}
+}
+
 static void print_detail(struct itrace_reader *reader, const struct itrace_event *event)
 {
 	const struct itrace_symbol *symbol;
+	const struct itrace_regs *regs;
 
 	switch (event->type) {
 	case ITRACE_EVENT_INSN:
@@ -35,10 +48,15 @@ static void print_detail(struct itrace_reader *reader, const struct itrace_event
 		printf("%" PRIx64 "=%" PRIu64 "%s", event->insn.code->ip,
 		       event->insn.access_count ? event->insn.accesses->value : 0,
 		       symbol ? symbol->name : "");
+		print_accesses(event);
+		regs = itrace_regs_before(reader);
+		if (regs && regs->known >> ITRACE_X86_R15 & 1)
+			printf(",r15=%" PRIu64, regs->values[ITRACE_X86_R15]);
 		break;
 	case ITRACE_EVENT_BLOCK:
-		printf("%" PRIx64 "+%zu", event->block.code->insns[0]->ip,
-		       event->block.code->insn_count);
+	case ITRACE_EVENT_REPEATS:
+		printf("%" PRIx64 "+%zu*%" PRIu64, event->block.code->insns[0]->ip,
+		       event->block.code->insn_count, event->block.repeats);
 		break;
 	case ITRACE_EVENT_SYSRET:
 		printf("%" PRId64, event->syscall.nr);
@@ -99,6 +117,8 @@ static void *walk(void *reader)
 			walk_again(reader);
 		} else if (!strcmp(step, "ends")) {
 			with_ends = true;
+		} else if (!strcmp(step, "accesses")) {
+			with_accesses = true;
 		} else if (!strcmp(step, "length")) {
 			check(itrace_length(reader, &number));
 			printf("# length %" PRIu64 "\n", number);

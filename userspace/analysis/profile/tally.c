@@ -41,11 +41,21 @@ unsigned int tally_plan_traits(const struct tally_plan *plan)
 	return traits;
 }
 
+static bool needs_order(const struct tally_plan *plan)
+{
+	for (size_t i = 0; i < plan->key_count; i++) {
+		if (plan->keys[i].basis == BY_ACCESS || plan->keys[i].variable)
+			return true;
+	}
+	return plan->inclusive || plan->timed || plan->modelled || scope_flags(&plan->scope);
+}
+
 uint64_t tally_plan_flags(const struct tally_plan *plan)
 {
 	bool stacks = plan->inclusive || tally_plan_traits(plan) & KEY_NEEDS_STACKS;
 
-	return ITRACE_READ_BLOCKS | (stacks ? ITRACE_READ_STACKS : 0) |
+	return ITRACE_READ_BLOCKS | ITRACE_READ_PARALLEL | (stacks ? ITRACE_READ_STACKS : 0) |
+	       (needs_order(plan) ? 0 : ITRACE_READ_REPEATS) |
 	       (scope_flags(&plan->scope) ?: ITRACE_READ_NO_INLINED);
 }
 
@@ -392,25 +402,27 @@ static void add_block(struct tally *tally, const struct itrace_event *event,
 }
 
 /* As add_block(), for a plan that only counts. The total is left to tally_finish(). */
-static void count_block(struct tally *tally, const struct itrace_event *event,
-			struct site *const *sites)
+static inline void count_block(struct tally *tally, const struct itrace_event *event,
+			       struct site *const *sites)
 {
 	const struct values *context = tally->context;
 	size_t count = event->block.code->insn_count;
+	uint64_t times = event->block.repeats;
 
 	for (size_t i = 0; i < count; i++) {
-		rows_get(&tally->rows, sites[i], context, NULL)->self.of[COST_INSTRUCTIONS]++;
-		sites[i]->costs.of[COST_INSTRUCTIONS]++;
+		rows_get(&tally->rows, sites[i], context, NULL)->self.of[COST_INSTRUCTIONS] += times;
+		sites[i]->costs.of[COST_INSTRUCTIONS] += times;
 	}
 	for (size_t next = 0, i = 0; next < event->block.access_count; next++) {
 		enum cost cost = event->block.accesses[next].store ? COST_STORES : COST_LOADS;
 
 		while (event->block.access_ends[i] <= next)
 			i++;
-		sites[i]->row->self.of[cost]++;
-		sites[i]->costs.of[cost]++;
+		sites[i]->row->self.of[cost] += times;
+		sites[i]->costs.of[cost] += times;
 	}
-	thread_now(tally)->last_site = sites[count - 1];
+	if (event->type == ITRACE_EVENT_BLOCK)
+		thread_now(tally)->last_site = sites[count - 1];
 }
 
 static struct site *const *take_block(struct tally *tally, const struct itrace_event *event)
@@ -420,8 +432,8 @@ static struct site *const *take_block(struct tally *tally, const struct itrace_e
 	bool counted = scope_holds(&tally->plan.scope, tally->sites.reader);
 
 	if (event->chunk_flags & ITRACE_CHUNK_ACCESSES) {
-		tally->with_accesses += block->insn_count;
-		tally->accesses_unknown += event->block.accesses_unknown;
+		tally->with_accesses += block->insn_count * event->block.repeats;
+		tally->accesses_unknown += event->block.accesses_unknown * event->block.repeats;
 	}
 	if (tally->by_data)
 		dweller_learn(tally->dweller, tally->sites.reader, event);
@@ -517,7 +529,7 @@ struct site *const *tally_add(struct tally *tally, const struct itrace_event *ev
 	}
 	if (tally->plan.modelled || tally->by_data)
 		tally->dweller = spaces_follow(&tally->spaces, event);
-	if (event->type == ITRACE_EVENT_BLOCK)
+	if (event->type == ITRACE_EVENT_BLOCK || event->type == ITRACE_EVENT_REPEATS)
 		return take_block(tally, event);
 	take_event(tally, event);
 	return NULL;

@@ -54,7 +54,7 @@ struct tally {
 
 /* The KEY_* traits of all its keys */
 unsigned int tally_plan_traits(const struct tally_plan *plan);
-/* The ITRACE_READ_* flags that the reader needs */
+/* The ITRACE_READ_* flags for its reader. Whoever else needs blocks in order must drop REPEATS. */
 uint64_t tally_plan_flags(const struct tally_plan *plan);
 
 struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan *plan);

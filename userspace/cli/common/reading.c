@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/common/cli.h"
+#include "cli/common/progress.h"
 
 bool warnings_muted;
 static const char *kallsyms, *sysroot, *vmlinux;
@@ -109,6 +110,7 @@ struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_
 		.kallsyms = kallsyms,
 		.sysroot = sysroot,
 		.vmlinux = vmlinux,
+		.progress = progress_show,
 	};
 	struct itrace_reader *reader;
 

@@ -4,6 +4,7 @@
  * threads, one or more compare them, and a last one finds the call stack.
  */
 #include "cli/common/backtrace.h"
+#include "cli/common/progress.h"
 #include "cli/diff/diff.h"
 
 struct comparison {
@@ -345,6 +346,7 @@ int diff_steps(struct diff *diff)
 	make_pairs(&comparison);
 	for (bool is_first = true; run_pass(&comparison, is_first);)
 		is_first = false;
+	progress_give_way();
 	status = conclude(&comparison);
 
 	family_clear(&comparison.families[0]);

@@ -269,6 +269,8 @@ static int run(int argc, char **argv)
 	flags = tally_plan_flags(&report.plan);
 	if (report.view == VIEW_ANNOTATE || report.view == VIEW_HTML)
 		flags |= ITRACE_READ_STACKS;
+	if (report.view == VIEW_LOOPS || report.view == VIEW_HTML)
+		flags &= ~ITRACE_READ_REPEATS;
 	report.reader = open_trace(argc, argv, flags);
 	if (path) {
 		refuse_to_replace_input(argc, argv, path);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/common/cli.h"
+#include "cli/common/progress.h"
 #include "cli/verify/privacy.h"
 #include "cli/verify/stores.h"
 #include "formats/print.h"
@@ -43,6 +44,7 @@ static bool begin_disagreement(struct verifier *verifier, const struct itrace_in
 
 	if (verifier->disagreements++ >= DISAGREEMENTS_SHOWN)
 		return false;
+	progress_give_way();
 	printf("position %" PRIu64 ", thread %u/%u", position, event->pid, event->tid);
 	if (insn) {
 		location = itrace_locate(verifier->reader, insn);

@@ -55,6 +55,7 @@ const char *itrace_event_name(enum itrace_event_type type)
 		[ITRACE_EVENT_MEMORY] = "memory",
 		[ITRACE_EVENT_REGION] = "region",
 		[ITRACE_EVENT_CYCLES] = "cycles",
+		[ITRACE_EVENT_REPEATS] = "repeats",
 	};
 
 	return (size_t)type < ARRAY_SIZE(names) ? names[type] : NULL;

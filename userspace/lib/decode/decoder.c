@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* From chunks to records, with a LOST event wherever some are missing. */
+#include "lib/decode/crew.h"
 #include "lib/decode/generated.h"
 #include "lib/decode/records.h"
 #include "lib/decode/seek.h"
@@ -8,6 +9,7 @@
 void decoder_close(struct decoder *decoder)
 {
 	merge_end_progress(&decoder->merge);
+	crew_stop(decoder);
 	scout_destroy(decoder->scout);
 	demangled_destroy(&decoder->demangled);
 	merge_destroy(&decoder->merge);
@@ -185,7 +187,7 @@ static int enter_chunk(struct decoder *decoder)
 	return check_continuity(decoder);
 }
 
-static int take_turn(struct decoder *decoder)
+int take_turn(struct decoder *decoder)
 {
 	const struct turn *turn = decoder->merge.current;
 
@@ -218,7 +220,7 @@ static int abandon_span(struct decoder *decoder)
 			 decoder->strand ? decoder->strand->seen_time : 0);
 }
 
-static int decode_record(struct decoder *decoder)
+static inline int next_record(struct decoder *decoder)
 {
 	struct cursor *records = &decoder->records;
 	uint64_t head = get_number(records);
@@ -226,7 +228,8 @@ static int decode_record(struct decoder *decoder)
 	int result = 0;
 
 	if (form != ITRACE_FORM_TYPED) {
-		result = decode_run(decoder, form, head >> ITRACE_FORM_BITS);
+		result = decoder->crew ? decode_digested_run(decoder) :
+					 decode_run(decoder, form, head >> ITRACE_FORM_BITS);
 	} else {
 		struct cursor record = cursor_over(get_string(records));
 
@@ -236,6 +239,11 @@ static int decode_record(struct decoder *decoder)
 		records->bad |= record.bad || !head;
 	}
 	return records->bad && result >= 0 ? abandon_span(decoder) : result;
+}
+
+int decode_record(struct decoder *decoder)
+{
+	return next_record(decoder);
 }
 
 /* What the header counts and the records have not given keeps its positions. */
@@ -276,7 +284,7 @@ static inline int next_item(struct decoder *decoder)
 	decoder->run.done = 0;
 	while (!result) {
 		if (decoder->records.at != decoder->records.end) {
-			result = decode_record(decoder);
+			result = next_record(decoder);
 			if (decoder->run.count)
 				return DECODED_RUN;
 			if (result == DECODED_TURN) {

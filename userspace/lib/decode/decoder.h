@@ -13,6 +13,7 @@
 /* Instructions that are decoded and wait to be given out. */
 struct run {
 	struct block *block;
+	uint32_t id;		/* the block's, in its span */
 	unsigned int count;	/* of its instructions that ran */
 	unsigned int done;	/* of those, the ones that were queued or passed over */
 	/* The queue of INSN or BRANCH events */
@@ -26,6 +27,9 @@ struct run {
 	bool accesses_unknown;
 	bool taken;		/* by the last instruction */
 	uint64_t target;
+	/* Only from a digest */
+	uint64_t repeats;	/* unless this is 0, it is out of turn and stands for so many */
+	bool call_left_out;	/* all up to its return is among such runs */
 	enum itrace_event_type type;
 	struct itrace_access accesses[ITRACE_BLOCK_SITES];
 	uint64_t values[ITRACE_BLOCK_SITES];	/* little-endian, for the accesses' bytes */
@@ -33,6 +37,24 @@ struct run {
 	bool has_list;		/* it is a STEP record with @list */
 	struct register_list list;
 };
+
+/* The accesses of the run's first @count instructions */
+static inline unsigned int accesses_before(const struct run *run, unsigned int count)
+{
+	if (!count)
+		return 0;
+	return run->has_sites ? run->block->insns[count - 1].site_end : run->access_count;
+}
+
+/* Where a call has stored its return address, or a return has loaded it; else 0. */
+static inline uint64_t run_return_slot(const struct run *run, bool store)
+{
+	for (unsigned int i = accesses_before(run, run->count - 1); i < run->access_count; i++) {
+		if (run->accesses[i].store == store)
+			return run->accesses[i].address;
+	}
+	return 0;
+}
 
 /* Asks for the end of the thread's stretch that began at @stamp. */
 struct stretch_watch {
@@ -74,6 +96,9 @@ struct decoder {
 	size_t strands_finished;
 	struct gaps gaps;
 	struct itrace_counts cpu_counts;	/* of the gaps that are no thread's */
+
+	struct crew *crew;	/* if it is set, the chunks are a digest's */
+	bool condensed;		/* and that has repeats */
 
 	/* For seek.c */
 	size_t cut;		/* from which it has decoded all */

@@ -2,7 +2,10 @@
 /* The records that hold instructions: runs, PARTIAL and STEP. */
 #include <endian.h>
 
+#include "lib/decode/digest.h"
 #include "lib/decode/records.h"
+
+#define PREFETCH_DISTANCE	1024
 
 /* Sets @block and @state; leaves @block NULL if the id is damaged. */
 static inline int find_block(struct decoder *decoder, struct cursor *cursor, uint64_t id,
@@ -16,6 +19,7 @@ static inline int find_block(struct decoder *decoder, struct cursor *cursor, uin
 		cursor_reject(cursor);
 		return 0;
 	}
+	decoder->run.id = id;
 	slot = (struct slot *)span->slots.items + id;
 	*state = (uint64_t *)span->states.items + slot->state;
 	*block = span_block(&decoder->spans, span, slot);
@@ -111,27 +115,28 @@ void get_register_list(struct cursor *record, struct register_list *list)
 	}
 }
 
-/* Counts the first @count instructions of @block, and makes them the run. */
+/* Counts the first @count instructions of @block so many @times, and makes them the run. */
 static inline void commit_run(struct decoder *decoder, struct block *block,
-			      unsigned int count, unsigned int stores)
+			      unsigned int count, unsigned int stores, uint64_t times)
 {
 	struct itrace_counts *counts = &decoder->strand->thread->counts;
 	struct run *run = &decoder->run;
+	uint64_t total = count * times;
 
-	if (count > decoder->left) {
+	if (total > decoder->left) {
 		cursor_reject(&decoder->records);
 		return;
 	}
-	decoder->left -= count;
-	decoder->position += count;
+	decoder->left -= total;
+	decoder->position += total;
 	decoder->strand->position = decoder->position;
 	if (block->insns[0].public.flags & ITRACE_BLOCK_KERNEL)
-		counts->kernel_instructions += count;
+		counts->kernel_instructions += total;
 	else
-		counts->instructions += count;
-	counts->branches += run->taken;
-	counts->loads += run->access_count - stores;
-	counts->stores += stores;
+		counts->instructions += total;
+	counts->branches += run->taken * times;
+	counts->loads += (run->access_count - stores) * times;
+	counts->stores += stores * times;
 
 	run->block = block;
 	run->count = count;
@@ -154,7 +159,7 @@ static inline void run_block(struct decoder *decoder, struct cursor *cursor,
 	else
 		get_sites(decoder, cursor, block, 0, run->access_count, state + 1);
 	if (!cursor->bad)
-		commit_run(decoder, block, count, run->has_sites ? last->store_end : 0);
+		commit_run(decoder, block, count, run->has_sites ? last->store_end : 0, 1);
 }
 
 static inline uint64_t id_of_run(struct decoder *decoder, uint64_t number)
@@ -236,6 +241,82 @@ int decode_step(struct decoder *decoder, struct cursor *record)
 		stores = 0;
 	}
 	if (!record->bad)
-		commit_run(decoder, block, 1, stores);
+		commit_run(decoder, block, 1, stores, 1);
+	return 0;
+}
+
+static inline const uint8_t *get_digested_accesses(struct decoder *decoder,
+						   const struct block *block, const uint8_t *at)
+{
+	uint64_t with_value = decoder->chunk.flags & ITRACE_CHUNK_VALUES ? ITRACE_ACCESS_VALUE : 0;
+	struct run *run = &decoder->run;
+	bool has_sites = run->has_sites;
+
+	for (unsigned int i = 0, count = run->access_count; i < count; i++) {
+		const struct digested_access *fields = (const struct digested_access *)at;
+		struct itrace_access *access = &run->accesses[i];
+		uint64_t head;
+
+		at += sizeof(*fields);
+		if (has_sites) {
+			head = (uint64_t)(block->sites[i] >> 1) << 2 | with_value | (block->sites[i] & 1);
+		} else {
+			memcpy(&head, at, sizeof(head));
+			at += sizeof(head);
+		}
+		access->address = fields->address;
+		access->size = head >> 2;
+		access->value = fields->value;
+		access->store = head & ITRACE_ACCESS_STORE;
+		run->values[i] = htole64(fields->value);
+		access->bytes = head & ITRACE_ACCESS_VALUE ? (uint8_t *)&run->values[i] : NULL;
+		if (head >> 2 > sizeof(uint64_t) && head & ITRACE_ACCESS_VALUE) {
+			access->bytes = at;
+			at += head >> 2;
+		}
+	}
+	return at;
+}
+
+static void make_up_accesses(struct run *run, const struct block *block, uint64_t shape)
+{
+	uint64_t stores = shape / shape_with(SHAPE_STORE_BITS, 1);
+
+	for (unsigned int i = 0; i < run->access_count; i++)
+		run->accesses[i] = (struct itrace_access){
+			.store = (run->has_sites ? block->sites[i] : stores >> i) & 1,
+		};
+}
+
+/* From just after its form. The digest is our own, so nothing in it needs checking. */
+int decode_digested_run(struct decoder *decoder)
+{
+	struct cursor *records = &decoder->records;
+	const struct digested_run *head = (const struct digested_run *)(records->at - 1);
+	struct run *run = &decoder->run;
+	uint64_t *state, shape = head->shape;
+	struct block *block;
+	int err;
+
+	records->at = (const uint8_t *)(head + 1);
+	/* Another core wrote it. */
+	__builtin_prefetch(records->at + PREFETCH_DISTANCE);
+	err = find_block(decoder, records, head->id, &block, &state);
+	if (!block)
+		return err;
+	run->stepped = shape_field(shape, SHAPE_FLAGS) & SHAPE_STEPPED;
+	run->has_sites = shape_field(shape, SHAPE_FLAGS) & SHAPE_SITES;
+	run->accesses_unknown = shape_field(shape, SHAPE_FLAGS) & SHAPE_UNKNOWN;
+	run->access_count = shape_field(shape, SHAPE_ACCESSES);
+	run->taken = head->taken;
+	run->call_left_out = head->call_left_out;
+	run->target = head->is_repeats ? 0 : head->target;
+	run->repeats = head->is_repeats ? head->repeats : 0;
+	if (head->is_repeats)
+		make_up_accesses(run, block, shape);
+	else
+		records->at = get_digested_accesses(decoder, block, records->at);
+	commit_run(decoder, block, shape_field(shape, SHAPE_COUNT), shape_field(shape, SHAPE_STORES),
+		   run->repeats ?: 1);
 	return 0;
 }

@@ -11,6 +11,7 @@
  * cursor and is not an error.
  */
 int decode_run(struct decoder *decoder, enum itrace_form form, uint64_t number);
+int decode_digested_run(struct decoder *decoder);
 int decode_partial(struct decoder *decoder, struct cursor *record);
 int decode_step(struct decoder *decoder, struct cursor *record);
 int decode_event(struct decoder *decoder, uint64_t type, struct cursor *record);
@@ -41,6 +42,10 @@ int decode_stamp(struct decoder *decoder, struct cursor *record);
 void stretch_begin(struct decoder *decoder, uint64_t lead);
 void stretch_put_off(struct decoder *decoder);
 void stretch_resume(struct decoder *decoder);
+/* Takes up the merge's current turn. Returns 1 with a LOST event, 0, or an error. */
+int take_turn(struct decoder *decoder);
+/* Any one. After damage the decoder's cursor is all zeroes. */
+int decode_record(struct decoder *decoder);
 /* Makes the event one of the current chunk, at @time. */
 void describe_chunk(struct decoder *decoder, uint64_t time);
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include <inttypes.h>
 
+#include "lib/decode/crew.h"
 #include "lib/decode/seek.h"
 
 static void forget_all(struct decoder *decoder)
 {
+	crew_stop(decoder);
 	decoder->replay.running = NULL;
 	decoder->replay.losing_all = NULL;
 	decoder->replay.losing_vectors = NULL;
@@ -65,7 +67,7 @@ int decoder_catch_up(struct decoder *decoder)
 
 bool decoder_is_near(const struct decoder *decoder, uint64_t position, size_t cut)
 {
-	if (position <= decoder->position || decoder->catching_up)
+	if (position <= decoder->position || decoder->catching_up || decoder->condensed)
 		return false;
 	return !cut || compare_orders(&layout_cut(&decoder->input.layout, cut)->slice->first,
 				      &decoder->merge.last) <= 0;

@@ -2,6 +2,7 @@
 /* Runs a format over a trace. */
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/read/reader.h"
@@ -18,6 +19,7 @@ struct conversion {
 	FILE *out;		/* the caller's */
 	int write_error;	/* the first errno, which a format's later calls would overwrite */
 	bool discarding;
+	bool to_file;
 	char buffer[BUFFER_SIZE];
 };
 
@@ -120,12 +122,29 @@ int itrace_option_count(const struct itrace_conversion *conversion, const char *
 	return 0;
 }
 
+/* Output that may reach a terminal would be mixed up with it. */
+static void end_progress(struct decoder *decoder)
+{
+	merge_end_progress(&decoder->merge);
+	decoder->input.progress = NULL;
+}
+
+static bool is_file(FILE *out)
+{
+	struct stat status;
+
+	return !fstat(fileno(out), &status) && !S_ISFIFO(status.st_mode) &&
+	       !S_ISSOCK(status.st_mode) && !isatty(fileno(out));
+}
+
 static ssize_t write_out(void *cookie, const char *data, size_t size)
 {
 	struct conversion *conversion = cookie;
 
 	if (conversion->write_error || conversion->discarding)
 		return 0;
+	if (!conversion->to_file)
+		end_progress(&conversion->public.reader->decoder);
 	if (fwrite(data, 1, size, conversion->out) == size && !fflush(conversion->out))
 		return size;
 	conversion->write_error = errno ?: EIO;
@@ -188,6 +207,9 @@ static int run_format(struct conversion *conversion)
 
 	set_error(0, "%s", "");
 	err = format->begin ? format->begin(public) : 0;
+	/* Beside an event for each instruction, decoding is nothing. */
+	if (public->reader->flags & (ITRACE_READ_BLOCKS | ITRACE_READ_NO_INSNS))
+		public->reader->flags |= ITRACE_READ_PARALLEL;
 	err = err < 0 ? err : convert_events(conversion);
 	if (!err && !conversion->write_error)
 		err = itrace_check_selection(public->reader);
@@ -231,6 +253,7 @@ int itrace_convert(struct itrace_reader *reader, const struct itrace_format *for
 	conversion->options = options;
 	conversion->option_count = option_count;
 	conversion->out = out;
+	conversion->to_file = is_file(out);
 	public = &conversion->public;
 	*public = (struct itrace_conversion){
 		.size = sizeof(*public),

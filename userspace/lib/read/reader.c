@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* The reader's public face: opening a trace, and giving its events one by one. */
+#include "lib/decode/crew.h"
 #include "lib/read/reader.h"
+
+/* For fewer instructions, reading ahead costs more than it gains. */
+#define CREW_COUNT_MIN	10000000
 
 #define REFINING_FLAGS	(ITRACE_READ_BLOCKS | ITRACE_READ_STACKS)
 #define KNOWN_FLAGS	(ITRACE_READ_EVERY_INSN | ITRACE_READ_NO_INSNS | ITRACE_READ_NO_INLINED | \
-			 ITRACE_READ_REGISTERS | ITRACE_READ_MEMORY | REFINING_FLAGS)
+			 ITRACE_READ_REGISTERS | ITRACE_READ_MEMORY | ITRACE_READ_PARALLEL | \
+			 ITRACE_READ_REPEATS | REFINING_FLAGS)
 
 int itrace_set_flags(struct itrace_reader *reader, uint64_t flags)
 {
@@ -127,16 +132,40 @@ void reader_begin(struct itrace_reader *reader)
 	reader->started = true;
 }
 
+static enum digest_kind digest_for(const struct itrace_reader *reader)
+{
+	const struct itrace_selection *wanted = &reader->selector.wanted;
+	uint64_t flags = reader->flags;
+
+	if (!(flags & ITRACE_READ_REPEATS) || wanted->skip || wanted->count)
+		return DIGEST_ALL;
+	if (flags & ITRACE_READ_NO_INSNS)
+		return flags & ITRACE_READ_STACKS ? DIGEST_PATH : DIGEST_COUNTS;
+	return flags & ITRACE_READ_BLOCKS ? DIGEST_PATH : DIGEST_ALL;
+}
+
+static int start_reading(struct itrace_reader *reader)
+{
+	const struct itrace_selection *wanted = &reader->selector.wanted;
+	int err;
+
+	reader_begin(reader);
+	selector_begin(&reader->selector);
+	err = reader_seek_for_skip(reader);
+	/* A digest lacks what replay needs. */
+	if (err || reader->decoder.replay.enabled || reader->decoder.merge.pause ||
+	    (wanted->count && wanted->count < CREW_COUNT_MIN))
+		return err;
+	return crew_start(&reader->decoder, digest_for(reader), reader->flags & ITRACE_READ_PARALLEL);
+}
+
 /* Apart from itrace_next(), so that the common case there needs no stack frame. */
 static __attribute__((noinline)) int decode_next(struct itrace_reader *reader)
 {
 	int result = reader->error;
 
-	if (!reader->started) {
-		reader_begin(reader);
-		selector_begin(&reader->selector);
-		result = reader_seek_for_skip(reader);
-	}
+	if (!reader->started)
+		result = start_reading(reader);
 	while (!result || result == DECODED_RUN) {
 		if (reader->decoder.run.next != reader->decoder.run.end)
 			return emit_insn(reader);

@@ -5,14 +5,6 @@
  */
 #include "lib/read/reader.h"
 
-/* The accesses of the run's first @count instructions */
-static inline unsigned int accesses_before(const struct run *run, unsigned int count)
-{
-	if (!count)
-		return 0;
-	return run->has_sites ? run->block->insns[count - 1].site_end : run->access_count;
-}
-
 static inline int emit_block(struct itrace_reader *reader, const struct part *part)
 {
 	struct itrace_event *event = &reader->decoder.event;
@@ -20,7 +12,8 @@ static inline int emit_block(struct itrace_reader *reader, const struct part *pa
 	unsigned int first_access = accesses_before(run, part->first);
 	bool taken = run->taken && run->done == run->count;
 
-	event->type = ITRACE_EVENT_BLOCK;
+	event->type = run->repeats ? ITRACE_EVENT_REPEATS : ITRACE_EVENT_BLOCK;
+	event->block.repeats = run->repeats ?: 1;
 	event->block.code = &part->piece->public;
 	event->block.accesses = run->accesses + first_access;
 	event->block.access_count = accesses_before(run, run->done) - first_access;
@@ -47,16 +40,6 @@ static inline int give_part(struct itrace_reader *reader)
 		return emit_block(reader, part);
 	queue_insns(reader, part->first, reader->decoder.run.done - part->first);
 	return DECODED_RUN;
-}
-
-/* Where a call has stored its return address, or a return has loaded it; else 0. */
-static uint64_t return_slot(const struct run *run, bool store)
-{
-	for (unsigned int i = accesses_before(run, run->count - 1); i < run->access_count; i++) {
-		if (run->accesses[i].store == store)
-			return run->accesses[i].address;
-	}
-	return 0;
 }
 
 /* Notes where a function that may be switching stacks finds what it needs for that. */
@@ -102,11 +85,11 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 		.site_ip = last->public.ip,
 		.target = insn_end(last),
 	};
-	if (run->taken && run->done == run->count) {
+	if (run->taken && run->done == run->count && !run->call_left_out) {
 		stack->last.kind = transfer_kind(last, run->target);
 		stack->last.target = run->target;
 		if (stack->last.kind >= TRANSFER_CALL)
-			stack->last.slot = return_slot(run, stack->last.kind == TRANSFER_CALL);
+			stack->last.slot = run_return_slot(run, stack->last.kind == TRANSFER_CALL);
 	}
 	stack->announcing = given;
 	return 0;
@@ -146,7 +129,9 @@ static inline int take_part(struct itrace_reader *reader)
 	run->done += count;
 	part->first = first;
 	part->waiting = given;
-	return reader->flags & ITRACE_READ_STACKS ? follow_piece(reader, part->piece, given) : 0;
+	if (!(reader->flags & ITRACE_READ_STACKS) || run->repeats)
+		return 0;
+	return follow_piece(reader, part->piece, given);
 }
 
 /* Returns 1 if the event is to be given. */

@@ -29,6 +29,15 @@ struct itrace_reader;
 #define ITRACE_READ_REGISTERS	(1 << 5)
 /* Give MEMORY and REGION events. Mapped files that hold no code are then objects too. */
 #define ITRACE_READ_MEMORY	(1 << 7)
+/* Unpack and decode ahead on other threads, if there are cores for them. The events are the same. */
+#define ITRACE_READ_PARALLEL	(1 << 8)
+/*
+ * With BLOCKS or NO_INSNS, for those who only count: most runs of a block that has
+ * run before come later, in a REPEATS event. Its thread then has the name, tag and
+ * window that it had at those runs. What only they entered gets no ENTER or LEAVE,
+ * and positions and stretches mean nothing. With PARALLEL this uses every core.
+ */
+#define ITRACE_READ_REPEATS	(1 << 9)
 
 struct itrace_options {
 	size_t size;		/* sizeof(struct itrace_options) */
@@ -184,6 +193,7 @@ enum itrace_event_type {
 	ITRACE_EVENT_MEMORY,
 	ITRACE_EVENT_REGION,
 	ITRACE_EVENT_CYCLES,
+	ITRACE_EVENT_REPEATS,
 };
 
 /* Gaps that the reader finds. Those that the module marks are enum itrace_lost_reason. */
@@ -227,7 +237,10 @@ struct itrace_event {
 			bool taken;
 			bool accesses_unknown;	/* it may have some that are not listed */
 		} insn;
-		/* BLOCK: all of its instructions ran */
+		/*
+		 * BLOCK: all of its instructions ran. REPEATS has no stack or target,
+		 * and its accesses only tell loads from stores.
+		 */
 		struct {
 			const struct itrace_block *code;
 			const struct itrace_access *accesses;
@@ -237,6 +250,7 @@ struct itrace_event {
 			bool accesses_unknown;
 			/* For each instruction: how many accesses it and the earlier ones made */
 			const uint8_t *access_ends;
+			uint64_t repeats;	/* 1 in a BLOCK */
 		} block;
 		/* ENTER and LEAVE */
 		const struct itrace_frame *frame;
