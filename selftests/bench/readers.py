@@ -83,7 +83,7 @@ def converters() -> list[str]:
     listing = subprocess.check_output([ITRACE, "convert", "--list"], text=True)
     return [f"convert -f {name}{OPTIONS.get(name, '')}"
             for name in re.findall(r"^[a-z][\w-]*", listing, re.MULTILINE)
-            if name != "qtrace"]  # which is for POWER alone
+            if name not in ("qtrace", "drmemtrace")]  # for POWER alone; tens of GB in a folder
 
 
 def compare(long: Workload, tenth: Workload) -> None:

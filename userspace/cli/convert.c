@@ -6,8 +6,10 @@
 
 #include "cli/common/cli.h"
 #include "cli/common/output.h"
+#include "cli/common/output_folder.h"
 #include "cli/common/plugins.h"
 #include "cli/convert.h"
+#include "formats/builtin.h"
 
 static const char help[] =
 	"Usage: itrace convert -f FORMAT [OPTION...] [FILE...]\n"
@@ -15,7 +17,8 @@ static const char help[] =
 	"\n"
 	"  -f, --format FORMAT   one of those that --list shows, or the path of a plug-in\n"
 	"  -O, --option N[=V]    set one of the format's options\n"
-	"  -o, --output OUT      default: standard output; OUT is replaced only on success\n"
+	"  -o, --output OUT      default: standard output; OUT is replaced only on success.\n"
+	"                        For drmemtrace it is a folder, which must be new or empty\n"
 	"      --list            list the formats, or with -f that format's options\n"
 	SELECTING_HELP
 	READING_HELP
@@ -55,6 +58,22 @@ int convert(int argc, char **argv, const struct itrace_format *format, const cha
 	output_commit();
 	itrace_close(reader);
 	return EXIT_SUCCESS;
+}
+
+static void convert_to_folder(int argc, char **argv, const struct itrace_format *format,
+			      const char *path, const char *const *options, size_t option_count)
+{
+	struct itrace_reader *reader;
+
+	if (!strcmp(path, "-"))
+		usage_error("%s has a file for each thread; name a folder for them with -o",
+			    format->name);
+	signal(SIGXFSZ, SIG_IGN);
+	reader = open_trace(argc, argv, 0);
+	drmemtrace_set_folder(output_folder_open(path));
+	check(itrace_convert(reader, format, options, option_count, stdout));
+	output_folder_commit();
+	itrace_close(reader);
 }
 
 /* The chosen format, and what it was not given. A format has no way to be handed this. */
@@ -140,6 +159,9 @@ static int run(int argc, char **argv)
 		describe_format(format);
 	else if (list)
 		list_formats();
+	else if (format == &format_drmemtrace)
+		convert_to_folder(argc, argv, with_warnings(format), path ?: "-", settings,
+				  setting_count);
 	else if (format)
 		convert(argc, argv, with_warnings(format), path, settings, setting_count);
 	else

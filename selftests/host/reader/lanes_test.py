@@ -34,9 +34,10 @@ class Lanes(Case):
     def test_every_format(self) -> None:
         trace, = self.files(trace_of(ADDRESSES))
         names = re.findall(r"^\S+", self.itrace("convert", "--list").stdout.decode(), re.M)
-        # The others need another machine's trace, or a program's file.
+        # The others need another machine's trace, a program's file, or a folder.
         outputs = {name: self.itrace("convert", "-f", name, trace).stdout for name in names
-                   if name not in ("qtrace", "bolt", "llvm-profgen", "lcov", "drcov")}
+                   if name not in ("qtrace", "bolt", "llvm-profgen", "autofdo", "lcov", "drcov",
+                                   "drmemtrace")}
         self.assertEqual(len(outputs["dinero"].splitlines()), 1 + 32)
         self.assertEqual(len(outputs["champsim"]), 64)
         self.assertRegex(outputs["callgrind"], rb"(?m) 1 0 32$")

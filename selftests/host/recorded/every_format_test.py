@@ -28,6 +28,8 @@ class EveryFormat(Case):
         self.assertIn("callgrind", names)
         # It refuses a trace from x86.
         names.remove("qtrace")
+        # Its output is a folder, and holds no names.
+        names.remove("drmemtrace")
         return names
 
     def renamed(self, name: bytes) -> Path:

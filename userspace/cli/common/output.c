@@ -17,7 +17,9 @@ static struct destination final;
 static char *volatile draft_name;
 static char *old_name;
 
-static void discard(void)
+static void (*discard)(void);
+
+static void discard_draft(void)
 {
 	if (draft_name)
 		unlinkat(final.folder, draft_name, 0);
@@ -29,11 +31,12 @@ static void discard_on_signal(int number)
 	raise(number);
 }
 
-static void discard_at_any_end(void)
+void output_discard_with(void (*function)(void))
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ };
 	struct sigaction action = { .sa_handler = discard_on_signal, .sa_flags = SA_RESETHAND };
 
+	discard = function;
 	atexit(discard);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
 		struct sigaction old;
@@ -62,7 +65,7 @@ static int open_draft(void)
 	    getrandom(&number, sizeof(number), 0) < 0)
 		die("cannot write to %s: %m", final.path);
 	name = text_of(".itrace-%016llx", number);
-	discard_at_any_end();
+	output_discard_with(discard_draft);
 	fd = open_new(&final, name);
 	draft_name = name;
 	return fd;

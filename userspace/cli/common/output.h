@@ -26,6 +26,8 @@ int output_open(const char *path);
 /* The same for a trace. An earlier file will become FILE.old. */
 int output_open_trace(const char *path, struct output_guard guard);
 void output_commit(void);
+/* For an output of another kind: @function is called at any end, also in a signal's handler. */
+void output_discard_with(void (*function)(void));
 
 /* Opens or creates the file itself, and leaves its contents alone. */
 int output_open_in_place(const char *path, struct output_guard guard);
