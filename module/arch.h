@@ -114,6 +114,15 @@ static inline void itrace_arch_registers(const struct itrace_step *step, struct 
 
 /* Reads up to 8 bytes as a number, if that needs no page fault and disturbs nothing. */
 bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value);
+/* The same for a range within one page, and only if the thread could read it too. */
+bool itrace_arch_copy_readable(u64 addr, void *to, size_t size);
+/* The bytes below the stack pointer that a signal's frame leaves alone. */
+unsigned int itrace_arch_red_zone(struct pt_regs *regs);
+/*
+ * @step has just completed with accesses that are unknown. Returns the size of the
+ * range at @addr that holds all its stores, or 0 if there is no telling.
+ */
+size_t itrace_arch_saved_area(const struct itrace_step *step, struct pt_regs *regs, u64 *addr);
 /* The link register, or 0 where calls leave the return address on the stack. */
 u64 itrace_arch_return_address(struct pt_regs *regs);
 /* The size of a return address on the stack, or 0 where there is a link register. */

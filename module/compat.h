@@ -138,6 +138,23 @@ struct itrace_uprobe {
 #define itrace_rseq_area(task)		((task)->rseq)
 #endif
 
+#ifndef CONFIG_FUTEX
+#define itrace_robust_list(task)	((void)(task), NULL)
+#elif ITRACE_HAS_FUTEX_DATA
+#define itrace_robust_list(task)	((task)->futex.robust_list)
+#else
+#define itrace_robust_list(task)	((task)->robust_list)
+#endif
+
+/* Memory that the kernel may discard, or that the processor writes to with no store. */
+#if defined(VM_DROPPABLE)
+#define ITRACE_VM_UNSTEADY		(VM_DROPPABLE | VM_SHADOW_STACK)
+#elif defined(VM_SHADOW_STACK)
+#define ITRACE_VM_UNSTEADY		VM_SHADOW_STACK
+#else
+#define ITRACE_VM_UNSTEADY		0
+#endif
+
 /* Newer kernels have vma_is_cow_mapping() in place of is_cow_mapping(). */
 static inline bool itrace_vma_is_cow(const struct vm_area_struct *vma)
 {

@@ -105,6 +105,11 @@ FORM(RSEQ_DATA, DECLARED(MEMBER(task_struct, rseq.usrptr)),
 	IS(MEMBER(task_struct, rseq), struct rseq __user *));
 #endif
 
+#ifdef CONFIG_FUTEX
+FORM(FUTEX_DATA, DECLARED(MEMBER(task_struct, futex.robust_list)),
+	DECLARED(MEMBER(task_struct, robust_list)));
+#endif
+
 #if defined(CONFIG_PPC) && defined(CONFIG_HAVE_HW_BREAKPOINT)
 TYPE(ONE_PERF_CONTEXT, *MEMBER(task_struct, perf_event_ctxp),
 	struct perf_event_context, struct perf_event_context *);

@@ -37,12 +37,12 @@ workloads: $(GO_WORKLOADS) $(O)/workloads/libplugin.so $(O)/workloads/libdrift.s
 
 $(O)/obj/workloads/%32.o $(O)/workloads/%32 $(O)/workloads/%32-static: BITS := -m32
 
-$(O)/obj/workloads/random_program.o: CFLAGS += -Wno-missing-field-initializers
+$(O)/obj/workloads/random_program.o $(O)/obj/workloads/writes.o: CFLAGS += -Wno-missing-field-initializers
 $(O)/workloads/hazards: CFLAGS += -no-pie
 # Loading libstdc++ takes two million instructions.
 $(O)/workloads/throw: CFLAGS += -static
 $(O)/workloads/scenes: CFLAGS += -static-libstdc++ -static-libgcc -Wl,-z,now
-$(O)/obj/scope/%.o: CFLAGS += -Wno-missing-field-initializers
+$(O)/obj/scope/%.o $(O)/obj/trace/writes.o: CFLAGS += -Wno-missing-field-initializers
 $(O)/scope/%: private LDLIBS := -lelf
 
 $(O)/kernel/%: private LDLIBS := -lZydis

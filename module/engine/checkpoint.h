@@ -40,4 +40,10 @@ static inline bool itrace_checkpoint_near(const struct itrace_output *out)
 void itrace_checkpoint(struct itrace_task *thread, struct itrace_output *out,
 		       const struct itrace_checkpoint *point);
 
+/* Before the thread goes on from @regs: see itrace_state_note(). */
+bool itrace_note_memory(struct itrace_task *thread, struct itrace_output *out, struct pt_regs *regs);
+/* Before the record of a step whose accesses are unknown: says where it stored, if it can. */
+void itrace_bound_stores(struct itrace_task *thread, struct itrace_output *out,
+			 const struct itrace_executed *insn);
+
 #endif /* ITRACE_CHECKPOINT_H */

@@ -6,6 +6,7 @@
 
 #include "engine/actions.h"
 #include "engine/batch.h"
+#include "engine/checkpoint.h"
 #include "engine/engine.h"
 #include "engine/heat.h"
 #include "engine/syscall_step.h"
@@ -382,6 +383,11 @@ __flatten void itrace_engine_returning(struct pt_regs *regs)
 		WRITE_ONCE(thread->awaited, NULL);
 		itrace_window_note_state(window, out);
 	}
+	/* The interrupt that wakes the reader brings the thread back before it has got far. */
+	if (unlikely(itrace_note_memory(thread, out, regs))) {
+		itrace_buffer_wake_readers(out->buffer);
+		itrace_arch_ask_return(current);
+	}
 
 	/* A thread can only be made to wait at a step, whether or not that is recorded. */
 	if (unlikely(thread->overdrawn))
@@ -409,6 +415,7 @@ void itrace_engine_retire(struct itrace_task *thread, enum itrace_record_type ty
 		itrace_record_event(out, type, numbers, count, NULL);
 		itrace_output_flush(out);
 	}
+	itrace_state_exit(&thread->state, type == ITRACE_REC_STOP);
 	itrace_process_leave(&thread->share, true);
 	itrace_lookup_abandon(thread);
 	itrace_ledger_end(&thread->writer.group->stream.ledger, thread->writer.counters);

@@ -72,6 +72,8 @@ static struct itrace_output *record_syscall(struct itrace_task *thread)
 		numbers[2 + i] = args[i];
 	thread->in_syscall = itrace_record_event(out, ITRACE_REC_SYSCALL, numbers,
 						 ARRAY_SIZE(numbers), NULL);
+	if (thread->in_syscall)
+		itrace_state_enter_call(&thread->state, out, regs);
 	return out;
 }
 
@@ -107,25 +109,32 @@ static bool refused_by_signal(void)
 	return sigismember(&current->pending.signal, SIGSYS);
 }
 
-static void syscall_left(struct itrace_task *thread, const void *unused)
+/* @data is where to name the process, if its reader has the call. */
+static void syscall_left(struct itrace_task *thread, const void *data)
 {
+	struct itrace_process_state **told = (void *)data;
 	struct pt_regs *regs = task_pt_regs(current);
 	struct itrace_output *out;
-	u64 result;
+	bool described;
+	s64 result;
 
 	itrace_syscall_step_unfollow(thread);
 	/* A call that seccomp or a debugger turned down has had no sys_enter. */
-	if (record_syscall(thread) && refused_by_signal())
+	if (record_syscall(thread) && refused_by_signal()) {
 		thread->in_syscall = false;
+		thread->state.in_call = false;
+	}
 
 	out = itrace_output_get(&thread->writer);
 	itrace_record_name(out);
 	if (thread->in_syscall)
 		itrace_record_stamp(out, itrace_now(), 0);
-	result = itrace_zigzag(syscall_get_error(current, regs) ?:
-			       syscall_get_return_value(current, regs));
-	if (thread->in_syscall)
-		itrace_record_event(out, ITRACE_REC_SYSRET, &result, 1, NULL);
+	result = syscall_get_error(current, regs) ?: syscall_get_return_value(current, regs);
+	described = itrace_state_leave_call(&thread->state, out, regs, result);
+	if (thread->in_syscall &&
+	    itrace_record_event(out, ITRACE_REC_SYSRET, &(u64) { itrace_zigzag(result) }, 1, NULL) &&
+	    described)
+		*told = thread->state.process;
 	thread->in_syscall = false;
 	if (!thread->dropping)
 		itrace_watch_refresh(&thread->window, out, true);
@@ -133,7 +142,10 @@ static void syscall_left(struct itrace_task *thread, const void *unused)
 
 static void on_sys_exit(void *unused, struct pt_regs *regs, long result)
 {
-	if_traced(syscall_left, NULL);
+	struct itrace_process_state *told = NULL;
+
+	if_traced(syscall_left, &told);
+	itrace_process_states_syscall_left(regs, told);
 	itrace_process_syscall_left(regs, result);
 	if (itrace_breakpoints_any() && syscall_get_error(current, regs))
 		if_forking(itrace_breakpoints_fork_ended, syscall_get_nr(current, regs));
@@ -230,6 +242,7 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 	out = itrace_engine_enter(thread, ITRACE_ENTRY_SIGNAL);
 	if (!out)
 		return;
+	itrace_state_settle_frame(&thread->state, out, task_pt_regs(current));
 	/* The instruction did not complete, but the thread has got there. */
 	if (was_stepping && ip == thread->step.ip && is_synchronous(delivery))
 		itrace_visit_spots(thread, out, ip);
@@ -245,6 +258,9 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 			itrace_record_event(out, ITRACE_REC_FAULT, fault, ARRAY_SIZE(fault), NULL);
 		}
 		record_signal(out, delivery);
+		if (out->mode == ITRACE_MODE_STEP)
+			itrace_frame_expect(&thread->state.frame, delivery->action,
+					    task_pt_regs(current));
 	}
 	if (delivery->action->sa.sa_handler == SIG_DFL && sig_kernel_coredump(delivery->signal))
 		itrace_window_freeze(thread->writer.group);
@@ -265,6 +281,7 @@ static void record_fork(struct itrace_task *thread, const void *data)
 	u64 numbers[] = {
 		task_tgid_nr_ns(child, thread->pid_ns),
 		task_pid_nr_ns(child, thread->pid_ns),
+		child->mm == current->mm,
 	};
 
 	if (out)
@@ -282,6 +299,13 @@ static unsigned int inherited_reasons(const struct itrace_task *parent, struct t
 	    itrace_setting(parent->writer.group, ITRACE_SET_INHERIT))
 		return ITRACE_BY_PROCESS;
 	return 0;
+}
+
+static bool is_followed_with(const struct task_struct *child, const struct itrace_task *parent)
+{
+	const struct itrace_task *thread = itrace_task_find(child);
+
+	return thread && thread->writer.group == parent->writer.group;
 }
 
 static void on_fork(void *unused, struct task_struct *forker, struct task_struct *child)
@@ -311,6 +335,8 @@ static void on_fork(void *unused, struct task_struct *forker, struct task_struct
 			itrace_task_follow(child, &claim);
 	}
 	itrace_cgroups_follow(child, parent);
+	if (parent && child->mm == current->mm && !is_followed_with(child, parent))
+		itrace_state_lose_child(&parent->state, child);
 	itrace_breakpoints_forked(child, itrace_task_find(child));
 	itrace_leave(flags);
 }
@@ -320,11 +346,15 @@ static bool has_own_root(void)
 	return !path_equal(&current->fs->root, &userspace_init_fs->root);
 }
 
-static void did_exec(struct itrace_task *thread, const void *path)
+static void did_exec(struct itrace_task *thread, const void *data)
 {
+	const struct linux_binprm *program = data;
+	const char *path = program->filename;
 	struct itrace_output *out;
 
 	itrace_task_did_exec(thread);
+	/* The path is the first thing that was put on the new stack. */
+	itrace_state_exec(&thread->state, program->exec + strlen(path) + 1);
 	thread->known_layout = 0;
 	thread->copy.warmth = 0;
 	out = itrace_output_get(&thread->writer);
@@ -351,7 +381,7 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	/* An "exec:" target must not miss this, though its CPU may not have been told yet. */
 	flags = itrace_enter();
 	itrace_engine_sync_local(NULL);
-	if_traced(did_exec, program->filename);
+	if_traced(did_exec, program);
 	itrace_leave(flags);
 }
 

@@ -6,6 +6,7 @@
  */
 
 #include "engine/actions.h"
+#include "engine/checkpoint.h"
 #include "engine/engine.h"
 #include "engine/syscall_step.h"
 #include "engine/trigger_hit.h"
@@ -26,6 +27,17 @@ static bool needs_lookup(struct itrace_task *thread, struct itrace_output *out, 
 	return itrace_window_stepped(&thread->window) &&
 	       (!itrace_mappings_find(itrace_task_mappings(thread), ip) ||
 		(itrace_watching(&thread->window, out) && !thread->window.watches_known));
+}
+
+/* The instruction may be over by the next hook. Returns whether there is more to write. */
+static bool note_memory(struct itrace_task *thread, struct pt_regs *regs)
+{
+	unsigned long flags = itrace_enter();
+	struct itrace_output *out = output_of(thread);
+	bool more = out && itrace_note_memory(thread, out, regs);
+
+	itrace_leave(flags);
+	return more;
 }
 
 static void arm(struct itrace_task *thread, struct itrace_trigger *trigger, struct pt_regs *regs)
@@ -86,6 +98,8 @@ bool itrace_trigger_hit(struct itrace_trigger *trigger, struct pt_regs *regs)
 	/* No step exception comes at which the thread could wait for this. */
 	if (arrive(thread, trigger, &visit, regs))
 		itrace_await_lookup(thread);
+	while (note_memory(thread, regs))
+		cond_resched();
 	arm(thread, trigger, regs);
 	itrace_task_put(thread);
 	return ours;

@@ -7,14 +7,17 @@
 #include <linux/elf.h>
 #include <linux/highmem.h>
 #include <linux/nospec.h>
-#include <linux/sizes.h>
+#include <linux/pagemap.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "mm/build_id.h"
 #include "mm/fault.h"
 
-#define HEAD_SIZE	SZ_4K
+#define HEAD_SIZE	ITRACE_IMAGE_HEAD
 #define NOTE_BUILD_ID	3
+/* Of a whole image, as interrupts may be off. */
+#define NOTES_MAX	64
 
 /* Copies the object at @offset out of the head, if it lies within. */
 static bool pick(const u8 *head, u64 offset, void *to, size_t size)
@@ -26,13 +29,13 @@ static bool pick(const u8 *head, u64 offset, void *to, size_t size)
 	return true;
 }
 
-static unsigned int search_notes(const u8 *head, u64 offset, u64 size, u8 *id)
+static unsigned int search_notes(const u8 *head, u64 offset, u64 size, u8 *id, int *left)
 {
 	u64 end = offset + min_t(u64, size, HEAD_SIZE);
 	struct elf32_note note;
 	char name[sizeof("GNU")];
 
-	while (offset < end && pick(head, offset, &note, sizeof(note))) {
+	while (offset < end && (*left)-- > 0 && pick(head, offset, &note, sizeof(note))) {
 		u64 name_at = offset + sizeof(note);
 		u64 id_at = name_at + ALIGN((u64)note.n_namesz, 4);
 
@@ -64,13 +67,26 @@ static bool pick_segment(const u8 *head, unsigned int index, struct elf64_phdr *
 	return true;
 }
 
+static unsigned int search_image(const u8 *head, u8 *id)
+{
+	struct elf64_phdr segment;
+	unsigned int i, size = 0;
+	int left = NOTES_MAX;
+
+	if (memcmp(head, ELFMAG, SELFMAG))
+		return 0;
+	for (i = 0; !size && pick_segment(head, i, &segment); i++)
+		if (segment.p_type == PT_NOTE)
+			size = search_notes(head, segment.p_offset, segment.p_filesz, id, &left);
+	return size;
+}
+
 unsigned int itrace_read_build_id(struct mm_struct *mm, unsigned long header,
 				  u8 id[ITRACE_BUILD_ID_MAX])
 {
 	u8 *head = kzalloc(HEAD_SIZE, GFP_KERNEL);
-	struct elf64_phdr segment;
-	unsigned int i, size = 0;
 	struct page *page;
+	unsigned int size;
 
 	if (!head)
 		return 0;
@@ -79,10 +95,19 @@ unsigned int itrace_read_build_id(struct mm_struct *mm, unsigned long header,
 		memcpy_from_page(head, page, 0, HEAD_SIZE);
 		put_page(page);
 	}
-	if (!memcmp(head, ELFMAG, SELFMAG))
-		for (i = 0; !size && pick_segment(head, i, &segment); i++)
-			if (segment.p_type == PT_NOTE)
-				size = search_notes(head, segment.p_offset, segment.p_filesz, id);
+	size = search_image(head, id);
 	kfree(head);
 	return size;
+}
+
+unsigned int itrace_cached_build_id(struct file *file, void *head, u8 id[ITRACE_BUILD_ID_MAX])
+{
+	struct page *page = find_get_page(file->f_mapping, 0);
+	bool copied;
+
+	if (!page)
+		return 0;
+	copied = PageUptodate(page) && !copy_from_kernel_nofault(head, page_address(page), HEAD_SIZE);
+	put_page(page);
+	return copied ? search_image(head, id) : 0;
 }

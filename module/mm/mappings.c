@@ -149,32 +149,31 @@ static const char *name_of(struct vm_area_struct *vma, char *buffer)
 	return IS_ERR_OR_NULL(name) ? "" : name;
 }
 
+void itrace_mapping_describe(struct itrace_mapping *mapping, struct vm_area_struct *vma)
+{
+	struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
+	struct timespec64 mtime = inode ? itrace_inode_mtime(inode) : (struct timespec64) {};
+	const char *name = name_of(vma, mapping->path);
+
+	mapping->range.start = vma->vm_start;
+	mapping->range.last = vma->vm_end - 1;
+	mapping->inode = inode;
+	mapping->offset = inode ? (u64)vma->vm_pgoff << PAGE_SHIFT : 0;
+	mapping->file_size = inode ? i_size_read(inode) : 0;
+	mapping->mtime = timespec64_to_ns(&mtime);
+	mapping->path_size = strlen(name);
+	memmove(mapping->path, name, mapping->path_size);
+}
+
 static struct itrace_mapping *describe(struct vm_area_struct *vma)
 {
-	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL);
-	struct itrace_mapping *mapping;
-	const char *name;
+	struct itrace_mapping *roomy = kzalloc(ITRACE_MAPPING_MAX, GFP_KERNEL), *mapping;
 
-	if (!buffer)
+	if (!roomy)
 		return NULL;
-	name = name_of(vma, buffer);
-	mapping = kzalloc(struct_size(mapping, path, strlen(name)), GFP_KERNEL);
-	if (mapping) {
-		mapping->range.start = vma->vm_start;
-		mapping->range.last = vma->vm_end - 1;
-		mapping->path_size = strlen(name);
-		memcpy(mapping->path, name, mapping->path_size);
-	}
-	if (mapping && vma->vm_file) {
-		struct inode *inode = file_inode(vma->vm_file);
-		struct timespec64 mtime = itrace_inode_mtime(inode);
-
-		mapping->inode = inode;
-		mapping->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
-		mapping->file_size = i_size_read(inode);
-		mapping->mtime = timespec64_to_ns(&mtime);
-	}
-	kfree(buffer);
+	itrace_mapping_describe(roomy, vma);
+	mapping = kmemdup(roomy, size_of(roomy), GFP_KERNEL);
+	kfree(roomy);
 	return mapping;
 }
 

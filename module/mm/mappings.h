@@ -21,6 +21,11 @@ struct itrace_mapping {
 	char path[];
 };
 
+#define ITRACE_MAPPING_MAX	(sizeof(struct itrace_mapping) + PATH_MAX)
+
+/* Fills in all but the ids, in ITRACE_MAPPING_MAX bytes. Under the mmap lock; does not sleep. */
+void itrace_mapping_describe(struct itrace_mapping *mapping, struct vm_area_struct *vma);
+
 /* Shared by all who trace an mm. Freed by RCU. */
 struct itrace_mappings {
 	struct mmu_notifier notifier;

@@ -8,12 +8,14 @@
 
 #include "compat.h"
 #include "machine.h"
+#include "mm/mappings.h"
 
 struct itrace_cpu_state {
 	struct itrace_cache cache;
 	struct itrace_machine machine;
 	struct itrace_journal journal;
 	struct itrace_executed logged;	/* too large for the stack */
+	u8 scratch[ITRACE_MAPPING_MAX] __aligned(8);	/* for a mapping, or a record's contents */
 
 	unsigned int cpu;
 	size_t grow_at;		/* the cache is to be enlarged once it has used more */

@@ -97,6 +97,7 @@ void itrace_output_end_span(struct itrace_output *out)
 	out->span_chunks = 0;
 	out->span_blocks = 0;
 	out->span_bytes = 0;
+	out->span_state_bytes = 0;
 	memset(out->span_maps, 0, sizeof(out->span_maps));
 }
 

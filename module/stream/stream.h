@@ -102,6 +102,7 @@ struct itrace_output {
 	bool overflowed;	/* the sub-buffer ends with a mark that says so */
 	int restarts;
 	u32 nr_spans, span_chunks, span_blocks, span_bytes;
+	u32 span_state_bytes;	/* see state/memory.h */
 	u64 span_maps[ITRACE_SPAN_MAPS];
 };
 

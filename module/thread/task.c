@@ -114,9 +114,10 @@ static void place_watches(struct itrace_task *thread, const struct itrace_task *
 }
 
 static void insert(struct itrace_task *thread, struct task_struct *task,
-		   const struct itrace_claim *claim)
+		   const struct itrace_claim *claim, struct itrace_process_state **spare)
 {
 	struct itrace_writer *writer = &thread->writer;
+	bool whole = claim->reasons & ITRACE_BY_PROCESS;
 
 	thread->task = get_task_struct(task);
 	thread->pid_ns = get_pid_ns(claim->pid_ns);
@@ -140,6 +141,8 @@ static void insert(struct itrace_task *thread, struct task_struct *task,
 	itrace_ledger_add(&claim->group->stream.ledger, writer->counters,
 			  claim->parent ? claim->parent->writer.counters : NULL);
 	place_watches(thread, claim->parent);
+	itrace_state_init(&thread->state, itrace_process_state_get(task, claim->group, whole, spare),
+			  task, claim->parent ? &claim->parent->state : NULL);
 	if (claim->parent) {
 		writer->parent_pid = claim->parent->writer.pid;
 		writer->parent_tid = claim->parent->writer.tid;
@@ -190,19 +193,21 @@ int itrace_task_add(struct task_struct *task, const struct itrace_claim *claim, 
 {
 	struct itrace_task *thread = kzalloc(sizeof(*thread), gfp);
 	struct itrace_counters *counters = kzalloc(sizeof(*counters), gfp);
+	struct itrace_process_state *process = kzalloc(sizeof(*process), gfp);
 	bool hold = itrace_setting(claim->group, ITRACE_SET_HOLD_NEW);
 	int result = -ENOMEM;
 	unsigned long flags;
 
-	if (thread && counters) {
+	if (thread && counters && process) {
 		thread->writer.counters = counters;
 		thread->held = hold;
 		raw_spin_lock_irqsave(&table_lock, flags);
 		result = admit(task, claim);
 		if (result > 0)
-			insert(thread, task, claim);
+			insert(thread, task, claim, &process);
 		raw_spin_unlock_irqrestore(&table_lock, flags);
 	}
+	kfree(process);
 	if (result <= 0) {
 		kfree(counters);
 		kfree(thread);

@@ -18,6 +18,7 @@
 #include "compiled/process.h"
 #include "filter/window.h"
 #include "mm/fault.h"
+#include "state/state.h"
 
 #define ITRACE_TASKS_MAX	4096
 
@@ -102,6 +103,7 @@ struct itrace_task {
 
 	struct itrace_writer writer;
 	struct itrace_window window;
+	struct itrace_state state;
 	enum itrace_request request;	/* a client's, for the next return to user mode */
 	bool dropping;			/* runs untraced until there is room */
 	bool in_syscall;		/* one whose entry was recorded */

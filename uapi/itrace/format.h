@@ -142,7 +142,7 @@ enum itrace_record_type {
 	ITRACE_REC_STOP,
 	/* time, wait status */
 	ITRACE_REC_EXIT,
-	/* time, child pid, child tid */
+	/* time, child pid, child tid, 1 if it shares the parent's memory or else 0 */
 	ITRACE_REC_FORK,
 	/* time, b:path */
 	ITRACE_REC_EXEC,

@@ -2,6 +2,7 @@
 
 #include <asm/sysreg.h>
 
+#include "compat.h"
 #include "inspect.h"
 #include "page.h"
 #include "regs.h"
@@ -11,6 +12,24 @@ bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value)
 {
 	*value = 0;
 	return a64_peek(a64_untagged(addr), value, size);
+}
+
+bool itrace_arch_copy_readable(u64 addr, void *to, size_t size)
+{
+	struct a64_page page;
+
+	return a64_page_find(addr, &page) && pte_val(page.pte) & PTE_USER &&
+	       itrace_arm64_key_allows(page.pte, false, false) && a64_peek(addr, to, size);
+}
+
+unsigned int itrace_arch_red_zone(struct pt_regs *regs)
+{
+	return 0;
+}
+
+size_t itrace_arch_saved_area(const struct itrace_step *step, struct pt_regs *regs, u64 *addr)
+{
+	return 0;
 }
 
 u64 itrace_arch_return_address(struct pt_regs *regs)

@@ -98,3 +98,21 @@ bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value)
 	*value = 0;
 	return ppc_peek(addr, value, size, false);
 }
+
+bool itrace_arch_copy_readable(u64 addr, void *to, size_t size)
+{
+	struct ppc_page page;
+
+	return ppc_find_page(addr, &page) && pte_read(page.pte) && !has_key(page.pte) &&
+	       peek_in_page(addr, to, size);
+}
+
+unsigned int itrace_arch_red_zone(struct pt_regs *regs)
+{
+	return USER_REDZONE_SIZE;
+}
+
+size_t itrace_arch_saved_area(const struct itrace_step *step, struct pt_regs *regs, u64 *addr)
+{
+	return 0;
+}

@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <asm/msr.h>
+#include <asm/pkru.h>
 
 #include "arch.h"
 #include "inspect.h"
 #include "mem.h"
+#include "regs.h"
+#include "vector_state.h"
+
+#define RED_ZONE	128
+
+/* An opcode, and the reg field that extends it. */
+enum { FXSAVE = 0xae << 3, XSAVE = FXSAVE | 4, XSAVEOPT = FXSAVE | 6, XSAVEC = 0xc7 << 3 | 4 };
 
 static size_t peek(bool as_kernel, u64 addr, void *to, size_t size)
 {
@@ -15,6 +23,42 @@ bool itrace_arch_peek_user(u64 addr, unsigned int size, u64 *value)
 {
 	*value = 0;
 	return peek(false, addr, value, size) == size;
+}
+
+bool itrace_arch_copy_readable(u64 addr, void *to, size_t size)
+{
+	unsigned long pfn;
+	u64 flags;
+
+	return addr < TASK_SIZE_MAX && x86_mem_walk(addr, &pfn, &flags) &&
+	       __pkru_allows_read(read_pkru(), pte_flags_pkey(flags)) &&
+	       x86_mem_peek(addr, to, size) == size;
+}
+
+unsigned int itrace_arch_red_zone(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) ? RED_ZONE : 0;
+}
+
+/* fxsave and the xsave family, which change no general register. */
+size_t itrace_arch_saved_area(const struct itrace_step *step, struct pt_regs *regs, u64 *addr)
+{
+	const struct x86_insn *insn = &step->arch.insn;
+	u64 features = (u64)regs->dx << 32 | (u32)regs->ax;
+	unsigned int kind = insn->opcode << 3 | (insn->reg & 7);
+	struct x86_regs before;
+
+	if (!step->arch.decoded || regs->ip != step->ip + insn->size || !insn->memory ||
+	    insn->encoding != X86_LEGACY || insn->map != X86_MAP_0F ||
+	    insn->prefix != X86_PREFIX_NONE)
+		return 0;
+	x86_regs_load(&before, regs, x86_segments_used(insn));
+	before.ip = step->ip;
+	*addr = x86_effective_address(insn, &before) + before.seg_base[insn->segment];
+	if (kind == FXSAVE)
+		return sizeof(struct fxregs_state);
+	return kind == XSAVE || kind == XSAVEOPT || kind == XSAVEC ?
+	       x86_xsave_size(features, kind == XSAVEC) : 0;
 }
 
 u64 itrace_arch_return_address(struct pt_regs *regs)

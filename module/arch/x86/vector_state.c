@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 
 #include <asm/cpufeature.h>
+#include <asm/fpu/xcr.h>
 #include <asm/fpu/xstate.h>
 #include <asm/processor.h>
 
@@ -10,13 +11,14 @@
 #include "vector_state.h"
 
 #define CPUID_XSAVE	0xd
-#define NR_COMPONENTS	(XFEATURE_Hi16_ZMM + 1)
+#define NR_COMPONENTS	32
 
 /* The offsets are those of the standard format. */
 static struct {
 	u32 size, offset;
 	bool aligned;
 } components[NR_COMPONENTS] __ro_after_init;
+static u64 enabled_features __ro_after_init;
 
 void x86_vector_state_init(void)
 {
@@ -24,11 +26,31 @@ void x86_vector_state_init(void)
 
 	if (!cpu_feature_enabled(X86_FEATURE_XSAVE))
 		return;
+	enabled_features = xgetbv(XCR_XFEATURE_ENABLED_MASK);
 	for (i = XFEATURE_YMM; i < NR_COMPONENTS; i++) {
 		cpuid_count(CPUID_XSAVE, i, &components[i].size, &components[i].offset, &flags,
 			    &unused);
 		components[i].aligned = flags & BIT(1);
 	}
+}
+
+size_t x86_xsave_size(u64 features, bool compacted)
+{
+	size_t size = sizeof(struct xregs_state);
+	unsigned int i;
+
+	features &= enabled_features;
+	if (features >> NR_COMPONENTS)
+		return 0;
+	for (i = XFEATURE_YMM; i < NR_COMPONENTS; i++) {
+		if (!(features & BIT_ULL(i)))
+			continue;
+		if (compacted)
+			size = ALIGN(size, components[i].aligned ? 64 : 1) + components[i].size;
+		else
+			size = max_t(size_t, size, components[i].offset + components[i].size);
+	}
+	return size;
 }
 
 /* NULL while the registers are in the processor. */

@@ -14,6 +14,9 @@
 /* At the module's loading. */
 void x86_vector_state_init(void);
 
+/* Of the area that xsave writes @features to, or 0 if that is unknown. */
+size_t x86_xsave_size(u64 features, bool compacted);
+
 /* The first @size bytes of zmm0 to zmm31. */
 void x86_read_vector(unsigned int number, void *to, unsigned int size);
 u64 x86_read_opmask(unsigned int number);
