@@ -3,19 +3,21 @@
 #include <inttypes.h>
 
 #include "formats/builtin.h"
+#include "formats/cycles.h"
 #include "formats/frames.h"
 #include "lib/base/util.h"
 
 #define UNKNOWN	"???"
 
 /* In the order of the "events:" line. A frame's notes hold its thread's at ENTER. */
-enum cost { COST_INSTRUCTIONS, COST_LOADS, COST_STORES, COSTS };
+enum cost { COST_INSTRUCTIONS, COST_LOADS, COST_STORES, COST_CYCLES, COSTS };
 
 /* Code without a symbol may run as a part of several functions. */
 struct block_cost {
 	struct block_cost *next;
 	const struct itrace_function *function;
 	uint64_t runs;
+	uint64_t *cycles;		/* each instruction's, or NULL */
 	uint64_t accesses[][2];		/* each instruction's loads and stores */
 };
 
@@ -59,6 +61,7 @@ struct callgrind {
 	size_t name_count;
 	struct itrace_array name_numbers;	/* of size_t, by function */
 	bool has_accesses;
+	bool has_cycles;
 
 	/* For writing */
 	struct itrace_table objects, files, functions;
@@ -84,12 +87,26 @@ static struct block_cost *block_cost_of(struct callgrind *state, const struct it
 	return *link;
 }
 
+static int count_cycles(struct block_cost *cost, struct thread_cost *thread, const uint64_t *shares,
+			size_t count)
+{
+	cost->cycles = cost->cycles ?: calloc(count, sizeof(*cost->cycles));
+	if (!cost->cycles)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		cost->cycles[i] += shares[i];
+		thread->costs[COST_CYCLES] += shares[i];
+	}
+	return 0;
+}
+
 static int count_block(struct itrace_conversion *conversion, struct thread_cost *thread,
 		       const struct itrace_event *event)
 {
 	const struct itrace_frame *frame = itrace_stack(conversion->reader);
 	struct callgrind *state = conversion->state;
 	struct block_cost *cost = block_cost_of(state, event->block.code, frame->function);
+	const uint64_t *shares = cycles_of(conversion->reader, event);
 
 	if (!cost)
 		return -ENOMEM;
@@ -104,7 +121,10 @@ static int count_block(struct itrace_conversion *conversion, struct thread_cost 
 		cost->accesses[insn][store]++;
 		thread->costs[COST_LOADS + store]++;
 	}
-	return 0;
+	if (!shares)
+		return 0;
+	state->has_cycles = true;
+	return count_cycles(cost, thread, shares, event->block.code->insn_count);
 }
 
 static const char *file_of(const struct itrace_line *line)
@@ -259,7 +279,9 @@ static void write_costs(struct itrace_conversion *conversion, const uint64_t cos
 {
 	const struct callgrind *state = conversion->state;
 
-	for (size_t i = 0; i < (state->has_accesses ? COSTS : 1); i++) {
+	for (size_t i = 0; i < COSTS; i++) {
+		if (i != COST_INSTRUCTIONS && !(i == COST_CYCLES ? state->has_cycles : state->has_accesses))
+			continue;
 		print(conversion->out, " ");
 		print_decimal(conversion->out, costs[i]);
 	}
@@ -291,7 +313,8 @@ static void write_block(struct itrace_conversion *conversion, const struct itrac
 		move_to(conversion, cost->function, line);
 		write_position(conversion->out, address_of(reader, block->insns[i]), line);
 		write_costs(conversion, (uint64_t[]){ cost->runs, cost->accesses[i][false],
-						      cost->accesses[i][true] });
+						      cost->accesses[i][true],
+						      cost->cycles ? cost->cycles[i] : 0 });
 	}
 }
 
@@ -328,6 +351,7 @@ static void write_header(struct itrace_conversion *conversion)
 	const struct thread_cost *threads = state->threads.items;
 	const struct itrace_thread *first = NULL;
 	uint64_t totals[COSTS] = {};
+	char grain[CYCLES_GRAIN_MAX];
 	FILE *out = conversion->out;
 
 	for (size_t i = 0; i < state->threads.count; i++) {
@@ -342,8 +366,10 @@ static void write_header(struct itrace_conversion *conversion)
 		print_name(out, first->name);
 		print(out, "\n");
 	}
-	fprintf(out, "positions: instr line\nevents: Ir%s\nsummary:",
-		state->has_accesses ? " Dr Dw" : "");
+	if (state->has_cycles)
+		fprintf(out, "desc: Hardware: %s\n", cycles_grain(conversion->reader, grain));
+	fprintf(out, "positions: instr line\nevents: Ir%s%s\nsummary:",
+		state->has_accesses ? " Dr Dw" : "", state->has_cycles ? " Cycles" : "");
 	write_costs(conversion, totals);
 }
 
@@ -373,6 +399,7 @@ static void callgrind_release(struct itrace_conversion *conversion)
 			struct block_cost *cost = blocks[i];
 
 			blocks[i] = cost->next;
+			free(cost->cycles);
 			free(cost);
 		}
 	}

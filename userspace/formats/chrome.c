@@ -1,16 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Trace Event JSON: a slice for each call. A trace has no time for each
- * instruction, so every thread has a clock that counts its own instructions.
+ * instruction, so every thread has a clock that counts its own instructions,
+ * or the cycles that were measured for them.
  */
+#include <string.h>
+
 #include "formats/builtin.h"
+#include "formats/cycles.h"
 #include "formats/frames.h"
 
-enum note { NOTE_START, NOTE_WRITTEN };
+/* A frame's notes begin with its thread's clocks at ENTER. */
+enum note { NOTE_INSTRUCTIONS, NOTE_CYCLES, NOTE_CLOCKS, NOTE_WRITTEN = NOTE_CLOCKS };
+
+struct clocks {
+	uint64_t of[NOTE_CLOCKS];
+};
 
 struct chrome {
 	uint64_t shortest;
-	struct itrace_array clocks;	/* of uint64_t, by thread */
+	enum note clock;		/* the one that is shown */
+	struct itrace_array clocks;	/* by thread */
 	struct json json;
 };
 
@@ -23,10 +33,13 @@ static int chrome_begin(struct itrace_conversion *conversion)
 
 	if (err)
 		return err;
+	chrome->clock = itrace_option(conversion, "cycles") ? NOTE_CYCLES : NOTE_INSTRUCTIONS;
 	json->out = conversion->out;
 	json_open(json, NULL, '{');
 	json_open(json, "otherData", '{');
-	json_string(json, "clock", "a microsecond is one instruction of its thread");
+	json_string(json, "clock", chrome->clock == NOTE_CYCLES ?
+		    "a microsecond is one cycle of its thread" :
+		    "a microsecond is one instruction of its thread");
 	json_close(json, "}");
 	json_break(json, "\n");
 	json_open(json, "traceEvents", '[');
@@ -45,32 +58,42 @@ static void begin_event(struct json *json, const char *phase, const struct itrac
 	json_string(json, "name", name);
 }
 
-static void write_edge(struct json *json, const char *phase, const struct itrace_thread *thread,
+static void begin_edge(struct json *json, const char *phase, const struct itrace_thread *thread,
 		       uint64_t time, const struct itrace_frame *frame)
 {
 	begin_event(json, phase, thread, time, frame->function->name);
 	if (frame->inlined)
 		json_string(json, "cat", "inlined");
-	json_close(json, "}");
 }
 
 /* A slice's beginning waits until it is known to be long enough, as then its callers are. */
-static void write_beginnings(struct json *json, const struct itrace_thread *thread,
+static void write_beginnings(struct chrome *chrome, const struct itrace_thread *thread,
 			     const struct itrace_frame *frame)
 {
 	if (!frame || frame->notes[NOTE_WRITTEN])
 		return;
-	write_beginnings(json, thread, frame->caller);
-	write_edge(json, "B", thread, frame->notes[NOTE_START], frame);
+	write_beginnings(chrome, thread, frame->caller);
+	begin_edge(&chrome->json, "B", thread, frame->notes[chrome->clock], frame);
+	json_close(&chrome->json, "}");
 	frame->notes[NOTE_WRITTEN] = true;
 }
 
-static void write_slice(struct chrome *chrome, const struct itrace_event *event, uint64_t time)
+static void write_slice(struct chrome *chrome, const struct itrace_event *event, const uint64_t *now)
 {
-	if (time - event->frame->notes[NOTE_START] < chrome->shortest)
+	const uint64_t *start = event->frame->notes;
+	struct json *json = &chrome->json;
+
+	if (now[NOTE_INSTRUCTIONS] - start[NOTE_INSTRUCTIONS] < chrome->shortest)
 		return;
-	write_beginnings(&chrome->json, event->thread, event->frame);
-	write_edge(&chrome->json, "E", event->thread, time, event->frame);
+	write_beginnings(chrome, event->thread, event->frame);
+	begin_edge(json, "E", event->thread, now[chrome->clock], event->frame);
+	if (has_cycles(event)) {
+		json_open(json, "args", '{');
+		json_unsigned(json, "instructions", now[NOTE_INSTRUCTIONS] - start[NOTE_INSTRUCTIONS]);
+		json_unsigned(json, "cycles", now[NOTE_CYCLES] - start[NOTE_CYCLES]);
+		json_close(json, "}");
+	}
+	json_close(json, "}");
 }
 
 /* Up to the inside of "args" */
@@ -134,21 +157,25 @@ static void write_instant(struct json *json, const struct itrace_event *event, u
 static int chrome_event(struct itrace_conversion *conversion, const struct itrace_event *event)
 {
 	struct chrome *chrome = conversion->state;
-	uint64_t *clock;
+	struct clocks *now;
 
 	if (!event->thread)
 		return 0;
-	clock = itrace_array_at(&chrome->clocks, event->thread->index, sizeof(*clock));
-	if (!clock)
+	if (chrome->clock == NOTE_CYCLES && !has_cycles(event))
+		return itrace_fail(ENODATA, NO_CYCLES);
+	now = itrace_array_at(&chrome->clocks, event->thread->index, sizeof(*now));
+	if (!now)
 		return -ENOMEM;
-	if (event->type == ITRACE_EVENT_BLOCK)
-		*clock += event->block.code->insn_count;
-	else if (event->type == ITRACE_EVENT_ENTER)
-		event->frame->notes[NOTE_START] = *clock;
-	else if (event->type == ITRACE_EVENT_LEAVE)
-		write_slice(chrome, event, *clock);
-	else
-		write_instant(&chrome->json, event, *clock);
+	if (event->type == ITRACE_EVENT_BLOCK) {
+		now->of[NOTE_INSTRUCTIONS] += event->block.code->insn_count;
+		now->of[NOTE_CYCLES] += block_cycles(conversion->reader, event);
+	} else if (event->type == ITRACE_EVENT_ENTER) {
+		memcpy(event->frame->notes, now->of, sizeof(now->of));
+	} else if (event->type == ITRACE_EVENT_LEAVE) {
+		write_slice(chrome, event, now->of);
+	} else {
+		write_instant(&chrome->json, event, now->of[chrome->clock]);
+	}
 	return 0;
 }
 
@@ -163,18 +190,22 @@ static void write_name(struct json *json, const char *kind, const struct itrace_
 static int chrome_end(struct itrace_conversion *conversion)
 {
 	struct chrome *chrome = conversion->state;
-	const uint64_t *clocks = chrome->clocks.items;
+	const struct clocks *clocks = chrome->clocks.items;
+	char grain[CYCLES_GRAIN_MAX];
 
 	for (size_t i = 0; i < chrome->clocks.count; i++) {
 		const struct itrace_thread *thread = itrace_thread_at(conversion->reader, i);
 
-		if (!clocks[i])
+		if (!clocks[i].of[NOTE_INSTRUCTIONS])
 			continue;
 		write_name(&chrome->json, "thread_name", thread);
 		if (thread->pid == thread->tid)
 			write_name(&chrome->json, "process_name", thread);
 	}
-	json_close(&chrome->json, "\n]}\n");
+	json_close(&chrome->json, "\n]");
+	if (itrace_totals(conversion->reader)->cycle_counts)
+		json_string(&chrome->json, "cycles", cycles_grain(conversion->reader, grain));
+	json_close(&chrome->json, "}\n");
 	return 0;
 }
 
@@ -187,6 +218,7 @@ static void chrome_release(struct itrace_conversion *conversion)
 
 static const struct itrace_format_option options[] = {
 	{ "min", "N", "1", "leave out calls of fewer instructions, so that a viewer copes" },
+	{ "cycles", NULL, NULL, "let time be the cycles of an imported trace" },
 	NO_INLINED_OPTION,
 	{}
 };

@@ -3,9 +3,10 @@
 #include <strings.h>
 
 #include "formats/builtin.h"
+#include "formats/cycles.h"
 #include "formats/frames.h"
 
-enum cost { COST_INSTRUCTIONS, COST_LOADS, COST_STORES, COSTS };
+enum cost { COST_INSTRUCTIONS, COST_LOADS, COST_STORES, COST_CYCLES, COSTS };
 
 struct stack_key {
 	const struct itrace_thread *thread;	/* NULL unless threads are kept apart */
@@ -26,7 +27,7 @@ struct folded {
 
 static int folded_begin(struct itrace_conversion *conversion)
 {
-	static const char *const names[COSTS] = { "instructions", "loads", "stores" };
+	static const char *const names[COSTS] = { "instructions", "loads", "stores", "cycles" };
 	const char *name = itrace_option(conversion, "cost");
 	struct folded *folded = conversion->state;
 
@@ -35,15 +36,17 @@ static int folded_begin(struct itrace_conversion *conversion)
 		if (!strcasecmp(names[folded->cost], name))
 			return take_inlined_option(conversion);
 	}
-	return itrace_fail(EINVAL, "the cost is instructions, loads or stores, not '%s'", name);
+	return itrace_fail(EINVAL, "the cost is instructions, loads, stores or cycles, not '%s'", name);
 }
 
-static uint64_t cost_of(const struct itrace_event *event, enum cost cost)
+static uint64_t cost_of(struct itrace_reader *reader, const struct itrace_event *event, enum cost cost)
 {
 	uint64_t count = 0;
 
 	if (cost == COST_INSTRUCTIONS)
 		return event->block.code->insn_count;
+	if (cost == COST_CYCLES)
+		return block_cycles(reader, event);
 	for (size_t i = 0; i < event->block.access_count; i++)
 		count += event->block.accesses[i].store == (cost == COST_STORES);
 	return count;
@@ -56,7 +59,10 @@ static int folded_event(struct itrace_conversion *conversion, const struct itrac
 
 	if (event->type != ITRACE_EVENT_BLOCK)
 		return 0;
-	if (folded->cost != COST_INSTRUCTIONS && !(event->chunk_flags & ITRACE_CHUNK_ACCESSES))
+	if (folded->cost == COST_CYCLES && !has_cycles(event))
+		return itrace_fail(ENODATA, NO_CYCLES);
+	if ((folded->cost == COST_LOADS || folded->cost == COST_STORES) &&
+	    !(event->chunk_flags & ITRACE_CHUNK_ACCESSES))
 		return itrace_fail(ENODATA, "a branch trace lacks loads and stores; record with --mode step");
 	key.thread = folded->by_thread ? event->thread : NULL;
 	key.path = itrace_path_of(conversion->reader, itrace_stack(conversion->reader), false);
@@ -67,7 +73,7 @@ static int folded_event(struct itrace_conversion *conversion, const struct itrac
 						sizeof(*folded->last));
 	if (!folded->last)
 		return -ENOMEM;
-	folded->last->cost += cost_of(event, folded->cost);
+	folded->last->cost += cost_of(conversion->reader, event, folded->cost);
 	return 0;
 }
 
@@ -121,7 +127,7 @@ static void folded_release(struct itrace_conversion *conversion)
 }
 
 static const struct itrace_format_option options[] = {
-	{ "cost", "WHAT", "instructions", "what to count: instructions, loads or stores" },
+	{ "cost", "WHAT", "instructions", "what to count: instructions, loads, stores or cycles" },
 	{ "threads", NULL, NULL, "begin each stack with its thread" },
 	NO_INLINED_OPTION,
 	{}

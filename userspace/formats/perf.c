@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "formats/builtin.h"
+#include "formats/cycles.h"
 #include "formats/perf_maps.h"
 
 #define HELD_MAX	(1 << 17)
@@ -15,7 +16,7 @@ struct held {
 	const struct itrace_path *path;
 	uint64_t tag;
 	uint64_t ip;
-	uint64_t what;		/* a block's index, or an access's address */
+	uint64_t what;		/* a block's index, or an access's address; unused for cycles */
 	uint32_t kernel;
 	uint32_t store;
 	uint64_t count;
@@ -47,6 +48,9 @@ static int perf_begin(struct itrace_conversion *conversion)
 	if (error)
 		return error;
 	perf->accesses = itrace_option(conversion, "mem");
+	perf->data.cycles = itrace_option(conversion, "cycles");
+	if (perf->accesses && perf->data.cycles)
+		return itrace_fail(EINVAL, "choose one of the options mem and cycles");
 	perf->maps.kallsyms = itrace_option(conversion, "kallsyms");
 	perf->data.out = conversion->out;
 	if (chains)
@@ -105,7 +109,7 @@ static void write_held(struct itrace_conversion *conversion)
 		const struct held *held = perf->held.entries[i];
 		const struct itrace_block *block;
 
-		if (perf->accesses) {
+		if (perf->accesses || perf->data.cycles) {
 			write_sample(perf, held, held->ip, 0);
 			continue;
 		}
@@ -117,7 +121,7 @@ static void write_held(struct itrace_conversion *conversion)
 	itrace_table_clear(&perf->held);
 }
 
-static int hold(struct itrace_conversion *conversion, const struct held *key)
+static int hold(struct itrace_conversion *conversion, const struct held *key, uint64_t count)
 {
 	struct perf *perf = conversion->state;
 	struct held *held = itrace_table_get(&perf->held, key, offsetof(struct held, count),
@@ -125,25 +129,45 @@ static int hold(struct itrace_conversion *conversion, const struct held *key)
 
 	if (!held)
 		return -ENOMEM;
-	held->count++;
+	held->count += count;
 	if (perf->held.count == HELD_MAX)
 		write_held(conversion);
 	return 0;
 }
 
-/* One instruction or access */
+/* One instruction or access, or @count cycles */
 static int add_one(struct itrace_conversion *conversion, struct thread_state *state,
-		   const struct held *key, uint64_t time)
+		   const struct held *key, uint64_t count, uint64_t time)
 {
 	struct perf *perf = conversion->state;
 
 	if (!perf->period)
-		return hold(conversion, key);
-	if (++state->since_sample == perf->period) {
-		write_sample(perf, key, key->ip, time);
-		state->since_sample = 0;
+		return hold(conversion, key, count);
+	state->since_sample += count;
+	if (state->since_sample >= perf->period) {
+		struct held sample = *key;
+
+		/* A slow instruction's periods make one sample. */
+		sample.count = state->since_sample - state->since_sample % perf->period;
+		write_sample(perf, &sample, key->ip, time);
+		state->since_sample -= sample.count;
 	}
 	return 0;
+}
+
+static int add_cycles(struct itrace_conversion *conversion, struct thread_state *state,
+		      struct held *key, const struct itrace_event *event)
+{
+	const uint64_t *shares = itrace_cycles(conversion->reader);
+	const struct itrace_block *block = event->block.code;
+	int error = has_cycles(event) ? 0 : itrace_fail(ENODATA, NO_CYCLES);
+
+	key->what = 0;
+	for (size_t i = 0; shares && !error && i < block->insn_count; i++) {
+		key->ip = block->insns[i]->ip;
+		error = shares[i] ? add_one(conversion, state, key, shares[i], event->time) : 0;
+	}
+	return error;
 }
 
 static int add_samples(struct itrace_conversion *conversion, struct thread_state *state,
@@ -157,7 +181,6 @@ static int add_samples(struct itrace_conversion *conversion, struct thread_state
 		.ip = block->insns[0]->ip,
 		.what = block->index,
 		.kernel = !!(block->insns[0]->flags & ITRACE_BLOCK_KERNEL),
-		.count = perf->period,
 	};
 	int error = 0;
 
@@ -167,20 +190,22 @@ static int add_samples(struct itrace_conversion *conversion, struct thread_state
 		if (!key.path)
 			return -ENOMEM;
 	}
+	if (perf->data.cycles)
+		return add_cycles(conversion, state, &key, event);
 	if (!perf->accesses && !perf->period)
-		return hold(conversion, &key);
+		return hold(conversion, &key, 1);
 
 	for (size_t i = 0, next = 0; !error && i < block->insn_count; i++) {
 		key.ip = block->insns[i]->ip;
 		if (!perf->accesses) {
-			error = add_one(conversion, state, &key, event->time);
+			error = add_one(conversion, state, &key, 1, event->time);
 			continue;
 		}
 		for (; !error && next < event->block.access_count &&
 		       next < event->block.access_ends[i]; next++) {
 			key.what = event->block.accesses[next].address;
 			key.store = event->block.accesses[next].store;
-			error = add_one(conversion, state, &key, event->time);
+			error = add_one(conversion, state, &key, 1, event->time);
 		}
 	}
 	return error;
@@ -284,6 +309,7 @@ const struct itrace_format format_perf = {
 	.options = (const struct itrace_format_option[]){
 		{ "call-graph", NULL, NULL, "give each sample its call chain" },
 		{ "mem", NULL, NULL, "count loads and stores by address, for --mem-mode" },
+		{ "cycles", NULL, NULL, "count the cycles of an imported trace" },
 		{ "period", "N", NULL, "sample every Nth, in order, instead of adding them up" },
 		{ "kallsyms", NULL, NULL, "leave kernel names to perf's --kallsyms or --vmlinux" },
 		{}

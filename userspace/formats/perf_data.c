@@ -76,7 +76,8 @@ static struct perf_event_attr event_of(const struct perf_data *data)
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_HARDWARE,
 		.size = ATTR_SIZE,
-		.config = accesses ? PERF_COUNT_HW_CACHE_REFERENCES : PERF_COUNT_HW_INSTRUCTIONS,
+		.config = accesses ? PERF_COUNT_HW_CACHE_REFERENCES :
+			  data->cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_HW_INSTRUCTIONS,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD |
 			       data->sample_type,

@@ -10,6 +10,7 @@
 struct perf_data {
 	FILE *out;
 	uint64_t sample_type;	/* the PERF_SAMPLE_* fields besides IP, TID and PERIOD */
+	bool cycles;		/* are counted, and not instructions or accesses */
 	bool is_file;
 };
 
