@@ -150,7 +150,8 @@ static void take_event(struct pt_flow *flow)
 
 	if (err == -pte_bad_query)
 		pt_input_fail(&flow->input, err);
-	if (err)
+	/* From libipt 2.1 on, a PSB also says whether tracing is on, which is no change. */
+	if (err || (event->status_update && (event->type == ptev_enabled || event->type == ptev_disabled)))
 		return;
 	switch (event->type) {
 	case ptev_enabled:
