@@ -31,6 +31,7 @@
 #define ITRACE_CHUNK_OVERWRITE	(1 << 2)	/* earlier chunks may be gone by design */
 #define ITRACE_CHUNK_OVERRUN	(1 << 3)	/* the CPU's previous chunk was overwritten */
 #define ITRACE_CHUNK_CYCLES	(1 << 4)	/* trace hardware counted cycles */
+#define ITRACE_CHUNK_IMPORTED	(1 << 5)	/* it is from trace hardware, not the module */
 
 /**
  * struct itrace_chunk - consecutive records of one thread on one CPU

@@ -38,7 +38,7 @@ static inline const char *cycles_grain(struct itrace_reader *reader, char text[C
 	const struct itrace_counts *totals = itrace_totals(reader);
 
 	snprintf(text, CYCLES_GRAIN_MAX,
-		 "Cycles are measured, in %" PRIu64 " counts of %.1f instructions on average, which share their count evenly",
+		 "Cycles are measured in %" PRIu64 " counts, each shared evenly by %.1f instructions on average",
 		 totals->cycle_counts, (double)totals->measured / (totals->cycle_counts ?: 1));
 	return text;
 }

@@ -7,8 +7,9 @@ import subprocess
 from dataclasses import replace
 
 import perf_data
+from case import output_of
 from importing import ImportCase, branches, counts, gaps, of_type
-from intel_pt import MODE_32, TSC_BIT, Core, Insn, recording
+from intel_pt import CYC_BIT, MODE_32, TSC_BIT, Core, Insn, recording
 from perf_data import Mapping, PerfData, Place, words
 from traced import MAIN, Subject, build, nest, perf_home, sorter
 
@@ -155,15 +156,20 @@ class IntelPT(ImportCase):
 
     def test_windows_and_spans(self) -> None:
         """A long trace is read a part at a time, and can be sought."""
-        subject, core = nest(), Core(config=0)
+        subject, core = nest(), Core(config=CYC_BIT)
         core.run(subject.insns)
-        core.out *= 700
+        core.out *= 1200
         self.input.write_bytes(subject.per_thread(core, piece=5001).file())
         self.itrace("import")
         info = self.json_of("info")
         self.assertEqual((info["instructions"], info["branches"], info["complete"]),
-                         (700 * len(subject.insns), 700 * len(subject.branches), True))
-        self.assertNotIn("cycles", info)
+                         (1200 * len(subject.insns), 1200 * len(subject.branches), True))
+        (row,) = self.json_of("report", "--by", "pid", "--skip", str(1199 * len(subject.insns)))
+        self.assertEqual((row["instructions"], row["cycles"]),
+                         (len(subject.insns), sum(insn.cycles for insn in subject.insns)))
+        stream = output_of("zstd", "-dc", self.folder / "itrace.data")
+        last_span = struct.unpack_from("<I", stream, stream.rindex(b"\x89ITC\3\0") + 56)[0]
+        self.assertGreater(last_span, 0)
 
     def test_rare_psbs_and_counts(self) -> None:
         subject, core = sorter(), Core(period=1 << 20, threshold=500)

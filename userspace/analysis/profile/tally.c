@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "analysis/profile/tally.h"
+#include "formats/cycles.h"
 
 struct tallied_thread {
 	struct site *last_site;
@@ -125,7 +126,7 @@ static inline void add_total(const struct tally *tally, struct row *row, bool ad
 #pragma GCC unroll 8
 	for (int i = 0; i <= COST_CALLED; i++)
 		row->inclusive.of[i] += adds ? tally->total.of[i] : -tally->total.of[i];
-	if (!tally->plan.modelled && !tally->plan.timed)
+	if (!tally->plan.modelled && !tally->plan.timed && !tally->imported)
 		return;
 	for (int i = COST_CALLED + 1; i < COSTS; i++)
 		row->inclusive.of[i] += adds ? tally->total.of[i] : -tally->total.of[i];
@@ -371,6 +372,7 @@ static void add_block(struct tally *tally, const struct itrace_event *event,
 {
 	const struct itrace_block *block = event->block.code;
 	const struct itrace_access *accesses = event->block.accesses;
+	const uint64_t *cycles = cycles_of(tally->sites.reader, event);
 	struct account account = { .tally = tally };
 	size_t next = 0;
 
@@ -386,6 +388,10 @@ static void add_block(struct tally *tally, const struct itrace_event *event,
 		charge(&account, COST_INSTRUCTIONS, 1);
 		if (tally->in_kernel)
 			charge(&account, COST_KERNEL_INSTRUCTIONS, 1);
+		if (cycles) {
+			charge(&account, COST_CYCLES, cycles[i]);
+			charge(&account, COST_MEASURED, 1);
+		}
 		weigh(&account);
 		if (tally->plan.modelled)
 			model_fetch(&account, block->insns[i]);
@@ -435,10 +441,11 @@ static struct site *const *take_block(struct tally *tally, const struct itrace_e
 		tally->with_accesses += block->insn_count * event->block.repeats;
 		tally->accesses_unknown += event->block.accesses_unknown * event->block.repeats;
 	}
+	tally->imported |= event->chunk_flags & ITRACE_CHUNK_IMPORTED;
 	if (tally->by_data)
 		dweller_learn(tally->dweller, tally->sites.reader, event);
 	set_context(tally, block->insns[0]->flags & ITRACE_BLOCK_KERNEL);
-	if (tally->only_counts && counted && !tally->in_kernel)
+	if (tally->only_counts && counted && !tally->in_kernel && !has_cycles(event))
 		count_block(tally, event, sites);
 	else
 		add_block(tally, event, sites, counted);
@@ -518,6 +525,8 @@ struct site *const *tally_add(struct tally *tally, const struct itrace_event *ev
 		tally->context = NULL;
 		tally->entered = false;
 	}
+	if (event->type == ITRACE_EVENT_CYCLES)
+		return NULL;
 	/* A frame may be left at the trace's end, long after its thread's last stamp. */
 	if (is_frame) {
 		follow_stack(tally, event);

@@ -28,6 +28,7 @@ struct tally {
 	struct timing timing;
 	uint64_t with_accesses;		/* instructions of a step trace */
 	uint64_t accesses_unknown;	/* those of them that may have more than are listed */
+	bool imported;			/* from trace hardware, so it may have cycles */
 
 	/* The rest is the tally's own. */
 	unsigned int traits;

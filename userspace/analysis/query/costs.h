@@ -19,6 +19,8 @@ enum cost {
 	COST_LL_CODE_MISSES,
 	COST_PREDICTIONS,
 	COST_MISPREDICTIONS,
+	COST_CYCLES,		/* that trace hardware measured */
+	COST_MEASURED,		/* the instructions that it measured them for */
 	COST_TIME,		/* in ns, like the next */
 	COST_OFF_CPU,
 	COST_TSC,

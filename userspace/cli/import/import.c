@@ -97,6 +97,7 @@ static void import(struct capture *capture, const char *output)
 	check(itrace_writer_open(&sink->writer, fd, capture->queues.count));
 	writer_seek_no_symbols(sink->writer);
 	sink->machine = decoder->machine;
+	sink->flags |= ITRACE_CHUNK_IMPORTED;
 	system->binaries.writer = sink->writer;
 	system->binaries.machine = decoder->machine;
 	system->binaries.recorded = capture->file.status.st_mtim;

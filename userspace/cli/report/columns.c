@@ -2,7 +2,9 @@
 /* Which costs a report has, and how they are printed. */
 #include "cli/report/report.h"
 
-enum condition { ALWAYS, IF_SYSCALLS, IF_INCLUSIVE, IF_MODELLED, IF_TIMED };
+#define IPC_WIDTH	7
+
+enum condition { ALWAYS, IF_SYSCALLS, IF_INCLUSIVE, IF_MODELLED, IF_TIMED, IF_MEASURED };
 
 static const struct {
 	const char *name;
@@ -22,6 +24,8 @@ static const struct {
 	[COST_LL_CODE_MISSES] = { "ll_code_misses", IF_MODELLED, true },
 	[COST_PREDICTIONS] = { "predictions", IF_MODELLED, true },
 	[COST_MISPREDICTIONS] = { "mispredictions", IF_MODELLED, false },
+	[COST_CYCLES] = { "cycles", IF_MEASURED, false },
+	[COST_MEASURED] = { "measured", IF_MEASURED, true },
 	[COST_TIME] = { "time_ns", IF_TIMED, false },
 	[COST_OFF_CPU] = { "off_cpu_ns", IF_TIMED, false },
 	[COST_TSC] = { "tsc", IF_TIMED, false },
@@ -43,6 +47,9 @@ bool cost_is_counted(const struct report *report, enum cost cost)
 		return report->plan.modelled;
 	case IF_TIMED:
 		return report->plan.timed;
+	case IF_MEASURED:
+		/* Only the trace can tell. */
+		return !report->tally || report->tally->total.of[COST_MEASURED];
 	default:
 		return true;
 	}
@@ -91,9 +98,9 @@ static bool is_shown(const struct report *report, enum cost cost)
 
 	if (!cost_is_counted(report, cost) || !cost_is_known(report, cost) || costs[cost].json_only)
 		return false;
-	/* A listing needs the room for its text. */
+	/* A listing needs the room for its text, and hardware traces have no accesses. */
 	if (cost == COST_LOADS || cost == COST_STORES)
-		return !is_listing;
+		return !is_listing && (report->tally->with_accesses || !report->tally->imported);
 	return !is_listing || cost != COST_I1_MISSES;
 }
 
@@ -110,6 +117,24 @@ void choose_columns(struct report *report)
 	}
 }
 
+bool has_ipc(const struct column *column)
+{
+	return column->cost == COST_CYCLES && !column->inclusive;
+}
+
+double ipc_of(const struct costs *amounts)
+{
+	return amounts->of[COST_CYCLES] ? (double)amounts->of[COST_MEASURED] / amounts->of[COST_CYCLES] : 0;
+}
+
+static void print_ipc(const struct costs *self)
+{
+	if (self && self->of[COST_CYCLES])
+		printf("%*.2f", IPC_WIDTH, ipc_of(self));
+	else
+		printf("%*s", IPC_WIDTH, "");
+}
+
 void print_titles(const struct report *report)
 {
 	for (size_t i = 0; i < report->column_count; i++) {
@@ -118,6 +143,8 @@ void print_titles(const struct report *report)
 		printf("%*s", report->columns[i].width + (i ? 2 : 0), title);
 		if (report->columns[i].cost == report->sort)
 			printf("%9s", "share");
+		if (has_ipc(&report->columns[i]))
+			printf("%*s", IPC_WIDTH, "ipc");
 		free(title);
 	}
 }
@@ -128,25 +155,25 @@ void print_columns(const struct report *report, const struct costs *self,
 	for (size_t i = 0; i < report->column_count; i++) {
 		const struct column *column = &report->columns[i];
 		int width = column->width + (i ? 2 : 0);
-		uint64_t amount;
+		uint64_t amount = self ? (column->inclusive ? inclusive : self)->of[column->cost] : 0;
 
-		if (!self) {
+		if (self)
+			printf("%*" PRIu64, width, amount);
+		else
 			printf("%*s", width + (column->cost == report->sort ? 9 : 0), "");
-			continue;
-		}
-		amount = (column->inclusive ? inclusive : self)->of[column->cost];
-		printf("%*" PRIu64, width, amount);
-		if (column->cost == report->sort)
+		if (self && column->cost == report->sort)
 			printf("%8.2f%%", percent(amount, report->tally->total.of[column->cost]));
+		if (has_ipc(column))
+			print_ipc(self);
 	}
 }
 
 void print_costs_json(struct json *json, const struct report *report, const char *prefix,
 		      const struct costs *amounts)
 {
-	for (enum cost cost = 0; cost < ARRAY_SIZE(costs); cost++) {
-		char key[64];
+	char key[64];
 
+	for (enum cost cost = 0; cost < ARRAY_SIZE(costs); cost++) {
 		if (!cost_is_counted(report, cost) || (*prefix && cost == COST_CALLED))
 			continue;
 		snprintf(key, sizeof(key), "%s%s", prefix, cost_name(cost));
@@ -155,4 +182,12 @@ void print_costs_json(struct json *json, const struct report *report, const char
 		else
 			json_null(json, key);
 	}
+	if (!cost_is_counted(report, COST_CYCLES))
+		return;
+	snprintf(key, sizeof(key), "%sipc", prefix);
+	json_next(json, key);
+	if (amounts->of[COST_CYCLES])
+		fprintf(json->out, "%.4f", ipc_of(amounts));
+	else
+		print(json->out, "null");
 }

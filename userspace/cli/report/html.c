@@ -74,6 +74,7 @@ static void print_header_cells(const struct report *report, bool is_listing)
 		print_element("<th>", column->inclusive ? text_of("with callees") :
 							  column_title(column), "");
 		printf("%s", column->cost == report->sort ? "<th>share" : "");
+		printf("%s", has_ipc(column) ? "<th>ipc" : "");
 	}
 }
 
@@ -96,6 +97,10 @@ static void print_cost_cells(const struct report *report, const struct costs *se
 		if (column->cost == report->sort && amount)
 			printf("<td class=\"share\" style=\"--part:%.0f%%\">%.2f%%", share, share);
 		else if (column->cost == report->sort)
+			printf("<td>");
+		if (has_ipc(column) && amount)
+			printf("<td>%.2f", ipc_of(self));
+		else if (has_ipc(column))
 			printf("<td>");
 	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The models' settings, and what a reader must know to trust a report's figures. */
 #include "cli/report/report.h"
+#include "formats/cycles.h"
 
 #define KIB	1024
 
@@ -118,10 +119,23 @@ static void note_times(struct report *report)
 {
 	const struct tally *tally = report->tally;
 
-	note(report, text_of("Times include the tracer's cost. Only system calls' are measured; the rest are estimates"));
+	note(report, text_of(tally->imported ? "Times are estimates" :
+			     "Times include the tracer's cost. Only system calls' are measured; the rest are estimates"));
 	note(report, text_of("from %" PRIu64 " time stamps, one in %" PRIu64 " instructions.",
 			     tally->timing.stamps,
 			     tally->total.of[COST_INSTRUCTIONS] / MAX(tally->timing.stamps, 1)));
+}
+
+static void note_cycles(struct report *report)
+{
+	const uint64_t *total = report->tally->total.of;
+	double left_out = percent(total[COST_INSTRUCTIONS] - total[COST_MEASURED], total[COST_INSTRUCTIONS]);
+	char grain[CYCLES_GRAIN_MAX];
+
+	note(report, text_of("%s.", cycles_grain(report->reader, grain)));
+	if (left_out >= 0.1)
+		note(report, text_of("No count covers %.1f%% of the instructions, so cycles and ipc leave them out.",
+				     left_out));
 }
 
 static bool is_worth_a_warning(uint64_t lacking, uint64_t of_object, uint64_t total)
@@ -191,6 +205,8 @@ void collect_notes(struct report *report)
 		note_models(report);
 	if (report->plan.timed)
 		note_times(report);
+	if (cost_is_counted(report, COST_CYCLES))
+		note_cycles(report);
 	if (report->tally->by_data && !report->tally->with_accesses)
 		report_warn(report, text_of("a branch trace has no data accesses to tell apart; record with --mode step"));
 	if (report->tally->by_data && report->tally->accesses_unknown)

@@ -3,10 +3,12 @@
 
 #include "cli/common/output.h"
 #include "cli/report/report.h"
+#include "formats/cycles.h"
 
 static const char help[] =
 	"Usage: itrace report [OPTION...] [FILE...]\n"
 	"Count instructions, loads and stores by function or by other keys, and model their cost.\n"
+	"A trace from 'itrace import' also has measured cycles, and instructions per cycle.\n"
 	"\n"
 	"      --by KEY[,KEY...] function (the default), sym, line, file, object, pid, tid, comm,\n"
 	"                        tag, syscall, var:NAME, data, class, mnemonic\n"
@@ -23,7 +25,7 @@ static const char help[] =
 	"      --html            one page with a flame graph, hot functions and annotated source\n"
 	"\n"
 	"      --json            the table or the loops as a JSON array\n"
-	"      --sort COLUMN     such as stores or ll_misses\n"
+	"      --sort COLUMN     such as stores, cycles or ll_misses\n"
 	"      --top N           only the first N rows, functions or loops\n"
 	"      --source-dir DIR  look for source files under DIR first\n"
 	"      --no-demangle     show the table's C++ names as they are linked\n"
@@ -187,12 +189,16 @@ static void complete_plan(struct report *report)
 
 static void choose_sort(struct report *report)
 {
+	if (report->sort != COSTS && !cost_is_counted(report, report->sort))
+		die(NO_CYCLES);
 	if (report->sort != COSTS)
 		return;
 	if (report->plan.modelled)
 		report->sort = report->tally->with_accesses ? COST_D1_MISSES : COST_I1_MISSES;
 	else if (report->plan.timed && report->view == VIEW_ROWS)
 		report->sort = COST_TIME;
+	else if (cost_is_counted(report, COST_CYCLES))
+		report->sort = COST_CYCLES;
 	else
 		report->sort = has_data_key(&report->plan) ? COST_LOADS : COST_INSTRUCTIONS;
 }

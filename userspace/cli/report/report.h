@@ -65,6 +65,9 @@ enum cost parse_cost(const char *name);
 void choose_columns(struct report *report);
 /* A text to free */
 char *column_title(const struct column *column);
+/* Whether instructions per cycle stand beside it */
+bool has_ipc(const struct column *column);
+double ipc_of(const struct costs *costs);
 void print_titles(const struct report *report);
 /* @inclusive is needed only if a column is. No @self gives blanks. */
 void print_columns(const struct report *report, const struct costs *self,

@@ -127,7 +127,7 @@ static void print_rows_json(const struct report *report, size_t count)
 		if (report->plan.modelled)
 			json_bool(&json, "modelled", true);
 		if (report->plan.timed)
-			json_bool(&json, "includes_tracer", true);
+			json_bool(&json, "includes_tracer", !report->tally->imported);
 		json_close(&json, "}");
 	}
 	json_close(&json, "\n]\n");
