@@ -13,7 +13,8 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(SHIMS)/include -I$(SHIMS) -I$(TOP)/module 
 	 -Wall -Wextra -Werror -Wno-missing-field-initializers
 
 SHARED_DIRS := $(addprefix $(TOP)/module/,arch/x86/decode arch/x86/compile block)
-SHARED := $(wildcard $(SHARED_DIRS:=/*.c)) $(addprefix $(TOP)/module/compiled/,area.c log.c)
+SHARED := $(wildcard $(SHARED_DIRS:=/*.c)) $(addprefix $(TOP)/module/compiled/,area.c log.c) \
+	  $(addprefix $(TOP)/module/state/,syscall.c write_table.c command_table.c)
 OBJECTS := $(patsubst $(TOP)/%.c,$(O)/%.o,$(SHARED) $(SHIMS)/cpu.c $(abspath $(wildcard *.c)))
 
 $(PROGRAM): $(OBJECTS) $(ITRACE_BUILD)/libitrace.so

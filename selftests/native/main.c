@@ -17,6 +17,7 @@
 #include "cpu.h"
 #include "file.h"
 #include "maps.h"
+#include "memory.h"
 #include "output.h"
 #include "step.h"
 
@@ -163,6 +164,7 @@ static void follow(bool step_all)
 			area = tracee_map_area(CAPACITY);
 			itrace_area_empty(area, options);
 			output_exec();
+			memory_exec();
 		}
 		if (!signal && !step_all && !step_is_due())
 			block = block_at(tracee.regs.ip, &stop);
@@ -224,6 +226,7 @@ int main(int argc, char **argv)
 	fd = create(path);
 	output_open(counts ? -1 : fd, options);
 	options |= counts ? 0 : ITRACE_COPY_TIMED;
+	memory_open(options);
 	follow(step_all);
 	output_close(tracee.status);
 

@@ -143,6 +143,18 @@ void output_event(enum itrace_record_type type, const u64 *numbers, unsigned int
 		itrace_end_typed(payload, text ? itrace_put_bytes(pos, text, strlen(text)) : pos);
 }
 
+void output_untimed(enum itrace_record_type type, const u64 *numbers, unsigned int count,
+		    const void *bytes, size_t size)
+{
+	u8 *payload, *pos;
+
+	make_room((count + 2) * ITRACE_NUMBER_MAX + size);
+	payload = itrace_begin_typed(encoder.pos, type);
+	for (pos = payload; count--;)
+		pos = itrace_put(pos, *numbers++);
+	encoder.pos = itrace_end_typed(payload, itrace_put_bytes(pos, bytes, size));
+}
+
 void output_open(int fd, unsigned int chunk_flags)
 {
 	encoder.flags = chunk_flags;

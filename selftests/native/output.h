@@ -16,6 +16,9 @@ void output_close(int status);
 /* @text may be NULL. */
 void output_event(enum itrace_record_type type, const u64 *numbers, unsigned int count,
 		  const char *text);
+/* A record that has no time, and ends with @size @bytes. */
+void output_untimed(enum itrace_record_type type, const u64 *numbers, unsigned int count,
+		    const void *bytes, size_t size);
 /* Records the process's name and program. */
 void output_exec(void);
 void output_stamp(void);

@@ -7,6 +7,7 @@
 #include "arch/x86/decode/results.h"
 #include "file.h"
 #include "maps.h"
+#include "memory.h"
 #include "output.h"
 #include "step.h"
 
@@ -129,7 +130,9 @@ static void record_syscall(struct itrace_area *area, u64 number, const u64 *gpr)
 	if (tracee.ended)
 		return;
 	output_stamp();
+	memory_after_call();
 	output_event(ITRACE_REC_SYSRET, &(u64){ itrace_zigzag(result) }, 1, NULL);
+	memory_after_sysret();
 	if (number == SYS_mmap)
 		forget(area, result, gpr[X86_RSI]);
 	if (number == SYS_mremap)
@@ -161,6 +164,8 @@ int step(struct itrace_area *area, int signal)
 	step_registers(&insn.before, true);
 	if (restarts())
 		insn.before.values[X86_RAX] = number;
+	if (insn.kind == ITRACE_INSN_SYSCALL)
+		memory_before_call(number, before.gpr);
 	insn.began = nanoseconds(CLOCK_MONOTONIC);
 	tracee_run(true, signal);
 
@@ -168,8 +173,10 @@ int step(struct itrace_area *area, int signal)
 		stepped = insn.kind == ITRACE_INSN_SYSCALL && !signal;
 	} else {
 		/* The start of a handler is told by a trap of a third kind. */
-		if (info->si_signo == SIGTRAP && info->si_code == SIGTRAP)
+		if (info->si_signo == SIGTRAP && info->si_code == SIGTRAP) {
+			memory_frame();
 			return 0;
+		}
 		stepped = info->si_signo == SIGTRAP &&
 			  (info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT);
 	}
@@ -184,6 +191,8 @@ int step(struct itrace_area *area, int signal)
 		insn.after = insn.before;
 		if (insn.kind != ITRACE_INSN_SYSCALL)
 			step_registers(&insn.after, false);
+		if (insn.accesses.unknown)
+			memory_saved_area(&decoded, &before);
 		output_step(&insn);
 		if (insn.kind == ITRACE_INSN_SYSCALL)
 			record_syscall(area, number, before.gpr);

@@ -11,9 +11,6 @@
 
 #define RED_ZONE	128
 
-/* An opcode, and the reg field that extends it. */
-enum { FXSAVE = 0xae << 3, XSAVE = FXSAVE | 4, XSAVEOPT = FXSAVE | 6, XSAVEC = 0xc7 << 3 | 4 };
-
 static size_t peek(bool as_kernel, u64 addr, void *to, size_t size)
 {
 	return as_kernel || addr < TASK_SIZE_MAX ? x86_mem_peek(addr, to, size) : 0;
@@ -45,20 +42,17 @@ size_t itrace_arch_saved_area(const struct itrace_step *step, struct pt_regs *re
 {
 	const struct x86_insn *insn = &step->arch.insn;
 	u64 features = (u64)regs->dx << 32 | (u32)regs->ax;
-	unsigned int kind = insn->opcode << 3 | (insn->reg & 7);
+	enum x86_save save = step->arch.decoded ? x86_save_of(insn) : X86_SAVE_NONE;
 	struct x86_regs before;
 
-	if (!step->arch.decoded || regs->ip != step->ip + insn->size || !insn->memory ||
-	    insn->encoding != X86_LEGACY || insn->map != X86_MAP_0F ||
-	    insn->prefix != X86_PREFIX_NONE)
+	if (!save || regs->ip != step->ip + insn->size)
 		return 0;
 	x86_regs_load(&before, regs, x86_segments_used(insn));
 	before.ip = step->ip;
 	*addr = x86_effective_address(insn, &before) + before.seg_base[insn->segment];
-	if (kind == FXSAVE)
+	if (save == X86_SAVE_LEGACY)
 		return sizeof(struct fxregs_state);
-	return kind == XSAVE || kind == XSAVEOPT || kind == XSAVEC ?
-	       x86_xsave_size(features, kind == XSAVEC) : 0;
+	return x86_xsave_size(features, save == X86_SAVE_COMPACTED);
 }
 
 u64 itrace_arch_return_address(struct pt_regs *regs)

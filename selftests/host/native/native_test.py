@@ -94,6 +94,18 @@ class NativeTest(unittest.TestCase):
             thread = json.loads(self.read("info", "--json"))["threads"][0]["tid"]
             self.assertEqual(self.read(*stretch), self.read(*stretch, "--tid", str(thread)))
 
+    def test_what_the_kernel_wrote_is_recorded(self) -> None:
+        self.record(["sh", "-c", "trap : USR1; kill -USR1 $$; read -r line"])
+        lines = self.read("convert", "-f", "jsonl", "-O", "memory").splitlines()
+        events = [json.loads(line) for line in lines if b'"insn"' not in line]
+        read = [int(write["value"], 16) for event in events if event["type"] == "sysret" and
+                event["name"] == "read" for write in event["mem"] if write["size"] == 1]
+        self.assertEqual(bytes(read), TEXT.read_bytes().splitlines(keepends=True)[0])
+        self.assertLessEqual({"syscall", "signal", "kernel"},
+                             {event["cause"] for event in events if event["type"] == "memory"})
+        self.assertIn("libc.so.6", [Path(event.get("object", "")).name for event in events
+                                    if event["type"] == "region"])
+
     def test_bad_input_names_the_cause(self) -> None:
         for arguments, status, cause in ((["--mode", "fast", "-o", "t", "true"], 2, b"not 'fast'"),
                                          (["true"], 2, b"-o FILE"),

@@ -199,6 +199,20 @@ unsigned int x86_segments_used(const struct x86_insn *insn)
 	return used;
 }
 
+enum x86_save x86_save_of(const struct x86_insn *insn)
+{
+	unsigned int extension = insn->reg & 7;
+
+	if (!insn->memory || insn->encoding != X86_LEGACY || insn->map != X86_MAP_0F ||
+	    insn->prefix != X86_PREFIX_NONE)
+		return X86_SAVE_NONE;
+	if (insn->opcode == 0xae && (extension == 4 || extension == 6))
+		return X86_SAVE_STANDARD;
+	if (insn->opcode == 0xae && !extension)
+		return X86_SAVE_LEGACY;
+	return insn->opcode == 0xc7 && extension == 4 ? X86_SAVE_COMPACTED : X86_SAVE_NONE;
+}
+
 u64 x86_effective_address(const struct x86_insn *insn, const struct x86_regs *before)
 {
 	return operand_offset(&(struct lister) { .insn = insn, .regs = before });

@@ -180,6 +180,10 @@ u16 x86_high_gprs(const struct x86_insn *insn);
 
 bool x86_may_access(const struct x86_insn *insn);
 
+/* The format in which it saves the processor's state: fxsave; xsave and xsaveopt; xsavec. */
+enum x86_save { X86_SAVE_NONE, X86_SAVE_LEGACY, X86_SAVE_STANDARD, X86_SAVE_COMPACTED };
+enum x86_save x86_save_of(const struct x86_insn *insn);
+
 /* The offset of the first nop of itrace_tag() in @code, or @size. */
 unsigned int x86_find_tag_nop(const u8 *code, unsigned int size);
 
