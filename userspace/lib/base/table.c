@@ -39,9 +39,9 @@ static uint64_t mix(uint64_t hash)
 	return product ^ product >> 64;
 }
 
-static uint64_t hash_of(const struct itrace_table_index *index, struct bytes key)
+uint64_t hash_bytes(uint64_t seed, struct bytes key)
 {
-	uint64_t hash = mix(index->seed ^ key.size), word;
+	uint64_t hash = mix(seed ^ key.size), word;
 
 	for (; key.size >= sizeof(word); key.size -= sizeof(word), key.data += sizeof(word)) {
 		memcpy(&word, key.data, sizeof(word));
@@ -50,6 +50,11 @@ static uint64_t hash_of(const struct itrace_table_index *index, struct bytes key
 	for (word = 0; key.size; key.size--)
 		word = word << 8 | *key.data++;
 	return mix(hash ^ word);
+}
+
+static uint64_t hash_of(const struct itrace_table_index *index, struct bytes key)
+{
+	return hash_bytes(index->seed, key);
 }
 
 /* An entry begins with its key if that is @in_place, and else with a struct bytes. */
@@ -146,6 +151,17 @@ void table_remove(struct table *table, void *entry)
 			place(index, slot);
 	}
 	free(entry);
+}
+
+void *table_next(const struct table *table, size_t *at)
+{
+	while (table->index && *at <= table->index->mask) {
+		void *entry = table->index->slots[(*at)++].entry;
+
+		if (entry)
+			return entry;
+	}
+	return NULL;
 }
 
 void table_clear(struct table *table, void (*release)(void *entry))

@@ -48,6 +48,8 @@ static inline bool bytes_equal(struct bytes a, struct bytes b)
 	return a.size == b.size && !memcmp(a.data, b.data, a.size);
 }
 
+uint64_t hash_bytes(uint64_t seed, struct bytes key);
+
 /* A growing array. All zeroes is an empty one. */
 struct vector {
 	void *items;
@@ -80,6 +82,11 @@ void *table_add(struct table *table, const void *key, size_t key_size, size_t si
 void *table_get(struct table *table, const void *key, size_t key_size, size_t size);
 /* Frees @entry. */
 void table_remove(struct table *table, void *entry);
+/*
+ * Gives the entries in no order, and then NULL. *@at is 0 at first. After removing the entry,
+ * take 1 from it; some others may then come twice.
+ */
+void *table_next(const struct table *table, size_t *at);
 /* @release must free() the entry. */
 void table_clear(struct table *table, void (*release)(void *entry));
 

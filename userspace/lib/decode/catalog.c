@@ -43,6 +43,44 @@ static bool is_entry(const struct insn *insn)
 	       (!location->offset || location->offset == itrace_local_entry(insn->public.machine));
 }
 
+uint64_t catalog_hash(const struct catalog *catalog, const struct known_block *block)
+{
+	const struct itrace_location *location = location_of(block);
+	size_t skipped = offsetof(struct known_key, machine);
+	uint64_t hash = hash_bytes(location->offset, (struct bytes){
+		block->key.data + skipped, block->key.size - skipped
+	});
+
+	if (!location->object)
+		return hash;
+	return hash_bytes(hash, objects_identity(&catalog->decoder->objects,
+						 location->object)->encoded);
+}
+
+static void teach(const struct catalog *catalog, struct known_block *block)
+{
+	const struct lesson *lesson = NULL;
+	uint64_t hash;
+
+	if (location_of(block)->symbol)
+		return;
+	if (catalog->lessons.count) {
+		hash = catalog_hash(catalog, block);
+		lesson = itrace_table_find(&catalog->lessons, &hash, sizeof(hash));
+	}
+	block->owner = lesson ? lesson->owner : NULL;
+	block->is_entry = lesson && lesson->is_entry;
+	block->returned_to = lesson && lesson->returned_to;
+}
+
+void catalog_relearn(struct catalog *catalog)
+{
+	struct known_block *block;
+
+	for (size_t at = 0; (block = table_next(&catalog->by_code, &at));)
+		teach(catalog, block);
+}
+
 static struct known_block *get_known(struct catalog *catalog, const struct insn *insns,
 				     unsigned int count)
 {
@@ -77,6 +115,7 @@ static struct known_block *get_known(struct catalog *catalog, const struct insn 
 		.insns = pointers,
 	};
 	known->is_entry = is_entry(&insns[0]);
+	teach(catalog, known);
 	known->inlined = catalog_inlined_of(catalog, &insns[0].public);
 	if (!insns[0].public.length)
 		return known;
@@ -251,6 +290,7 @@ void catalog_destroy(struct catalog *catalog)
 	for (size_t i = 0; i < catalog->functions.count; i++)
 		free(((struct function *)catalog->functions.entries[i])->made_up_name);
 	itrace_table_clear(&catalog->functions);
+	itrace_table_clear(&catalog->lessons);
 	table_clear(&catalog->inlined_names, free);
 	table_clear(&catalog->by_code, free_known);
 	free(catalog->blocks.items);

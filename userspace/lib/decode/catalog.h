@@ -41,10 +41,19 @@ struct known_block {
 	const struct function *owner;
 	bool is_entry;
 	bool returned_to;
+	uint8_t saved;		/* how much of that a saver has had */
 	uint8_t sp_source;	/* enum sp_source, of the last instruction that has one */
 	uint8_t sp_index;	/* which that is */
 	const struct itrace_inlined *inlined;	/* NULL unless inlined calls have frames */
 	struct insn insns[];
+};
+
+/* What had been learnt of a block without a symbol, by the place that a seek has come to */
+struct lesson {
+	uint64_t hash;
+	const struct function *owner;
+	bool is_entry;
+	bool returned_to;
 };
 
 struct catalog {
@@ -57,9 +66,15 @@ struct catalog {
 	struct table by_code;
 	struct vector blocks;	/* of struct known_block * */
 	struct itrace_table functions;
+	struct itrace_table lessons;
 };
 
 void catalog_destroy(struct catalog *catalog);
+
+/* The same in every reader */
+uint64_t catalog_hash(const struct catalog *catalog, const struct known_block *block);
+/* Makes the lessons all that has been learnt. */
+void catalog_relearn(struct catalog *catalog);
 
 struct piece *catalog_add_piece(struct catalog *catalog, struct block *block,
 				unsigned int first, unsigned int limit);

@@ -159,6 +159,8 @@ static int decode_timed(struct decoder *decoder, uint64_t type, struct cursor *r
 	case ITRACE_REC_FORK:
 		event->fork.child_pid = get_number(record);
 		event->fork.child_tid = get_number(record);
+		event->fork.shares_memory = decoder->chunk.stamped && record->at != record->end &&
+					    get_number(record);
 		return emit(decoder, record, ITRACE_EVENT_FORK);
 	case ITRACE_REC_EXEC:
 		return decode_exec(decoder, record);

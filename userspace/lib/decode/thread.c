@@ -8,9 +8,9 @@ struct group *group_of(struct threads *threads, const struct chunk *chunk)
 			 sizeof(struct group));
 }
 
-static struct thread *thread_of(struct threads *threads, const struct chunk *chunk)
+struct thread *thread_of(struct threads *threads, uint32_t pid, uint32_t tid)
 {
-	uint32_t key[] = { chunk->pid, chunk->tid };
+	uint32_t key[] = { pid, tid };
 	struct thread *thread = table_get(&threads->by_id, key, sizeof(key), sizeof(*thread));
 
 	if (!thread || thread->public.size)
@@ -19,8 +19,8 @@ static struct thread *thread_of(struct threads *threads, const struct chunk *chu
 	thread->public = (struct itrace_thread){
 		.size = sizeof(thread->public),
 		.index = threads->list.count,
-		.pid = chunk->pid,
-		.tid = chunk->tid,
+		.pid = pid,
+		.tid = tid,
 		.name = "",
 		.counts = &thread->counts,
 	};
@@ -43,7 +43,7 @@ struct strand *strand_of(struct threads *threads, const struct chunk *chunk)
 	}
 	if (!strand->thread || strand->thread->public.pid != chunk->pid ||
 	    strand->thread->public.tid != chunk->tid)
-		strand->thread = thread_of(threads, chunk);
+		strand->thread = thread_of(threads, chunk->pid, chunk->tid);
 	return strand->thread ? strand : NULL;
 }
 

@@ -89,7 +89,8 @@ struct threads {
 	struct vector strands;	/* of struct strand * */
 };
 
-/* Both return NULL if out of memory. */
+/* These return NULL if out of memory. */
+struct thread *thread_of(struct threads *threads, uint32_t pid, uint32_t tid);
 struct group *group_of(struct threads *threads, const struct chunk *chunk);
 struct strand *strand_of(struct threads *threads, const struct chunk *chunk);
 /* Threads stay, with no name, tag or counts. */

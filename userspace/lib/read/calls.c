@@ -30,6 +30,13 @@ const struct itrace_frame *itrace_stack(const struct itrace_reader *reader)
 	return &stack->top->tip->public;
 }
 
+const struct itrace_insn *itrace_last_insn(const struct itrace_reader *reader)
+{
+	const struct stack *stack = reader->stacks.current;
+
+	return stack && stack->thread == reader->decoder.event.thread ? stack->last.site : NULL;
+}
+
 const struct itrace_path *itrace_path_of(struct itrace_reader *reader,
 					 const struct itrace_frame *frame, bool sites)
 {

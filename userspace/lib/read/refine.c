@@ -63,7 +63,9 @@ static void follow_switching(struct switching *switching, const struct run *run,
 	}
 }
 
-static inline int follow_piece(struct itrace_reader *reader, const struct piece *piece, bool given)
+/* @whole is the block that @piece begins, to which the thread comes. */
+static inline int follow_piece(struct itrace_reader *reader, const struct piece *piece,
+			       struct known_block *whole, bool given)
 {
 	const struct run *run = &reader->decoder.run;
 	const struct insn *last = &run->block->insns[run->done - 1];
@@ -72,7 +74,7 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 
 	if (!stack)
 		return out_of_memory();
-	err = stack_arrive_now(&reader->stacks, stack, reader->decoder.strand, piece->known,
+	err = stack_arrive_now(&reader->stacks, stack, reader->decoder.strand, whole,
 			       piece->insns[0]->ip);
 	if (err)
 		return err;
@@ -98,17 +100,20 @@ static inline int follow_piece(struct itrace_reader *reader, const struct piece 
 int refine_pass_over(struct itrace_reader *reader, unsigned int count)
 {
 	struct run *run = &reader->decoder.run;
-	const struct piece *piece;
+	const struct piece *piece, *whole;
 
 	if (!(reader->flags & ITRACE_READ_STACKS)) {
 		run->done += count;
 		return 0;
 	}
 	piece = catalog_piece(&reader->catalog, run->block, run->done, run->done + count);
-	if (!piece)
+	/* What is learnt of code without symbols must not depend on where a seek ends. */
+	whole = piece && run->done + count != run->count ?
+		catalog_piece(&reader->catalog, run->block, run->done, run->count) : piece;
+	if (!whole)
 		return out_of_memory();
 	run->done += piece->public.insn_count;
-	return follow_piece(reader, piece, false);
+	return follow_piece(reader, piece, whole->known, false);
 }
 
 static inline int take_part(struct itrace_reader *reader)
@@ -131,7 +136,7 @@ static inline int take_part(struct itrace_reader *reader)
 	part->waiting = given;
 	if (!(reader->flags & ITRACE_READ_STACKS) || run->repeats)
 		return 0;
-	return follow_piece(reader, part->piece, given);
+	return follow_piece(reader, part->piece, part->piece->known, given);
 }
 
 /* Returns 1 if the event is to be given. */

@@ -24,6 +24,10 @@ static void drop_event(struct itrace_reader *reader)
 static int restart(struct itrace_reader *reader, size_t cut)
 {
 	stacks_forget(&reader->stacks);
+	if (reader->flags & ITRACE_READ_STACKS) {
+		itrace_table_clear(&reader->catalog.lessons);
+		catalog_relearn(&reader->catalog);
+	}
 	reader->lacks_callers = false;
 	return decoder_restart(&reader->decoder, cut) ?: decoder_catch_up(&reader->decoder);
 }
@@ -113,7 +117,7 @@ static int end_seek(struct itrace_reader *reader, int err)
 	merge_end_progress(&reader->decoder.merge);
 	drop_event(reader);
 	reader->part.first = run->done;
-	if (err != -ERANGE)
+	if (err != -ERANGE && err != -EINTR)
 		reader->error = err;
 	if (!err && !reader->refined && !(reader->flags & ITRACE_READ_NO_INSNS) &&
 	    run->done != run->count)

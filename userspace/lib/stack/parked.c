@@ -144,12 +144,10 @@ int stack_park(struct stacks *stacks, struct stack *stack)
 	return err;
 }
 
-int stack_resume(struct stacks *stacks, struct stack *stack, struct resumption from)
+static int push_frames(struct stacks *stacks, struct stack *stack, const struct parked *parked,
+		       uint32_t count, bool moved)
 {
-	struct parked *parked = from.stack;
-
-	/* The frame above the one that goes on tells where that one was. */
-	for (uint32_t i = 0; i < MIN(from.level + 2, parked->count); i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		const struct parked_frame *saved = &parked->frames[i];
 		struct frame *frame = stack_push(stacks, stack, saved->function, &(struct origin){
 			.kind = saved->kind,
@@ -161,9 +159,35 @@ int stack_resume(struct stacks *stacks, struct stack *stack, struct resumption f
 		if (!frame)
 			return out_of_memory();
 		frame->state = saved->state;
-		if (from.moved)
+		if (moved)
 			frame->state.slot = 0;
 	}
+	return 0;
+}
+
+const struct parked *parked_next(const struct parking *parking, const struct parked *parked)
+{
+	return parked ? TAILQ_NEXT(parked, link) : TAILQ_FIRST(&parking->all);
+}
+
+int parked_copy(struct stacks *stacks, struct stack *stack, const struct parked *parked,
+		uint32_t *pid)
+{
+	*pid = parked->pid;
+	stack->ticket = parked->ticket;
+	return push_frames(stacks, stack, parked, parked->count, false) ?:
+	       vector_append(&stack->signals, parked->signals.items, parked->signals.count,
+			     sizeof(struct interruption));
+}
+
+int stack_resume(struct stacks *stacks, struct stack *stack, struct resumption from)
+{
+	struct parked *parked = from.stack;
+	/* The frame above the one that goes on tells where that one was. */
+	int err = push_frames(stacks, stack, parked, MIN(from.level + 2, parked->count), from.moved);
+
+	if (err)
+		return err;
 	free(stack->signals.items);
 	stack->signals = parked->signals;
 	parked->signals = (struct vector){};

@@ -46,6 +46,12 @@ struct resumption parked_find_ticket(const struct parking *parking, uint32_t pid
 				     uint64_t ip, const struct function *function);
 uint64_t resumption_slot(struct resumption resumption);
 
+/* The oldest first, with a NULL @parked; NULL past the last */
+const struct parked *parked_next(const struct parking *parking, const struct parked *parked);
+/* Gives the empty @stack what stack_park() would make @parked of again. */
+int parked_copy(struct stacks *stacks, struct stack *stack, const struct parked *parked,
+		uint32_t *pid);
+
 void parking_forget(struct parking *parking, uint32_t pid);
 void parking_destroy(struct parking *parking);
 

@@ -4,11 +4,6 @@
 
 #define PROCESS_MAPS_MAX	1024
 
-struct process {
-	struct bytes key;
-	struct vector maps;	/* of const struct itrace_map *, the latest last */
-};
-
 int stacks_add_map(struct stacks *stacks, uint32_t pid, const struct itrace_map *map)
 {
 	struct process *process = table_get(&stacks->processes, &pid, sizeof(pid),

@@ -114,6 +114,12 @@ struct heir {
 	struct stack *stack;
 };
 
+/* Where to look for an instruction that did not run. The key is its pid. */
+struct process {
+	struct bytes key;
+	struct vector maps;	/* of const struct itrace_map *, the latest last */
+};
+
 struct stacks {
 	struct catalog *catalog;
 	struct unwinder *unwinder;

@@ -289,11 +289,39 @@ const struct symtab *objects_data(struct objects *objects, const struct itrace_o
 	return &object_at(objects, object->index)->symbols.data;
 }
 
-struct jit *map_jit(const struct itrace_map *public)
+static const struct map *map_of(const struct itrace_map *public)
 {
-	const struct map *map = (const void *)((const char *)public - offsetof(struct map, public));
+	return (const void *)((const char *)public - offsetof(struct map, public));
+}
 
-	return map->jit;
+struct jit *map_jit(const struct itrace_map *map)
+{
+	return map_of(map)->jit;
+}
+
+struct bytes map_key(const struct itrace_map *map)
+{
+	return map_of(map)->key;
+}
+
+const struct itrace_map *objects_map_by_key(struct objects *objects, struct bytes key)
+{
+	struct cursor cursor = cursor_over(key);
+	uint32_t pid = get_number(&cursor);
+	struct map_record record;
+
+	cursor = cursor_over(get_string(&cursor));
+	mapping_parse(&cursor, &record);
+	return cursor.bad ? NULL : objects_get_map(objects, &record, pid);
+}
+
+const struct itrace_object *objects_by_key(struct objects *objects, struct bytes key)
+{
+	struct cursor cursor = cursor_over(key);
+	struct identity identity;
+
+	identity_parse(&cursor, &identity);
+	return cursor.bad ? NULL : objects_get(objects, &identity);
 }
 
 static bool locate_in_jit(struct objects *objects, struct jit *jit, uint64_t ip,

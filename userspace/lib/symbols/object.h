@@ -30,6 +30,11 @@ const struct itrace_map *objects_get_map(struct objects *objects, const struct m
 struct jit *map_jit(const struct itrace_map *map);
 /* NULL if out of memory */
 const struct itrace_object *objects_get(struct objects *objects, const struct identity *identity);
+/* Bytes by which any reader finds a map again. An object's are its encoded identity. */
+struct bytes map_key(const struct itrace_map *map);
+/* Both give NULL also for bytes that are no key. */
+const struct itrace_map *objects_map_by_key(struct objects *objects, struct bytes key);
+const struct itrace_object *objects_by_key(struct objects *objects, struct bytes key);
 /* An object that is no file. NULL if out of memory. */
 const struct itrace_object *objects_get_named(struct objects *objects, struct bytes name);
 const struct itrace_object *objects_at(const struct objects *objects, size_t index);

@@ -175,7 +175,7 @@ struct itrace_search {
 	 */
 	uint64_t from;
 	const struct itrace_hit *after;	/* if not NULL, it goes on from there instead */
-	uint64_t distance;	/* in positions, at most; 0 for any */
+	uint64_t distance;	/* how many positions it may be from @from; 0 for any */
 	uint32_t pid;		/* 0 for any */
 	uint32_t tid;
 	const struct itrace_range *ranges;

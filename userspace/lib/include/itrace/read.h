@@ -271,6 +271,7 @@ struct itrace_event {
 		struct {
 			uint32_t child_pid;
 			uint32_t child_tid;
+			bool shares_memory;	/* as after vfork; older traces do not say */
 		} fork;
 		struct {
 			const char *path;

@@ -89,6 +89,8 @@ struct itrace_frame {
 
 /* The innermost frame of the current event's thread, or NULL. Never NULL at an instruction. */
 const struct itrace_frame *itrace_stack(const struct itrace_reader *reader);
+/* At an event that is no instruction: the last that ran in that frame, or NULL. It lasts. */
+const struct itrace_insn *itrace_last_insn(const struct itrace_reader *reader);
 
 /* A stack as a value: equal stacks give the same path. Lives as long as the reader. */
 struct itrace_path {
