@@ -43,6 +43,7 @@ struct tree {
 	struct capture *capture;
 	struct queue *queue;
 	uint32_t gap;		/* the reason for one before the fragment, or 0 */
+	ocsd_trc_index_t index;	/* of the next byte; frames must follow without a jump in it */
 	struct etm_source *sources[TRACE_IDS];
 };
 
@@ -245,13 +246,14 @@ static void feed(struct tree *tree, const uint8_t *data, size_t size)
 	for (size_t done = 0; done < size;) {
 		uint32_t count = 0;
 		ocsd_datapath_resp_t response =
-			opencsd.ocsd_dt_process_data(tree->handle, OCSD_OP_DATA, done, size - done,
-						     data + done, &count);
+			opencsd.ocsd_dt_process_data(tree->handle, OCSD_OP_DATA, tree->index,
+						     size - done, data + done, &count);
 
 		if (OCSD_DATA_RESP_IS_FATAL(response) || !count) {
 			end_sources(tree, ITRACE_LOST_DAMAGED);
 			tree->gap = ITRACE_LOST_DAMAGED;
 		}
+		tree->index += count;
 		done += roundup(MAX(count, 1), unit);
 	}
 }
