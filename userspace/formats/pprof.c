@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pprof's profile.proto, with a sample for each instruction under each call stack. */
 #include "formats/builtin.h"
+#include "formats/cycles.h"
 #include "formats/pprof_places.h"
 #include "formats/sorting.h"
 
@@ -33,6 +34,7 @@ struct cost {
 	} key;
 	uint64_t runs;
 	uint64_t (*accesses)[2];	/* each instruction's loads and stores; or NULL */
+	uint64_t *cycles;		/* likewise */
 };
 
 struct sample {
@@ -40,6 +42,7 @@ struct sample {
 	uint64_t instructions;
 	uint64_t loads;
 	uint64_t stores;
+	uint64_t cycles;
 };
 
 struct pprof {
@@ -50,7 +53,8 @@ struct pprof {
 	struct itrace_table samples;	/* of the stack that is being written */
 	bool by_thread;
 	bool has_begun;
-	bool has_accesses;	/* as of the first instruction */
+	bool has_cycles;	/* as of the first instruction, like the next */
+	bool has_accesses;
 	bool lacks_some;	/* a later one was in a branch trace */
 	/* The parts of a sample, kept for their memory */
 	struct message callers, labels, part, sample;
@@ -137,6 +141,7 @@ static int add_samples(struct itrace_conversion *conversion, const struct cost *
 		sample->instructions += cost->runs;
 		sample->loads += cost->accesses ? cost->accesses[i][false] : 0;
 		sample->stores += cost->accesses ? cost->accesses[i][true] : 0;
+		sample->cycles += cost->cycles ? cost->cycles[i] : 0;
 	}
 	return 0;
 }
@@ -163,6 +168,8 @@ static void write_samples(struct pprof *pprof, const struct cost_key *under)
 			message_varint(part, sample->loads);
 			message_varint(part, sample->stores);
 		}
+		if (pprof->has_cycles)
+			message_varint(part, sample->cycles);
 		message_nest(&pprof->sample, SAMPLE_VALUES, part);
 
 		message_append(&pprof->sample, &pprof->labels);
@@ -188,8 +195,12 @@ static int compare_costs(const void *left, const void *right)
 
 static void forget_costs(struct pprof *pprof)
 {
-	for (size_t i = 0; i < pprof->costs.count; i++)
-		free(((struct cost *)pprof->costs.entries[i])->accesses);
+	for (size_t i = 0; i < pprof->costs.count; i++) {
+		struct cost *cost = pprof->costs.entries[i];
+
+		free(cost->accesses);
+		free(cost->cycles);
+	}
 	itrace_table_clear(&pprof->costs);
 }
 
@@ -225,9 +236,20 @@ static int count_accesses(struct cost *cost, const struct itrace_event *event)
 	return 0;
 }
 
+static int count_cycles(struct cost *cost, const uint64_t *shares, size_t count)
+{
+	cost->cycles = cost->cycles ?: calloc(count, sizeof(*cost->cycles));
+	if (!cost->cycles)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		cost->cycles[i] += shares[i];
+	return 0;
+}
+
 static int count_block(struct itrace_conversion *conversion, const struct itrace_event *event)
 {
 	bool has_accesses = event->chunk_flags & ITRACE_CHUNK_ACCESSES;
+	const uint64_t *shares = cycles_of(conversion->reader, event);
 	struct pprof *pprof = conversion->state;
 	struct cost_key key = {
 		.call = call_of(itrace_stack(conversion->reader)),
@@ -236,8 +258,10 @@ static int count_block(struct itrace_conversion *conversion, const struct itrace
 	};
 	struct cost *cost;
 
-	if (!pprof->has_begun)
+	if (!pprof->has_begun) {
 		pprof->has_accesses = has_accesses;
+		pprof->has_cycles = has_cycles(event);
+	}
 	pprof->has_begun = true;
 	pprof->lacks_some |= pprof->has_accesses && !has_accesses;
 
@@ -247,6 +271,8 @@ static int count_block(struct itrace_conversion *conversion, const struct itrace
 	if (!cost)
 		return -ENOMEM;
 	cost->runs++;
+	if (shares && count_cycles(cost, shares, event->block.code->insn_count))
+		return -ENOMEM;
 	return event->block.access_count ? count_accesses(cost, event) : 0;
 }
 
@@ -270,16 +296,23 @@ static uint64_t add_sample_type(struct pprof *pprof, const char *name)
 static int pprof_end(struct itrace_conversion *conversion)
 {
 	struct pprof *pprof = conversion->state;
+	char grain[CYCLES_GRAIN_MAX];
+	uint64_t shown;
 
 	if (write_costs(conversion))
 		return -ENOMEM;
 	pprof_places_end(&pprof->places);
-	message_number(&pprof->file.top, PROFILE_DEFAULT_SAMPLE_TYPE,
-		       add_sample_type(pprof, "instructions"));
+	shown = add_sample_type(pprof, "instructions");
 	if (pprof->has_accesses) {
 		add_sample_type(pprof, "loads");
 		add_sample_type(pprof, "stores");
 	}
+	if (pprof->has_cycles) {
+		shown = add_sample_type(pprof, "cycles");
+		message_number(&pprof->file.top, PROFILE_COMMENT,
+			       pprof_string(&pprof->places, cycles_grain(conversion->reader, grain)));
+	}
+	message_number(&pprof->file.top, PROFILE_DEFAULT_SAMPLE_TYPE, shown);
 	if (pprof->lacks_some)
 		itrace_warn(conversion->reader,
 			    "a part of the trace is a branch trace, whose loads and stores are not counted");

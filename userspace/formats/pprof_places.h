@@ -15,7 +15,8 @@ enum {
 	PROFILE_LOCATION,
 	PROFILE_FUNCTION,
 	PROFILE_STRING,
-	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_SAMPLE_TYPE,
 };
 
 /* Each is added to @profile when it is first asked for. A failure is noted there too. */

@@ -72,7 +72,7 @@ SYSTEM_CALL, INTERRUPT = exception(2, END) + cycles(7), exception(14, LOOP)
 
 def frames(*sources: tuple[int, bytes]) -> bytes:
     """As a sink's formatter writes them. Each frame names its source, or none for padding."""
-    out = b""
+    out = bytearray()
     for trace_id, data in sources:
         for at in range(0, len(data), 14):
             part = data[at:at + 14]
@@ -89,4 +89,4 @@ def frames(*sources: tuple[int, bytes]) -> bytes:
             elif len(frame) < 15:
                 frame.append(1)
             out += frame.ljust(15, b"\0") + bytes([flags])
-    return out
+    return bytes(out)

@@ -118,6 +118,13 @@ class Cycles(ImportCase):
             if not period:
                 self.assertEqual(seen, self.cycles)
 
+    def test_pprof(self) -> None:
+        self.itrace("convert", "-f", "pprof", "-o", "out")
+        text = output_of("go", "tool", "pprof", "-top", self.folder / "out").decode()
+        self.assertEqual({name: int(cycles) for cycles, name in
+                          re.findall(r"(?m)^ *(\d+) .*%  (\w+)$", text)}, self.cycles)
+        self.assertIn("Cycles are measured", text)
+
     def test_a_trace_without_cycles(self) -> None:
         self.load(self.subject.per_thread(Core(config=TSC_BIT)))
         self.assertNotIn("cycles", self.json_of("info"))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """CoreSight: the packets of one counted loop give its known counts and cycles."""
 
+import subprocess
 from dataclasses import replace
 
 import coresight
@@ -10,19 +11,20 @@ from coresight import (AFTER_CALL, INTERRUPT, LEAF, LOOP, OVERFLOW, ROUNDS, STAR
 from importing import ImportCase, around_gap, branches, counts, gaps, of_type
 from model import Event
 from perf_data import RAW, PerfData, Place, words
-from traced import MAIN
+from traced import MAIN, perf_home
 
 ROUND = [(LOOP, LEAF), (LEAF + 4, AFTER_CALL), (AFTER_CALL + 4, LOOP)]
 WHOLE = begin(START, 100) + rounds(0, ROUNDS) + SYSTEM_CALL
 
 
-def one_fragment(packets: bytes, ete: bool = False, flags: int = 0) -> PerfData:
+def one_fragment(packets: bytes, ete: bool = False, flags: int = 0, piece: int = 256) -> PerfData:
     data = coresight.recording(per_cpu=False, ete=ete)
     data.name(MAIN, "counted", execs=True)
     data.map(MAIN, counted())
     packets = packets if ete else frames((0x10, packets))
     data.fragment(MAIN, 0, len(packets), flags | RAW * ete)
-    data.trace(MAIN, packets, piece=256)
+    data.trace(MAIN, packets, piece=piece)
+    data.exit(MAIN)
     return data
 
 
@@ -39,6 +41,21 @@ class CoreSight(ImportCase):
 
     def test_etm_in_frames(self) -> None:
         self.has_the_loop(self.load(one_fragment(WHOLE)))
+
+    def test_a_long_fragment(self) -> None:
+        self.input.write_bytes(one_fragment(WHOLE * 100, piece=50_000).file())
+        self.itrace("import")
+        info = self.json_of("info")
+        self.assertEqual((info["instructions"], info["lost"]), (100 * (3 + 5 * ROUNDS), 0))
+
+    def test_perf_decodes_the_same(self) -> None:
+        self.load(one_fragment(WHOLE, piece=1 << 20))
+        lines = subprocess.check_output(["perf", "script", "-f", "-i", self.input, "--itrace=i1i",
+                                         "-F", "ip"], env=perf_home(self.folder),
+                                        stderr=subprocess.DEVNULL)
+        self.assertEqual([int(ip, 16) for ip in lines.split()],
+                         [START, *[LOOP, LEAF, LEAF + 4, AFTER_CALL, AFTER_CALL + 4] * ROUNDS,
+                          AFTER_CALL + 8, AFTER_CALL + 12])
 
     def test_ete_from_a_trbe(self) -> None:
         self.has_the_loop(self.load(one_fragment(WHOLE, ete=True)))

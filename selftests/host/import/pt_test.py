@@ -5,6 +5,7 @@ import re
 import struct
 import subprocess
 from dataclasses import replace
+from itertools import zip_longest
 
 import perf_data
 from case import output_of
@@ -114,6 +115,20 @@ class IntelPT(ImportCase):
         self.assertEqual(order, list(threads) * 5)
         self.assertTrue(self.json_of("info")["complete"])
 
+    def test_many_switches(self) -> None:
+        """Their lists are longer than what is kept in memory."""
+        threads, machine = {100: nest(), 200: nest(200)}, Machine()
+        for pid, subject in threads.items():
+            subject.load(machine.data, Place(pid, pid, 0, 1000))
+        rounds = zip_longest(*(parts(subject, 400) for subject in threads.values()))
+        for round, turns in enumerate(rounds):
+            for pid, insns in zip(threads, turns):
+                machine.turn(pid, pid, (round // 3 + pid // 100) % 2, insns or [])
+        events = self.load(machine.finish())
+        for tid, subject in threads.items():
+            self.assertTrue(branches(events, tid) == subject.branches, tid)
+            self.assertTrue(counts(events, tid) == machine.counts[tid], tid)
+
     def test_fork_and_exec(self) -> None:
         """The child runs its parent's code, and then another program's at the same address."""
         parent, other, machine = nest(), nest(70), Machine()
@@ -172,12 +187,13 @@ class IntelPT(ImportCase):
         self.assertGreater(last_span, 0)
 
     def test_rare_psbs_and_counts(self) -> None:
-        subject, core = sorter(), Core(period=1 << 20, threshold=500)
-        for _ in range(3):
+        """A window has to grow to hold what lies between two PSBs."""
+        subject, core, runs = sorter(), Core(period=70_000, threshold=500), 0
+        while len(core.out) < 75_000:
             core.run(subject.insns)
-        self.assertGreater(len(core.out), 20000)
+            runs += 1
         events = self.load(subject.per_thread(core, timed=True))
-        self.assertTrue(branches(events) == subject.branches * 3)
+        self.assertTrue(branches(events) == subject.branches * runs)
         self.assertEqual(counts(events), core.counts)
 
     def test_other_containers(self) -> None:
