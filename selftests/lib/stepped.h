@@ -7,13 +7,15 @@
 #include <sys/types.h>
 
 uint64_t stepped_ip(pid_t pid);
+/* Returns the same, and gives the registers as a trace lists them. On x86-64 only. */
+uint64_t stepped_list(pid_t pid, uint64_t *registers);
 
 enum next_step {
 	NEXT_STEP,
 	NEXT_SYSCALL,	/* a system call that a step would run on from, or upset */
 	/*
-	 * A step loses the reservation, so a conditional store would fail for ever.
-	 * It has been made to succeed in the processor's place.
+	 * It has been done in the processor's place: a conditional store, which would fail
+	 * for ever as a step loses the reservation, or a pushf, which would show the trap flag.
 	 */
 	NEXT_DONE,
 };

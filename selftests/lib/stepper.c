@@ -2,8 +2,10 @@
 #include <elf.h>
 #include <err.h>
 #include <errno.h>
+#include <itrace/itrace.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -43,30 +45,78 @@ void stepped_write(pid_t pid, uint64_t address, const void *data, size_t size)
 		err(1, "writing %#lx in %d", address, pid);
 }
 
-/* Returns 0 once the process is about to exit. */
-static int resume(enum __ptrace_request how, pid_t pid)
+/* Returns the signal that it has stopped for, or 0 once it is about to exit. */
+static int resume(enum __ptrace_request how, pid_t pid, long signal)
 {
 	int status;
 
-	request(how, pid, NULL);
+	request(how, pid, (void *)signal);
 	status = wait_child(pid);
-	if (!WIFSTOPPED(status) || WSTOPSIG(status) != SIGTRAP)
-		errx(1, "the stepped program stopped with status %#x", status);
-	return status >> 16 != PTRACE_EVENT_EXIT;
+	if (!WIFSTOPPED(status))
+		errx(1, "the stepped program ended with status %#x", status);
+	return status >> 16 == PTRACE_EVENT_EXIT ? 0 : WSTOPSIG(status);
 }
 
 static int step(pid_t pid)
 {
+	int signal;
+
 	switch (stepped_prepare(pid)) {
 	case NEXT_DONE:
-		return 1;
+		return SIGTRAP;
 	case NEXT_SYSCALL:
 		/* To its entry, and to its exit */
-		resume(PTRACE_SYSCALL, pid);
-		return resume(PTRACE_SYSCALL, pid);
+		signal = resume(PTRACE_SYSCALL, pid, 0);
+		return signal == SIGTRAP ? resume(PTRACE_SYSCALL, pid, 0) : signal;
 	default:
-		return resume(PTRACE_SINGLESTEP, pid);
+		return resume(PTRACE_SINGLESTEP, pid, 0);
 	}
+}
+
+/* A step that a signal has put off. */
+struct delayed {
+	uint64_t ip, registers[ITRACE_X86_REGISTERS];
+};
+
+static void note_step(struct steps *steps, pid_t pid, struct delayed *delayed)
+{
+	uint64_t ip, registers[ITRACE_X86_REGISTERS] = {};
+
+#ifdef __x86_64__
+	static const int of_rep[] = { ITRACE_X86_RAX, ITRACE_X86_RCX, ITRACE_X86_RSI, ITRACE_X86_RDI,
+				      ITRACE_X86_FLAGS };
+
+	ip = stepped_list(pid, registers);
+	if (delayed->ip && registers[ITRACE_X86_RSP] == delayed->registers[ITRACE_X86_RSP]) {
+		for (size_t i = 0; ip == delayed->ip && i < sizeof(of_rep) / sizeof(*of_rep); i++)
+			registers[of_rep[i]] = delayed->registers[of_rep[i]];
+		delayed->ip = 0;
+	}
+#else
+	ip = stepped_ip(pid);
+#endif
+	/* A rep stops at every round, and the exec once more as it returns. */
+	if (steps->count && steps->ips[steps->count - 1] == ip) {
+		if (steps->count == 1)
+			memcpy(steps->registers, registers, sizeof(registers));
+		return;
+	}
+	steps->ips = grow(steps->ips, steps->count, sizeof(*steps->ips));
+	steps->registers = grow(steps->registers, steps->count, sizeof(*steps->registers));
+	steps->ips[steps->count] = ip;
+	memcpy(steps->registers[steps->count++], registers, sizeof(registers));
+}
+
+/* Returns whether the process goes on. */
+static bool advance(struct steps *steps, pid_t pid, struct delayed *delayed)
+{
+	int signal = step(pid);
+
+	if (!signal || signal == SIGTRAP)
+		return signal;
+	delayed->ip = steps->ips[--steps->count];
+	memcpy(delayed->registers, steps->registers[steps->count], sizeof(delayed->registers));
+	return resume(PTRACE_SINGLESTEP, pid, signal);
 }
 
 static void set_cpus(pid_t pid, const cpu_set_t *cpus)
@@ -92,6 +142,7 @@ struct steps stepper_run(char *const argv[], size_t limit)
 {
 	struct steps steps = { .process = process_spawn(argv) };
 	pid_t pid = steps.process->pid;
+	struct delayed delayed = {};
 	cpu_set_t before;
 
 	request(PTRACE_SEIZE, pid, (void *)PTRACE_O_TRACEEXEC);
@@ -101,15 +152,9 @@ struct steps stepper_run(char *const argv[], size_t limit)
 	request(PTRACE_SETOPTIONS, pid, (void *)PTRACE_O_TRACEEXIT);
 	before = share_cpu_with(pid);
 
-	do {
-		uint64_t ip = stepped_ip(pid);
-
-		/* A rep stops at every round, and the exec once more as it returns. */
-		if (steps.count && steps.ips[steps.count - 1] == ip)
-			continue;
-		steps.ips = grow(steps.ips, steps.count, sizeof(*steps.ips));
-		steps.ips[steps.count++] = ip;
-	} while (steps.count != limit && step(pid));
+	do
+		note_step(&steps, pid, &delayed);
+	while (steps.count != limit && advance(&steps, pid, &delayed));
 
 	set_cpus(0, &before);
 	request(PTRACE_DETACH, pid, NULL);

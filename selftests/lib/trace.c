@@ -10,9 +10,11 @@ static void show_warning(void *context, const char *message)
 	fprintf(stderr, "# libitrace: %s\n", message);
 }
 
-struct itrace_reader *trace_open(const char *pattern)
+struct itrace_reader *trace_open_with(const char *pattern, uint64_t flags)
 {
-	struct itrace_options options = { .size = sizeof(options), .warn = show_warning };
+	struct itrace_options options = {
+		.size = sizeof(options), .flags = flags, .warn = show_warning,
+	};
 	struct itrace_reader *reader;
 	glob_t files;
 
@@ -21,6 +23,11 @@ struct itrace_reader *trace_open(const char *pattern)
 	if (itrace_open(&reader, (const char *const *)files.gl_pathv, files.gl_pathc, &options))
 		errx(1, "%s", itrace_error());
 	return reader;
+}
+
+struct itrace_reader *trace_open(const char *pattern)
+{
+	return trace_open_with(pattern, 0);
 }
 
 const struct itrace_event *trace_next(struct itrace_reader *reader)

@@ -7,6 +7,8 @@
 
 /* Opens the files that match the glob @pattern. */
 struct itrace_reader *trace_open(const char *pattern);
+/* The same, with ITRACE_READ_* @flags. */
+struct itrace_reader *trace_open_with(const char *pattern, uint64_t flags);
 /* NULL at the end. */
 const struct itrace_event *trace_next(struct itrace_reader *reader);
 const struct itrace_event *trace_next_of(struct itrace_reader *reader, enum itrace_event_type type);

@@ -3,6 +3,7 @@
 /* selftest: x86 on=6.12 model=intel */
 #include "../workloads/avx512.h"
 #include "difference.h"
+#include "replayed.h"
 #include "test.h"
 
 #define PROGRAM ARGV(workload("avx512-static"))
@@ -67,9 +68,10 @@ static void check_accesses(struct __test_metadata *_metadata, const char *trace)
 	}
 }
 
-/* Stepping is slow, so both engines are held against one run of it. */
-TEST(both_engines_equal_the_stepper_and_the_manual)
+/* Stepping is slow, so all engines are held against one run of it. */
+TEST(engines_equal_the_stepper_and_the_manual)
 {
+	char *traces[3], **trace = traces;
 	struct steps steps;
 
 	if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
@@ -77,7 +79,8 @@ TEST(both_engines_equal_the_stepper_and_the_manual)
 	steps = stepper_run(PROGRAM, 0);
 	ASSERT_EQ(0, steps.process->status);
 
-	for (char *const *engine = ARGV("trap", "fast"); *engine; engine++) {
+	compile_at_once(true);
+	for (char *const *engine = ARGV("trap", "interpret", "fast"); *engine; engine++) {
 		struct group *group = group_open(*engine);
 
 		TH_LOG("%s engine, %zu instructions", *engine, steps.count);
@@ -85,8 +88,10 @@ TEST(both_engines_equal_the_stepper_and_the_manual)
 		check_steps(_metadata, group->drained, &steps);
 		check_accesses(_metadata, group->drained);
 		EXPECT_EQ(!strcmp(*engine, "trap"), group_untrapped(group) == 0);
-		group_close(group);
+		*trace++ = group->drained;
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(traces); i++)
+		EXPECT_LT(expect_stepped_registers(traces[i], traces[!i], &steps), steps.count / 2);
 }
 
 static struct group *run_hot(const char *engine, const char *on_full, char *rounds)
@@ -119,6 +124,8 @@ TEST(compiled_equals_stepped)
 	compile_at_once(false);
 	EXPECT_GT(group_stat(fast, "compiled"),
 		  expect_same_trace(fast->drained, trap->drained, "exercise") * 3 / 4);
+	expect_verified(trap->drained);
+	expect_verified(fast->drained);
 }
 
 /* The difference between two runs leaves out the time that it takes to get hot. */

@@ -6,6 +6,9 @@
 
 #include "difference.h"
 #include "test.h"
+#ifdef __x86_64__
+#include "replayed.h"
+#endif
 
 #define TEXT "/usr/share/common-licenses/BSD"
 
@@ -107,7 +110,10 @@ TEST_F(program, steps_equal_the_trap_engines)
 	EXPECT_EQ(0, group_stat(other, "compiled"));
 	check_steps(_metadata, trap, again, other);
 #ifdef __x86_64__
+	expect_verified(trap->drained);
+	expect_verified(other->drained);
 	other = record(self->argv, "fast", "step");
+	expect_verified(other->drained);
 	TH_LOG("%lu of %lu compiled", group_stat(other, "compiled"), group_stat(other, "instructions"));
 	EXPECT_GT(group_stat(other, "compiled"), group_stat(other, "instructions") / 4);
 	check_steps(_metadata, trap, again, other);

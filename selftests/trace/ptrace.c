@@ -1,34 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The addresses executed are those that a ptrace single-stepper sees, one for one. */
+/* The addresses executed, and on x86-64 the registers, are those that a ptrace stepper sees. */
 /* selftest: on=6.12 intel long=dynamic */
 #include "test.h"
+#ifdef __x86_64__
+#include "replayed.h"
+#endif
 
 FIXTURE(program) {};
 FIXTURE_SETUP(program) {}
 FIXTURE_TEARDOWN(program) {}
 
-FIXTURE_VARIANT(program) { const char *name; char *size; };
+FIXTURE_VARIANT(program) { const char *name; char *size, *count; };
 #ifdef __x86_64__
-#define LEAST_STEPS 100000
+#define ENGINES ARGV("trap", "interpret", "fast")
+#define LEAST_STEPS (variant->count ? 20000 : 100000)
 FIXTURE_VARIANT_ADD(program, static) { "libc_mix-static", "19" };
 FIXTURE_VARIANT_ADD(program, dynamic) { "libc_mix", "4" };
+FIXTURE_VARIANT_ADD(program, random) { "random_program-static", "7", "1" };
 #else
 /* A step takes the other guests several times as long. */
+#define ENGINES ARGV("trap", "fast")
 #define LEAST_STEPS 10000
 FIXTURE_VARIANT_ADD(program, static) { "libc_mix-static", "3" };
 FIXTURE_VARIANT_ADD(program, dynamic) { "libc_mix", "1" };
 #endif
 
-/* Stepping is slow, so both engines are held against one run of it. */
-TEST_F_TIMEOUT(program, both_engines_equal_the_stepper, 900)
+/* Stepping is slow, so all engines are held against one run of it. */
+TEST_F_TIMEOUT(program, engines_equal_the_stepper, 900)
 {
-	char *const *argv = ARGV(workload(variant->name), variant->size);
+	char *const *argv = ARGV(workload(variant->name), variant->size, variant->count);
 	struct steps steps = stepper_run(argv, 0);
+	char *traces[3], **trace = traces;
 
 	ASSERT_EQ(0, steps.process->status);
 	ASSERT_GT(steps.count, LEAST_STEPS);
 
-	for (char *const *engine = ARGV("trap", "fast"); *engine; engine++) {
+#ifdef __x86_64__
+	compile_at_once(true);
+#endif
+	for (char *const *engine = ENGINES; *engine; engine++) {
 		struct group *group = group_open(*engine);
 		struct process *traced = group_run(group, argv);
 		struct itrace_reader *reader = trace_open(group->drained);
@@ -45,8 +55,17 @@ TEST_F_TIMEOUT(program, both_engines_equal_the_stepper, 900)
 		}
 		EXPECT_EQ(steps.count, count);
 		EXPECT_EQ(0, trace_finish(reader).lost);
-		EXPECT_EQ(!strcmp(*engine, "fast"), group_untrapped(group) > count / 2);
+		EXPECT_EQ(!!strcmp(*engine, "trap"), group_untrapped(group) > count / 2);
+		*trace++ = group->drained;
 	}
+#ifdef __x86_64__
+	for (size_t i = 0; i < ARRAY_SIZE(traces); i++) {
+		size_t excused = expect_stepped_registers(traces[i], traces[!i], &steps);
+
+		TH_LOG("%s engine: %zu with a register that is new in each run", ENGINES[i], excused);
+		EXPECT_LT(excused, steps.count / 2);
+	}
+#endif
 }
 
 TEST_HARNESS_MAIN
