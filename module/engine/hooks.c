@@ -53,7 +53,7 @@ static struct itrace_output *record_syscall(struct itrace_task *thread)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	unsigned long args[SYSCALL_ARGS];
-	u64 numbers[2 + SYSCALL_ARGS];
+	u64 *numbers = thread->writer.call;
 	struct itrace_output *out;
 	unsigned int i;
 
@@ -70,9 +70,9 @@ static struct itrace_output *record_syscall(struct itrace_task *thread)
 	syscall_get_arguments(current, regs, args);
 	for (i = 0; i < SYSCALL_ARGS; i++)
 		numbers[2 + i] = args[i];
-	thread->in_syscall = itrace_record_event(out, ITRACE_REC_SYSCALL, numbers,
-						 ARRAY_SIZE(numbers), NULL);
-	if (thread->in_syscall)
+	thread->writer.in_syscall = itrace_record_event(out, ITRACE_REC_SYSCALL, numbers,
+							ITRACE_CALL_NUMBERS, NULL);
+	if (thread->writer.in_syscall)
 		itrace_state_enter_call(&thread->state, out, regs);
 	return out;
 }
@@ -121,21 +121,21 @@ static void syscall_left(struct itrace_task *thread, const void *data)
 	itrace_syscall_step_unfollow(thread);
 	/* A call that seccomp or a debugger turned down has had no sys_enter. */
 	if (record_syscall(thread) && refused_by_signal()) {
-		thread->in_syscall = false;
+		thread->writer.in_syscall = false;
 		thread->state.in_call = false;
 	}
 
 	out = itrace_output_get(&thread->writer);
 	itrace_record_name(out);
-	if (thread->in_syscall)
+	if (thread->writer.in_syscall)
 		itrace_record_stamp(out, itrace_now(), 0);
 	result = syscall_get_error(current, regs) ?: syscall_get_return_value(current, regs);
 	described = itrace_state_leave_call(&thread->state, out, regs, result);
-	if (thread->in_syscall &&
+	if (thread->writer.in_syscall &&
 	    itrace_record_event(out, ITRACE_REC_SYSRET, &(u64) { itrace_zigzag(result) }, 1, NULL) &&
 	    described)
 		*told = thread->state.process;
-	thread->in_syscall = false;
+	thread->writer.in_syscall = false;
 	if (!thread->dropping)
 		itrace_watch_refresh(&thread->window, out, true);
 }

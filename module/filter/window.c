@@ -49,6 +49,7 @@ static void record_window(struct itrace_output *out, enum itrace_window_change c
 
 	itrace_record_skipped(out);
 	itrace_record_event(out, ITRACE_REC_WINDOW, numbers, ARRAY_SIZE(numbers), NULL);
+	out->writer->window = change == ITRACE_WINDOW_CLOSES ? 0 : number;
 	itrace_writer_miss(out->writer, ITRACE_MISSED_WINDOW);
 }
 

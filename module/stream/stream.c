@@ -266,6 +266,20 @@ static void put_lost(struct itrace_output *out, u64 reason)
 	out->stats[ITRACE_STAT_LOST]++;
 }
 
+/* For a reader who starts here. */
+static void repeat_scope(struct itrace_output *out, const struct itrace_writer *writer)
+{
+	u64 window[] = { ITRACE_WINDOW_REPEATED, writer->window };
+	u64 call[ITRACE_CALL_NUMBERS + 1] = { [ITRACE_CALL_NUMBERS] = 1 };
+
+	if (writer->window)
+		itrace_output_event(out, ITRACE_REC_WINDOW, window, ARRAY_SIZE(window), NULL);
+	if (!writer->in_syscall)
+		return;
+	memcpy(call, writer->call, sizeof(writer->call));
+	itrace_output_event(out, ITRACE_REC_SYSCALL, call, ARRAY_SIZE(call), NULL);
+}
+
 static void put_preamble(struct itrace_output *out, struct itrace_writer *writer, bool arrived)
 {
 	bool new_span = writer->named_span != out->span;
@@ -285,6 +299,8 @@ static void put_preamble(struct itrace_output *out, struct itrace_writer *writer
 	}
 	if (arrived)
 		itrace_output_stamp(out, out->encoder.stamp, 0);
+	if (new_span)
+		repeat_scope(out, writer);
 	/* A change of tag may be among what was lost. */
 	if ((new_span && writer->tag) || (writer->unmarked_loss && writer->ever_tagged))
 		itrace_output_event(out, ITRACE_REC_TAG, &writer->tag, 1, NULL);

@@ -44,6 +44,9 @@ enum itrace_stat {
 /* It ends before an instruction, unless it gets this much longer first. */
 #define ITRACE_SPAN_EXCESS	SZ_8M
 
+/* Of a SYSCALL record, after its time: the number, the ABI and the arguments. */
+#define ITRACE_CALL_NUMBERS	8
+
 /* A thread, as its stream knows it. */
 struct itrace_writer {
 	struct itrace_group *group;
@@ -57,6 +60,9 @@ struct itrace_writer {
 	u64 skipped;		/* instructions that no SKIPPED record has counted yet */
 	u64 tag;
 	bool ever_tagged;
+	u64 window;		/* the number of the open one, if its opening was recorded */
+	bool in_syscall;	/* one whose entry was recorded, with these */
+	u64 call[ITRACE_CALL_NUMBERS];
 	u64 named_span;
 	char name[TASK_COMM_LEN];
 
@@ -219,7 +225,8 @@ static inline const struct itrace_ranges *itrace_output_ranges(const struct itra
 #define ITRACE_HEADER_SIZE	(sizeof(struct itrace_chunk) + sizeof(struct itrace_chunk_order))
 /* What a new chunk may hold before the record that it is opened for. */
 #define ITRACE_PREAMBLE_MAX	(ITRACE_HEADER_SIZE + ITRACE_EVENT_MAX(2) + ITRACE_STAMP_MAX + \
-				 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + 2 * ITRACE_EVENT_MAX(1))
+				 ITRACE_TYPED_MAX + TASK_COMM_LEN + 1 + 2 * ITRACE_EVENT_MAX(1) + \
+				 ITRACE_EVENT_MAX(2) + ITRACE_EVENT_MAX(ITRACE_CALL_NUMBERS + 1))
 
 /* Writes a record of the time, @numbers and @text (or NULL), for which there is room. */
 void itrace_output_event(struct itrace_output *out, enum itrace_record_type type,

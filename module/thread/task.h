@@ -106,7 +106,6 @@ struct itrace_task {
 	struct itrace_state state;
 	enum itrace_request request;	/* a client's, for the next return to user mode */
 	bool dropping;			/* runs untraced until there is room */
-	bool in_syscall;		/* one whose entry was recorded */
 	u32 sequence_at_switch;		/* the writer's, when the thread last left a CPU */
 
 	/* See thread/wait.h. */
