@@ -183,8 +183,9 @@ void itrace_log_step(struct itrace_log *log, struct itrace_executed *insn)
 	insn->flags = block->variant & ITRACE_VARIANT_FLAGS;
 	insn->interpreted = true;
 	insn->sets_tag = false;
-	if (registers_at(log, itrace_copy_of(block)->places.after, &insn->after))
-		itrace_log_registers(log, block, &insn->before);
+	/* So all are listed: the reader cannot tell which of them the instruction left alone. */
+	insn->before.known = false;
+	registers_at(log, itrace_copy_of(block)->places.after, &insn->after);
 	itrace_compiler_accesses(block, c.at, &insn->accesses);
 	advance(&c);
 	settle(log, &c, block);

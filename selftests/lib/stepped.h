@@ -15,7 +15,7 @@ enum next_step {
 	NEXT_SYSCALL,	/* a system call that a step would run on from, or upset */
 	/*
 	 * It has been done in the processor's place: a conditional store, which would fail
-	 * for ever as a step loses the reservation, or a pushf, which would show the trap flag.
+	 * for ever as a step loses the reservation, or what would show or keep the trap flag.
 	 */
 	NEXT_DONE,
 };

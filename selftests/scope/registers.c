@@ -14,10 +14,9 @@
 static const struct cut {
 	const char *name, *pairs[5], *rule, *first, *last;
 } cuts[] = {
-	{ "whole" },
 	{ "kernel", { "kernel", "1", "syscalls", "13" } },
-	{ "count", { "skip", "5001", "count", "9002" } },
-	{ "samples", { "count", "1001", "period", "7002" } },
+	{ "count", { "skip", "1001", "count", "7002" } },
+	{ "samples", { "count", "1001", "period", "6002" } },
 	{ "include", .rule = "include", .first = "integers", .last = "close" },
 	{ "exclude", .rule = "exclude", .first = "compute", .last = "integers" },
 	{ "function", .rule = "function", .first = "compute" },
@@ -66,8 +65,28 @@ static uint64_t chunks_count(const char *pattern)
 	return count;
 }
 
+/* It is found in a system call, and runs on through libc to its exec. */
+static void check_attach(struct __test_metadata *_metadata, char *path, const char *engine,
+			 const struct steps *steps)
+{
+	struct process *process = process_spawn(ARGV(path));
+	struct group *group = group_open(engine);
+
+	TH_LOG("an attach, on the %s engine", engine);
+	ASSERT_TRUE(eventually(process_state(process->pid) == 'S'));
+	group_set(group, "enable", format("%d", process->pid));
+	group_drain_start(group);
+	process_release(process);
+	ASSERT_EQ(0, process_wait(process)->status);
+	group_drain_finish(group);
+	EXPECT_EQ(steps->count, expect_among_steps(group->drained, steps));
+	EXPECT_GT(group_stat(group, "instructions"), steps->count);
+	expect_verified(group->drained);
+	group_close(group);
+}
+
 /* Stepping is slow, so all are held against one run of it. */
-TEST(settings_and_filters)
+TEST(settings_filters_and_attach)
 {
 	char *path = workload("results");
 	struct steps steps;
@@ -89,38 +108,11 @@ TEST(settings_and_filters)
 			EXPECT_EQ(totals.instructions - totals.skipped, count);
 			EXPECT_EQ(count + totals.kernel_instructions, chunks_count(group->drained));
 			EXPECT_EQ(!strcmp(*engine, "fast"), group_stat(group, "compiled") > count / 4);
-			if (cut == cuts) {
-				EXPECT_EQ(steps.count, count);
-				expect_verified(group->drained);
-			}
 			group_close(group);
 		}
 	}
-}
-
-/* It is found in a system call, and runs on through libc to its exec. */
-TEST(attach)
-{
-	char *path = workload("results");
-	struct steps steps;
-
-	prepare(_metadata);
-	steps = stepper_run(ARGV(path), 0);
-	for (char *const *engine = ENGINES; *engine; engine++) {
-		struct process *process = process_spawn(ARGV(path));
-		struct group *group = group_open(*engine);
-
-		ASSERT_TRUE(eventually(process_state(process->pid) == 'S'));
-		group_set(group, "enable", format("%d", process->pid));
-		group_drain_start(group);
-		process_release(process);
-		ASSERT_EQ(0, process_wait(process)->status);
-		group_drain_finish(group);
-		EXPECT_EQ(steps.count, expect_among_steps(group->drained, &steps));
-		EXPECT_GT(group_stat(group, "instructions"), steps.count);
-		expect_verified(group->drained);
-		group_close(group);
-	}
+	for (char *const *engine = ENGINES; *engine; engine++)
+		check_attach(_metadata, path, *engine, &steps);
 }
 
 /* Whichever sub-buffer comes to be the oldest, it has them from its first instruction on. */

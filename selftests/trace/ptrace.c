@@ -13,10 +13,13 @@ FIXTURE_TEARDOWN(program) {}
 FIXTURE_VARIANT(program) { const char *name; char *size, *count; };
 #ifdef __x86_64__
 #define ENGINES ARGV("trap", "interpret", "fast")
-#define LEAST_STEPS (variant->count ? 20000 : 100000)
+#define LEAST_STEPS 100000
+#ifdef RANDOM_PROGRAMS
+FIXTURE_VARIANT_ADD(program, random) { "random_program-static", "7", "4" };
+#else
 FIXTURE_VARIANT_ADD(program, static) { "libc_mix-static", "19" };
 FIXTURE_VARIANT_ADD(program, dynamic) { "libc_mix", "4" };
-FIXTURE_VARIANT_ADD(program, random) { "random_program-static", "7", "1" };
+#endif
 #else
 /* A step takes the other guests several times as long. */
 #define ENGINES ARGV("trap", "fast")

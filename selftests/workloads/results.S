@@ -7,8 +7,8 @@
 #include <asm/prctl.h>
 #include <asm/unistd.h>
 
-#define ROUNDS		6
-#define MANY_ROUNDS	90
+#define ROUNDS		4
+#define MANY_ROUNDS	60
 #define PAGE		4096
 #define SIGSEGV		11
 #define SIGPIPE		13

@@ -50,10 +50,12 @@ class NativeTest(unittest.TestCase):
         program = self.build("medley")
         self.assertEqual(self.record(program, "--step-all").returncode, 128 + signal.SIGSEGV)
         stepped = self.instructions()
+        self.read("verify")
         self.assertGreater(len(stepped), 1000)
 
         self.assertEqual(self.record(program).returncode, 128 + signal.SIGSEGV)
         self.assertEqual(self.instructions(), stepped)
+        self.read("verify")
         self.assertGreater(json.loads((self.folder / "totals").read_text())["compiled"],
                            0.9 * len(stepped))
 
@@ -79,6 +81,8 @@ class NativeTest(unittest.TestCase):
                 info = json.loads(self.read("info", "--json"))
                 totals = json.loads((self.folder / "totals").read_text())
                 self.assertTrue(info["complete"])
+                self.assertRegex(self.read("verify").decode(),
+                                 rf"with all registers known +{totals['instructions']}\n")
                 self.assertEqual(info["instructions"], totals["instructions"])
                 self.assertGreater(totals["compiled"], 0.99 * totals["instructions"])
 

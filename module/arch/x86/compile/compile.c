@@ -85,7 +85,9 @@ static void plan_block(struct itrace_compiler *c, const u8 *code, u64 ip, unsign
 		return;
 	if (c->plans->result == X86_RESULT_ALL)
 		c->places.after = place(c, sizeof(struct x86_logged_registers));
-	if (c->places.after || c->options & ITRACE_COPY_REGISTERS)
+	/* Such a rep changes the flags or rax on its way, and may be stopped there. */
+	if (c->options & ITRACE_COPY_REGISTERS ||
+	    (c->places.after && c->plans->insn.special == X86_SPECIAL_REP))
 		c->places.before = place(c, sizeof(struct x86_logged_registers));
 	if (is_timed(c, c->plans))
 		c->places.times = place(c, 2 * sizeof(u64));

@@ -8,6 +8,8 @@
 #include "util.h"
 
 #define ALL_KNOWN	((1ULL << ITRACE_X86_REGISTERS) - 1)
+/* In steps that come from a trace, the upper half of the flags marks those that are unknown. */
+#define UNKNOWN_AT	32
 
 static const struct itrace_regs *all_registers(struct itrace_reader *reader,
 					       const struct itrace_event *event)
@@ -22,10 +24,11 @@ static const struct itrace_regs *all_registers(struct itrace_reader *reader,
 
 static uint32_t differing(const struct itrace_regs *regs, const uint64_t *stepped)
 {
+	uint64_t flags = (uint32_t)~(regs->flags_unknown | stepped[ITRACE_X86_FLAGS] >> UNKNOWN_AT);
 	uint32_t bits = 0;
 
 	for (unsigned int i = 0; i < ITRACE_X86_REGISTERS; i++)
-		if ((regs->values[i] ^ stepped[i]) & ~(i == ITRACE_X86_FLAGS ? regs->flags_unknown : 0))
+		if ((regs->values[i] ^ stepped[i]) & (i == ITRACE_X86_FLAGS ? flags : ~0ULL))
 			bits |= 1 << i;
 	return bits;
 }
@@ -139,11 +142,13 @@ struct steps steps_of_trace(const char *trace)
 	struct steps steps = {};
 
 	for_each_event_of(event, reader, ITRACE_EVENT_INSN) {
+		const struct itrace_regs *regs = all_registers(reader, event);
+
 		steps.ips = grow(steps.ips, steps.count, sizeof(*steps.ips));
 		steps.registers = grow(steps.registers, steps.count, sizeof(*steps.registers));
 		steps.ips[steps.count] = event->insn.code->ip;
-		memcpy(steps.registers[steps.count++], all_registers(reader, event)->values,
-		       sizeof(*steps.registers));
+		memcpy(steps.registers[steps.count], regs->values, sizeof(*steps.registers));
+		steps.registers[steps.count++][ITRACE_X86_FLAGS] |= regs->flags_unknown << UNKNOWN_AT;
 	}
 	return steps;
 }

@@ -10,6 +10,7 @@
 
 #define SYSCALL_OPCODE 0x050f
 #define PUSHF_OPCODE 0x9c
+#define POPF_OPCODE 0x9d
 #define CODE_64 0x33
 
 static struct user_regs_struct registers_of(pid_t pid)
@@ -27,7 +28,6 @@ uint64_t stepped_ip(pid_t pid)
 	return registers_of(pid).rip;
 }
 
-/* The kernel takes the trap flag for the program's after a popf. */
 static uint64_t own_flags(const struct user_regs_struct *regs)
 {
 	return regs->eflags & ~(X86_EFLAGS_TF | X86_EFLAGS_RF);
@@ -51,11 +51,16 @@ enum next_step stepped_prepare(pid_t pid)
 	struct user_regs_struct regs = registers_of(pid);
 	uint16_t opcode = ptrace(PTRACE_PEEKTEXT, pid, regs.rip, NULL);
 
-	if ((uint8_t)opcode != PUSHF_OPCODE || regs.cs != CODE_64)
+	if (regs.cs == CODE_64 && (uint8_t)opcode == PUSHF_OPCODE) {
+		regs.rsp -= sizeof(uint64_t);
+		stepped_write(pid, regs.rsp, &(uint64_t){ own_flags(&regs) }, sizeof(uint64_t));
+	} else if (regs.cs == CODE_64 && (uint8_t)opcode == POPF_OPCODE) {
+		regs.eflags = ptrace(PTRACE_PEEKDATA, pid, regs.rsp, NULL);
+		regs.rsp += sizeof(uint64_t);
+	} else {
 		return opcode == SYSCALL_OPCODE ? NEXT_SYSCALL : NEXT_STEP;
-	regs.rsp -= sizeof(uint64_t);
+	}
 	regs.rip++;
-	stepped_write(pid, regs.rsp, &(uint64_t){ own_flags(&regs) }, sizeof(uint64_t));
 	stepped_registers(PTRACE_SETREGSET, pid, &regs, sizeof(regs));
 	return NEXT_DONE;
 }
