@@ -197,8 +197,9 @@ void itrace_account_step(struct itrace_task *thread, struct itrace_output *out,
 		return;
 	}
 	if (itrace_checkpoint_near(out) && itrace_window_records(window, out, mappings, insn->ip))
-		itrace_checkpoint(thread, out,
-				  &(struct itrace_checkpoint) { insn->ip, &insn->before, insn });
+		itrace_checkpoint(thread, out, &(struct itrace_checkpoint) {
+			insn->ip, &insn->before, insn, itrace_step_max(insn->accesses.count)
+		});
 	if (unlikely(insn->accesses.unknown) && itrace_window_records(window, out, mappings, insn->ip))
 		itrace_bound_stores(thread, out, insn);
 	itrace_window_step(window, out, mappings, insn);

@@ -126,8 +126,12 @@ static size_t begin_recording(struct batch *batch, struct itrace_block *block)
 	itrace_machine_registers(&batch->state->machine, &now);
 	/* Without its mapping the block does not run. */
 	if (itrace_checkpoint_near(out) && itrace_mappings_find(batch->mappings, block->ip))
-		itrace_checkpoint(batch->heat.thread, out,
-				  &(struct itrace_checkpoint) { block->ip, &now });
+		itrace_checkpoint(batch->heat.thread, out, &(struct itrace_checkpoint) {
+			.ip = block->ip,
+			.registers = &now,
+			.room = itrace_block_max(block) +
+				block->nr_insns * itrace_insn_max(out->encoder.flags),
+		});
 	if (block->span != out->span)
 		batch->budget -= ITRACE_DEFINITION_COST * block->nr_insns;
 	room = itrace_record_ready(out, batch->mappings, block);

@@ -7,6 +7,9 @@
 #include "thread/wait.h"
 #include "trigger/breakpoints.h"
 
+/* For an event or two, or a stepped block's definition with a mapping of the usual size. */
+#define SPARE_ROOM	512
+
 static enum itrace_patching patching_of(const struct itrace_task *thread)
 {
 	const struct itrace_breakpoints *breakpoints = itrace_task_breakpoints(thread);
@@ -58,7 +61,7 @@ void itrace_checkpoint(struct itrace_task *thread, struct itrace_output *out,
 	struct itrace_writer *writer = out->writer;
 	unsigned int missed;
 
-	itrace_output_foresee(out, ITRACE_LOOKAHEAD, 1);
+	itrace_output_foresee(out, ITRACE_CONTEXT_MAX + SPARE_ROOM + point->room, 1);
 	if (!itrace_checkpoint_reasons(out))
 		return;
 	if ((point->ip != ITRACE_IP_UNKNOWN && !itrace_record_resume(out, point->ip)) ||

@@ -10,7 +10,7 @@
 #include "stream/context.h"
 #include "thread/task.h"
 
-/* Enough for nearly any block to be defined and run once. */
+/* Enough for any block to be defined and run once. */
 #define ITRACE_LOOKAHEAD	SZ_4K
 
 struct itrace_checkpoint {
@@ -18,6 +18,7 @@ struct itrace_checkpoint {
 	const struct itrace_registers *registers;
 	/* That instruction if it was stepped, and so has made its stores already, or NULL. */
 	const struct itrace_executed *ran;
+	size_t room;	/* that the instruction or its block asks for, if that is known */
 };
 
 /* ITRACE_MISSED_* for each reason that the thread has for a checkpoint. */

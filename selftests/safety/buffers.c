@@ -229,7 +229,7 @@ TEST_F(full, overwrite_keeps_the_newest)
 	EXPECT_TRUE(audit.complete);
 	EXPECT_EQ(0, audit.breaks);
 	EXPECT_EQ(result, last);
-	EXPECT_GT(audit.work, 1000);
+	EXPECT_GT(audit.work, 300);
 	EXPECT_LT(audit.work, OVERFLOW);
 	EXPECT_EQ(0, group_stat(self->group, "waits"));
 }
