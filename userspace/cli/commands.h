@@ -7,7 +7,7 @@
 
 extern const struct command command_record, command_dump, command_info, command_convert,
 			    command_report, command_diff, command_stat, command_sdt, command_doctor,
-			    command_import,
-			    command_verify;
+			    command_import, command_verify, command_calls, command_crash, command_check,
+			    command_debug, command_gdbserver;
 
 #endif

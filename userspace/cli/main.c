@@ -6,9 +6,17 @@
 
 #include "cli/commands.h"
 
+#pragma weak command_calls
+#pragma weak command_crash
+#pragma weak command_check
+#pragma weak command_debug
+#pragma weak command_gdbserver
+
 static const struct command *const commands[] = {
 	&command_record, &command_dump, &command_info, &command_report, &command_diff,
-	&command_convert, &command_import, &command_verify, &command_stat, &command_sdt, &command_doctor,
+	&command_calls, &command_crash, &command_check, &command_debug, &command_gdbserver,
+	&command_convert, &command_import, &command_verify, &command_stat, &command_sdt,
+	&command_doctor,
 };
 
 static void print_help(FILE *out)
@@ -16,7 +24,8 @@ static void print_help(FILE *out)
 	fputs("Usage: itrace COMMAND [OPTION...]\n"
 	      "Record exactly what processes execute, and read the traces.\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+		if (commands[i])
+			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExample:\n"
 	      "  sudo itrace record -- ls\n"
 	      "  sudo itrace report\n\n"
@@ -57,7 +66,7 @@ int main(int argc, char **argv)
 
 	name = argv[1 + wants_help];
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(commands[i]->name, name))
+		if (commands[i] && !strcmp(commands[i]->name, name))
 			command = commands[i];
 	}
 	if (!command)
