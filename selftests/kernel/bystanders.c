@@ -152,8 +152,7 @@ static void start_polling_thread(void)
 /* A stepped thread is hidden from ftrace by bits of its own, and a new task is a copy of it. */
 TEST(worker_of_io_uring_is_not_hidden_from_ftrace)
 {
-	struct group *group = roomy_kernel_group(CALLS(SYS_io_uring_setup));
-	struct flow flow;
+	unsigned int passed = PASSED(TOO_LONG);
 	char *log;
 
 	if (access(BTF_FILE, F_OK))
@@ -163,15 +162,23 @@ TEST(worker_of_io_uring_is_not_hidden_from_ftrace)
 				 offset_in_task("flags"), offset_in_task("trace_recursion"))));
 	check(!write_file(TRACING "events/kprobes/born/filter", "kind & " PF_IO_WORKER));
 	check(!write_file(TRACING "events/kprobes/born/enable", "1"));
-	flow = flow_check(subject_run(group, start_polling_thread));
+	/* A virtual CPU that waits for a core can seem to be held up by the call. */
+	for (int tries = 0; tries < 5 && passed & PASSED(TOO_LONG); tries++) {
+		struct group *group = roomy_kernel_group(CALLS(SYS_io_uring_setup));
+		struct flow flow = flow_check(subject_run(group, start_polling_thread));
+
+		passed = flow_call(&flow, SYS_io_uring_setup).passed;
+		TH_LOG("%lu instructions, markers %#x", flow.all.instructions, passed);
+		group_close(group);
+	}
 	check(!write_file(TRACING "events/kprobes/born/enable", "0"));
 	log = read_file(TRACING "trace", NULL);
 	check(!write_file(TRACING "kprobe_events", "-:born"));
 
-	EXPECT_EQ(0, flow_call(&flow, SYS_io_uring_setup).passed & CUT_SHORT);
-	log = strstr(log, "bits=");
-	ASSERT_NE(NULL, log);
-	EXPECT_EQ(0, strtoull(log + strlen("bits="), NULL, 10));
+	EXPECT_EQ(0, passed & CUT_SHORT);
+	ASSERT_NE(NULL, strstr(log, "bits="));
+	while ((log = strstr(log, "bits=")))
+		EXPECT_EQ(0, strtoull(log + strlen("bits="), &log, 10));
 }
 
 TEST_HARNESS_MAIN
