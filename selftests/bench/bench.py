@@ -44,6 +44,12 @@ def counting_instructions(guest: Guest) -> Guest:
     return replace(one_cpu(guest), emulated=True, qemu_arguments=("-icount", "shift=0,sleep=off"))
 
 
+def showing_cpu_time(guest: Guest) -> Guest:
+    """Its CPUs take turns, so that neither spins while the other waits for a core."""
+    return replace(guest, emulated=True, parallel=False, qemu_arguments=(
+        "-virtfs", "local,security_model=none,mount_tag=emulator,path=/proc/self,readonly=on"))
+
+
 @dataclass(frozen=True)
 class Part:
     measures: Sequence[str] = ()  # of the programs; parts share those that they have in common
@@ -72,6 +78,7 @@ PARTS = {
     "reading": Part(report=reading.report),
     "ports": Part(report=ports.report),
 }
+BY_CPU_TIME = ["traps", "speed", "cold", "growth", "engines"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -82,10 +89,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--program", action="append", choices=names, help="instead of all")
     parser.add_argument("--shrink", type=int, default=1, metavar="N",
                         help="divide the programs' inputs by N, for a quick look")
+    parser.add_argument("--cpu-time", action="store_true",
+                        help="time by the emulator's CPU time, for a machine that is busy")
     parser.add_argument("--keep", action="store_true", help=f"the traces, in {results.FOLDER}")
     options = parser.parse_args()
     if not set(options.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
+    if options.cpu_time and not set(options.parts) <= set(BY_CPU_TIME):
+        parser.error(f"--cpu-time suits only {', '.join(BY_CPU_TIME)}")
     if options.shrink < 1:
         parser.error("--shrink takes a number from 1 up")
     options.program = [each for each in PROGRAMS if each.name in (options.program or names)]
@@ -105,16 +116,20 @@ def main() -> int:
     parts = [PARTS[name] for name in options.parts]
     kernel = cache.kernel(options.kernel)
     guest = Guest(kernel, kernel.build_module(), timeout=7200)
+    if options.cpu_time:
+        guest = showing_cpu_time(guest)
     make("selftests")
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    print(f"Guests: Linux {kernel.name} in QEMU with "
-          f"{'KVM' if hardware_virtualization() else 'software emulation'}, on {processor}",
-          flush=True)
+    how = "KVM" if not guest.emulated and hardware_virtualization() else "software emulation"
+    print(f"Guests: Linux {kernel.name} in QEMU with {how}, on {processor}", flush=True)
 
     results.write_inputs(options.program, options.shrink)
     commands = [part.command for part in parts if part.command]
     if measures := [measure for part in parts for measure in part.measures]:
         commands.insert(0, script("measure", *measures))
+    if options.cpu_time:
+        commands.insert(0, f"mkdir {results.EMULATOR} && "
+                           f"mount -t 9p -o trans=virtio emulator {results.EMULATOR}")
     if commands:
         run(guest, " && ".join(commands))
     for part in parts:

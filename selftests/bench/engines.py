@@ -7,23 +7,25 @@ import results
 from common import HarnessError
 from table import Target, print_table
 
-MEASURES = ["trap", "before", "after"]
+MEASURES = ["trap", "at-once", "before", "after"]
 # More would leave too much of a trace unchecked.
 UNSTABLE_SHARE = 0.04
 
 
 def report() -> list[Target]:
-    rows = [["Program", "Instructions", "Values", "New in each run", "Traces"]]
+    rows = [["Program", "Instructions", "Compiled", "Values", "New in each run", "Traces"]]
     failed = []
     for program in (each for each in results.chosen() if each.repeats):
         done = subprocess.run([results.HELPERS / "same",
                                *(results.whole_trace(program, name) for name in MEASURES)],
                               stdout=subprocess.PIPE, check=False)
         if done.returncode:
-            rows.append([program.name, "", "", "", "DIFFER"])
+            rows.append([program.name, "", "", "", "", "DIFFER"])
         else:
             instructions, values, unstable = map(int, done.stdout.split())
-            rows.append([program.name, f"{instructions:,}", f"{values:,}",
+            fast = results.load(program, "at-once")
+            rows.append([program.name, f"{instructions:,}",
+                         f"{fast.compiled / fast.instructions:.1%}", f"{values:,}",
                          f"{unstable / values:.2%}",
                          "same" if unstable < UNSTABLE_SHARE * values else "UNSTABLE"])
         if rows[-1][-1] != "same":

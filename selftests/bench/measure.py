@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 import results
 from common import note
@@ -18,16 +19,25 @@ from tracers import TRACE, Job, cachegrind, lackey, program_job, ptrace, record,
 REPEATABLE = ("env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0",
               "setarch", "--addr-no-randomize", "taskset", "--cpu-list", "0")
 NOTHING = Job(["true"])
+AT_ONCE = Path("/sys/module/itrace/parameters/compile_at_once")
 
 
 def repeatably(engine: str) -> Callable[[Job], Run]:
     return lambda job: record(job, "--engine", engine, under=REPEATABLE)
 
 
+def compiled_at_once(job: Job) -> Run:
+    AT_ONCE.write_text("Y")
+    run = repeatably("fast")(job)
+    AT_ONCE.write_text("N")
+    return run
+
+
 # The input and the tracer. "before" is always taken, as it reads the symbols into the page cache.
 MEASURES: dict[str, tuple[str, Callable[[Job], Run]]] = {
-    "before": ("short", repeatably("fast")),
+    "before": ("short", repeatably("interpret")),
     "trap": ("short", repeatably("trap")),
+    "at-once": ("short", compiled_at_once),
     "after": ("short", repeatably("interpret")),
     "trap-start": ("short", lambda job: repeatably("trap")(NOTHING)),
     "step": ("full", record),

@@ -13,6 +13,7 @@ from table import Target
 
 FOLDER = SHARE / "bench"
 HELPERS = SELFTESTS / "bench"
+EMULATOR = Path("/run/emulator")  # in the guest, with --cpu-time
 
 
 @dataclass(frozen=True)

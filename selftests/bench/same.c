@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * same TRAP BEFORE AFTER: fails unless recordings by the other two engines, made before and after
- * one by the trap engine, decode to the same as that one. Prints the number of instructions, of
+ * same TRAP FAST BEFORE AFTER: fails unless the four recordings decode to the same. The last two
+ * are the interpreter's, made before and after the others. Prints the number of instructions, of
  * values, and of values that are new in each run.
  *
- * Those are the likes of the stack guard, the pid and the time. A value is taken for one if
- * those two runs disagree on it.
+ * Those are the likes of the stack guard, the pid and the time. A value is taken for one if the
+ * interpreter's two runs disagree on it.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -14,7 +14,7 @@
 #include "difference.h"
 #include "trace.h"
 
-enum { TRAP, BEFORE, AFTER, TRACES };
+enum { TRAP, FAST, BEFORE, AFTER, TRACES };
 
 static struct itrace_reader *readers[TRACES];
 static const struct itrace_event *events[TRACES];
@@ -59,19 +59,21 @@ static void compare_values(void)
 		if (!same_value(before, &events[AFTER]->insn.accesses[i]))
 			unstable++;
 		else if (!same_value(before, &events[TRAP]->insn.accesses[i]))
-			give_up("value");
+			give_up("interpreted value");
+		else if (!same_value(before, &events[FAST]->insn.accesses[i]))
+			give_up("compiled value");
 	}
 }
 
 int main(int argc, char **argv)
 {
 	if (argc != 1 + TRACES)
-		errx(2, "usage: same TRAP BEFORE AFTER");
+		errx(2, "usage: same TRAP FAST BEFORE AFTER");
 	for (int i = 0; i < TRACES; i++)
 		readers[i] = trace_open(argv[1 + i]);
 
 	for (advance(); events[TRAP]; advance()) {
-		for (int i = BEFORE; i < TRACES; i++) {
+		for (int i = FAST; i < TRACES; i++) {
 			const char *what = difference(events[TRAP], events[i]);
 
 			if (*what)
@@ -82,7 +84,7 @@ int main(int argc, char **argv)
 			instructions++;
 		}
 	}
-	if (events[BEFORE] || events[AFTER])
+	if (events[FAST] || events[BEFORE] || events[AFTER])
 		give_up("length");
 	printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", instructions, values, unstable);
 	return 0;

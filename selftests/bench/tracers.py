@@ -15,7 +15,7 @@ from pathlib import Path
 
 import results
 from programs import ENVIRONMENT, Program, text
-from results import HELPERS, Run
+from results import EMULATOR, HELPERS, Run
 
 TRACE = Path("itrace.data")
 OUTPUT = Path("output")
@@ -26,6 +26,15 @@ GZIP_INSTRUCTIONS_PER_LINE = 14_500
 PTRACE_STEPS = 10_000
 LACKEY_SECONDS = 25
 LACKEY_STRETCH_SECONDS = 0.5
+
+
+def now() -> float:
+    """The time, or the emulator's CPU time if its folder of the host's /proc is mounted"""
+    if not EMULATOR.exists():
+        return time.monotonic()
+    with open(EMULATOR / "stat", "rb", buffering=0) as file:
+        user, system = file.read(4096).rpartition(b")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,10 @@ class Job:
             raise SystemExit(f"{process.args!r} failed, or its output is wrong")
 
     def seconds(self, *prefix: str) -> float:
-        started = time.monotonic()
+        started = now()
         with self.started(*prefix) as process:
             self.finish(process)
-        return time.monotonic() - started
+        return now() - started
 
     def checked(self) -> "Job":
         """Runs it untraced, for its output. That also brings its files into the page cache."""
@@ -89,11 +98,11 @@ def record(job: Job, *options: str, under: tuple[str, ...] = ()) -> Run:
     """Leaves the trace in TRACE."""
     for _ in range(SESSION_TRIES):
         TRACE.unlink(missing_ok=True)
-        started = time.monotonic()
+        started = now()
         with job.started(*under, "itrace", "record", *options, "--") as recorder:
             session = share_session(recorder)
             job.finish(recorder)
-        seconds = time.monotonic() - started
+        seconds = now() - started
         if session >= 0:
             break
     else:
