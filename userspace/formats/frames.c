@@ -25,6 +25,22 @@ const struct itrace_line *call_line(struct itrace_reader *reader, const struct i
 	return inlined ? inlined->line : itrace_line_of(reader, frame->site);
 }
 
+void json_frame(struct json *json, const struct itrace_function *function,
+		const struct itrace_line *line)
+{
+	json_open(json, NULL, '{');
+	json_string(json, "function", function->name);
+	if (line) {
+		json_string(json, "file", line->file);
+		json_unsigned(json, "line", line->number);
+	} else {
+		json_null(json, "file");
+		json_null(json, "line");
+	}
+	json_bool(json, "inlined", function->inlined);
+	json_close(json, "}");
+}
+
 void json_stack(struct json *json, const char *key, struct itrace_reader *reader,
 		const struct itrace_insn *insn)
 {
@@ -32,17 +48,7 @@ void json_stack(struct json *json, const char *key, struct itrace_reader *reader
 
 	json_open(json, key, '[');
 	for (const struct itrace_frame *frame = itrace_stack(reader); frame; frame = frame->caller) {
-		json_open(json, NULL, '{');
-		json_string(json, "function", frame->function->name);
-		if (line) {
-			json_string(json, "file", line->file);
-			json_unsigned(json, "line", line->number);
-		} else {
-			json_null(json, "file");
-			json_null(json, "line");
-		}
-		json_bool(json, "inlined", frame->inlined);
-		json_close(json, "}");
+		json_frame(json, frame->function, line);
 		line = call_line(reader, frame);
 	}
 	json_close(json, "]");

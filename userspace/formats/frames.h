@@ -16,6 +16,9 @@ int take_inlined_option(struct itrace_conversion *conversion);
 /* The line in its caller that led to @frame, or NULL */
 const struct itrace_line *call_line(struct itrace_reader *reader, const struct itrace_frame *frame);
 
+/* An element of a stack. @line may be NULL. */
+void json_frame(struct json *json, const struct itrace_function *function,
+		const struct itrace_line *line);
 /* The stack at @insn, which is of the current event, as an array with the innermost first */
 void json_stack(struct json *json, const char *key, struct itrace_reader *reader,
 		const struct itrace_insn *insn);

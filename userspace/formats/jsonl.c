@@ -4,12 +4,7 @@
 
 #include "formats/builtin.h"
 #include "formats/frames.h"
-
-struct jsonl {
-	bool demangle;
-	bool lines;
-	bool stack;
-};
+#include "formats/jsonl.h"
 
 /* Leaves the key out if there is no @name. */
 static inline void put_name(struct json *json, const char *key, const char *name)
@@ -18,26 +13,24 @@ static inline void put_name(struct json *json, const char *key, const char *name
 		json_string(json, key, name);
 }
 
-static void put_place(struct json *json, struct itrace_conversion *conversion,
-		      const struct itrace_insn *insn)
+static void put_place(struct json *json, struct itrace_reader *reader,
+		      const struct itrace_insn *insn, const struct jsonl_style *style)
 {
-	const struct itrace_location *location = itrace_locate(conversion->reader, insn);
-	const struct jsonl *jsonl = conversion->state;
+	const struct itrace_location *location = itrace_locate(reader, insn);
 	const struct itrace_line *line;
 
 	json_bool(json, "kernel", insn->flags & ITRACE_BLOCK_KERNEL);
 	put_name(json, "sym", location->symbol ? location->symbol->name : NULL);
 	put_name(json, "object", location->object ? location->object->path : NULL);
-	if (jsonl->demangle && location->symbol)
-		put_name(json, "function",
-			 itrace_demangle(conversion->reader, location->symbol->name));
-	line = jsonl->lines ? itrace_line_of(conversion->reader, insn) : NULL;
+	if (style->demangle && location->symbol)
+		put_name(json, "function", itrace_demangle(reader, location->symbol->name));
+	line = style->lines ? itrace_line_of(reader, insn) : NULL;
 	if (line) {
 		put_name(json, "file", line->file);
 		json_unsigned(json, "line", line->number);
 	}
-	if (jsonl->stack)
-		json_stack(json, "stack", conversion->reader, insn);
+	if (style->stack)
+		json_stack(json, "stack", reader, insn);
 }
 
 static void put_accesses(struct json *json, const struct itrace_event *event)
@@ -249,9 +242,39 @@ static void put_details(struct json *json, const struct itrace_event *event)
 	json_unsigned(json, "time", event->time);
 }
 
+void jsonl_open_event(struct json *json, struct itrace_reader *reader,
+		      const struct itrace_event *event, const struct jsonl_style *style)
+{
+	json_open(json, NULL, '{');
+	json_string(json, "type", itrace_event_name(event->type));
+	json_unsigned(json, "pid", event->pid);
+	json_unsigned(json, "tid", event->tid);
+
+	if (event->type == ITRACE_EVENT_INSN) {
+		json_hex(json, "ip", event->insn.code->ip);
+		json_bytes(json, "bytes", event->insn.code->bytes, event->insn.code->length);
+		put_place(json, reader, event->insn.code, style);
+		put_accesses(json, event);
+		if (event->insn.taken)
+			json_hex(json, "target", event->insn.target);
+	} else if (event->type == ITRACE_EVENT_BRANCH) {
+		json_hex(json, "from", event->insn.code->ip);
+		json_hex(json, "to", event->insn.target);
+		put_place(json, reader, event->insn.code, style);
+	} else {
+		const struct itrace_gap *gap = itrace_gap_ended(reader);
+
+		put_details(json, event);
+		if (event->type == ITRACE_EVENT_FAULT && style->stack)
+			json_stack(json, "stack", reader, event->fault.code);
+		if (gap)
+			json_unsigned(json, "lost_ns", gap->ns);
+	}
+}
+
 static int jsonl_begin(struct itrace_conversion *conversion)
 {
-	struct jsonl *jsonl = conversion->state;
+	struct jsonl_style *jsonl = conversion->state;
 
 	jsonl->demangle = itrace_option(conversion, "demangle");
 	jsonl->lines = itrace_option(conversion, "lines");
@@ -267,31 +290,7 @@ static int jsonl_event(struct itrace_conversion *conversion, const struct itrace
 
 	if (event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE)
 		return 0;
-	json_open(json, NULL, '{');
-	json_string(json, "type", itrace_event_name(event->type));
-	json_unsigned(json, "pid", event->pid);
-	json_unsigned(json, "tid", event->tid);
-
-	if (event->type == ITRACE_EVENT_INSN) {
-		json_hex(json, "ip", event->insn.code->ip);
-		json_bytes(json, "bytes", event->insn.code->bytes, event->insn.code->length);
-		put_place(json, conversion, event->insn.code);
-		put_accesses(json, event);
-		if (event->insn.taken)
-			json_hex(json, "target", event->insn.target);
-	} else if (event->type == ITRACE_EVENT_BRANCH) {
-		json_hex(json, "from", event->insn.code->ip);
-		json_hex(json, "to", event->insn.target);
-		put_place(json, conversion, event->insn.code);
-	} else {
-		const struct itrace_gap *gap = itrace_gap_ended(conversion->reader);
-
-		put_details(json, event);
-		if (event->type == ITRACE_EVENT_FAULT && event->fault.code)
-			json_stack(json, "stack", conversion->reader, event->fault.code);
-		if (gap)
-			json_unsigned(json, "lost_ns", gap->ns);
-	}
+	jsonl_open_event(json, conversion->reader, event, conversion->state);
 	json_close(json, "}\n");
 	return 0;
 }
@@ -309,7 +308,7 @@ const struct itrace_format format_jsonl = {
 	.name = "jsonl",
 	.summary = "a JSON object for each event, one a line",
 	.options = options,
-	.state_size = sizeof(struct jsonl),
+	.state_size = sizeof(struct jsonl_style),
 	.begin = jsonl_begin,
 	.event = jsonl_event,
 };

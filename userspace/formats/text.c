@@ -59,7 +59,7 @@ static void print_insn(FILE *out, struct itrace_reader *reader, const struct itr
 			print_value(out, access);
 		}
 	}
-	if (event->insn.accesses_unknown && event->type == ITRACE_EVENT_INSN)
+	if (event->insn.accesses_unknown && event->chunk_flags & ITRACE_CHUNK_ACCESSES)
 		print(out, "  (accesses unknown)");
 	if (event->insn.taken) {
 		print(out, "  -> ");
@@ -276,8 +276,8 @@ static void print_details(FILE *out, const struct itrace_event *event)
 	}
 }
 
-void text_print_event(FILE *out, struct itrace_reader *reader, const struct itrace_event *event,
-		      bool demangle)
+void text_begin_line(FILE *out, struct itrace_reader *reader, const struct itrace_event *event,
+		     bool demangle)
 {
 	print_decimal(out, event->pid);
 	print(out, "/");
@@ -297,7 +297,6 @@ void text_print_event(FILE *out, struct itrace_reader *reader, const struct itra
 			print_seconds(out, gap->ns);
 		}
 	}
-	print(out, "\n");
 }
 
 static int text_begin(struct itrace_conversion *conversion)
@@ -313,7 +312,8 @@ static int text_event(struct itrace_conversion *conversion, const struct itrace_
 {
 	const struct text *text = conversion->state;
 
-	text_print_event(conversion->out, conversion->reader, event, text->demangle);
+	text_begin_line(conversion->out, conversion->reader, event, text->demangle);
+	print(conversion->out, "\n");
 	return 0;
 }
 

@@ -4,8 +4,8 @@
 
 #include <itrace/itrace.h>
 
-/* The text format's line for @event, which is not a BLOCK, ENTER or LEAVE */
-void text_print_event(FILE *out, struct itrace_reader *reader, const struct itrace_event *event,
-		      bool demangle);
+/* The text format's line for @event, which is not a BLOCK, ENTER or LEAVE, without its end */
+void text_begin_line(FILE *out, struct itrace_reader *reader, const struct itrace_event *event,
+		     bool demangle);
 
 #endif

@@ -21,6 +21,8 @@ struct touch {
 	/* An address that ASLR moves with it, or 0. In the first stack: with the strings. */
 	uint64_t landmark;
 	struct spot spot;
+	uint32_t shape;		/* of its process's list of mappings */
+	bool has_siblings;	/* other threads, which may have taken mappings in another order */
 	bool store;
 	bool return_address;	/* it is one that a call stores or a return loads */
 };

@@ -107,6 +107,10 @@ bool touches_match(struct layout *layout, struct itrace_reader *const readers[2]
 	/* The two traces may learn of a mapping at different times. */
 	if (a->spot.area != b->spot.area)
 		return pages_match(layout, a->address, b->address, is_same_by_landmarks(a, b));
+	/* Where the lists are alike, mappings correspond by their order. */
+	if (a->spot.area == AREA_LISTED && a->shape == b->shape &&
+	    (a->spot.number == b->spot.number || !a->has_siblings))
+		return a->spot.number == b->spot.number && a->spot.offset == b->spot.offset;
 	switch (a->spot.area) {
 	case AREA_OBJECT:
 		return globals_match(readers, &a->spot, &b->spot);

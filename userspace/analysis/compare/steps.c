@@ -49,7 +49,7 @@ static uint64_t landmark_of(const struct stepper *stepper, const struct dweller 
 {
 	if (spot->area == AREA_STACK)
 		return spot->number ? dweller->stack : dweller->space->stack_top;
-	if (spot->area == AREA_UNKNOWN)
+	if (spot->area == AREA_UNKNOWN || spot->area == AREA_LISTED)
 		return family_bias_at(stepper->family, dweller->space, address);
 	return spot->area == AREA_OBJECT ? address - spot->offset : 0;
 }
@@ -65,6 +65,8 @@ static struct touch touch_of(const struct stepper *stepper, const struct dweller
 		.stack = dweller->space->stack,
 		.landmark = landmark_of(stepper, dweller, &spot, access->address),
 		.spot = spot,
+		.shape = dweller->space->shape,
+		.has_siblings = dweller->space->threads > 1,
 		.store = access->store,
 	};
 }
@@ -104,6 +106,8 @@ static struct dweller *follow_memory(struct stepper *stepper, struct walker *wal
 	if (walker->mmap_count != dweller->mmap_count)
 		walker->news |= STEP_NEW_PAGES;
 	walker->mmap_count = dweller->mmap_count;
+	if (event->type == ITRACE_EVENT_REGION)
+		dweller_learn_region(dweller, stepper->reader, event);
 	if (event->type != ITRACE_EVENT_BLOCK)
 		return dweller;
 

@@ -62,7 +62,7 @@ struct stepper {
 	struct step steps[ITRACE_BLOCK_INSNS + ITRACE_BLOCK_SITES];
 };
 
-/* The reader needs ITRACE_READ_BLOCKS and the scope's flags. The stepper closes it. */
+/* The reader needs ITRACE_READ_BLOCKS, the scope's flags, and for data _MEMORY. It is closed too. */
 void stepper_init(struct stepper *stepper, struct itrace_reader *reader,
 		  const struct step_rules *rules, const struct family *family);
 /* Takes in any event of a thread, and makes its steps only if they are @wanted. */

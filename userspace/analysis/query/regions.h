@@ -5,7 +5,8 @@
 
 #include "support/need.h"
 
-enum area { AREA_UNKNOWN, AREA_OBJECT, AREA_HEAP, AREA_MMAP, AREA_STACK, AREA_KERNEL };
+/* What is LISTED was mapped outside the trace, which has a list of the mappings. */
+enum area { AREA_UNKNOWN, AREA_OBJECT, AREA_HEAP, AREA_MMAP, AREA_STACK, AREA_KERNEL, AREA_LISTED };
 
 struct region {
 	uint64_t start;

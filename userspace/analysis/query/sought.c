@@ -26,7 +26,8 @@ struct early_place {
 
 void sought_add_range(struct sought *sought, uint64_t start, uint64_t length)
 {
-	*append(&sought->ranges, struct range) = (struct range){ start, length };
+	*append(&sought->ranges, struct itrace_range) =
+		(struct itrace_range){ .start = start, .length = length };
 }
 
 void sought_add_name(struct sought *sought, const char *name)
@@ -142,6 +143,8 @@ void sought_look_ahead(struct sought *sought, struct itrace_reader *reader, bool
 		const struct region *image;
 		bool was_known;
 
+		if (event->type == ITRACE_EVENT_REGION)
+			break;
 		if (!dweller || event->type != ITRACE_EVENT_BLOCK)
 			continue;
 		insn = event->block.code->insns[0];
@@ -158,6 +161,33 @@ void sought_look_ahead(struct sought *sought, struct itrace_reader *reader, bool
 		renew(&((struct sought_name *)sought->names.items)[i].typed);
 }
 
+static void add_places(struct sought *sought, const struct vector *variables, uint64_t bias,
+		       const struct itrace_load *load)
+{
+	const struct range *all = variables->items;
+
+	for (size_t i = 0; i < variables->count; i++)
+		*append(&sought->ranges, struct itrace_range) = (struct itrace_range){
+			all[i].start + bias, all[i].length, load->pid, load->from, load->to
+		};
+}
+
+void sought_place(struct sought *sought, struct itrace_reader *reader,
+		  struct itrace_history *history)
+{
+	const struct itrace_load *loads;
+	struct itrace_image image;
+	size_t count;
+
+	check(itrace_loads(history, &loads, &count));
+	for (const struct itrace_load *load = loads; load < loads + count; load++) {
+		if (load->from != load->to && itrace_image_in(reader, &load->mapping, &image))
+			add_places(sought, variables_in(sought, reader, load->mapping.object),
+				   image.bias, load);
+	}
+	add_places(sought, variables_in(sought, reader, NULL), 0, &(struct itrace_load){});
+}
+
 static bool is_early_place(struct sought *sought, const struct space *space,
 			   const struct spot *spot, const struct itrace_access *access)
 {
@@ -172,15 +202,20 @@ static bool is_early_place(struct sought *sought, const struct space *space,
 	return false;
 }
 
-static bool is_sought(struct sought *sought, struct itrace_reader *reader,
+static bool is_sought(struct sought *sought, struct itrace_reader *reader, uint32_t pid,
 		      const struct dweller *dweller, const struct itrace_access *access)
 {
+	const struct itrace_range *ranges = sought->ranges.items;
+	uint64_t position;
 	struct spot spot;
 
 	if (sought->loads != sought->stores && access->store != sought->stores)
 		return false;
-	if (overlaps(&sought->ranges, access->address, access->size))
-		return true;
+	position = sought->ranges.count ? itrace_position(reader) : 0;
+	for (size_t i = 0; i < sought->ranges.count; i++) {
+		if (range_takes(&ranges[i], pid, position, access->address, access->size))
+			return true;
+	}
 	if (!dweller)
 		return !sought->ranges.count;
 	spot = dweller_find(dweller, access->address);
@@ -190,22 +225,72 @@ static bool is_sought(struct sought *sought, struct itrace_reader *reader,
 	       overlaps(variables_in(sought, reader, spot.object), spot.offset, access->size);
 }
 
+static bool has_written(struct sought *sought, struct itrace_reader *reader, uint32_t pid,
+			const struct dweller *dweller, const struct itrace_write *write)
+{
+	struct itrace_access store = { .address = write->address, .size = write->length, .store = true };
+
+	return write->length && sought_has_places(sought) &&
+	       is_sought(sought, reader, pid, dweller, &store);
+}
+
+static bool call_has_written(struct sought *sought, struct itrace_reader *reader,
+			     const struct dweller *dweller, const struct itrace_event *event)
+{
+	for (size_t i = 0; i < event->syscall.write_count; i++) {
+		const struct itrace_write *write = &event->syscall.writes[i];
+
+		if (write->cause == ITRACE_MEMORY_SYSCALL &&
+		    has_written(sought, reader, event->pid, dweller, write))
+			return true;
+	}
+	return false;
+}
+
+static bool has_accessed(struct sought *sought, struct itrace_reader *reader,
+			 const struct dweller *dweller, const struct itrace_event *event)
+{
+	for (size_t i = 0; i < event->insn.access_count; i++) {
+		const struct itrace_access *access = &event->insn.accesses[i];
+
+		if (!is_sought(sought, reader, event->pid, dweller, access))
+			continue;
+		if (access->store && event->insn.code->flags & ITRACE_BLOCK_KERNEL)
+			*item_at(&sought->stored_by_kernel, event->thread->index, bool) = true;
+		return true;
+	}
+	return false;
+}
+
 bool sought_add(struct sought *sought, struct itrace_reader *reader,
 		const struct itrace_event *event)
 {
 	struct dweller *dweller = NULL;
+	bool *stored, is_news;
 
 	if (sought->names.count && event->thread)
 		dweller = spaces_follow(&sought->spaces, event);
-	if (event->type != ITRACE_EVENT_INSN)
+	switch (event->type) {
+	case ITRACE_EVENT_INSN:
+		if (dweller)
+			dweller_learn(dweller, reader, event);
+		return has_accessed(sought, reader, dweller, event);
+	case ITRACE_EVENT_REGION:
+		if (dweller)
+			dweller_learn_region(dweller, reader, event);
 		return false;
-	if (dweller)
-		dweller_learn(dweller, reader, event);
-	for (size_t i = 0; i < event->insn.access_count; i++) {
-		if (is_sought(sought, reader, dweller, &event->insn.accesses[i]))
-			return true;
+	case ITRACE_EVENT_MEMORY:
+		return (event->memory.cause == ITRACE_MEMORY_SIGNAL ||
+			event->memory.cause == ITRACE_MEMORY_KERNEL) &&
+		       has_written(sought, reader, event->pid, dweller, &event->memory);
+	case ITRACE_EVENT_SYSRET:
+		stored = item_at(&sought->stored_by_kernel, event->thread->index, bool);
+		is_news = !*stored;
+		*stored = false;
+		return is_news && call_has_written(sought, reader, dweller, event);
+	default:
+		return false;
 	}
-	return false;
 }
 
 const char *sought_unknown_name(struct sought *sought, struct itrace_reader *reader)
@@ -216,14 +301,21 @@ const char *sought_unknown_name(struct sought *sought, struct itrace_reader *rea
 	return first_unfound(sought);
 }
 
+void sought_forget_names(struct sought *sought)
+{
+	for (size_t i = 0; i < sought->names.count; i++)
+		typed_destroy(&((struct sought_name *)sought->names.items)[i].typed);
+	sought->names.count = 0;
+}
+
 void sought_clear(struct sought *sought)
 {
 	forget_objects(sought);
+	sought_forget_names(sought);
 	for (size_t i = 0; i < sought->early.count; i++)
 		free(((struct vector *)sought->early.items)[i].items);
 	free(sought->early.items);
 	free(sought->ranges.items);
-	for (size_t i = 0; i < sought->names.count; i++)
-		typed_destroy(&((struct sought_name *)sought->names.items)[i].typed);
 	free(sought->names.items);
+	free(sought->stored_by_kernel.items);
 }

@@ -12,6 +12,8 @@
 #define LEADER_REACH	(64 * MIB)
 #define THREAD_BELOW	MIB
 #define THREAD_ABOVE	(64 * 1024)
+#define KIND_FLAGS	(ITRACE_REGION_READ | ITRACE_REGION_WRITE | ITRACE_REGION_EXECUTE | \
+			 ITRACE_REGION_SHARED)
 
 static void unmap(struct space *space, uint64_t start, uint64_t length)
 {
@@ -19,6 +21,7 @@ static void unmap(struct space *space, uint64_t start, uint64_t length)
 
 	regions_place(&space->images, hole);
 	regions_place(&space->mmaps, hole);
+	regions_place(&space->listed, hole);
 }
 
 static void map(struct dweller *dweller, uint64_t start, uint64_t length, bool is_stack)
@@ -59,6 +62,7 @@ static void empty(struct space *space)
 {
 	regions_clear(&space->images);
 	regions_clear(&space->mmaps);
+	regions_clear(&space->listed);
 	*space = (struct space){ .pid = space->pid, .threads = space->threads };
 }
 
@@ -125,21 +129,58 @@ struct dweller *spaces_follow(struct spaces *spaces, const struct itrace_event *
 	return dweller;
 }
 
+static void place_image(struct space *space, const struct itrace_object *object,
+			const struct itrace_image *image)
+{
+	regions_place(&space->images, (struct region){
+		.start = image->start,
+		.end = image->start + image->length,
+		.origin = image->bias,
+		.object = object,
+		.area = AREA_OBJECT,
+	});
+}
+
 static void learn_image(struct space *space, struct itrace_reader *reader,
 			const struct itrace_insn *insn)
 {
 	const struct region *known = region_at(&space->images, insn->ip);
 	struct itrace_image image;
 
-	if (!insn->map || (known && known->object == insn->map->object) ||
-	    !itrace_image_of(reader, insn, &image))
+	if (insn->map && !(known && known->object == insn->map->object) &&
+	    itrace_image_of(reader, insn, &image))
+		place_image(space, insn->map->object, &image);
+}
+
+void dweller_learn_region(struct dweller *dweller, struct itrace_reader *reader,
+			  const struct itrace_event *event)
+{
+	const struct itrace_mapping *mapping = &event->region.mapping;
+	uint64_t traits[] = { mapping->length, mapping->flags & KIND_FLAGS, !mapping->object };
+	struct space *space = dweller->space;
+	struct itrace_image image;
+
+	if (mapping->flags & ITRACE_REGION_EXECUTE && mapping->object &&
+	    mapping->object->path[0] == '/' && itrace_image_in(reader, mapping, &image))
+		place_image(space, mapping->object, &image);
+	if (event->region.cause == ITRACE_REGION_FIRST) {
+		regions_clear(&space->listed);
+		space->listed_count = 0;
+		space->shape = 0;
+	}
+	if (event->region.cause == ITRACE_REGION_MAPPED)
 		return;
-	regions_place(&space->images, (struct region){
-		.start = image.start,
-		.end = image.start + image.length,
-		.origin = image.bias,
-		.object = insn->map->object,
-		.area = AREA_OBJECT,
+	if (mapping->flags & ITRACE_REGION_GROWS) {
+		space->stack_top = MAX(space->stack_top, mapping->start + mapping->length - 1);
+		return;
+	}
+	space->shape = hash_bytes(space->shape, (struct bytes){ (uint8_t *)traits, sizeof(traits) });
+	regions_place(&space->listed, (struct region){
+		.start = mapping->start,
+		.end = mapping->start + mapping->length,
+		.origin = mapping->start,
+		.number = ++space->listed_count,
+		.area = AREA_LISTED,
 	});
 }
 
@@ -213,6 +254,9 @@ struct spot dweller_find(const struct dweller *dweller, uint64_t address)
 				      address - region->origin };
 	if (address >= space->heap_start && address < space->heap_end)
 		return (struct spot){ .area = AREA_HEAP, .offset = address - space->heap_start };
+	region = region_at(&space->listed, address);
+	if (region && dweller->stack - region->start >= region->end - region->start)
+		return (struct spot){ AREA_LISTED, region->number, NULL, address - region->origin };
 	if (is_near(address, space->stack, LEADER_REACH, LEADER_REACH))
 		return (struct spot){ .area = AREA_STACK, .offset = address };
 	if (is_near(address, dweller->stack, THREAD_BELOW, THREAD_ABOVE))
@@ -244,6 +288,7 @@ const char *spot_area_name(const struct spot *spot)
 		[AREA_MMAP] = "[mmap]",
 		[AREA_STACK] = "[stack]",
 		[AREA_KERNEL] = "[kernel]",
+		[AREA_LISTED] = "[mapping]",
 	};
 
 	return spot->object ? spot->object->path : names[spot->area];
@@ -256,8 +301,9 @@ char *spot_text(struct itrace_reader *reader, const struct spot *spot)
 	if (variable)
 		return text_of("%s+0x%" PRIx64, itrace_demangle(reader, variable->name),
 			       spot->offset - variable->address);
-	if (spot->area == AREA_MMAP)
-		return text_of("[mmap %u]+0x%" PRIx64, spot->number, spot->offset);
+	if (spot->area == AREA_MMAP || spot->area == AREA_LISTED)
+		return text_of("[%s %u]+0x%" PRIx64, spot->area == AREA_MMAP ? "mmap" : "mapping",
+			       spot->number, spot->offset);
 	if (spot->area == AREA_OBJECT || spot->area == AREA_HEAP)
 		return text_of("%s+0x%" PRIx64, basename(spot_area_name(spot)), spot->offset);
 	return text_of("%s", spot_area_name(spot));

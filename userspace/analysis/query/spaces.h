@@ -15,10 +15,13 @@
 /* An address without the effect of ASLR */
 struct spot {
 	enum area area;
-	/* Of an mmap, among those of the thread that made it. 0 for the first thread's stack. */
+	/*
+	 * Of an mmap, among those of the thread that made it; or in a list of mappings.
+	 * 0 for the first thread's stack.
+	 */
 	uint32_t number;
 	const struct itrace_object *object;
-	/* In an object as linked; from the heap's or mmap's start; else the address */
+	/* In an object as linked; from the heap's or mapping's start; else the address */
 	uint64_t offset;
 };
 
@@ -28,8 +31,8 @@ struct space {
 	uint64_t id;		/* from 1, and new after an exec */
 	uint64_t stack;		/* its first thread's */
 	/*
-	 * The highest address in it that was touched, if all was seen since an exec, or else 0.
-	 * Start-up code reads the environment, which is at the very top.
+	 * Its highest address if it was listed; else the highest that was touched, if all was seen
+	 * since an exec; else 0. Start-up code reads the environment, which is at the very top.
 	 */
 	uint64_t stack_top;
 	bool seen_from_exec;
@@ -37,6 +40,10 @@ struct space {
 	uint64_t heap_end;
 	struct regions images;
 	struct regions mmaps;
+	/* The latest list of mappings, and a hash of their sizes and kinds in order */
+	struct regions listed;
+	uint32_t listed_count;
+	uint64_t shape;
 };
 
 /* A thread's part */
@@ -79,6 +86,9 @@ struct dweller *spaces_follow(struct spaces *spaces, const struct itrace_event *
 /* Learns of objects and the stack from an INSN or BLOCK event, which only naming needs. */
 void dweller_learn(struct dweller *dweller, struct itrace_reader *reader,
 		   const struct itrace_event *event);
+/* Likewise from a REGION event, before any code has run there */
+void dweller_learn_region(struct dweller *dweller, struct itrace_reader *reader,
+			  const struct itrace_event *event);
 /* Keeps its space's @stack_top. Takes every BLOCK event. */
 void dweller_learn_top(struct dweller *dweller, const struct itrace_event *event);
 /* Tells it ahead of time what dweller_learn() would. */

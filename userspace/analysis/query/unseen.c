@@ -150,11 +150,27 @@ static void follow_thread(struct watched_thread *thread, const struct itrace_eve
 	}
 }
 
+static void follow_time(struct match_time *time, const struct itrace_event *event)
+{
+	if (time->thread == event->thread && !time->before && event->time > time->after)
+		time->before = event->time;
+}
+
+void unseen_init(struct unseen *unseen, const struct sought *sought)
+{
+	unseen->of_data = sought_is_set(sought);
+	unseen->of_variables = sought->names.count && !sought->ranges.count;
+	unseen->of_stores = sought->stores && !sought->loads;
+}
+
 void unseen_add(struct unseen *unseen, struct itrace_reader *reader,
 		const struct itrace_event *event)
 {
 	struct watched_thread *thread;
 
+	follow_time(&unseen->latest, event);
+	follow_time(&unseen->rival, event);
+	unseen->has_kernel_writes |= event->type == ITRACE_EVENT_REGION;
 	if (!event->thread) {
 		unseen->since.gaps |= event->type == ITRACE_EVENT_LOST;
 		return;
@@ -171,10 +187,21 @@ void unseen_restart(struct unseen *unseen, const struct itrace_event *event)
 	unseen->since = (struct unseen_since){};
 	unseen->pid = event->pid;
 	unseen->address = 0;
-	for (size_t i = 0; i < event->insn.access_count; i++) {
+	if (unseen->latest.thread != event->thread)
+		unseen->rival = unseen->latest;
+	unseen->latest = (struct match_time){ event->thread, event->cpu, event->time, 0 };
+	for (size_t i = 0; event->type == ITRACE_EVENT_INSN && i < event->insn.access_count; i++) {
 		if (event->insn.accesses[i].store || !unseen->of_stores)
 			unseen->address = event->insn.accesses[i].address;
 	}
+}
+
+void unseen_precede(struct unseen *unseen, const struct unseen *earlier)
+{
+	unseen->pid = earlier->pid;
+	unseen->since.gaps |= earlier->since.gaps;
+	unseen->since.skipped += earlier->since.skipped;
+	unseen->since.outside_windows |= earlier->since.outside_windows;
 }
 
 static bool lost_a_child(const struct unseen *unseen, struct itrace_reader *reader)
@@ -213,6 +240,16 @@ void unseen_warn(const struct unseen *unseen, struct itrace_reader *reader)
 			    lead, since->syscalls, since->syscall);
 	if (since->signal_frame)
 		itrace_warn(reader, "%s the kernel put a signal's frame on the stack", lead);
+}
+
+void unseen_warn_of_rival(const struct unseen *unseen, struct itrace_reader *reader)
+{
+	const struct match_time *rival = &unseen->rival;
+
+	if (rival->thread && rival->cpu != unseen->latest.cpu &&
+	    (!rival->before || rival->before > unseen->latest.after))
+		itrace_warn(reader, "thread %u/%u has a match at about the same time on another CPU, which may be later; --tid %u shows it",
+			    rival->thread->pid, rival->thread->tid, rival->thread->tid);
 }
 
 void unseen_clear(struct unseen *unseen)

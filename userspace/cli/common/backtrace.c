@@ -49,3 +49,11 @@ void backtrace_print(const struct backtrace *backtrace, struct itrace_reader *re
 	if (backtrace->depth > BACKTRACE_MAX)
 		fprintf(out, "    and %u more\n", backtrace->depth - BACKTRACE_MAX);
 }
+
+void backtrace_json(const struct backtrace *backtrace, struct json *json, const char *key)
+{
+	json_open(json, key, '[');
+	for (uint32_t i = 0; i < MIN(backtrace->depth, BACKTRACE_MAX); i++)
+		json_frame(json, backtrace->calls[i].function, backtrace->calls[i].line);
+	json_close(json, "]");
+}

@@ -4,6 +4,7 @@
 #define CLI_COMMON_BACKTRACE_H
 
 #include "cli/common/cli.h"
+#include "formats/json.h"
 
 #define BACKTRACE_MAX	64
 
@@ -21,6 +22,7 @@ struct backtrace {
 void backtrace_take(struct backtrace *backtrace, struct itrace_reader *reader,
 		    const struct itrace_insn *insn);
 void backtrace_print(const struct backtrace *backtrace, struct itrace_reader *reader, FILE *out);
+void backtrace_json(const struct backtrace *backtrace, struct json *json, const char *key);
 /* " at FILE:LINE", or nothing for NULL */
 void print_at_line(FILE *out, const struct itrace_line *line);
 

@@ -96,6 +96,9 @@ const char *narrowing_option(void);
 /* These apply those options, or die. open_trace() takes the files that follow the options. */
 struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_t flags);
 struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags);
+/* Another reader of that trace, with no selection. Close it first. */
+struct itrace_reader *open_trace_again(struct itrace_reader *first, uint64_t flags);
+const struct itrace_selection *trace_selection(void);
 /* After reading to the end. Dies if the options selected nothing. */
 void close_trace(struct itrace_reader *reader);
 

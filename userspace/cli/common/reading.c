@@ -7,8 +7,12 @@
 
 #include "cli/common/cli.h"
 #include "cli/common/progress.h"
+#include "lib/read/seek.h"
 
 bool warnings_muted;
+/* Two readers of one trace would each give the same warnings. */
+static bool has_twin;
+static struct table said;
 static const char *kallsyms, *sysroot, *vmlinux;
 static struct itrace_selection selection = { .size = sizeof(selection), .in_both_lists = true };
 
@@ -97,8 +101,11 @@ void raise_file_limit(void)
 
 static void warn(void *context, const char *message)
 {
-	if (!warnings_muted)
-		say("warning: %s", message);
+	if (warnings_muted || table_find(&said, message, strlen(message)))
+		return;
+	if (has_twin)
+		need(table_add(&said, message, strlen(message), sizeof(struct bytes)));
+	say("warning: %s", message);
 }
 
 struct itrace_reader *open_files(const char *const *paths, size_t count, uint64_t flags)
@@ -128,6 +135,21 @@ struct itrace_reader *open_trace(int argc, char **argv, uint64_t flags)
 	if (access(DEFAULT_FILE, F_OK))
 		die(DEFAULT_FILE ": %m; name a trace, or make one with 'itrace record'");
 	return open_files((const char *[]){ DEFAULT_FILE }, 1, flags);
+}
+
+struct itrace_reader *open_trace_again(struct itrace_reader *first, uint64_t flags)
+{
+	struct itrace_reader *reader;
+
+	check(itrace_open_again(&reader, first, flags));
+	reader_speak_as(reader, first);
+	has_twin = true;
+	return reader;
+}
+
+const struct itrace_selection *trace_selection(void)
+{
+	return &selection;
 }
 
 void close_trace(struct itrace_reader *reader)

@@ -216,7 +216,8 @@ static void check_names_ran(struct stepper sides[2])
 static bool run_pass(struct comparison *comparison, bool is_first)
 {
 	struct diff *diff = comparison->diff;
-	uint64_t flags = ITRACE_READ_BLOCKS | scope_flags(&diff->rules.scope);
+	uint64_t flags = ITRACE_READ_BLOCKS | scope_flags(&diff->rules.scope) |
+			 (diff->rules.data ? ITRACE_READ_MEMORY : 0);
 	struct stepper *sides = new_items(struct stepper, 2);
 	const struct pair *before = comparison->first;
 	bool again = false, all_same = true;

@@ -19,7 +19,7 @@ struct trailer {
 	char magic[8];
 };
 
-static int damaged(void)
+static int refuse_index(void)
 {
 	return fail(EUCLEAN, "the trace's index is damaged");
 }
@@ -79,12 +79,12 @@ int store_get(struct store *store, struct blob blob, struct vector *data)
 {
 	data->count = 0;
 	if (blob.offset > store->size || blob.size > store->size - blob.offset)
-		return damaged();
+		return refuse_index();
 	if (!vector_extend(data, blob.size, 1))
 		return out_of_memory();
 	if (read_at(store->fd, data->items, blob.size, blob.offset) ||
 	    crc32_z(0, data->items, blob.size) != blob.checksum)
-		return damaged();
+		return refuse_index();
 	return 0;
 }
 
@@ -95,16 +95,16 @@ static int read_head(struct store *store, struct vector *head)
 
 	if (fstat(store->fd, &status) || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
 	    (size_t)status.st_size < sizeof(trailer))
-		return damaged();
+		return refuse_index();
 	store->size = status.st_size - sizeof(trailer);
 	if (read_at(store->fd, &trailer, sizeof(trailer), store->size) ||
 	    memcmp(trailer.magic, STORE_MAGIC, sizeof(trailer.magic)) != 0 ||
 	    store_get(store, trailer.key, head) ||
 	    !bytes_equal((struct bytes){ head->items, head->count },
 			 (struct bytes){ store->key.items, store->key.count }))
-		return damaged();
+		return refuse_index();
 	/* No bytes have the checksum 0, which a zeroed reference would pass for. */
-	return trailer.head.size ? store_get(store, trailer.head, head) : damaged();
+	return trailer.head.size ? store_get(store, trailer.head, head) : refuse_index();
 }
 
 int store_open(struct store *store, struct vector *head)

@@ -26,6 +26,7 @@ struct itrace_reader {
 	/* With blocks, stacks or a selection, runs and events go through refine.c. */
 	bool refined;
 	bool ended;
+	uint64_t stop;		/* a position at which it ends early, or 0 */
 	struct part part;
 	uint8_t access_ends[ITRACE_BLOCK_INSNS];
 	uint64_t cycles[ITRACE_BLOCK_INSNS];	/* for itrace_cycles() */

@@ -166,6 +166,8 @@ int refine_next(struct itrace_reader *reader)
 		} else if (reader->decoder.run.done != reader->decoder.run.count) {
 			result = take_part(reader);
 		} else {
+			if (reader->stop && reader->decoder.position >= reader->stop)
+				break;
 			result = decode_item(&reader->decoder);
 			if (!result && reader->decoder.merge.paused)
 				break;

@@ -17,6 +17,7 @@ static void drop_event(struct itrace_reader *reader)
 	decoder->event.type = 0;
 	reader->part.waiting = false;
 	reader->ended = false;
+	reader->stop = 0;
 	merge_pause_at(&decoder->merge, NULL);
 	stacks_unannounce(&reader->stacks);
 }
@@ -177,6 +178,19 @@ int reader_list_cuts(const struct itrace_reader *reader, uint64_t spacing, struc
 		err = vector_append(cuts, &number, 1, sizeof(number));
 	}
 	return err;
+}
+
+void reader_stop_after(struct itrace_reader *reader, uint64_t position)
+{
+	reader->stop = position + 1;
+}
+
+void reader_speak_as(struct itrace_reader *reader, const struct itrace_reader *first)
+{
+	reader->decoder.log.warn = first->decoder.log.warn;
+	reader->decoder.log.context = first->decoder.log.context;
+	reader->decoder.input.progress = first->decoder.input.progress;
+	reader->decoder.input.progress_context = first->decoder.input.progress_context;
 }
 
 void reader_set_stack_keeper(struct itrace_reader *reader, const struct stack_keeper *keeper)

@@ -26,6 +26,14 @@ int reader_seek_cut(struct itrace_reader *reader, size_t cut);
  */
 void reader_pause_at(struct itrace_reader *reader, size_t cut);
 
+/*
+ * With a selection, makes itrace_next() give 0 rather than pass over what is after @position.
+ * Any seek lifts that.
+ */
+void reader_stop_after(struct itrace_reader *reader, uint64_t position);
+/* Gives a reader from itrace_open_again() the warnings and the progress of @first. */
+void reader_speak_as(struct itrace_reader *reader, const struct itrace_reader *first);
+
 /* Without one, a reader with stacks seeks by reading from the start. */
 struct stack_keeper {
 	/* Sets @cut to the last with known stacks whose position is below @position, or CUT_START. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* "itrace dump" is a conversion too. */
-#ifndef CLI_CONVERT_H
-#define CLI_CONVERT_H
+#ifndef CLI_COMMON_CONVERT_H
+#define CLI_COMMON_CONVERT_H
 
 #include <itrace/plugin.h>
 
