@@ -58,11 +58,12 @@ def tour(address: int = 0x4000, stored: int = 12, loaded: int = 12, jump: int = 
 
 
 def with_callers() -> bytes:
-    """Code of no file, with a chain of two frame pointers"""
-    words = [0, 0x8020, 0x1100, 0, 0x8040, 0x1200, 0, 0, 0, 0x9999]
+    """Code of no file, with a chain of two frame pointers. The copy has a hole."""
+    words = b"".join(word.to_bytes(8, "little") for word in
+                     [0, 0x8020, 0x1100, 0, 0x8040, 0x1200, 0, 0, 0, 0x9999])
     return trace(e.region(0, 5, 0x1000, 0x1000) + e.registers(ALL | {RBP: 0x8008}) +
-                 e.memory(e.STACK_COPY, 0x8000, 8 * len(words),
-                          b"".join(word.to_bytes(8, "little") for word in words)) + once(0, [NOP]))
+                 e.memory(e.STACK_COPY, 0x8000, 24, words[:24]) +
+                 e.memory(e.STACK_COPY, 0x8020, 48, words[32:]) + once(0, [NOP]))
 
 
 class Registers(Case):

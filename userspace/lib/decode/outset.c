@@ -4,10 +4,16 @@
 #include "lib/decode/thread.h"
 
 #define STACK_COPY_MAX	(4 * MIB)
-#define RED_ZONE	128
+#define PIECES_MAX	256
+
+struct stack_piece {
+	uint64_t start;
+	uint64_t size;
+};
 
 void outset_clear(struct outset *outset)
 {
+	free(outset->pieces.items);
 	free(outset->bytes.items);
 	*outset = (struct outset){};
 }
@@ -34,27 +40,43 @@ void outset_add_registers(struct strand *strand, const struct register_list *lis
 int outset_add_stack(struct strand *strand, uint64_t address, struct bytes bytes)
 {
 	struct outset *outset = outset_now(strand);
-	uint64_t end = outset->start + outset->bytes.count;
+	struct stack_piece *last = NULL;
 
-	/* A hole in the red zone does no harm, and a lower address begins another copy. */
-	if (address > end && outset->bytes.count > RED_ZONE)
-		return 0;
-	if (address != end) {
-		outset->start = address;
+	if (outset->pieces.count)
+		last = (struct stack_piece *)outset->pieces.items + outset->pieces.count - 1;
+	/* A lower address begins another copy. */
+	if (last && address < last->start + last->size) {
+		outset->pieces.count = 0;
 		outset->bytes.count = 0;
+		last = NULL;
 	}
-	if (!bytes.size || outset->bytes.count >= STACK_COPY_MAX)
+	if (!bytes.size || outset->bytes.count >= STACK_COPY_MAX || outset->pieces.count == PIECES_MAX)
 		return 0;
-	return vector_append(&outset->bytes, bytes.data, bytes.size, 1);
+	if (!last || address != last->start + last->size) {
+		last = vector_extend(&outset->pieces, 1, sizeof(*last));
+		if (!last)
+			return out_of_memory();
+		*last = (struct stack_piece){ .start = address };
+	}
+	if (vector_append(&outset->bytes, bytes.data, bytes.size, 1))
+		return out_of_memory();
+	last->size += bytes.size;
+	return 0;
 }
 
 bool outset_read(const struct outset *outset, uint64_t address, uint64_t *value)
 {
-	uint64_t offset = address - outset->start;
+	const struct stack_piece *pieces = outset->pieces.items;
+	const uint8_t *bytes = outset->bytes.items;
 
-	if (offset >= outset->bytes.count || outset->bytes.count - offset < sizeof(*value))
-		return false;
-	memcpy(value, (const uint8_t *)outset->bytes.items + offset, sizeof(*value));
-	*value = le64toh(*value);
-	return true;
+	for (size_t i = 0; i < outset->pieces.count; bytes += pieces[i++].size) {
+		uint64_t offset = address - pieces[i].start;
+
+		if (offset < pieces[i].size && pieces[i].size - offset >= sizeof(*value)) {
+			memcpy(value, bytes + offset, sizeof(*value));
+			*value = le64toh(*value);
+			return true;
+		}
+	}
+	return false;
 }

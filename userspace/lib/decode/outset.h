@@ -10,8 +10,8 @@ struct strand;
 struct outset {
 	uint64_t instructions;	/* the thread's count of them then */
 	struct register_list registers;
-	uint64_t start;
-	struct vector bytes;	/* of the stack, from @start up to its first hole */
+	struct vector pieces;	/* of the stack, upwards, with holes between them */
+	struct vector bytes;	/* of each in turn */
 };
 
 void outset_add_registers(struct strand *strand, const struct register_list *list);

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A trace that starts in the middle has the callers that gdb finds, and leaves them rightly."""
+
+import json
+from typing import Any
+
+from case import Case, output_of
+from gdb_stacks import plain
+from recording import Program, Recording, record
+
+PROGRAMS = {
+    "c": Program("deep", "gcc -O2 -g deep.c"),
+    "cpp": Program("deep-cpp", "g++ -O2 -g deep.cpp"),
+    "debug_frame": Program("deep-debug-frame", "gcc -O2 -g -fno-asynchronous-unwind-tables deep.c"),
+    "frame_pointers": Program("deep-frame-pointers", "gcc -O2 -DNO_TABLES -fno-omit-frame-pointer "
+                              "-fno-asynchronous-unwind-tables deep.c"),
+    "neither": Program("deep-neither", "gcc -O2 -fno-asynchronous-unwind-tables deep.c"),
+}
+STRIPPED = Program("deep-stripped", "gcc -O2 -s deep.c")
+
+
+def attach(program: Program) -> Recording:
+    return Recording(f"{program.name}-attach", f"""
+        mkfifo in out
+        {program.name} wait < in > out &
+        exec 3> in 4< out
+        read -r <&4
+        itrace record -p $! -- sh -c 'echo >&3; cat <&4'
+        rm in out""", (program,))
+
+
+WINDOWS = {name: record(f"{program.name}-window", program, options="--function dwell,visit")
+           for name, program in PROGRAMS.items()}
+ATTACHED = {name: attach(PROGRAMS[name]) for name in ("c", "cpp")}
+RINGS = {name: record(f"{PROGRAMS[name].name}-ring", PROGRAMS[name], "busy", "--ring 256K")
+         for name in ("c", "cpp")}
+NAMELESS = attach(STRIPPED)
+
+SCRIPT = """
+import json
+stacks = []
+
+class Point(gdb.Breakpoint):
+    def stop(self):
+        stacks.append([])
+        frame = gdb.newest_frame()
+        while frame:
+            if frame.type() in (gdb.NORMAL_FRAME, gdb.INLINE_FRAME):
+                stacks[-1].append({"function": frame.name() or "?", "line": frame.find_sal().line,
+                                   "inlined": frame.type() == gdb.INLINE_FRAME,
+                                   "library": bool(gdb.solib_name(frame.pc()))})
+            frame = frame.older()
+        return False
+
+gdb.execute("set backtrace past-main")
+gdb.execute("handle SIGUSR1 nostop noprint")
+gdb.execute("tbreak main")
+gdb.execute("run")
+points = [Point("*dwell"), Point("*visit")]
+gdb.execute("continue")
+json.dump(stacks, open(OUTPUT, "w"))
+"""
+
+
+def callers(stack: list[Any], judge: list[Any]) -> list[Any]:
+    """The C library's functions have several names each."""
+    nameless = [frame["library"] for frame in judge] + [False] * len(stack)
+    return [(not skip and plain(frame["function"]), frame["inlined"], frame.get("line") or None)
+            for frame, skip in list(zip(stack, nameless))[1:]]
+
+
+class Callers(Case):
+    def by_gdb(self, program: Program) -> list[Any]:
+        script, output = self.folder / "script.py", self.folder / "stacks"
+        script.write_text(f"OUTPUT = {str(output)!r}" + SCRIPT)
+        output_of("gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex",
+                  "set debuginfod enabled off", "-ex", "set disable-randomization off",
+                  "-x", script, program.path)
+        return list(json.loads(output.read_text()))
+
+    def stacks(self, recording: Recording) -> list[Any]:
+        return [event["stack"] for event in self.jsonl("-O", "stack", recording.trace)
+                if event["type"] == "insn"]
+
+    def compare(self, name: str, recording: Recording) -> None:
+        """From dwell() outwards at the first instruction, and then at each call of visit()"""
+        first, *later = self.stacks(recording)
+        names = [frame["function"] for frame in first]
+        self.assertIn("dwell", names)
+        ours = [first[names.index("dwell"):]]
+        ours += [stack for before, stack in zip([first, *later], later)
+                 if stack[0]["function"] == "visit" and stack[1:] != before[1:]]
+        theirs = self.by_gdb(PROGRAMS[name])
+        self.assertEqual(len(theirs), 8)
+        self.assertEqual(len(ours), len(theirs))
+        for one, other in zip(ours, theirs):
+            self.assertEqual(callers(one, other), callers(other, other))
+
+    def test_at_an_attach(self) -> None:
+        for name, recording in ATTACHED.items():
+            with self.subTest(name):
+                self.compare(name, recording)
+
+    def test_in_a_ring(self) -> None:
+        for name, recording in RINGS.items():
+            with self.subTest(name):
+                self.compare(name, recording)
+
+    def test_at_each_window(self) -> None:
+        for name in PROGRAMS.keys() - {"neither"}:
+            with self.subTest(name):
+                self.compare(name, WINDOWS[name])
+
+    def test_stops_where_nothing_tells(self) -> None:
+        """realigned() has a frame pointer, but not straight above its caller's frame."""
+        stacks = {tuple(frame["function"] for frame in stack)
+                  for stack in self.stacks(WINDOWS["neither"]) if stack[0]["function"] == "visit"}
+        self.assertLessEqual({("visit", "recurse"), ("visit", "sort"), ("visit", "main")}, stacks)
+        self.assertLessEqual(max(map(len, stacks)), 3)
+
+    def test_without_symbols(self) -> None:
+        """Functions are named by their starts, as when the trace shows their calls."""
+        starts = {line.split()[2]: int(line.split()[0], 16) for line in
+                  output_of("nm", "--defined-only", PROGRAMS["c"].path).decode().splitlines()}
+        own = [frame["function"] for frame in self.stacks(NAMELESS)[0]
+               if frame["function"].startswith(STRIPPED.name)]
+        self.assertEqual(own, [f"{STRIPPED.name}+{starts[name]:#x}" for name in
+                               "dwell realigned recurse recurse recurse handle compare sort main "
+                               "_start".split()])
+
+    def test_registers_are_whole(self) -> None:
+        for recording in (ATTACHED["c"], RINGS["c"], WINDOWS["c"]):
+            lines = self.itrace("verify", recording.trace).stdout.decode().splitlines()
+            self.assertEqual(lines[0].split()[-1], lines[1].split()[-1], recording.name)
