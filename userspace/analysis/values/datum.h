@@ -9,6 +9,8 @@
 #define TEXT_OPTIMISED_OUT	"<optimised out>"
 #define FRAGMENTS_MAX		8
 #define FRAGMENT_BYTES		16
+#define SHORT_TEXT_MAX		64
+#define UP_TO_NUL		UINT64_MAX
 
 /* A process's memory at that moment. @read fills in @size of @bytes and of @known. */
 struct memory_source {
@@ -47,6 +49,7 @@ void datum_in_memory(struct datum *datum, const struct type *type, struct memory
 		     uint64_t address);
 /* In these three, @part may be @whole. */
 void datum_member(const struct datum *whole, const struct member *member, struct datum *part);
+/* Of an array, or of what a pointer leads to */
 void datum_element(const struct datum *whole, uint64_t index, struct datum *part);
 /* What a pointer or a reference leads to */
 void datum_target(const struct datum *whole, struct datum *part);
@@ -56,6 +59,8 @@ size_t path_name_length(const char *path);
 /* Follows the @rest of a path. Fails with -ENOENT or -EINVAL, naming the step. */
 int datum_follow(struct datum *datum, const char *rest);
 
+/* Whether all of it is optimised out */
+bool datum_is_gone(const struct datum *datum);
 /* Fills in @size of @bytes and of @known, from its start. Returns whether all are known. */
 bool datum_read(const struct datum *datum, size_t size, uint8_t *bytes, bool *known);
 /* Of an integer, enum, pointer or the like, of up to 8 bytes. False if it is not known. */
@@ -64,5 +69,10 @@ bool datum_number(const struct datum *datum, uint64_t *number);
 /* Both print one line's worth that is safe for a terminal. The first cuts long values short. */
 void datum_print(FILE *out, const struct datum *datum);
 void datum_print_whole(FILE *out, const struct datum *datum);
+/*
+ * Prints the text at @address in quotes, cut short as by datum_print(). It has @length bytes, or
+ * with UP_TO_NUL ends there. Returns false, having printed nothing, if its start is unknown.
+ */
+bool memory_print_text(FILE *out, struct memory_source memory, uint64_t address, uint64_t length);
 
 #endif

@@ -12,6 +12,9 @@ struct inspector {
 	struct itrace_table units;
 	struct itrace_table routines;
 	struct itrace_table objects;
+	struct itrace_table rules;
+	struct itrace_table places;
+	struct itrace_table signatures;
 };
 
 void inspector_clear(struct inspector *inspector);

@@ -29,6 +29,8 @@ struct member {
 	uint64_t offset;
 	uint8_t bit_offset;	/* of a bit field, within its first byte */
 	uint8_t bit_size;	/* 0 unless it is one */
+	bool is_tagged;		/* in a union with a tag: it holds if that is @tag, not by default */
+	uint64_t tag;
 };
 
 struct type {
@@ -43,16 +45,21 @@ struct type {
 	uint64_t length;	/* of an array; 0 if it is open or varies */
 	const struct type *element;
 	struct vector members;	/* of struct member */
+	struct member tag;	/* of a union such as Rust's enums; else it has no type */
+	bool stays_in_memory;	/* a C++ class that is not passed by copying its bytes */
 
+	bool is_read;
 	Dwarf_Die die;
 	struct itrace_table *all;
 };
+
+extern const struct type type_void;
 
 /* That of @die, such as a variable or a function; NULL if it has none. @all keeps the types. */
 const struct type *type_of_die(struct itrace_table *all, Dwarf_Die *die);
 void types_clear(struct itrace_table *all);
 
-/* What a pointer or a reference leads to */
+/* What a pointer or a reference leads to. Never NULL. */
 const struct type *type_target(const struct type *type);
 /*
  * Prints the way to the smallest part of @type that holds @size bytes at @offset, such as
@@ -60,5 +67,18 @@ const struct type *type_target(const struct type *type);
  */
 const struct type *type_print_part(FILE *out, const struct type *type, uint64_t offset,
 				   uint64_t size);
+/* That way after a variable's @name, or failing that such as "stats+24". To be freed. */
+char *type_name_part(const char *name, const struct type *type, uint64_t offset, uint64_t size);
+
+static inline bool type_has_members(const struct type *type)
+{
+	return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
+/* Of a floating-point type. DWARF tells long double from _Float128 only by name. */
+static inline bool type_is_x87(const struct type *type)
+{
+	return !type->name || !strstr(type->name, "128");
+}
 
 #endif

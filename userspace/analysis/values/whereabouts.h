@@ -24,7 +24,10 @@ struct whereabouts {
 	bool is_parameter;
 	bool is_gone;		/* optimised out here */
 	bool needs_entry;	/* it is unknown without a moment's @entry */
-	/* The linked addresses around the instruction for which all of this holds */
+	bool is_fixed;		/* it has one place for its whole scope, even before it is set */
+	/* A bit for each of the values in a moment's @regs that it reads; all, if a vector is read */
+	uint32_t registers;
+	/* Linked addresses around the instruction for which all of this holds */
 	uint64_t start;
 	uint64_t end;
 };
