@@ -34,7 +34,7 @@ struct heap_moment {
 	struct heap_stack *stack;	/* NULL if it has not happened */
 	const struct itrace_thread *thread;
 	uint64_t position;
-	uint64_t stretch;		/* as from itrace_stretch_begin() */
+	uint64_t stretch;		/* tells it from the thread's other stretches */
 };
 
 struct heap_block {
@@ -50,6 +50,52 @@ struct heap_block {
 static inline const struct heap_call *heap_site(const struct heap_block *block)
 {
 	return heap_stack_calls(block->allocated.stack);
+}
+
+/* All zeroes is an empty one. */
+struct heap_pool {
+	struct table stacks;
+	uint64_t live;		/* how many blocks there are of each kind */
+	uint64_t freed;
+};
+
+/* The stack of @insn, which ran in @frame. It has a new user. */
+struct heap_stack *heap_stack_take(struct heap_pool *pool, const struct itrace_frame *frame,
+				   const struct itrace_insn *insn);
+/* Here and below, NULL is let be. */
+void heap_stack_put(struct heap_pool *pool, struct heap_stack *stack);
+
+/* A copy of @model, with one user */
+struct heap_block *heap_block_make(struct heap_pool *pool, const struct heap_block *model);
+void heap_block_destroy(struct heap_pool *pool, struct heap_block *block);
+
+static inline struct heap_block *heap_block_get(struct heap_block *block)
+{
+	if (block)
+		block->users++;
+	return block;
+}
+
+static inline void heap_block_put(struct heap_pool *pool, struct heap_block *block)
+{
+	if (block && !--block->users)
+		heap_block_destroy(pool, block);
+}
+
+static inline bool is_live(const struct heap_block *block)
+{
+	return block && block->allocated.stack && !block->freed.stack;
+}
+
+static inline bool is_freed(const struct heap_block *block)
+{
+	return block && block->freed.stack;
+}
+
+/* Even an empty block has an address of its own. */
+static inline uint64_t block_end(const struct heap_block *block)
+{
+	return block->start + (block->size ?: 1);
 }
 
 #endif

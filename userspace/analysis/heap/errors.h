@@ -23,9 +23,28 @@ struct heap_error {
 	const char *syscall;	/* that made the store, or NULL */
 	/* Another thread freed or allocated the memory at about that time, so it may be no error. */
 	bool unordered;
-	struct heap_block *block;	/* NULL if none is near, or it was freed too long ago */
+	struct heap_block *block;	/* NULL if none is near */
 	uint64_t count;
 	uint64_t last_position;
 };
+
+/* All zeroes but for @pool is an empty one. */
+struct error_log {
+	struct heap_pool *pool;
+	struct table rows;
+	uint64_t newest;	/* no row's position is above it */
+	struct vector sorted;
+};
+
+/*
+ * Takes over @error's stack and block. Errors of one kind are folded if they have the same
+ * @place, and their blocks were allocated and freed by the same calls.
+ */
+void error_log_add(struct error_log *log, const struct heap_error *error, const void *place);
+/* Takes back the errors of process @pid, or with 0 of all, from @position on. */
+void error_log_retract(struct error_log *log, uint32_t pid, uint64_t position);
+const struct heap_error *const *error_log_sort(struct error_log *log, size_t *count);
+void error_log_clear(struct error_log *log);
+void heap_error_drop(struct heap_pool *pool, const struct heap_error *error);
 
 #endif
