@@ -88,7 +88,8 @@ class NativeTest(unittest.TestCase):
 
     def test_counting_and_seeking_agree_with_reading_it_all(self) -> None:
         """A count keeps the reader from condensing the trace, and a thread from seeking in it."""
-        for command in ["gzip", "-9"], ["perl", "-ne", "eval { die } if /GNU/; $seen{$_}++ for split"]:
+        for command in (["gzip", "-9"],
+                        ["perl", "-ne", "eval { die } if /GNU/; $seen{$_}++ for split"]):
             self.assertEqual(self.record(command).returncode, 0)
             total = json.loads(self.read("info", "--json"))["instructions"]
             for view in (["report", "--json"], ["report", "--json", "--by", "function,syscall"],

@@ -55,7 +55,8 @@ def summarized(crowd: Crowd) -> bytes:
 
 
 def stamped() -> list[bytes]:
-    crowds = [Crowd(seed, stretches=25, cpus=1 + seed % 3, threads=3, calm=0.6) for seed in range(9)]
+    crowds = [Crowd(seed, stretches=25, cpus=1 + seed % 3, threads=3, calm=0.6)
+              for seed in range(9)]
     return ([b"\0" + b"".join(crowd.streams()) for crowd in crowds] +
             [b"\1" + summarized(crowd) for crowd in crowds] +
             [b"\2" + crowd.streams()[0] for crowd in crowds])

@@ -3,13 +3,14 @@
 
 import encoder as e
 from case import Case
+from model import Event
 
 READ = e.event(e.SYSCALL, 0, 0, 3, 0x1000, 8200, 0, 0, 0)
 RETURN = e.event(e.SYSRET, 0)
 
 
 class KernelWrites(Case):
-    def sysret(self, *records: bytes) -> dict:
+    def sysret(self, *records: bytes) -> Event:
         return self.events(e.whole_thread(READ + b"".join(records) + RETURN))[2]
 
     def test_a_calls_writes_are_on_its_sysret(self) -> None:

@@ -95,8 +95,10 @@ class Registers(Case):
                          ["insn 5 0 7 > 5 ? 7", "insn 5 ? 7 > ? ? 7"])
 
     def test_steps(self) -> None:
-        for flags, listed, after in [(INTERPRETED, {}, "9 7"), (STEPPED | LISTS, {RCX: 8}, "8 7"),
-                                     (STEPPED | LISTS, {}, "0 7"), (STEPPED, {}, "? ?")]:
+        cases: list[tuple[int, dict[int, int], str]] = [
+            (INTERPRETED, {}, "9 7"), (STEPPED | LISTS, {RCX: 8}, "8 7"),
+            (STEPPED | LISTS, {}, "0 7"), (STEPPED, {}, "? ?")]
+        for flags, listed, after in cases:
             self.assertEqual(self.states(e.registers(ALL) + load_step(0, 9, flags, listed),
                                          "rcx", "rbx"), [f"insn 0 7 > {after}"])
 

@@ -32,7 +32,7 @@ def summary_end(section: bytes) -> int:
 
 
 def all_in_place(lines: list[Line]) -> bool:
-    """Whether a crowd's instructions, of which there are some, have the positions that they store"""
+    """Whether a crowd has instructions, and they have the positions that they store"""
     stores = [line for line in lines if line.kind == "insn" and line.position % 2 == 0]
     return bool(stores) and all(line.detail.endswith(f"={line.position}") for line in stores)
 
@@ -162,7 +162,8 @@ class Seeking(Seeker):
         recorded = (HERE / "fixtures/v2-recorded.itrace").read_bytes()
         self.assertEqual({e.SECTION.unpack_from(section)[3] for section in sections_of(recorded)},
                          {1})
-        self.assertEqual(e.HEADER.unpack_from(output_of("zstd", "-dc", *self.files(recorded)))[1], 2)
+        stream = output_of("zstd", "-dc", *self.files(recorded))
+        self.assertEqual(e.HEADER.unpack_from(stream)[1], 2)
         self.check_seeks(recorded)
         self.assertEqual({(line.begin, line.end) for line in
                           self.walk(f"ends,{ALL}", recorded)[0][1]}, {(0, NEVER)})

@@ -2,6 +2,7 @@
 """The history's rules, one at a time, where random traces do not reach."""
 
 import errno
+from collections.abc import Callable
 from typing import Any
 
 import encoder as e
@@ -164,10 +165,12 @@ class Memory(Scripted):
         history = self.history()
         self.begin(0)
         self.trace.step()
-        for number, question in ((errno.ESRCH, lambda: history.memory(8, 0, DATA, 1)),
-                                 (errno.ERANGE, lambda: history.threads(2)),
-                                 (errno.ENODATA, lambda: self.history().memory(7, 0, DATA, 1)),
-                                 (errno.ENODATA, lambda: History(self.files(e.whole_thread(b""))))):
+        refusals: list[tuple[int, Callable[[], object]]] = [
+            (errno.ESRCH, lambda: history.memory(8, 0, DATA, 1)),
+            (errno.ERANGE, lambda: history.threads(2)),
+            (errno.ENODATA, lambda: self.history().memory(7, 0, DATA, 1)),
+            (errno.ENODATA, lambda: History(self.files(e.whole_thread(b""))))]
+        for number, question in refusals:
             with self.assertRaises(OSError) as caught:
                 question()
             self.assertEqual(caught.exception.errno, number)

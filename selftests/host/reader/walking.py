@@ -27,8 +27,8 @@ class Walking(Case):
     def walk(self, steps: str, *contents: bytes, flags: int = 0,
              piped: bool = False) -> list[tuple[str, list[Line]]]:
         """The events after each remark, the first of which is empty"""
-        done = subprocess.run([os.environ["ITRACE_WALK"], str(flags), steps,
-                               *(["-"] if piped else self.files(*contents))], check=False,
+        paths = ["-"] if piped else list(map(str, self.files(*contents)))
+        done = subprocess.run([os.environ["ITRACE_WALK"], str(flags), steps, *paths], check=False,
                               input=contents[0] if piped else None, capture_output=True)
         self.warnings = done.stderr.decode()
         self.assertEqual(done.returncode, 0, self.warnings)

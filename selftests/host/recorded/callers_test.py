@@ -10,6 +10,8 @@ from recording import Program, Recording, record
 
 PROGRAMS = {
     "c": Program("deep", "gcc -O2 -g deep.c"),
+    "plain": Program("deep-plain", "gcc -O0 -g deep.c"),
+    "threaded": Program("deep-threaded", "gcc -O2 -g -DTHREADED -pthread deep.c"),
     "cpp": Program("deep-cpp", "g++ -O2 -g deep.cpp"),
     "debug_frame": Program("deep-debug-frame", "gcc -O2 -g -fno-asynchronous-unwind-tables deep.c"),
     "frame_pointers": Program("deep-frame-pointers", "gcc -O2 -DNO_TABLES -fno-omit-frame-pointer "
@@ -25,15 +27,15 @@ def attach(program: Program) -> Recording:
         {program.name} wait < in > out &
         exec 3> in 4< out
         read -r <&4
-        itrace record -p $! -- sh -c 'echo >&3; cat <&4'
+        itrace record -p $! -- sh -c 'echo >&3; read -r end <&4; true'
         rm in out""", (program,))
 
 
 WINDOWS = {name: record(f"{program.name}-window", program, options="--function dwell,visit")
            for name, program in PROGRAMS.items()}
-ATTACHED = {name: attach(PROGRAMS[name]) for name in ("c", "cpp")}
+ATTACHED = {name: attach(PROGRAMS[name]) for name in ("c", "threaded")}
 RINGS = {name: record(f"{PROGRAMS[name].name}-ring", PROGRAMS[name], "busy", "--ring 256K")
-         for name in ("c", "cpp")}
+         for name in ("cpp", "threaded")}
 NAMELESS = attach(STRIPPED)
 
 SCRIPT = """
@@ -78,18 +80,24 @@ class Callers(Case):
                   "-x", script, program.path)
         return list(json.loads(output.read_text()))
 
-    def stacks(self, recording: Recording) -> list[Any]:
-        return [event["stack"] for event in self.jsonl("-O", "stack", recording.trace)
-                if event["type"] == "insn"]
+    def insns(self, recording: Recording, *options: str) -> list[Any]:
+        text = self.itrace("dump", "--json", "--stack", *options, recording.trace).stdout
+        return [event for event in map(json.loads, text.splitlines()) if event["type"] == "insn"]
+
+    def visits(self, recording: Recording) -> list[Any]:
+        insns = self.insns(recording, "--sym", "visit")
+        return [insn for insn in insns if insn["ip"] == insns[0]["ip"]]
+
+    def first_stack(self, recording: Recording, tid: int) -> Any:
+        return self.insns(recording, "--tid", str(tid), "--count", "1")[0]["stack"]
 
     def compare(self, name: str, recording: Recording) -> None:
         """From dwell() outwards at the first instruction, and then at each call of visit()"""
-        first, *later = self.stacks(recording)
+        visits = self.visits(recording)
+        first = self.first_stack(recording, visits[0]["tid"])
         names = [frame["function"] for frame in first]
         self.assertIn("dwell", names)
-        ours = [first[names.index("dwell"):]]
-        ours += [stack for before, stack in zip([first, *later], later)
-                 if stack[0]["function"] == "visit" and stack[1:] != before[1:]]
+        ours = [first[names.index("dwell"):], *(insn["stack"] for insn in visits)]
         theirs = self.by_gdb(PROGRAMS[name])
         self.assertEqual(len(theirs), 8)
         self.assertEqual(len(ours), len(theirs))
@@ -104,17 +112,28 @@ class Callers(Case):
     def test_in_a_ring(self) -> None:
         for name, recording in RINGS.items():
             with self.subTest(name):
+                tid = str(self.visits(recording)[0]["tid"])
+                events = self.jsonl("--tid", tid, "--count", "1", recording.trace)
+                self.assertEqual(events[0]["type"], "lost")
                 self.compare(name, recording)
 
     def test_at_each_window(self) -> None:
-        for name in PROGRAMS.keys() - {"neither"}:
+        for name in PROGRAMS.keys() - {"frame_pointers", "neither"}:
             with self.subTest(name):
                 self.compare(name, WINDOWS[name])
 
+    def test_by_frame_pointers(self) -> None:
+        """gdb loses its way in realigned()."""
+        stack = self.visits(WINDOWS["frame_pointers"])[0]["stack"]
+        names = [frame["function"] for frame in stack]
+        self.assertEqual(names[:7],
+                         "visit realigned recurse recurse recurse handle compare".split())
+        self.assertEqual(names[names.index("sort"):][:2], ["sort", "main"])
+
     def test_stops_where_nothing_tells(self) -> None:
         """realigned() has a frame pointer, but not straight above its caller's frame."""
-        stacks = {tuple(frame["function"] for frame in stack)
-                  for stack in self.stacks(WINDOWS["neither"]) if stack[0]["function"] == "visit"}
+        stacks = {tuple(frame["function"] for frame in insn["stack"])
+                  for insn in self.visits(WINDOWS["neither"])}
         self.assertLessEqual({("visit", "recurse"), ("visit", "sort"), ("visit", "main")}, stacks)
         self.assertLessEqual(max(map(len, stacks)), 3)
 
@@ -122,13 +141,14 @@ class Callers(Case):
         """Functions are named by their starts, as when the trace shows their calls."""
         starts = {line.split()[2]: int(line.split()[0], 16) for line in
                   output_of("nm", "--defined-only", PROGRAMS["c"].path).decode().splitlines()}
-        own = [frame["function"] for frame in self.stacks(NAMELESS)[0]
+        tid = self.insns(NAMELESS, "--object", STRIPPED.name, "--count", "1")[0]["tid"]
+        own = [frame["function"] for frame in self.first_stack(NAMELESS, tid)
                if frame["function"].startswith(STRIPPED.name)]
         self.assertEqual(own, [f"{STRIPPED.name}+{starts[name]:#x}" for name in
                                "dwell realigned recurse recurse recurse handle compare sort main "
                                "_start".split()])
 
     def test_registers_are_whole(self) -> None:
-        for recording in (ATTACHED["c"], RINGS["c"], WINDOWS["c"]):
+        for recording in (ATTACHED["threaded"], RINGS["threaded"], WINDOWS["threaded"]):
             lines = self.itrace("verify", recording.trace).stdout.decode().splitlines()
             self.assertEqual(lines[0].split()[-1], lines[1].split()[-1], recording.name)

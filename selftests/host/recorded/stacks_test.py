@@ -122,14 +122,16 @@ class Stacks(Case):
                              r"(\w*syscall_cancel;)*(syscall_trace_enter|do_syscall_64)")
 
     def test_start_in_the_middle_of_a_stack(self) -> None:
-        wanted = {stack.removeprefix("main;"): count for stack, count in PROBES.items()
+        wanted = {stack: count for stack, count in PROBES.items()
                   if "tail_end" not in stack and "in_" not in stack}
-        self.assertEqual(self.probes(self.folded(LATE)), {**wanted, "tail_end": 1, "main": 1})
+        # Tail calls leave nothing on the stack.
+        self.assertEqual(self.probes(self.folded(LATE)),
+                         {**wanted, "main;scenes;tail_end": 1, "main": 1})
 
     def test_windows_of_the_trap_engine(self) -> None:
-        self.assertEqual(self.probes(self.folded(TRAPPED)), {"descend;descend": 3})
+        self.assertEqual(self.probes(self.folded(TRAPPED)), {"main;scenes;descend;descend": 3})
         self.assertEqual(self.probes(self.folded(TRAPPED, "--window", "2-3")),
-                         {"descend;descend": 2})
+                         {"main;scenes;descend;descend": 2})
 
     def test_selection_keeps_the_callers(self) -> None:
         stacks = self.folded(WHOLE[0], "--object", PLAIN.name)

@@ -80,10 +80,10 @@ static struct job *find_work(struct crew *crew)
 	struct job **link = &crew->unfinished, *job;
 
 	while ((job = *link) && index_of(job) < crew->reached + crew->ahead) {
+		if (!job->finished && !job->running && job->queued < crew->queued_max)
+			return job;
 		if (job->finished)
 			*link = job->next_unfinished;
-		else if (!job->running && job->queued < crew->queued_max)
-			return job;
 		else
 			link = &job->next_unfinished;
 	}

@@ -293,9 +293,9 @@ static inline int next_item(struct decoder *decoder)
 			}
 		} else if (decoder->left) {
 			result = leave_hole(decoder);
-		} else if (decoder->position >= decoder->wanted) {
-			break;
 		} else {
+			if (decoder->position >= decoder->wanted)
+				break;
 			result = merge_next(&decoder->merge);
 			if (!result)
 				return decoder->merge.paused ? 0 : finish_strands(decoder);

@@ -196,10 +196,12 @@ static int find_point(struct stacks *stacks, uint32_t pid, uint64_t ip, bool ret
 	struct point_key key = { stacks_map_at(stacks, pid, ip - returned_to), ip, returned_to };
 	struct unwinder *unwinder = stacks->unwinder;
 	struct point *point;
+	int err = key.map ? 0 : preview_map_at(&unwinder->preview, stacks->catalog->decoder, pid,
+					       ip - returned_to, &key.map);
 
 	*found = NULL;
 	if (!key.map)
-		return 0;
+		return err;
 	if (unwinder->points.count >= POINTS_MAX)
 		forget_points(unwinder);
 	point = itrace_table_get(&unwinder->points, &key, sizeof(key), sizeof(*point));
@@ -334,5 +336,6 @@ void unwinder_destroy(struct unwinder *unwinder)
 			dwarf_cfi_end(tables[i]);
 	}
 	free(tables);
+	preview_destroy(&unwinder->preview);
 	free(unwinder->frames.items);
 }

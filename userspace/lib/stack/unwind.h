@@ -4,6 +4,7 @@
 #define LIB_STACK_UNWIND_H
 
 #include "lib/decode/catalog.h"
+#include "lib/decode/preview.h"
 #include "lib/stack/cfi.h"
 #include "lib/symbols/elf_file.h"
 
@@ -29,6 +30,7 @@ struct unwinder {
 
 	struct itrace_array tables;	/* of Dwarf_CFI *: by object, its .eh_frame */
 	struct itrace_table points;	/* what is known of the addresses that were met */
+	struct preview preview;
 	struct vector frames;		/* of struct unwound_frame, innermost first */
 };
 

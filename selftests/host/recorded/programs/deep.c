@@ -3,7 +3,7 @@
  * deep [wait|busy]: calls dwell() under frames of many kinds, and visit() on the way back.
  * deep.cpp adds those of templates.
  */
-#include <alloca.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,8 +45,9 @@ static inline void folded(void)
 APART void realigned(int size)
 {
 	char aligned[64] __attribute__((aligned(64)));
+	char sized[size];
 
-	sink = (unsigned long)aligned + (unsigned long)alloca(size);
+	sink = (unsigned long)aligned + (unsigned long)sized;
 	folded();
 	sink++;
 }
@@ -89,12 +90,26 @@ APART void sort(void)
 	sink += numbers[0];
 }
 
+APART void *work(void *unused)
+{
+	sort();
+	visit();
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
+	pthread_t thread __attribute__((unused));
+
 	if (argc > 1)
 		mode = argv[1];
 	signal(SIGUSR1, handle);
+#ifdef THREADED
+	if (pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL))
+		abort();
+#else
 	sort();
 	visit();
+#endif
 	_exit(0);
 }
