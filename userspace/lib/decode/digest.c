@@ -173,11 +173,14 @@ int digester_step(struct digester *digester, struct vector *out)
 	digester->condenser.out = out;
 	digester->has_turn = true;
 	while (result > 0 && merge->done - start < STEP_READS && out->count < STEP_WRITES) {
-		result = put_messages(digester, out) ?: open_item(digester);
-		if (result)
-			return result;
+		int err = put_messages(digester, out) ?: open_item(digester);
+
+		if (err)
+			return err;
 		result = merge_next(merge);
-		result = close_item(digester, merge->current) ?: result;
+		err = close_item(digester, merge->current);
+		if (err)
+			return err;
 	}
 	return put_messages(digester, out) ?: result;
 }

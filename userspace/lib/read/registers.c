@@ -117,7 +117,7 @@ static const struct itrace_regs *show_event(struct itrace_reader *reader, struct
 
 const struct itrace_regs *itrace_regs_before(struct itrace_reader *reader)
 {
-	return show_event(reader, &reader->views.before, NULL, 0);
+	return show_event(reader, &reader->views.before, &reader->views.ahead_within, 0);
 }
 
 const struct itrace_regs *itrace_regs_within(struct itrace_reader *reader, size_t index)
