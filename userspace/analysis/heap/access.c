@@ -72,11 +72,6 @@ void heap_bad_free(struct heap *heap, const struct open_call *call, struct heap_
 	report(heap, &error, place_of(heap, error.at.stack));
 }
 
-static bool holds(const struct heap_block *block, uint64_t address)
-{
-	return address >= block->start && address < block_end(block);
-}
-
 /* The arguments of the string function whose vector or rep instruction it is, or NULL */
 static const uint64_t *string_args(struct heap *heap, const struct stray *stray, const char **text)
 {
@@ -100,6 +95,7 @@ static const uint64_t *string_args(struct heap *heap, const struct stray *stray,
  */
 static bool reads_in_passing(struct heap *heap, const struct stray *stray)
 {
+	struct heap_map *map = &heap->now->process->map;
 	const struct heap_error *error = &stray->error;
 	uint64_t last = error->address + error->size - 1;
 	const struct heap_block *ending;
@@ -108,11 +104,11 @@ static bool reads_in_passing(struct heap *heap, const struct stray *stray)
 
 	args = string_args(heap, stray, &text);
 	if (args) {
-		return !holds(error->block, args[0]) &&
-		       !(holds(error->block, args[1]) && strstr(text, "(%rsi"));
+		return heap_map_at(map, args[0]) != error->block &&
+		       !(heap_map_at(map, args[1]) == error->block && strstr(text, "(%rsi"));
 	}
 	/* Other code too may round a vector's address down. */
-	ending = heap_map_at(&heap->now->process->map, last);
+	ending = heap_map_at(map, last);
 	return error->size > GRANULE && error->size <= sizeof(((struct itrace_vector *)0)->bytes) &&
 	       !(error->address % error->size) && (!ending || is_live(ending));
 }

@@ -169,7 +169,7 @@ static bool get_register(const struct itrace_regs *regs, unsigned int number, ui
 	return regs && regs->known >> number & 1;
 }
 
-static void start_call(struct heap *heap, struct open_call *call)
+void heap_start_call(struct heap *heap, struct open_call *call)
 {
 	const struct itrace_regs *regs;
 	unsigned int needed = call->role.size_args | (call->role.op >= OP_REALLOCATE);
@@ -301,8 +301,6 @@ void heap_follow_call(struct heap *heap, const struct itrace_event *event)
 	const struct itrace_block *code = event->block.code;
 	struct open_call *call = heap->now->call;
 
-	if (!call->started)
-		start_call(heap, call);
 	for (size_t i = 0; call->role.op == OP_ALLOCATE_INTO && i < event->block.access_count; i++) {
 		if (event->block.accesses[i].store && event->block.accesses[i].address == call->args[0])
 			call->stored = event->block.accesses[i].value;

@@ -8,7 +8,9 @@
 void heap_enter(struct heap *heap, const struct itrace_frame *frame);
 /* Ends @thread's innermost open call. */
 void heap_leave(struct heap *heap, struct heap_thread *thread);
-/* Takes a BLOCK event while there is an open call. */
+/* At the BLOCK event that begins @call */
+void heap_start_call(struct heap *heap, struct open_call *call);
+/* Takes a BLOCK event while there is an open call, once its accesses have been judged. */
 void heap_follow_call(struct heap *heap, const struct itrace_event *event);
 /* Takes a SYSCALL, SYSRET or REGION event. */
 void heap_follow_mapping(struct heap *heap, const struct itrace_event *event);

@@ -31,13 +31,13 @@ static inline void follow_block(struct heap *heap, const struct itrace_event *ev
 
 	if (!thread->running)
 		heap_thread_runs(heap);
-	if (thread->call)
-		heap_follow_call(heap, event);
-	if (!heap->checks)
-		return;
+	if (thread->call && !thread->call->started)
+		heap_start_call(heap, thread->call);
 	if (event->block.access_count && is_checked(heap))
 		heap_check_block(heap, event);
-	if (!event->block.taken) {
+	if (thread->call)
+		heap_follow_call(heap, event);
+	if (heap->checks && !event->block.taken) {
 		const struct itrace_block *code = event->block.code;
 
 		if (code->insns[code->insn_count - 1]->kind == ITRACE_INSN_SYSCALL)
