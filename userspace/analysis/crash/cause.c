@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Picks the step of a history that is most likely the mistake. The history itself is no guess. */
+#include "analysis/crash/diagnosis.h"
+
+#define PERIOD_MAX	32
+#define ROUNDS_MIN	8
+/* The innermost frames may be any that the recursion has called. */
+#define LEAD_MAX	32
+
+static bool is_same_call(const struct scene_frame *a, const struct scene_frame *b)
+{
+	return a->function == b->function && a->line == b->line;
+}
+
+static void find_recursion(struct cause *cause, const struct scene *scene)
+{
+	for (size_t frame = 0; frame < MIN(LEAD_MAX, scene->count); frame++) {
+		for (size_t period = 1; period <= PERIOD_MAX; period++) {
+			size_t end = frame + period;
+
+			while (end < scene->count &&
+			       is_same_call(&scene->frames[end], &scene->frames[end - period]))
+				end++;
+			if (end - frame < ROUNDS_MIN * period || end - frame <= cause->rounds * cause->period)
+				continue;
+			*cause = (struct cause){
+				.kind = CAUSE_RECURSION,
+				.frame = frame,
+				.period = period,
+				.rounds = (end - frame) / period,
+			};
+		}
+	}
+}
+
+/* Recursion that takes many ways, as over a tree, has no period. */
+static void find_commonest(struct cause *cause, const struct scene *scene)
+{
+	for (size_t frame = scene->own; frame < MIN(LEAD_MAX, scene->count); frame++) {
+		size_t rounds = 0;
+
+		for (size_t i = frame; i < scene->count; i++)
+			rounds += is_same_call(&scene->frames[i], &scene->frames[frame]);
+		if (rounds >= ROUNDS_MIN && rounds > cause->rounds)
+			*cause = (struct cause){ .kind = CAUSE_RECURSION, .frame = frame, .rounds = rounds };
+	}
+}
+
+static const struct step *first_write(const struct origin *origin, bool outside_allocator)
+{
+	for (size_t i = 0; i < origin->steps.count; i++) {
+		const struct step *step = origin_step(origin, i);
+
+		if (step_writes_memory(step) &&
+		    (!outside_allocator || (!is_in_allocator(&step->scene) && !step->is_save)))
+			return step;
+	}
+	return NULL;
+}
+
+/* A store to what the allocator then took for its own data */
+static const struct step *find_heap_damage(const struct origin *origin)
+{
+	const struct step *store = first_write(origin, true);
+
+	return store && store != origin_step(origin, 0) && is_in_allocator(&store[-1].scene) ? store :
+											       NULL;
+}
+
+static bool replaced_pointer(const struct diagnosis *diagnosis, const struct step *step)
+{
+	struct slot slot = memory_slot(step->to.start & ~7ULL, sizeof(uint64_t));
+	struct held before = stage_held(diagnosis->stage, step->at, slot);
+
+	return before.known && atlas_is_pointer(&diagnosis->atlas, before.number);
+}
+
+/*
+ * Bytes that were never stored as a pointer have been written over one. Of several such writes
+ * it is the latest that replaced a valid pointer: the older ones only brought the bytes along.
+ */
+static const struct step *find_overwrite(const struct diagnosis *diagnosis)
+{
+	const struct origin *origin = &diagnosis->origin;
+	const struct step *found = NULL;
+	bool has_replaced = false;
+
+	for (size_t i = 0; i < origin->steps.count; i++) {
+		const struct step *step = origin_step(origin, i);
+
+		if (!step_writes_memory(step) || step->is_save || step->kind == STEP_MAPPING)
+			continue;
+		if (step->is_piecemeal || step->scene.own) {
+			if (has_replaced || is_in_allocator(&step->scene))
+				continue;
+			has_replaced = replaced_pointer(diagnosis, step);
+			if (has_replaced || (!found && !scene_has_on_stack(&step->scene, step->to)) ||
+			    (!found && step->is_piecemeal))
+				found = step;
+		} else if (!has_replaced && !scene_has_on_stack(&step->scene, step->to)) {
+			found = NULL;
+		}
+	}
+	return found;
+}
+
+/* What made the value; but a register may be set long before the store that it is for. */
+static const struct step *find_maker(const struct origin *origin)
+{
+	const struct step *oldest = origin_step(origin, origin->steps.count - 1);
+	const struct scene_frame *frame = own_frame(&oldest->scene);
+
+	for (size_t i = origin->steps.count; frame && i--;) {
+		const struct step *step = origin_step(origin, i);
+
+		if (origin->end == END_MADE &&
+		    (!step->scene.count || own_frame(&step->scene)->function != frame->function))
+			break;
+		if (step_writes_memory(step) && !step->is_save &&
+		    (step->scene.own || origin->end ? !scene_has_on_stack(&step->scene, step->to) ||
+						      step->is_piecemeal : true))
+			return step;
+	}
+	return origin->end == END_MADE ? oldest : NULL;
+}
+
+/* An offset was out of range when it was added, whatever its history. */
+static const struct step *find_last_arithmetic(const struct origin *origin)
+{
+	for (size_t i = 0; i < origin->steps.count; i++) {
+		if (origin_step(origin, i)->kind == STEP_ARITHMETIC)
+			return origin_step(origin, i);
+	}
+	return NULL;
+}
+
+static const struct step *find_step(const struct diagnosis *diagnosis)
+{
+	const struct origin *origin = &diagnosis->origin;
+	const struct step *step = NULL;
+
+	switch (diagnosis->mishap) {
+	case MISHAP_SMASHED_RETURN:
+	case MISHAP_SMASHED_CANARY:
+		return first_write(origin, false);
+	case MISHAP_HEAP:
+		return origin->slot.kind == SLOT_MEMORY ? first_write(origin, false) : find_maker(origin);
+	case MISHAP_OVERRUN:
+		return find_last_arithmetic(origin);
+	case MISHAP_PAST_FILE:
+		return find_maker(origin);
+	default:
+		break;
+	}
+	if (is_in_allocator(&diagnosis->scene))
+		step = find_heap_damage(origin);
+	if (!step && origin->role == ROLE_BAD_POINTER && origin->last_role == ROLE_BAD_POINTER)
+		step = find_overwrite(diagnosis);
+	return step ?: find_maker(origin);
+}
+
+void find_cause(struct diagnosis *diagnosis)
+{
+	struct cause *cause = &diagnosis->cause;
+
+	if (!cause->kind && diagnosis->mishap == MISHAP_STACK_OVERFLOW)
+		find_recursion(cause, &diagnosis->scene);
+	if (!cause->kind && diagnosis->mishap == MISHAP_STACK_OVERFLOW)
+		find_commonest(cause, &diagnosis->scene);
+	if (cause->kind || !diagnosis->origin.steps.count)
+		return;
+	cause->step = find_step(diagnosis);
+	cause->kind = cause->step ? CAUSE_STEP : CAUSE_NONE;
+}

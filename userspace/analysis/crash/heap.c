@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The heap's part in a crash: what damaged the allocator's own data, or used a block wrongly. */
+#include "analysis/crash/diagnosis.h"
+#include "analysis/origin/search.h"
+
+/* Of the allocator's last call, so many loads are looked at, and so many stores behind them */
+#define LOADS_MAX	4096
+#define STORES_MAX	48
+/* glibc looks at a freed block's first two words, which are still the program's data. */
+#define PEEKED		16
+/* Unless the allocator is the one that crashed, a longer trace is not worth a pass. */
+#define CHECKED_MAX	(1 << 28)
+
+static bool is_allocator(const struct itrace_function *function)
+{
+	static const char *const prefixes[] = { "__GI_", "__libc_", "__", "_int_", "je_", "tc_" };
+	static const char *const names[] = {
+		"malloc", "calloc", "realloc", "reallocarray", "free", "cfree", "memalign",
+		"posix_memalign", "aligned_alloc", "valloc", "sysmalloc", "malloc_printerr",
+		"malloc_trim", "malloc_consolidate", "tcache_thread_shutdown",
+	};
+	const char *name = function->name;
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			name += strlen(prefixes[i]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		size_t length = strlen(names[i]);
+
+		if (!strncmp(name, names[i], length) && strchr(".@", name[length]))
+			return true;
+	}
+	return false;
+}
+
+/* The outermost, or SIZE_MAX */
+static size_t allocator_frame(const struct scene *scene)
+{
+	for (size_t i = MIN(scene->own + 1, scene->count); i--;) {
+		if (is_allocator(scene->frames[i].function))
+			return i;
+	}
+	return SIZE_MAX;
+}
+
+bool is_in_allocator(const struct scene *scene)
+{
+	return allocator_frame(scene) != SIZE_MAX;
+}
+
+static bool may_be_heap(const struct diagnosis *diagnosis, const struct scene *scene, struct slot slot)
+{
+	const struct itrace_mapping *mapping = atlas_at(&diagnosis->atlas, slot.start);
+
+	return slot.kind == SLOT_MEMORY && !scene_has_on_stack(scene, slot) &&
+	       (!mapping || (!mapping->object && !(mapping->flags & ITRACE_REGION_GROWS)));
+}
+
+static const struct heap_error *const *check_heap(struct diagnosis *diagnosis, size_t *count)
+{
+	const struct crash *crash = diagnosis->crash;
+
+	if (!diagnosis->heap)
+		diagnosis->heap = heap_check_until(diagnosis->stage->reader, crash->at.pid,
+						   crash->at.position);
+	*count = 0;
+	return heap_obstacle(diagnosis->heap) ? NULL : heap_errors(diagnosis->heap, count);
+}
+
+static bool is_error_at(const struct heap_error *error, struct instant at)
+{
+	return error->at.thread->tid == at.tid && !error->unordered &&
+	       (error->at.position == at.position || error->last_position == at.position);
+}
+
+/* A loop's stores are one error, which has the positions of its first and last. */
+static bool is_error_of(const struct heap_error *error, const struct step *step)
+{
+	const struct heap_call *call = heap_stack_calls(error->at.stack);
+
+	if (is_error_at(error, step->at))
+		return true;
+	return error->store && step_writes_memory(step) && error->at.thread->tid == step->at.tid &&
+	       step->at.position >= error->at.position && step->at.position <= error->last_position &&
+	       call->insn && call->insn->ip == step->scene.ip;
+}
+
+static bool is_free(const struct heap_error *error)
+{
+	return error->kind == HEAP_DOUBLE_FREE || error->kind == HEAP_INVALID_FREE;
+}
+
+/* The last store to @load's bytes before the allocator's call, unless the allocator made it */
+static bool is_damaged(struct diagnosis *diagnosis, const struct itrace_hit *load, uint64_t call,
+		       unsigned int *tries)
+{
+	struct itrace_range range = { .start = load->address, .length = load->length };
+	struct itrace_hit store = find_hit(diagnosis->stage->history, (struct itrace_search){
+		.what = ITRACE_FIND_STORE | ITRACE_FIND_WRITE | ITRACE_FIND_MAPPING,
+		.backwards = true,
+		.from = load->position,
+		.pid = load->pid,
+		.ranges = &range,
+		.range_count = 1,
+	});
+	struct scene scene;
+	bool is_foreign;
+
+	if (!store.what || store.what == ITRACE_FIND_MAPPING ||
+	    (store.tid == load->tid && store.position > call))
+		return false;
+	++*tries;
+	scene_take(&scene, diagnosis->stage, instant_of(&store));
+	is_foreign = !is_in_allocator(&scene);
+	scene_clear(&scene);
+	return is_foreign;
+}
+
+/* It needs no knowledge of blocks, which after an attach may be older than the trace. */
+static bool follow_damage(struct diagnosis *diagnosis, uint64_t call, uint64_t argument)
+{
+	struct stage *stage = diagnosis->stage;
+	struct instant at = diagnosis->crash->at;
+	struct itrace_hit load = find_latest(stage->history, ITRACE_FIND_LOAD, at.tid, at.position);
+	unsigned int tries = 0;
+
+	for (int i = 0; i < LOADS_MAX && tries < STORES_MAX && load.what && load.position > call; i++) {
+		struct slot slot = memory_slot(load.address, load.length);
+		char *variable = NULL;
+
+		if (slot.size == sizeof(uint64_t) && may_be_heap(diagnosis, &diagnosis->scene, slot) &&
+		    slot.start - argument >= PEEKED && is_damaged(diagnosis, &load, call, &tries) &&
+		    !(variable = stage_name(stage, instant_of(&load), slot))) {
+			diagnosis_follow(diagnosis, instant_of(&load), slot,
+					 stage_held(stage, instant_of(&load), slot), ROLE_VALUE);
+			return true;
+		}
+		free(variable);
+		load = find_previous(stage->history, ITRACE_FIND_LOAD, &load);
+	}
+	return false;
+}
+
+static void blame_error(struct diagnosis *diagnosis, const struct heap_error *error)
+{
+	diagnosis->heap_error = error;
+	diagnosis->cause.kind = CAUSE_HEAP_ERROR;
+}
+
+void diagnose_heap_abort(struct diagnosis *diagnosis)
+{
+	const struct scene *scene = &diagnosis->scene;
+	size_t count, frame = allocator_frame(scene);
+	struct stage *stage = diagnosis->stage;
+	const struct heap_error *const *errors;
+	struct held argument = {};
+	struct instant call;
+
+	if (diagnosis->obstacle)
+		return;
+	do {
+		frame++;
+	} while (frame < scene->count && !scene->frames[frame].site);
+	call = instant_at(scene->at, scene_call_position(scene, stage, frame));
+	if (call.position != ITRACE_NOWHERE && stage_go(stage, call))
+		argument.known = itrace_reg_value(itrace_regs_before(stage->reader),
+						  &(struct itrace_reg){ ITRACE_X86_RDI, false, 0, 8 },
+						  &argument.number);
+	errors = check_heap(diagnosis, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (is_free(errors[i]) && errors[i]->at.thread->tid == call.tid &&
+		    errors[i]->last_position >= call.position)
+			blame_error(diagnosis, errors[i]);
+	}
+	if (!diagnosis->heap_error && follow_damage(diagnosis, call.position, argument.number)) {
+		relate_to_heap(diagnosis);
+		return;
+	}
+	while (!diagnosis->heap_error && count--) {
+		if (errors[count]->store || is_free(errors[count]))
+			blame_error(diagnosis, errors[count]);
+	}
+	if (argument.known && scene_find(scene, "free") != SIZE_MAX &&
+	    (!diagnosis->heap_error || is_free(diagnosis->heap_error)))
+		diagnosis_follow(diagnosis, call, register_slot(ITRACE_X86_RDI), argument, ROLE_VALUE);
+}
+
+static bool involves_heap(const struct diagnosis *diagnosis)
+{
+	const struct origin *origin = &diagnosis->origin;
+
+	if (is_in_allocator(&diagnosis->scene))
+		return true;
+	if (diagnosis->crash->position > CHECKED_MAX)
+		return false;
+	for (size_t i = 0; i < origin->steps.count; i++) {
+		const struct step *step = origin_step(origin, i);
+
+		if (may_be_heap(diagnosis, &step->scene, step->from) ||
+		    may_be_heap(diagnosis, &step->scene, step->to))
+			return true;
+	}
+	return diagnosis->mishap == MISHAP_UNMAPPED;
+}
+
+/* Finds the earliest heap error that the bad value has come through. */
+void relate_to_heap(struct diagnosis *diagnosis)
+{
+	const struct origin *origin = &diagnosis->origin;
+	const struct heap_error *const *errors;
+	size_t count;
+
+	if (!involves_heap(diagnosis))
+		return;
+	errors = check_heap(diagnosis, &count);
+	for (size_t i = 0; i < count && !diagnosis->heap_error; i++) {
+		if (errors[i]->faulted || is_error_at(errors[i], origin->at))
+			diagnosis->heap_error = errors[i];
+		for (size_t j = 0; j < origin->steps.count; j++) {
+			if (is_error_of(errors[i], origin_step(origin, j)))
+				diagnosis->heap_error = errors[i];
+		}
+	}
+	if (diagnosis->heap_error && !diagnosis->heap_error->store)
+		diagnosis->cause.kind = CAUSE_HEAP_ERROR;
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A diagnosis on one screen. */
+#include <elf.h>
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "cli/common/heap_error.h"
+#include "cli/crash/report.h"
+#include "support/list.h"
+
+#define STACK_ROWS	10
+#define CAUSE_ROWS	3
+#define HISTORY_ROWS	10
+#define WORDS_LINES	3
+#define OTHERS_SHOWN	5
+
+static const char *signal_name(const struct crash *crash, int number)
+{
+	return itrace_signal_name(crash->machine, number) ?: "a signal";
+}
+
+static void print_thread(const struct scene *scene)
+{
+	printf("%u/%u", scene->at.pid, scene->at.tid);
+	if (!*scene->thread)
+		return;
+	print(stdout, " (");
+	print_name(stdout, scene->thread);
+	putchar(')');
+}
+
+static void print_last_words(const char *words)
+{
+	const char *start = words + strlen(words);
+	char *copy;
+
+	while (start > words && start[-1] == '\n')
+		start--;
+	for (int lines = 0; start > words && (start[-1] != '\n' || ++lines < WORDS_LINES);)
+		start--;
+	copy = need(strdup(start));
+	for (char *line = strtok(copy, "\n"); line; line = strtok(NULL, "\n")) {
+		print(stdout, "    > ");
+		print_name(stdout, line);
+		putchar('\n');
+	}
+	free(copy);
+}
+
+static void print_headline(const struct diagnosis *diagnosis)
+{
+	const struct crash *crash = diagnosis->crash;
+
+	printf("%s in thread ", signal_name(crash, crash->signal));
+	print_thread(&diagnosis->scene);
+	print(stdout, ": it ");
+	print_mishap(stdout, diagnosis);
+	print(stdout, ".\n");
+	if (diagnosis->last_words)
+		print_last_words(diagnosis->last_words);
+	if (crash->was_handled && WIFSIGNALED(crash->status))
+		printf("Its handler ran, and the process then died of %s.\n",
+		       signal_name(crash, WTERMSIG(crash->status)));
+	else if (crash->was_handled)
+		printf("Its handler ran, and the process then exited with status %d.\n",
+		       WEXITSTATUS(crash->status));
+}
+
+static void print_callers(const struct scene *scene)
+{
+	for (size_t i = scene->own + 1; i < MIN(scene->count, scene->own + CAUSE_ROWS); i++) {
+		const struct scene_frame *frame = &scene->frames[i];
+
+		if (!strcmp(frame[-1].function->name, "main"))
+			break;
+		print(stdout, "    called from ");
+		print_name(stdout, frame->function->name);
+		print_at_line(stdout, frame->line);
+		putchar('\n');
+	}
+}
+
+static void print_deed(const struct diagnosis *diagnosis, const struct scene *scene)
+{
+	const struct cause *cause = &diagnosis->cause;
+	uint64_t crashed = diagnosis->crash->position;
+	char *doubt = cause->step ? step_doubt(cause->step) : NULL;
+
+	print(stdout, "\nLikely cause: ");
+	scene_print_place(stdout, scene, true);
+	putchar('\n');
+	print_source(stdout, own_frame(scene));
+	print_callers(scene);
+	printf("    %" PRIu64 " instructions earlier, ", crashed - MIN(crashed, scene->at.position));
+	if (scene->at.tid == diagnosis->crash->at.tid) {
+		print(stdout, "it");
+	} else {
+		print(stdout, "thread ");
+		print_thread(scene);
+	}
+	putchar(' ');
+	if (cause->step)
+		step_print(stdout, diagnosis->stage, cause->step);
+	else
+		printf("gave up that memory by the system call %s",
+		       itrace_syscall_name(EM_X86_64, false, cause->syscall) ?: "that was under way");
+	print(stdout, ".\n");
+	if (doubt)
+		printf("    That is in doubt: %s.\n", doubt);
+	free(doubt);
+}
+
+static void print_recursion(const struct diagnosis *diagnosis)
+{
+	const struct scene *scene = &diagnosis->scene;
+	const struct scene_frame *frame = &scene->frames[diagnosis->cause.frame];
+
+	print(stdout, "\nLikely cause: the recursion of ");
+	print_name(stdout, frame->function->name);
+	print_at_line(stdout, frame->line);
+	printf(", %s%zu calls deep\n", scene->count >= ITRACE_STACK_MAX ? "at least " : "",
+	       diagnosis->cause.rounds);
+	print_source(stdout, frame);
+}
+
+static void print_cause(const struct diagnosis *diagnosis)
+{
+	const struct scene *scene = scene_of_cause(&diagnosis->cause);
+	const struct heap_error *error = diagnosis->heap_error;
+
+	if (scene) {
+		print_deed(diagnosis, scene);
+		if (error && error->block)
+			heap_block_print(error->block, error->address, heap_reader(diagnosis->heap), stdout);
+	} else if (diagnosis->cause.kind == CAUSE_RECURSION) {
+		print_recursion(diagnosis);
+	} else if (diagnosis->cause.kind == CAUSE_HEAP_ERROR) {
+		print(stdout, "\nLikely cause: ");
+		heap_error_print(error, heap_reader(diagnosis->heap), stdout);
+	} else if (diagnosis->origin.end == END_BEFORE_TRACE) {
+		print(stdout, "\nThe cause is not in the trace. Start recording earlier, or with a larger --ring.\n");
+	}
+}
+
+static void print_site(const struct diagnosis *diagnosis)
+{
+	const struct scene *scene = &diagnosis->scene;
+	const struct cause *cause = &diagnosis->cause;
+
+	if (!scene->count)
+		return;
+	printf("\nIt crashed at position %" PRIu64 ", in ", diagnosis->crash->position);
+	print_name(stdout, scene->place);
+	if (scene->instruction)
+		printf(": %s", scene->instruction);
+	putchar('\n');
+	print_stack(stdout, diagnosis->stage, scene, STACK_ROWS,
+		    cause->kind == CAUSE_RECURSION ? cause : NULL);
+}
+
+static const char *subject_of(const struct diagnosis *diagnosis)
+{
+	switch (diagnosis->mishap) {
+	case MISHAP_SMASHED_RETURN:
+		return "return address";
+	case MISHAP_SMASHED_CANARY:
+		return "stack protector's canary";
+	case MISHAP_STACK_OVERFLOW:
+		return "stack pointer";
+	case MISHAP_DIVISION_BY_ZERO:
+	case MISHAP_DIVISION_OVERFLOW:
+		return "divisor";
+	case MISHAP_ASSERTION:
+	case MISHAP_TRAP:
+		return "value that it tested last";
+	case MISHAP_HEAP:
+		return diagnosis->origin.slot.kind == SLOT_MEMORY ? "allocator's damaged word" : "pointer";
+	default:
+		return diagnosis->origin.role == ROLE_BAD_OFFSET ? "index" : "pointer";
+	}
+}
+
+static void print_history(const struct diagnosis *diagnosis)
+{
+	const struct origin *origin = &diagnosis->origin;
+
+	if (diagnosis->obstacle) {
+		print(stdout, "\nValues have no history here: ");
+		print_name(stdout, diagnosis->obstacle);
+		print(stdout, ".\n");
+	}
+	if (!origin->slot.kind)
+		return;
+	printf("\nHistory of the %s%s, newest first:\n", subject_of(diagnosis),
+	       origin->last_role != origin->role ? " and of what was added to it" : "");
+	origin_print(stdout, diagnosis->stage, origin, HISTORY_ROWS, diagnosis->cause.step);
+}
+
+static void print_others(const struct crash *shown, const struct vector *crashes)
+{
+	const struct crash *crash;
+	size_t count = 0;
+
+	for_each_item(crash, crashes) {
+		if (crash != shown && count++ < OTHERS_SHOWN)
+			printf("Process %u crashed too, of %s at position %" PRIu64 ": see --pid %u.\n",
+			       crash->at.pid, signal_name(crash, crash->signal), crash->position,
+			       crash->at.pid);
+	}
+	if (count > OTHERS_SHOWN)
+		printf("So did %zu more, which --json lists.\n", count - OTHERS_SHOWN);
+}
+
+void print_crash(const struct diagnosis *diagnosis, const struct vector *crashes)
+{
+	const struct scene *cause = scene_of_cause(&diagnosis->cause);
+
+	print_headline(diagnosis);
+	print_cause(diagnosis);
+	print_site(diagnosis);
+	print_history(diagnosis);
+	if (cause || crashes->count > 1)
+		putchar('\n');
+	if (cause)
+		printf("'itrace debug --at %" PRIu64 "' opens gdb at the likely cause.\n",
+		       cause->at.position);
+	print_others(diagnosis->crash, crashes);
+}
