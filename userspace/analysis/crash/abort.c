@@ -9,18 +9,10 @@
 /* Where the stack protector's secret is, from the base of FS */
 #define CANARY_OFFSET	0x28
 
-/* The call that led to the outermost frame with @word in its name; it has no position if unknown */
+/* The call that led to the outermost frame with @word in its name */
 static struct instant call_of(struct diagnosis *diagnosis, const char *word)
 {
-	const struct scene *scene = &diagnosis->scene;
-	size_t frame = scene_find(scene, word);
-
-	if (frame == SIZE_MAX)
-		return instant_at(scene->at, ITRACE_NOWHERE);
-	do {
-		frame++;
-	} while (frame < scene->count && !scene->frames[frame].site);
-	return instant_at(scene->at, scene_call_position(scene, diagnosis->stage, frame));
+	return scene_entry(&diagnosis->scene, diagnosis->stage, scene_find(&diagnosis->scene, word));
 }
 
 /* Just before the call, the function compared the secret with its copy in the frame. */

@@ -91,7 +91,7 @@ static const struct step *find_overwrite(const struct diagnosis *diagnosis)
 		if (!step_writes_memory(step) || step->is_save || step->kind == STEP_MAPPING)
 			continue;
 		if (step->is_piecemeal || step->scene.own) {
-			if (has_replaced || is_in_allocator(&step->scene))
+			if (has_replaced || is_in_allocator(&step->scene) || step->kind == STEP_KERNEL)
 				continue;
 			has_replaced = replaced_pointer(diagnosis, step);
 			if (has_replaced || (!found && !scene_has_on_stack(&step->scene, step->to)) ||
@@ -104,24 +104,46 @@ static const struct step *find_overwrite(const struct diagnosis *diagnosis)
 	return found;
 }
 
+static bool is_same_library_call(const struct step *a, const struct step *b)
+{
+	return scene_in_library(&a->scene) && scene_in_library(&b->scene) && a->at.tid == b->at.tid &&
+	       own_frame(&a->scene)->site == own_frame(&b->scene)->site;
+}
+
+/* If the history ends within libraries: the newest step there, which brought the value out */
+static const struct step *find_source(const struct origin *origin)
+{
+	const struct step *step = origin_step(origin, origin->steps.count - 1), *source = step;
+
+	while (step > origin_step(origin, 0) && (step->is_save || scene_in_library(&step->scene))) {
+		if (!step->is_save && (!is_same_library_call(source, step) || step_writes_memory(step)))
+			source = step;
+		step--;
+	}
+	return source;
+}
+
 /* What made the value; but a register may be set long before the store that it is for. */
 static const struct step *find_maker(const struct origin *origin)
 {
-	const struct step *oldest = origin_step(origin, origin->steps.count - 1);
-	const struct scene_frame *frame = own_frame(&oldest->scene);
+	const struct step *source = find_source(origin);
+	bool is_whole = origin->end == END_MADE || scene_in_library(&source->scene);
+	const struct scene_frame *frame = own_frame(&source->scene);
 
-	for (size_t i = origin->steps.count; frame && i--;) {
+	for (size_t i = source - origin_step(origin, 0) + 1; frame && i--;) {
 		const struct step *step = origin_step(origin, i);
 
-		if (origin->end == END_MADE &&
-		    (!step->scene.count || own_frame(&step->scene)->function != frame->function))
+		if (step->is_save)
+			continue;
+		if (is_whole && (!step->scene.count || own_frame(&step->scene)->function != frame->function))
 			break;
-		if (step_writes_memory(step) && !step->is_save &&
-		    (step->scene.own || origin->end ? !scene_has_on_stack(&step->scene, step->to) ||
-						      step->is_piecemeal : true))
+		if (step_writes_memory(step) &&
+		    (step->is_piecemeal || !scene_has_on_stack(&step->scene, step->to)))
 			return step;
+		if (scene_in_library(&step->scene))
+			break;
 	}
-	return origin->end == END_MADE ? oldest : NULL;
+	return is_whole ? source : NULL;
 }
 
 /* An offset was out of range when it was added, whatever its history. */

@@ -7,12 +7,12 @@
 /* Between a test and the call or trap that it leads to */
 #define TEST_DISTANCE	12
 
-void diagnosis_follow(struct diagnosis *diagnosis, struct instant at, struct slot slot,
+void diagnosis_follow(struct diagnosis *diagnosis, struct instant at, struct slot where,
 		      struct held held, enum role role)
 {
-	if (diagnosis->obstacle || !slot.kind || at.position == ITRACE_NOWHERE)
+	if (diagnosis->obstacle || !where.kind || at.position == ITRACE_NOWHERE)
 		return;
-	diagnosis->origin = (struct origin){ .at = at, .slot = slot, .held = held, .role = role };
+	diagnosis->origin = (struct origin){ .at = at, .slot = where, .held = held, .role = role };
 	origin_trace(&diagnosis->origin, diagnosis->stage);
 }
 

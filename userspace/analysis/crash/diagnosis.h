@@ -44,7 +44,7 @@ enum cause_kind {
 struct cause {
 	enum cause_kind kind;
 	const struct step *step;
-	struct scene scene;	/* UNMAPPING */
+	struct scene scene;	/* UNMAPPING and HEAP_ERROR */
 	int64_t syscall;
 	size_t frame;		/* RECURSION: the innermost that repeats */
 	size_t period;
@@ -73,16 +73,20 @@ struct diagnosis {
 void diagnose(struct diagnosis *diagnosis, struct stage *stage, const struct crash *crash);
 void diagnosis_clear(struct diagnosis *diagnosis);
 
-/* For the files that make it up: follows the bad value, which is in @slot at @at. */
-void diagnosis_follow(struct diagnosis *diagnosis, struct instant at, struct slot slot,
+/* For the files that make it up: follows the bad value, which is @where at @at. */
+void diagnosis_follow(struct diagnosis *diagnosis, struct instant at, struct slot where,
 		      struct held held, enum role role);
 /* Follows what the last conditional jump before @at tested, if that was just before it. */
 void diagnosis_follow_test(struct diagnosis *diagnosis, struct instant at);
 
+static inline bool is_in_allocator(const struct scene *scene)
+{
+	return scene_allocator(scene) != SIZE_MAX;
+}
+
 /* fault.c, for x86-64 with registers; abort.c; and heap.c */
 void diagnose_fault(struct diagnosis *diagnosis);
 void diagnose_abort(struct diagnosis *diagnosis);
-bool is_in_allocator(const struct scene *scene);
 void diagnose_heap_abort(struct diagnosis *diagnosis);
 void relate_to_heap(struct diagnosis *diagnosis);
 /* cause.c: unless there is a cause already */

@@ -23,7 +23,9 @@
 struct delivery {
 	struct itrace_hit signal;
 	struct itrace_event event;
-	struct itrace_hit fault;	/* that raised it, if any */
+	struct instant at;	/* its fault, the thread's call that sent it, or what it interrupted */
+	uint64_t address;	/* of its fault */
+	bool is_own;		/* the thread sent it */
 };
 
 struct suspect {
@@ -48,16 +50,43 @@ static struct instant last_instruction(struct stage *stage, uint32_t tid, uint64
 	return instant_of(&hit);
 }
 
+/* The signal may have been blocked at first, so the call need not be the very last. */
+static void find_sending(struct stage *stage, struct delivery *delivery)
+{
+	struct itrace_hit call = delivery->signal;
+	struct itrace_event event;
+
+	for (int i = 0; i < SENDING_CALLS && !delivery->is_own; i++) {
+		const char *name;
+
+		call = find_previous(stage->history, ITRACE_FIND_SYSCALL, &call);
+		if (!call.what || !stage_event(stage, &call, ITRACE_EVENT_SYSCALL, &event))
+			return;
+		name = itrace_syscall_name(event.machine, event.syscall.compat, event.syscall.nr);
+		delivery->is_own = name && (strstr(name, "kill") || strstr(name, "sigqueueinfo")) &&
+				   ((uint32_t)event.syscall.args[1] == delivery->signal.number ||
+				    (uint32_t)event.syscall.args[2] == delivery->signal.number);
+	}
+	if (delivery->is_own)
+		delivery->at = last_instruction(stage, call.tid, call.position);
+}
+
 static bool take_delivery(struct stage *stage, const struct itrace_hit *signal,
 			  struct delivery *delivery)
 {
 	struct itrace_hit fault = find_previous(stage->history, ITRACE_FIND_FAULT, signal);
 	struct instant last = last_instruction(stage, signal->tid, signal->position);
 
-	*delivery = (struct delivery){ .signal = *signal };
-	if (fault.what && (!last.tid || last.position < fault.position))
-		delivery->fault = fault;
-	return stage_event(stage, signal, ITRACE_EVENT_SIGNAL, &delivery->event);
+	*delivery = (struct delivery){ .signal = *signal, .at = last.tid ? last : instant_of(signal) };
+	if (!stage_event(stage, signal, ITRACE_EVENT_SIGNAL, &delivery->event))
+		return false;
+	if (delivery->event.signal.code <= 0) {
+		find_sending(stage, delivery);
+	} else if (fault.what && (!last.tid || last.position < fault.position)) {
+		delivery->at = instant_of(&fault);
+		delivery->address = fault.address;
+	}
+	return true;
 }
 
 /* Whether its handler has neither returned nor jumped out by @at */
@@ -98,23 +127,13 @@ static bool is_reported_by_go(struct stage *stage, const struct delivery *delive
 static bool is_fatal(struct stage *stage, const struct delivery *delivery, struct instant end)
 {
 	return is_in_handler(stage, delivery, end) ||
-	       (delivery->fault.what && is_reported_by_go(stage, delivery));
-}
-
-static struct instant instant_of_delivery(struct stage *stage, const struct delivery *delivery)
-{
-	struct instant at = instant_of(&delivery->signal);
-
-	if (delivery->fault.what)
-		return instant_of(&delivery->fault);
-	return last_instruction(stage, at.tid, at.position).tid ?
-	       last_instruction(stage, at.tid, at.position) : at;
+	       (delivery->at.at_fault && is_reported_by_go(stage, delivery));
 }
 
 /* Replaces @delivery with that in whose handler it came about, if there is one. */
 static bool take_earlier(struct stage *stage, struct delivery *delivery)
 {
-	struct instant at = instant_of_delivery(stage, delivery);
+	struct instant at = delivery->at;
 	struct itrace_hit signal = delivery->signal;
 	struct delivery earlier;
 
@@ -127,26 +146,6 @@ static bool take_earlier(struct stage *stage, struct delivery *delivery)
 			return false;
 		*delivery = earlier;
 		return true;
-	}
-	return false;
-}
-
-/* It may have been blocked at first, so the call that sent it need not be the very last. */
-static bool is_own_doing(struct stage *stage, const struct delivery *delivery)
-{
-	struct itrace_hit call = delivery->signal;
-	struct itrace_event event;
-
-	for (int i = 0; i < SENDING_CALLS; i++) {
-		const char *name;
-
-		call = find_previous(stage->history, ITRACE_FIND_SYSCALL, &call);
-		if (!call.what || !stage_event(stage, &call, ITRACE_EVENT_SYSCALL, &event))
-			break;
-		name = itrace_syscall_name(event.machine, event.syscall.compat, event.syscall.nr);
-		if (name && (strstr(name, "kill") || strstr(name, "sigqueueinfo")) &&
-		    (event.syscall.args[0] == call.pid || event.syscall.args[0] == call.tid))
-			return true;
 	}
 	return false;
 }
@@ -185,15 +184,15 @@ static bool judge(struct stage *stage, const struct itrace_hit *signal, struct c
 	for (int i = 0; i < NESTING_MAX && take_earlier(stage, &delivery); i++)
 		crash->was_handled = true;
 
-	crash->at = instant_of_delivery(stage, &delivery);
-	crash->position = last_instruction(stage, signal->tid, delivery.signal.position).position + 1;
+	crash->at = delivery.at;
+	crash->position = crash->at.position + 1;
 	if (crash->at.at_fault && stage_go(stage, crash->at))
 		crash->position = itrace_position(stage->reader);
 	crash->machine = delivery.event.machine;
 	crash->signal = delivery.event.signal.number;
 	crash->code = delivery.event.signal.code;
-	crash->address = delivery.fault.address;
-	crash->is_sent = !crash->at.at_fault && crash->code <= 0 && !is_own_doing(stage, &delivery);
+	crash->address = delivery.address;
+	crash->is_sent = crash->code <= 0 && !delivery.is_own;
 	return true;
 }
 

@@ -8,46 +8,10 @@
 #define STORES_MAX	48
 /* glibc looks at a freed block's first two words, which are still the program's data. */
 #define PEEKED		16
+/* Thread-local data lie about so near the base of FS. */
+#define THREAD_AREA	4096
 /* Unless the allocator is the one that crashed, a longer trace is not worth a pass. */
 #define CHECKED_MAX	(1 << 28)
-
-static bool is_allocator(const struct itrace_function *function)
-{
-	static const char *const prefixes[] = { "__GI_", "__libc_", "__", "_int_", "je_", "tc_" };
-	static const char *const names[] = {
-		"malloc", "calloc", "realloc", "reallocarray", "free", "cfree", "memalign",
-		"posix_memalign", "aligned_alloc", "valloc", "sysmalloc", "malloc_printerr",
-		"malloc_trim", "malloc_consolidate", "tcache_thread_shutdown",
-	};
-	const char *name = function->name;
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
-			name += strlen(prefixes[i]);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		size_t length = strlen(names[i]);
-
-		if (!strncmp(name, names[i], length) && strchr(".@", name[length]))
-			return true;
-	}
-	return false;
-}
-
-/* The outermost, or SIZE_MAX */
-static size_t allocator_frame(const struct scene *scene)
-{
-	for (size_t i = MIN(scene->own + 1, scene->count); i--;) {
-		if (is_allocator(scene->frames[i].function))
-			return i;
-	}
-	return SIZE_MAX;
-}
-
-bool is_in_allocator(const struct scene *scene)
-{
-	return allocator_frame(scene) != SIZE_MAX;
-}
 
 static bool may_be_heap(const struct diagnosis *diagnosis, const struct scene *scene, struct slot slot)
 {
@@ -112,13 +76,21 @@ static bool is_damaged(struct diagnosis *diagnosis, const struct itrace_hit *loa
 		return false;
 	++*tries;
 	scene_take(&scene, diagnosis->stage, instant_of(&store));
-	is_foreign = !is_in_allocator(&scene);
+	is_foreign = scene.count && !own_frame(&scene)->is_library && !is_in_allocator(&scene);
 	scene_clear(&scene);
 	return is_foreign;
 }
 
+static bool is_variable(struct stage *stage, const struct itrace_hit *load)
+{
+	char *name = stage_name(stage, instant_of(load), memory_slot(load->address, load->length));
+
+	free(name);
+	return name;
+}
+
 /* It needs no knowledge of blocks, which after an attach may be older than the trace. */
-static bool follow_damage(struct diagnosis *diagnosis, uint64_t call, uint64_t argument)
+static bool follow_damage(struct diagnosis *diagnosis, uint64_t call, const struct itrace_regs *regs)
 {
 	struct stage *stage = diagnosis->stage;
 	struct instant at = diagnosis->crash->at;
@@ -127,16 +99,15 @@ static bool follow_damage(struct diagnosis *diagnosis, uint64_t call, uint64_t a
 
 	for (int i = 0; i < LOADS_MAX && tries < STORES_MAX && load.what && load.position > call; i++) {
 		struct slot slot = memory_slot(load.address, load.length);
-		char *variable = NULL;
 
 		if (slot.size == sizeof(uint64_t) && may_be_heap(diagnosis, &diagnosis->scene, slot) &&
-		    slot.start - argument >= PEEKED && is_damaged(diagnosis, &load, call, &tries) &&
-		    !(variable = stage_name(stage, instant_of(&load), slot))) {
+		    slot.start - regs->values[ITRACE_X86_RDI] >= PEEKED &&
+		    slot.start - regs->values[ITRACE_X86_FS_BASE] + THREAD_AREA >= 2 * THREAD_AREA &&
+		    is_damaged(diagnosis, &load, call, &tries) && !is_variable(stage, &load)) {
 			diagnosis_follow(diagnosis, instant_of(&load), slot,
 					 stage_held(stage, instant_of(&load), slot), ROLE_VALUE);
 			return true;
 		}
-		free(variable);
 		load = find_previous(stage->history, ITRACE_FIND_LOAD, &load);
 	}
 	return false;
@@ -144,36 +115,35 @@ static bool follow_damage(struct diagnosis *diagnosis, uint64_t call, uint64_t a
 
 static void blame_error(struct diagnosis *diagnosis, const struct heap_error *error)
 {
+	struct instant at = { error->at.position, error->at.thread->pid, error->at.thread->tid,
+			      error->faulted };
+
 	diagnosis->heap_error = error;
 	diagnosis->cause.kind = CAUSE_HEAP_ERROR;
+	scene_clear(&diagnosis->cause.scene);
+	scene_take(&diagnosis->cause.scene, diagnosis->stage, at);
 }
 
 void diagnose_heap_abort(struct diagnosis *diagnosis)
 {
 	const struct scene *scene = &diagnosis->scene;
-	size_t count, frame = allocator_frame(scene);
 	struct stage *stage = diagnosis->stage;
+	struct instant call = scene_entry(scene, stage, scene_allocator(scene));
 	const struct heap_error *const *errors;
-	struct held argument = {};
-	struct instant call;
+	struct itrace_regs regs = {};
+	size_t count;
 
 	if (diagnosis->obstacle)
 		return;
-	do {
-		frame++;
-	} while (frame < scene->count && !scene->frames[frame].site);
-	call = instant_at(scene->at, scene_call_position(scene, stage, frame));
-	if (call.position != ITRACE_NOWHERE && stage_go(stage, call))
-		argument.known = itrace_reg_value(itrace_regs_before(stage->reader),
-						  &(struct itrace_reg){ ITRACE_X86_RDI, false, 0, 8 },
-						  &argument.number);
+	if (call.position != ITRACE_NOWHERE && stage_go(stage, call) && itrace_regs_before(stage->reader))
+		regs = *itrace_regs_before(stage->reader);
 	errors = check_heap(diagnosis, &count);
 	for (size_t i = 0; i < count; i++) {
 		if (is_free(errors[i]) && errors[i]->at.thread->tid == call.tid &&
 		    errors[i]->last_position >= call.position)
 			blame_error(diagnosis, errors[i]);
 	}
-	if (!diagnosis->heap_error && follow_damage(diagnosis, call.position, argument.number)) {
+	if (!diagnosis->heap_error && follow_damage(diagnosis, call.position, &regs)) {
 		relate_to_heap(diagnosis);
 		return;
 	}
@@ -181,9 +151,10 @@ void diagnose_heap_abort(struct diagnosis *diagnosis)
 		if (errors[count]->store || is_free(errors[count]))
 			blame_error(diagnosis, errors[count]);
 	}
-	if (argument.known && scene_find(scene, "free") != SIZE_MAX &&
+	if (regs.known && scene_find(scene, "free") != SIZE_MAX &&
 	    (!diagnosis->heap_error || is_free(diagnosis->heap_error)))
-		diagnosis_follow(diagnosis, call, register_slot(ITRACE_X86_RDI), argument, ROLE_VALUE);
+		diagnosis_follow(diagnosis, call, register_slot(ITRACE_X86_RDI),
+				 (struct held){ true, regs.values[ITRACE_X86_RDI] }, ROLE_VALUE);
 }
 
 static bool involves_heap(const struct diagnosis *diagnosis)
@@ -223,5 +194,5 @@ void relate_to_heap(struct diagnosis *diagnosis)
 		}
 	}
 	if (diagnosis->heap_error && !diagnosis->heap_error->store)
-		diagnosis->cause.kind = CAUSE_HEAP_ERROR;
+		blame_error(diagnosis, diagnosis->heap_error);
 }

@@ -18,7 +18,7 @@ static void add_piece(struct vector *text, struct stage *stage, struct instant a
 
 	size = MIN(size, PIECE_MAX);
 	if (!size || itrace_memory_at(stage->history, at.pid, at.position, address, size, bytes,
-				      known) < 0 || !memchr(known, true, size))
+				      known) < 0 || !memchr(known, 1, size))
 		return;
 	for (size_t i = 0; i < size; i++)
 		*append(text, char) = known[i] && bytes[i] ? bytes[i] : '?';

@@ -87,6 +87,20 @@ static bool follow_syscall(struct trail *trail, const struct deed *deed)
 	return true;
 }
 
+/* How the allocator came by a block's address is of no interest, and may be a very long story. */
+static bool follow_return(struct trail *trail, const struct deed *deed)
+{
+	const struct itrace_location *place = itrace_locate(trail->tape.reader, deed->operation->insn);
+	struct itrace_function function = { .object = place->object, .symbol = place->symbol };
+	struct step step = step_of(trail, deed, STEP_ALLOCATED, -1);
+	enum heap_op op = place->symbol ? heap_role_find(&trail->roles, &function).op : OP_NONE;
+
+	if (op != OP_ALLOCATE && op != OP_ALLOCATE_PAGES && op != OP_REALLOCATE)
+		return false;
+	trail_add(trail, &step, NULL);
+	return true;
+}
+
 static bool area_of(const struct trail *trail, const struct deed *deed, uint64_t *address)
 {
 	struct execution execution;
@@ -120,6 +134,8 @@ static bool follow_writer(struct trail *trail, const struct deed *deed)
 
 	if (deed->operation->insn->kind == ITRACE_INSN_SYSCALL)
 		return follow_syscall(trail, deed);
+	if (deed->operation->insn->kind == ITRACE_INSN_RETURN && slot_is(trail->slot, ITRACE_X86_RAX))
+		return follow_return(trail, deed);
 	if (trail->slot.kind != SLOT_VECTOR || !decoded || !restores_vectors(decoded))
 		return trail_add_deed(trail, deed, NULL);
 	trail->at.position = deed->position;

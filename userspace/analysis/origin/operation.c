@@ -49,6 +49,8 @@ static uint64_t unlisted_writes(const struct decoded *decoded)
 	case ZYDIS_MNEMONIC_SYSCALL:
 	case ZYDIS_MNEMONIC_INT:
 		return UINT64_MAX;	/* if it is rt_sigreturn */
+	case ZYDIS_MNEMONIC_RET:
+		return BIT(ITRACE_X86_RAX);	/* as a function's result */
 	case ZYDIS_MNEMONIC_VZEROUPPER:
 	case ZYDIS_MNEMONIC_VZEROALL:
 		return VEX_VECTORS;

@@ -25,6 +25,7 @@ enum step_kind {
 	STEP_ADDRESS,
 	STEP_RETURN_ADDRESS,
 	STEP_COMPUTED,
+	STEP_ALLOCATED,		/* malloc() or the like returned it */
 	STEP_SYSCALL,		/* its result, or memory that it wrote */
 	STEP_MAPPING,		/* memory as a system call mapped or discarded it */
 	STEP_KERNEL,		/* written otherwise, as for a signal's handler or at an exec */
@@ -38,8 +39,8 @@ struct step {
 	struct slot from;
 	struct held held;	/* in @to */
 	int64_t number;		/* of its system call or signal, or -1 */
-	bool is_save;		/* a push of a register or the pop that restores it */
-	bool is_piecemeal;	/* it wrote memory, and more or less than one pointer */
+	bool is_save;		/* it only saves or restores a register for a callee or a handler */
+	bool is_piecemeal;	/* it wrote memory, but not the very word that was loaded next */
 	uint64_t omitted;	/* how many steps before this one are not listed */
 
 	/* If it wrote memory: that write, when the bytes were next needed, and what may be hidden */

@@ -21,12 +21,12 @@ static bool is_of_library(const struct scene_frame *frame)
 {
 	static const char *const objects[] = {
 		"libc.so*", "libc-[0-9]*", "libm.so*", "libpthread*", "ld-*.so*", "libgcc_s.so*",
-		"libstdc++.so*", "libc++*.so*", "libjemalloc*", "libtcmalloc*", "\\[*]", NULL
+		"libstdc++.so*", "libc++*.so*", "\\[*]", NULL
 	};
 	static const char *const files[] = {
 		"/usr/include/*", "*/include/c++/*", "/usr/lib/*", "/rustc/*", "/usr/src/rustc-*", NULL
 	};
-	static const char *const functions[] = { "runtime.*", "*@plt", NULL };
+	static const char *const functions[] = { "runtime.*", "*@plt", "_start", NULL };
 	const struct itrace_object *object = frame->function->object;
 
 	return !object || matches(basename(object->path), objects) ||
@@ -40,7 +40,7 @@ static size_t find_own(const struct scene *scene)
 	size_t first = SIZE_MAX;
 
 	for (size_t i = 0; i < scene->count; i++) {
-		if (is_of_library(&scene->frames[i]))
+		if (scene->frames[i].is_library)
 			continue;
 		if (scene->frames[i].line)
 			return i;
@@ -49,9 +49,10 @@ static size_t find_own(const struct scene *scene)
 	return first < scene->count ? first : 0;
 }
 
-static void take_frames(struct scene *scene, struct itrace_reader *reader,
-			const struct itrace_insn *insn, size_t limit)
+static void take_frames(struct scene *scene, struct stage *stage, const struct itrace_insn *insn,
+			size_t limit)
 {
+	struct itrace_reader *reader = stage->reader;
 	const struct itrace_frame *frame = itrace_stack(reader);
 	struct scene_frame next = { .line = itrace_line_of(reader, insn) };
 
@@ -60,6 +61,8 @@ static void take_frames(struct scene *scene, struct itrace_reader *reader,
 	for (; frame && scene->count < limit; frame = frame->caller) {
 		next.function = frame->function;
 		next.by_signal = frame->kind == ITRACE_FRAME_SIGNAL;
+		next.is_allocator = role_of(&stage->roles, frame->function).in_allocator;
+		next.is_library = next.is_allocator || is_of_library(&next);
 		scene->frames[scene->count++] = next;
 		next.line = call_line(reader, frame);
 		next.site = frame->site;
@@ -86,7 +89,7 @@ static const struct itrace_event *take(struct scene *scene, struct stage *stage,
 	scene->place = insn_place(stage->reader, insn);
 	if (!at.at_fault)
 		scene->instruction = text_of("%s", itrace_disassemble(stage->reader, insn) ?: "?");
-	take_frames(scene, stage->reader, insn, limit);
+	take_frames(scene, stage, insn, limit);
 	return event;
 }
 
@@ -125,6 +128,13 @@ uint64_t scene_call_position(const struct scene *scene, struct stage *stage, siz
 	return hit.what ? hit.position : ITRACE_NOWHERE;
 }
 
+struct instant scene_entry(const struct scene *scene, struct stage *stage, size_t frame)
+{
+	while (frame < scene->count && ++frame < scene->count && !scene->frames[frame].site)
+		;
+	return instant_at(scene->at, scene_call_position(scene, stage, frame));
+}
+
 /* What runs is memcpy's variant for the processor, or has no name. The stub has the true one. */
 static char *stub_called(const struct scene *scene, struct stage *stage)
 {
@@ -149,10 +159,26 @@ char *scene_callee(const struct scene *scene, struct stage *stage)
 	return stub_called(scene, stage) ?: text_of("%s", scene->frames[scene->own - 1].function->name);
 }
 
+/* How many frames may be above the program's own code, which without lines is hard to tell */
+static size_t library_frames(const struct scene *scene)
+{
+	return scene->own ?: scene->count && scene->frames[0].line && !scene->frames[0].is_library ?
+			     0 : scene->count;
+}
+
 size_t scene_find(const struct scene *scene, const char *word)
 {
-	for (size_t i = scene->own; i--;) {
+	for (size_t i = library_frames(scene); i--;) {
 		if (strstr(scene->frames[i].function->name, word))
+			return i;
+	}
+	return SIZE_MAX;
+}
+
+size_t scene_allocator(const struct scene *scene)
+{
+	for (size_t i = library_frames(scene); i--;) {
+		if (scene->frames[i].is_allocator)
 			return i;
 	}
 	return SIZE_MAX;

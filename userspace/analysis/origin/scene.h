@@ -11,6 +11,8 @@ struct scene_frame {
 	const struct itrace_insn *site;	/* its open call, or NULL */
 	uint64_t site_ip;
 	bool by_signal;		/* the function is a handler */
+	bool is_library;	/* of the language's own, such as libc */
+	bool is_allocator;
 };
 
 struct scene {
@@ -23,7 +25,7 @@ struct scene {
 	struct scene_frame *frames;	/* the innermost first */
 	size_t count;		/* 0 if the thread has no instruction in the trace */
 	size_t depth;		/* of the stack, which may be more */
-	/* The innermost frame of the program's own code, as opposed to its language's library */
+	/* The innermost frame of the program's own code, or 0 if there is none */
 	size_t own;
 };
 
@@ -36,16 +38,26 @@ void scene_clear(struct scene *scene);
 
 /* Where @frame made its open call, or ITRACE_NOWHERE if that is not in the trace */
 uint64_t scene_call_position(const struct scene *scene, struct stage *stage, size_t frame);
+/* That of the call that led to @frame, which may be SIZE_MAX; its position is as above. */
+struct instant scene_entry(const struct scene *scene, struct stage *stage, size_t frame);
 /* The library function that the own frame has called, as its source names it, to free; or NULL */
 char *scene_callee(const struct scene *scene, struct stage *stage);
 /* The outermost frame below the own one whose function's name holds @word, or SIZE_MAX */
 size_t scene_find(const struct scene *scene, const char *word);
+/* The outermost frame of the allocator up to the own one, or SIZE_MAX */
+size_t scene_allocator(const struct scene *scene);
 /* Whether @slot is memory that is near the top of the thread's stack */
 bool scene_has_on_stack(const struct scene *scene, struct slot slot);
 
 static inline const struct scene_frame *own_frame(const struct scene *scene)
 {
 	return scene->count ? &scene->frames[scene->own] : NULL;
+}
+
+/* Whether the instruction is a library's, whoever called that */
+static inline bool scene_in_library(const struct scene *scene)
+{
+	return scene->own || (scene->count && scene->frames[0].is_library);
 }
 
 #endif

@@ -25,7 +25,8 @@ struct shuffle {
 	unsigned int element;	/* its size; 0 for the whole operand */
 };
 
-#define ONE(name, ...)	[ZYDIS_MNEMONIC_##name] = &(const struct shuffle){ __VA_ARGS__ }
+#define ONE(name, ...) \
+	[ZYDIS_MNEMONIC_##name] = &(const struct shuffle){ __VA_ARGS__ }
 /* With its VEX and EVEX form */
 #define BOTH(name, ...)	ONE(name, __VA_ARGS__), ONE(V##name, __VA_ARGS__)
 

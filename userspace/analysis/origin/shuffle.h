@@ -9,7 +9,7 @@ struct shuffle;
 
 /* Those that are written in assembly, but for a mask. The destination is the first. */
 struct operands {
-	const ZydisDecodedOperand *all[ZYDIS_MAX_OPERAND_COUNT];
+	const struct ZydisDecodedOperand_ *all[ZYDIS_MAX_OPERAND_COUNT];
 	unsigned int count;	/* without a last one that only selects */
 	uint64_t selector;	/* that one, or 0 */
 };

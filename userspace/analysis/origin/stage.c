@@ -9,12 +9,13 @@
 
 void stage_open(struct stage *stage, struct itrace_reader *reader, struct itrace_history *history)
 {
-	*stage = (struct stage){ reader, history, .inspector.reader = reader };
+	*stage = (struct stage){ reader, history, .inspector.reader = reader, .roles.reader = reader };
 }
 
 void stage_close(struct stage *stage)
 {
 	inspector_clear(&stage->inspector);
+	heap_roles_clear(&stage->roles);
 	itrace_close(stage->prober);
 }
 

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_ORIGIN_STAGE_H
 #define ANALYSIS_ORIGIN_STAGE_H
 
+#include "analysis/heap/roles.h"
 #include "analysis/origin/slot.h"
 #include "analysis/values/stack_view.h"
 
@@ -31,6 +32,7 @@ struct stage {
 	struct itrace_reader *reader;
 	struct itrace_history *history;
 	struct inspector inspector;
+	struct heap_roles roles;
 	struct itrace_reader *prober;	/* without stacks; NULL until it is needed */
 };
 

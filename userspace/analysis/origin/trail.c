@@ -64,6 +64,8 @@ static bool is_save(const struct trail *trail, const struct step *step,
 {
 	const struct operation *later = trail->pending_operation;
 
+	if (step->kind == STEP_SIGNAL_SAVE)
+		return trail->pending.kind == STEP_SIGNAL_RESTORE;
 	return trail->has_pending && is(operation, ZYDIS_MNEMONIC_PUSH) &&
 	       (is(later, ZYDIS_MNEMONIC_POP) || is(later, ZYDIS_MNEMONIC_LEAVE)) &&
 	       step->at.tid == trail->pending.at.tid && slots_overlap(step->from, trail->pending.to);
@@ -83,6 +85,7 @@ void trail_add(struct trail *trail, const struct step *step, struct operation *o
 
 	trail->at = step->at;
 	trail->slot = step->from;
+	trail->loaded = step->from;
 	trail->held = step->held;
 	if (!step->from.kind)
 		trail_end(trail, END_MADE);
@@ -124,10 +127,18 @@ bool trail_add_deed(struct trail *trail, const struct deed *deed, const struct i
 	step.held = kind == FLOW_COMPARISON ? flow.was : flow.held;
 	if (write) {
 		step.write = *write;
-		step.is_piecemeal = write->length != sizeof(uint64_t) || write->address != flow.to.start ||
-				    flow.to.size != sizeof(uint64_t);
+		step.is_piecemeal = write->length > sizeof(uint64_t) ||
+				    write->length < MIN(trail->loaded.size, trail->origin->slot.size) ||
+				    (write->address != trail->loaded.start &&
+				     trail->loaded.size <= sizeof(uint64_t));
 	}
 	trail_add(trail, &step, deed->operation);
+	for (size_t i = 0; i < execution.access_count; i++) {
+		struct slot load = memory_slot(execution.accesses[i].address, execution.accesses[i].size);
+
+		if (!execution.accesses[i].store && slots_overlap(load, flow.from))
+			trail->loaded = load;
+	}
 	trail->held = flow.was;
 	trail->role = flow.role;
 	if (kind == FLOW_UNKNOWN)

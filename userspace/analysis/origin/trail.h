@@ -12,11 +12,13 @@ struct trail {
 	struct origin *origin;
 	struct itrace_history *history;
 	struct atlas atlas;
+	struct heap_roles roles;
 	struct tape tape;	/* for a register, its head is where the trail is */
 
 	/* Where the value is, before all the steps so far */
 	struct instant at;
 	struct slot slot;
+	struct slot loaded;	/* all of the load that it was a part of */
 	struct held held;
 	enum role role;
 	bool has_ended;

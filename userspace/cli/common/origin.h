@@ -18,8 +18,8 @@ void show_origin(struct itrace_reader *reader, struct itrace_history *history, c
 /* origin_text.c: a table of at most about @rows, in which @marked, if not NULL, has its own row */
 void origin_print(FILE *out, struct stage *stage, const struct origin *origin, size_t rows,
 		  const struct step *marked);
-/* What @step did, such as "stored 0x0 in job.counter" */
-void step_print(FILE *out, struct stage *stage, const struct step *step);
+/* What @step did, such as "stored 0 in job.counter"; with "it" for a value that was @mentioned */
+void step_print(FILE *out, struct stage *stage, const struct step *step, struct held mentioned);
 /* Such as "forget at jobs.c:12": the scene's own frame, with its file's whole @path or not */
 void scene_print_place(FILE *out, const struct scene *scene, bool path);
 /* With the text that it looks like, if any */

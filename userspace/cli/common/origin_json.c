@@ -20,6 +20,7 @@ static const char *const kinds[] = {
 	[STEP_ADDRESS] = "address",
 	[STEP_RETURN_ADDRESS] = "return-address",
 	[STEP_COMPUTED] = "computed",
+	[STEP_ALLOCATED] = "allocated",
 	[STEP_SYSCALL] = "syscall",
 	[STEP_MAPPING] = "mapping",
 	[STEP_KERNEL] = "kernel",

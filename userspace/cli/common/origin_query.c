@@ -35,11 +35,11 @@ static void find_instant(struct query *query, uint64_t position, uint32_t tid)
 			break;
 	}
 	at->tid = at->tid ?: find_latest(query->stage.history, ITRACE_FIND_INSN, 0, position).tid;
-	query->event = at->tid ? stage_go(&query->stage, *at) : NULL;
-	if (!query->event && tid)
-		die("thread %u has no instruction in the trace", tid);
-	if (!query->event)
+	if (!at->tid)
 		die("the trace has no instructions");
+	query->event = stage_go(&query->stage, *at);
+	if (!query->event)
+		die("thread %u has no instruction in the trace", at->tid);
 	at->pid = query->event->pid;
 	query->is_past = !at->at_fault && itrace_position(reader) < position;
 	if (query->is_past)

@@ -51,8 +51,14 @@ static char *name_of(struct stage *stage, struct instant at, struct slot slot)
 
 static void print_slot(FILE *out, struct stage *stage, const struct step *step, struct slot slot)
 {
-	char *name = name_of(stage, step->at, slot);
+	/* A parameter is not yet in its place when it is stored there. */
+	bool is_parameter = step_writes_memory(step) && slots_overlap(slot, step->to) &&
+			    !step->is_piecemeal && scene_has_on_stack(&step->scene, slot);
+	char *name = slot.kind == SLOT_MEMORY ? stage_name(stage, step->at, slot) : NULL;
 
+	if (!name && is_parameter)
+		name = stage_name(stage, instant_at(step->at, step->needed_at), slot);
+	name = name ?: slot_text(slot);
 	print_name(out, name ?: "it");
 	free(name);
 }
@@ -90,23 +96,29 @@ static const char *wording_of(const struct step *step)
 		return "pushed the return address V";
 	case STEP_COMPUTED:
 		return in_memory ? "computed V in T by I" : "computed V by I";
+	case STEP_ALLOCATED:
+		return "got V from the allocator";
 	case STEP_SYSCALL:
 		return in_memory ? "got V in T from the system call S" : "got V from the system call S";
 	case STEP_MAPPING:
-		return "got T, with V in it, from the system call S";
+		return "got V in T, as the system call S mapped that";
 	case STEP_KERNEL:
 		return step->number < 0 ? "got V in T from the kernel" : "got V in T with a signal";
 	}
 	return "";
 }
 
-void step_print(FILE *out, struct stage *stage, const struct step *step)
+void step_print(FILE *out, struct stage *stage, const struct step *step, struct held mentioned)
 {
+	bool is_same = mentioned.known && step->held.known && mentioned.number == step->held.number &&
+		       (step->kind < STEP_ARITHMETIC || step->kind >= STEP_ALLOCATED);
 	char *callee = scene_callee(&step->scene, stage);
 	const char *call = itrace_syscall_name(EM_X86_64, false, step->number);
 
 	for (const char *at = wording_of(step); *at; at++) {
-		if (*at == 'V')
+		if (*at == 'V' && is_same)
+			print(out, "it");
+		else if (*at == 'V')
 			held_print(out, step->held, step->kind == STEP_COMPARISON ? 0 : step->to.size);
 		else if (*at == 'T' || *at == 'F')
 			print_slot(out, stage, step, *at == 'T' ? step->to : step->from);
@@ -212,17 +224,20 @@ char *origin_ending(struct stage *stage, const struct origin *origin)
 /* How much a step has to say. The most of a line's stands for the line, and 0 is noise. */
 static int weight_of(const struct origin *origin, const struct step *step, const struct step *marked)
 {
+	bool is_oldest = step == origin_step(origin, origin->steps.count - 1);
+
 	if (step == marked)
 		return 7;
 	if (step->kind >= STEP_CONSTANT)
 		return 4;
 	if (step->is_save || step->kind == STEP_MOVE)
-		return step == origin_step(origin, origin->steps.count - 1);
+		return is_oldest;
 	if (step_writes_memory(step))
 		return step->is_doubted || step->is_piecemeal ||
 		       !scene_has_on_stack(&step->scene, step->to) ? 5 : 2;
 	if (step->kind == STEP_LOAD)
-		return scene_has_on_stack(&step->scene, step->from) ? 1 : 3;
+		return !scene_has_on_stack(&step->scene, step->from) ? 3 :
+		       is_oldest || !step_writes_memory(step + 1) || step[1].is_piecemeal;
 	return 2;
 }
 
@@ -291,13 +306,14 @@ static char *place_of(const struct step *step)
 	return need(fclose(out) ? NULL : text);
 }
 
-static void print_row(FILE *out, struct stage *stage, const struct row *row, int width)
+static void print_row(FILE *out, struct stage *stage, const struct row *row, int width,
+		      struct held mentioned)
 {
 	char *doubt = step_doubt(row->step);
 
 	fprintf(out, "%12" PRIu64 " %7u  %-*s  ", row->step->at.position, row->step->at.tid, width,
 		row->place);
-	step_print(out, stage, row->step);
+	step_print(out, stage, row->step, mentioned);
 	print(out, row->repeats ? " (repeatedly)\n" : "\n");
 	if (doubt)
 		fprintf(out, "%*s  in doubt: %s\n", width + 22, "", doubt);
@@ -325,8 +341,9 @@ static void print_rows(FILE *out, struct stage *stage, const struct vector *rows
 		} else {
 			if (hidden)
 				fprintf(out, "%22s... %zu more\n", "", hidden);
+			print_row(out, stage, row, width, index && !hidden ? row[-1].step->held :
+									     (struct held){});
 			hidden = 0;
-			print_row(out, stage, row, width);
 		}
 		free(row->place);
 	}

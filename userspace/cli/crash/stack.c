@@ -5,9 +5,10 @@
 #include "cli/common/backtrace.h"
 #include "cli/crash/report.h"
 
+#define NAME_WIDTH	100
 #define ARGUMENTS_WIDTH	100
 #define SOURCE_WIDTH	120
-/* Of a longer run of library frames, only the ends are shown. */
+/* Of a longer run of library frames, only the outermost is shown. */
 #define LIBRARY_FRAMES	3
 #define OUTERMOST_SHOWN	2
 
@@ -63,7 +64,8 @@ static void print_frame(FILE *out, struct stage *stage, const struct scene *scen
 		      insn_place(stage->reader, frame->site) : NULL;
 
 	fprintf(out, "    #%-2zu ", index);
-	print_name(out, place ?: frame->function->name);
+	place = place ?: text_of("%s", frame->function->name);
+	print_cut(out, place, NAME_WIDTH);
 	print_frame_arguments(out, view, index);
 	print_at_line(out, frame->line);
 	print(out, frame->function->inlined ? ", inlined" : "");
@@ -71,19 +73,30 @@ static void print_frame(FILE *out, struct stage *stage, const struct scene *scen
 	free(place);
 }
 
+static bool is_library(const struct scene *scene, size_t index)
+{
+	return index < scene->own || (index < scene->count && scene->frames[index].is_library);
+}
+
 /* Returns the frame with which to go on after @index, having said what is left out. */
 static size_t fold_after(FILE *out, const struct scene *scene, size_t index, size_t rows_left,
 			 const struct cause *recursion)
 {
-	size_t next = index + 1;
+	size_t next = index + 1, end = next;
 
-	if (!index && scene->own > LIBRARY_FRAMES) {
-		fprintf(out, "        ... %zu more in libraries\n", scene->own - 2);
-		return scene->own - 1;
+	while (is_library(scene, end))
+		end++;
+	/* What calls main() or a thread's function is of no interest. */
+	if (end == scene->count && !is_library(scene, index))
+		return end;
+	if (!index && scene->count >= ITRACE_STACK_MAX)
+		fprintf(out, "        ... the calls beyond a depth of %u\n", ITRACE_STACK_MAX);
+	if (end - next > LIBRARY_FRAMES && end < scene->count) {
+		fprintf(out, "        ... %zu more in libraries\n", end - next - 1);
+		return end - 1;
 	}
 	if (recursion && recursion->period && next == recursion->frame + 2 * recursion->period) {
-		fprintf(out, "        ... and so on, %s%zu times\n",
-			scene->count >= ITRACE_STACK_MAX ? "at least " : "", recursion->rounds);
+		fprintf(out, "        ... and so on\n");
 		return recursion->frame + recursion->rounds * recursion->period;
 	}
 	if (rows_left <= OUTERMOST_SHOWN && scene->count - next > OUTERMOST_SHOWN + 1) {
@@ -106,9 +119,6 @@ void print_stack(FILE *out, struct stage *stage, const struct scene *scene, size
 		if (i == scene->own)
 			print_source(out, &scene->frames[i]);
 		rows -= !!rows;
-		/* What calls main() is of no interest. */
-		if (!strcmp(scene->frames[i].function->name, "main") && scene->count - i <= 4)
-			break;
 	}
 	if (view)
 		stack_view_close(view);

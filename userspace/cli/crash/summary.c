@@ -81,5 +81,5 @@ const struct scene *scene_of_cause(const struct cause *cause)
 {
 	if (cause->kind == CAUSE_STEP)
 		return &cause->step->scene;
-	return cause->kind == CAUSE_UNMAPPING ? &cause->scene : NULL;
+	return cause->scene.count ? &cause->scene : NULL;
 }

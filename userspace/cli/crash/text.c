@@ -66,18 +66,58 @@ static void print_headline(const struct diagnosis *diagnosis)
 		       WEXITSTATUS(crash->status));
 }
 
+static const char *subject_of(const struct diagnosis *diagnosis)
+{
+	switch (diagnosis->mishap) {
+	case MISHAP_SMASHED_RETURN:
+		return "return address";
+	case MISHAP_SMASHED_CANARY:
+		return "stack protector's canary";
+	case MISHAP_STACK_OVERFLOW:
+		return "stack pointer";
+	case MISHAP_DIVISION_BY_ZERO:
+	case MISHAP_DIVISION_OVERFLOW:
+		return "divisor";
+	case MISHAP_ASSERTION:
+	case MISHAP_TRAP:
+		return "value that it tested last";
+	case MISHAP_HEAP:
+		return diagnosis->origin.slot.kind == SLOT_MEMORY ? "allocator's damaged word" : "pointer";
+	default:
+		return diagnosis->origin.role == ROLE_BAD_OFFSET ? "index" : "pointer";
+	}
+}
+
 static void print_callers(const struct scene *scene)
 {
 	for (size_t i = scene->own + 1; i < MIN(scene->count, scene->own + CAUSE_ROWS); i++) {
 		const struct scene_frame *frame = &scene->frames[i];
 
-		if (!strcmp(frame[-1].function->name, "main"))
+		if (frame->is_library)
 			break;
 		print(stdout, "    called from ");
 		print_name(stdout, frame->function->name);
 		print_at_line(stdout, frame->line);
 		putchar('\n');
 	}
+}
+
+static void print_step(const struct diagnosis *diagnosis, const struct step *step)
+{
+	char *callee = step->kind < STEP_SYSCALL && !step_writes_memory(step) ?
+		       scene_callee(&step->scene, diagnosis->stage) : NULL;
+
+	if (callee) {
+		print(stdout, "got ");
+		held_print(stdout, step->held, 0);
+		print(stdout, " from ");
+		print_name(stdout, callee);
+	} else {
+		step_print(stdout, diagnosis->stage, step, (struct held){});
+	}
+	if (diagnosis->mishap == MISHAP_SMASHED_RETURN || diagnosis->mishap == MISHAP_SMASHED_CANARY)
+		printf(", over the %s", subject_of(diagnosis));
+	free(callee);
 }
 
 static void print_deed(const struct diagnosis *diagnosis, const struct scene *scene)
@@ -100,7 +140,7 @@ static void print_deed(const struct diagnosis *diagnosis, const struct scene *sc
 	}
 	putchar(' ');
 	if (cause->step)
-		step_print(stdout, diagnosis->stage, cause->step);
+		print_step(diagnosis, cause->step);
 	else
 		printf("gave up that memory by the system call %s",
 		       itrace_syscall_name(EM_X86_64, false, cause->syscall) ?: "that was under way");
@@ -128,7 +168,7 @@ static void print_cause(const struct diagnosis *diagnosis)
 	const struct scene *scene = scene_of_cause(&diagnosis->cause);
 	const struct heap_error *error = diagnosis->heap_error;
 
-	if (scene) {
+	if (scene && diagnosis->cause.kind != CAUSE_HEAP_ERROR) {
 		print_deed(diagnosis, scene);
 		if (error && error->block)
 			heap_block_print(error->block, error->address, heap_reader(diagnosis->heap), stdout);
@@ -158,28 +198,6 @@ static void print_site(const struct diagnosis *diagnosis)
 		    cause->kind == CAUSE_RECURSION ? cause : NULL);
 }
 
-static const char *subject_of(const struct diagnosis *diagnosis)
-{
-	switch (diagnosis->mishap) {
-	case MISHAP_SMASHED_RETURN:
-		return "return address";
-	case MISHAP_SMASHED_CANARY:
-		return "stack protector's canary";
-	case MISHAP_STACK_OVERFLOW:
-		return "stack pointer";
-	case MISHAP_DIVISION_BY_ZERO:
-	case MISHAP_DIVISION_OVERFLOW:
-		return "divisor";
-	case MISHAP_ASSERTION:
-	case MISHAP_TRAP:
-		return "value that it tested last";
-	case MISHAP_HEAP:
-		return diagnosis->origin.slot.kind == SLOT_MEMORY ? "allocator's damaged word" : "pointer";
-	default:
-		return diagnosis->origin.role == ROLE_BAD_OFFSET ? "index" : "pointer";
-	}
-}
-
 static void print_history(const struct diagnosis *diagnosis)
 {
 	const struct origin *origin = &diagnosis->origin;
@@ -189,7 +207,8 @@ static void print_history(const struct diagnosis *diagnosis)
 		print_name(stdout, diagnosis->obstacle);
 		print(stdout, ".\n");
 	}
-	if (!origin->slot.kind)
+	if (!origin->slot.kind || (diagnosis->mishap == MISHAP_HEAP &&
+				   diagnosis->cause.kind == CAUSE_HEAP_ERROR))
 		return;
 	printf("\nHistory of the %s%s, newest first:\n", subject_of(diagnosis),
 	       origin->last_role != origin->role ? " and of what was added to it" : "");
