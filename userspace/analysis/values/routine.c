@@ -212,9 +212,20 @@ static bool keeps_convention(Dwarf_Die *function, const struct itrace_symbol *sy
 	return convention == DW_CC_normal;
 }
 
-static void place_c(struct routine *routine, struct local *result, bool is_cplusplus)
+static bool lacks_prototype(Dwarf_Die *function)
 {
-	bool is_prototyped = is_cplusplus || die_flag(&routine->outermost.die, DW_AT_prototyped);
+	Dwarf_Die origin = die_origin(*function), unit;
+	int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0;
+
+	return !die_flag(function, DW_AT_prototyped) &&
+	       (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11);
+}
+
+static void place_c(struct routine *routine, struct local *result)
+{
+	Dwarf_Die *function = &routine->outermost.die;
+	/* LLVM drops unused parameters of a static function without giving it another name. */
+	bool may_drop = !routine->is_by_gcc && routine->is_optimised && !die_flag(function, DW_AT_external);
 	struct passing arguments = {};
 	struct local *local;
 
@@ -223,9 +234,11 @@ static void place_c(struct routine *routine, struct local *result, bool is_cplus
 	for_each_item(local, &routine->outermost.locals) {
 		if (local->kind != LOCAL_PARAMETER)
 			continue;
+		arguments.is_lost |= may_drop && !dwarf_hasattr(&local->die, DW_AT_location);
 		sysv_place_argument(&arguments, local->type, &local->passed);
-		/* It comes as a double. */
-		if (!is_prototyped && local->type->kind == TYPE_FLOAT && local->type->size == 4)
+		/* Without a prototype it comes as a double. */
+		if (local->type->kind == TYPE_FLOAT && local->type->size == sizeof(float) &&
+		    lacks_prototype(function))
 			local->passed.count = 0;
 	}
 }
@@ -245,7 +258,7 @@ static void place_go(struct routine *routine)
 static void place_by_abi(struct routine *routine, struct local *result, const char *producer)
 {
 	if (!strncmp(producer, "GNU C", 5) || (strstr(producer, "clang") && !strstr(producer, "rustc")))
-		place_c(routine, result, !strncmp(producer, "GNU C++", 7) || strstr(producer, "clang"));
+		place_c(routine, result);
 	else if (!strncmp(producer, "Go ", 3) && strstr(producer, "regabi"))
 		place_go(routine);
 	/* Other languages promise nothing, but all of them return a scalar as C does. */
@@ -284,6 +297,7 @@ static void read_routine(struct inspector *inspector, struct routine *routine,
 	result = add_result(inspector, block);
 	routine->is_described = source->has_types || block->locals.count ||
 				die_flag(&block->die, DW_AT_prototyped);
+	routine->is_by_gcc = !strncmp(producer, "GNU ", 4);
 	routine->is_optimised = is_optimised(&block->die, producer);
 	if (dwarf_entrypc(&block->die, &routine->entry) && block->extents.count)
 		routine->entry = ((struct extent *)block->extents.items)->start;

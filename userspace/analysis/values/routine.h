@@ -38,6 +38,7 @@ struct routine {
 	struct debug_object *object;
 	bool is_described;	/* not only named, as it is by -g1 */
 	bool is_optimised;
+	bool is_by_gcc;
 	uint64_t entry;
 	uint64_t body;		/* where its prologue ends */
 	struct block outermost;

@@ -134,16 +134,16 @@ static void use_abi(struct place *place, const struct local *local)
 	place->kind = local->passed.count ? PLACE_EXPRESSION : PLACE_UNKNOWN;
 }
 
-static void mind_prologue(struct search *search, struct place *place, const struct local *local)
+static void mind_prologue(struct search *search, struct place *place, const struct local *local,
+			  uint64_t end)
 {
 	const struct routine *routine = search->routine;
-	/* The line table of optimised code may show no prologue at all. */
-	uint64_t end = MAX(routine->body, routine->entry + routine->is_optimised);
 
 	narrow(search, routine->entry, end);
 	if (search->address < routine->entry || search->address >= end)
 		return;
 	use_abi(place, local);
+	find_frame(search, place);
 	if (local->kind != LOCAL_PARAMETER) {
 		place->kind = PLACE_UNKNOWN;
 	} else if (place->kind == PLACE_EXPRESSION && !has_op(&place->expression, DW_OP_call_frame_cfa)) {
@@ -151,6 +151,21 @@ static void mind_prologue(struct search *search, struct place *place, const stru
 		if (search->address != routine->entry)
 			place->kind = PLACE_PASSED;
 	}
+}
+
+/*
+ * Whether the ABI tells better where a parameter is at the entry. For one of several words gcc may
+ * give no place, or one that it gets to later. LLVM may give the outcome of the first statements.
+ */
+static bool is_doubtful_at_entry(const struct routine *routine, const struct place *place,
+				 const struct local *local)
+{
+	if (!local->passed.count || place->kind != PLACE_EXPRESSION)
+		return false;
+	if (routine->is_by_gcc)
+		return place->public.is_fixed || !place->expression.count;
+	return has_op(&place->expression, DW_OP_stack_value) &&
+	       expression_registers(&place->expression, &place->setting);
 }
 
 static void find_place(struct search *search, struct place *place, Dwarf_Die *die)
@@ -193,21 +208,25 @@ static const struct whereabouts *keep(struct inspector *inspector, const struct 
 const struct whereabouts *place_of_local(struct inspector *inspector, const struct nest *nest,
 					 const struct local *local, uint64_t address)
 {
-	struct search search = { inspector, nest->routine, address, nest->extent };
+	const struct routine *routine = nest->routine;
+	struct search search = { inspector, routine, address, nest->extent };
 	struct place place = {
 		.public.name = local->name,
 		.public.type = local->type,
 		.public.is_parameter = local->kind == LOCAL_PARAMETER,
-		.setting.thread_storage = nest->routine->object->thread_storage,
+		.setting.thread_storage = routine->object->thread_storage,
 	};
 	Dwarf_Die die = local->die;
 
 	find_place(&search, &place, &die);
-	if (has_op(&place.expression, DW_OP_fbreg) || has_op(&place.expression, DW_OP_call_frame_cfa) ||
-	    is_in_frame(&place))
+	if (has_op(&place.expression, DW_OP_fbreg) || has_op(&place.expression, DW_OP_call_frame_cfa))
 		find_frame(&search, &place);
+	/* The line table of optimised code may show no prologue at all. */
 	if (is_in_frame(&place))
-		mind_prologue(&search, &place, local);
+		mind_prologue(&search, &place, local,
+			      MAX(routine->body, routine->entry + routine->is_optimised));
+	else if (is_doubtful_at_entry(routine, &place, local))
+		mind_prologue(&search, &place, local, routine->entry + 1);
 	place.key = (struct place_key){ local, search.extent.end };
 	place.public.start = search.extent.start;
 	return keep(inspector, &place);
