@@ -32,22 +32,21 @@ static const struct heap_error *const *check_heap(struct diagnosis *diagnosis, s
 	return heap_obstacle(diagnosis->heap) ? NULL : heap_errors(diagnosis->heap, count);
 }
 
-static bool is_error_at(const struct heap_error *error, struct instant at)
+static const struct step *step_of_error(const struct heap_error *error, const struct origin *origin)
 {
-	return error->at.thread->tid == at.tid && !error->unordered &&
-	       (error->at.position == at.position || error->last_position == at.position);
-}
+	for (size_t i = 0; i < origin->steps.count && !error->unordered; i++) {
+		const struct step *step = origin_step(origin, i);
+		const struct itrace_insn *insn = heap_stack_calls(error->at.stack)->insn;
+		uint64_t position = step->at.position;
 
-/* A loop's stores are one error, which has the positions of its first and last. */
-static bool is_error_of(const struct heap_error *error, const struct step *step)
-{
-	const struct heap_call *call = heap_stack_calls(error->at.stack);
-
-	if (is_error_at(error, step->at))
-		return true;
-	return error->store && step_writes_memory(step) && error->at.thread->tid == step->at.tid &&
-	       step->at.position >= error->at.position && step->at.position <= error->last_position &&
-	       call->insn && call->insn->ip == step->scene.ip;
+		/* A loop's accesses are one error, which has the positions of its first and last. */
+		if (error->at.thread->tid == step->at.tid && position >= error->at.position &&
+		    position <= error->last_position &&
+		    (position == error->at.position || position == error->last_position ||
+		     (insn && insn->ip == step->scene.ip)))
+			return step;
+	}
+	return NULL;
 }
 
 static bool is_free(const struct heap_error *error)
@@ -186,13 +185,14 @@ void relate_to_heap(struct diagnosis *diagnosis)
 		return;
 	errors = check_heap(diagnosis, &count);
 	for (size_t i = 0; i < count && !diagnosis->heap_error; i++) {
-		if (errors[i]->faulted || is_error_at(errors[i], origin->at))
+		const struct step *step = step_of_error(errors[i], origin);
+
+		if (step && errors[i]->store && step_writes_memory(step)) {
 			diagnosis->heap_error = errors[i];
-		for (size_t j = 0; j < origin->steps.count; j++) {
-			if (is_error_of(errors[i], origin_step(origin, j)))
-				diagnosis->heap_error = errors[i];
+			diagnosis->cause.kind = CAUSE_STEP;
+			diagnosis->cause.step = step;
+		} else if (step || errors[i]->faulted) {
+			blame_error(diagnosis, errors[i]);
 		}
 	}
-	if (diagnosis->heap_error && !diagnosis->heap_error->store)
-		blame_error(diagnosis, diagnosis->heap_error);
 }

@@ -404,6 +404,9 @@ static enum flow_kind follow_mnemonic(const struct question *question)
 	case ZYDIS_MNEMONIC_SAR:
 	case ZYDIS_MNEMONIC_IMUL:
 		return follow_scaling(question);
+	case ZYDIS_MNEMONIC_DIV:
+		return question->flow->role == ROLE_BAD_OFFSET ?
+		       adjust(question, operand_slot(question, 1)) : FLOW_COMPUTED;
 	case ZYDIS_MNEMONIC_PXOR:
 	case ZYDIS_MNEMONIC_XORPS:
 	case ZYDIS_MNEMONIC_XORPD:

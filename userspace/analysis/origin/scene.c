@@ -34,19 +34,29 @@ static bool is_of_library(const struct scene_frame *frame)
 	       matches(frame->function->name, functions);
 }
 
-/* A library that is linked in statically, or is another's, shows by having no lines. */
-static size_t find_own(const struct scene *scene)
+/* The compiler gives some instructions no line, but a function's first always has one. */
+static bool has_lines(struct itrace_reader *reader, const struct scene_frame *frame)
 {
-	size_t first = SIZE_MAX;
+	const struct itrace_function *function = frame->function;
 
-	for (size_t i = 0; i < scene->count; i++) {
-		if (scene->frames[i].is_library)
-			continue;
-		if (scene->frames[i].line)
-			return i;
-		first = MIN(first, i);
+	return frame->line ||
+	       (function->object && itrace_line_at(reader, function->object, function->address));
+}
+
+/* A library that is linked in statically, or is another's, shows by having no lines. */
+static void find_own(struct scene *scene, struct itrace_reader *reader)
+{
+	bool some_have_lines = false;
+
+	for (size_t i = 0; i < scene->count && !some_have_lines; i++)
+		some_have_lines = !scene->frames[i].is_library && has_lines(reader, &scene->frames[i]);
+	for (size_t i = scene->count; i--;) {
+		struct scene_frame *frame = &scene->frames[i];
+
+		frame->is_library |= some_have_lines && !has_lines(reader, frame);
+		if (!frame->is_library)
+			scene->own = i;
 	}
-	return first < scene->count ? first : 0;
 }
 
 static void take_frames(struct scene *scene, struct stage *stage, const struct itrace_insn *insn,
@@ -68,7 +78,7 @@ static void take_frames(struct scene *scene, struct stage *stage, const struct i
 		next.site = frame->site;
 		next.site_ip = frame->site_ip;
 	}
-	scene->own = find_own(scene);
+	find_own(scene, reader);
 }
 
 static const struct itrace_event *take(struct scene *scene, struct stage *stage, struct instant at,

@@ -11,7 +11,7 @@ struct scene_frame {
 	const struct itrace_insn *site;	/* its open call, or NULL */
 	uint64_t site_ip;
 	bool by_signal;		/* the function is a handler */
-	bool is_library;	/* of the language's own, such as libc */
+	bool is_library;	/* such as libc, as opposed to the program's own code */
 	bool is_allocator;
 };
 
@@ -57,7 +57,7 @@ static inline const struct scene_frame *own_frame(const struct scene *scene)
 /* Whether the instruction is a library's, whoever called that */
 static inline bool scene_in_library(const struct scene *scene)
 {
-	return scene->own || (scene->count && scene->frames[0].is_library);
+	return scene->count && scene->frames[0].is_library;
 }
 
 #endif

@@ -77,7 +77,7 @@ static const char *wording_of(const struct step *step)
 	case STEP_STORE:
 		return "stored V in T";
 	case STEP_ARITHMETIC:
-		return in_memory ? "changed T to V by I" : "made it V by I";
+		return in_memory ? "changed T to V by I" : "changed it to V by I";
 	case STEP_COMPARISON:
 		return step->from.kind == SLOT_MEMORY ? "tested V in F" : "tested V by I";
 	case STEP_SIGNAL_SAVE:

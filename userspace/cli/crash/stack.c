@@ -75,7 +75,7 @@ static void print_frame(FILE *out, struct stage *stage, const struct scene *scen
 
 static bool is_library(const struct scene *scene, size_t index)
 {
-	return index < scene->own || (index < scene->count && scene->frames[index].is_library);
+	return index < scene->count && scene->frames[index].is_library;
 }
 
 /* Returns the frame with which to go on after @index, having said what is left out. */

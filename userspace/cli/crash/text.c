@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "cli/common/heap_error.h"
+#include "cli/common/backtrace.h"
 #include "cli/crash/report.h"
 #include "support/list.h"
 
@@ -120,10 +120,53 @@ static void print_step(const struct diagnosis *diagnosis, const struct step *ste
 	free(callee);
 }
 
+static void print_moment(struct stage *stage, const char *deed, const struct heap_moment *moment)
+{
+	struct scene scene;
+
+	if (!moment->stack)
+		return;
+	scene_take(&scene, stage, (struct instant){
+		moment->position, moment->thread->pid, moment->thread->tid, false
+	});
+	printf("      %s by ", deed);
+	scene_print_place(stdout, &scene, true);
+	printf(", at position %" PRIu64 " in thread %u\n", moment->position, moment->thread->tid);
+	scene_clear(&scene);
+}
+
+static void print_block(struct stage *stage, const struct heap_block *block, uint64_t address)
+{
+	uint64_t offset = address - block->start;
+
+	if (address < block->start)
+		printf("    That is %" PRIu64 " bytes before", -offset);
+	else if (offset >= block->size)
+		printf("    That is %" PRIu64 " bytes past the end of", offset - block->size);
+	else
+		printf("    That is at offset %" PRIu64 " in", offset);
+	printf(" a heap block of %" PRIu64 " bytes,\n", block->size);
+	print_moment(stage, "freed", &block->freed);
+	print_moment(stage, "allocated", &block->allocated);
+}
+
+static void print_heap_error(const struct heap_error *error)
+{
+	static const char *const wordings[] = {
+		[HEAP_USE_AFTER_FREE] = "used memory that had been freed, at",
+		[HEAP_OVERFLOW] = "wrote outside a block, at",
+		[HEAP_DOUBLE_FREE] = "freed what had been freed before,",
+		[HEAP_INVALID_FREE] = "freed what is not the start of a block,",
+	};
+
+	printf("%s 0x%" PRIx64, wordings[error->kind], error->address);
+}
+
 static void print_deed(const struct diagnosis *diagnosis, const struct scene *scene)
 {
+	const struct heap_error *error = diagnosis->heap_error;
 	const struct cause *cause = &diagnosis->cause;
-	uint64_t crashed = diagnosis->crash->position;
+	uint64_t distance = diagnosis->crash->position - scene->at.position;
 	char *doubt = cause->step ? step_doubt(cause->step) : NULL;
 
 	print(stdout, "\nLikely cause: ");
@@ -131,7 +174,10 @@ static void print_deed(const struct diagnosis *diagnosis, const struct scene *sc
 	putchar('\n');
 	print_source(stdout, own_frame(scene));
 	print_callers(scene);
-	printf("    %" PRIu64 " instructions earlier, ", crashed - MIN(crashed, scene->at.position));
+	if ((int64_t)distance > 1)
+		printf("    %" PRIu64 " instructions earlier, ", distance);
+	else
+		print(stdout, "    Just then, ");
 	if (scene->at.tid == diagnosis->crash->at.tid) {
 		print(stdout, "it");
 	} else {
@@ -141,12 +187,17 @@ static void print_deed(const struct diagnosis *diagnosis, const struct scene *sc
 	putchar(' ');
 	if (cause->step)
 		print_step(diagnosis, cause->step);
+	else if (cause->kind == CAUSE_HEAP_ERROR)
+		print_heap_error(error);
 	else
 		printf("gave up that memory by the system call %s",
 		       itrace_syscall_name(EM_X86_64, false, cause->syscall) ?: "that was under way");
 	print(stdout, ".\n");
 	if (doubt)
 		printf("    That is in doubt: %s.\n", doubt);
+	if (error && error->block && cause->kind != CAUSE_UNMAPPING)
+		print_block(diagnosis->stage, error->block,
+			    cause->step ? cause->step->to.start : error->address);
 	free(doubt);
 }
 
@@ -166,20 +217,13 @@ static void print_recursion(const struct diagnosis *diagnosis)
 static void print_cause(const struct diagnosis *diagnosis)
 {
 	const struct scene *scene = scene_of_cause(&diagnosis->cause);
-	const struct heap_error *error = diagnosis->heap_error;
 
-	if (scene && diagnosis->cause.kind != CAUSE_HEAP_ERROR) {
+	if (scene)
 		print_deed(diagnosis, scene);
-		if (error && error->block)
-			heap_block_print(error->block, error->address, heap_reader(diagnosis->heap), stdout);
-	} else if (diagnosis->cause.kind == CAUSE_RECURSION) {
+	else if (diagnosis->cause.kind == CAUSE_RECURSION)
 		print_recursion(diagnosis);
-	} else if (diagnosis->cause.kind == CAUSE_HEAP_ERROR) {
-		print(stdout, "\nLikely cause: ");
-		heap_error_print(error, heap_reader(diagnosis->heap), stdout);
-	} else if (diagnosis->origin.end == END_BEFORE_TRACE) {
+	else if (diagnosis->origin.end == END_BEFORE_TRACE)
 		print(stdout, "\nThe cause is not in the trace. Start recording earlier, or with a larger --ring.\n");
-	}
 }
 
 static void print_site(const struct diagnosis *diagnosis)
