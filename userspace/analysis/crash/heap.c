@@ -83,9 +83,10 @@ static bool is_damaged(struct diagnosis *diagnosis, const struct itrace_hit *loa
 static bool is_variable(struct stage *stage, const struct itrace_hit *load)
 {
 	char *name = stage_name(stage, instant_of(load), memory_slot(load->address, load->length));
+	bool has_name = name;
 
 	free(name);
-	return name;
+	return has_name;
 }
 
 /* It needs no knowledge of blocks, which after an attach may be older than the trace. */

@@ -90,7 +90,7 @@ static size_t fold_after(FILE *out, const struct scene *scene, size_t index, siz
 	if (end == scene->count && !is_library(scene, index))
 		return end;
 	if (!index && scene->count >= ITRACE_STACK_MAX)
-		fprintf(out, "        ... the calls beyond a depth of %u\n", ITRACE_STACK_MAX);
+		fprintf(out, "        ... the calls beyond a depth of %d\n", ITRACE_STACK_MAX);
 	if (end - next > LIBRARY_FRAMES && end < scene->count) {
 		fprintf(out, "        ... %zu more in libraries\n", end - next - 1);
 		return end - 1;

@@ -141,7 +141,9 @@ static void print_block(struct stage *stage, const struct heap_block *block, uin
 
 	if (address < block->start)
 		printf("    That is %" PRIu64 " bytes before", -offset);
-	else if (offset >= block->size)
+	else if (offset == block->size)
+		print(stdout, "    That is just past the end of");
+	else if (offset > block->size)
 		printf("    That is %" PRIu64 " bytes past the end of", offset - block->size);
 	else
 		printf("    That is at offset %" PRIu64 " in", offset);
