@@ -16,7 +16,7 @@
 /* A log seldom becomes more records than its size, even with the definitions. */
 #define LIKELY_GROWTH		3
 /* Less of a sub-buffer than this is not worth a run. */
-#define SUBBUF_REST		SZ_32K
+#define SUBBUF_REST		SZ_128K
 
 /* A reading of both clocks that took longer was probably interrupted. */
 #define INSTANT_TICKS		1024
@@ -44,6 +44,17 @@ void itrace_drain_foresee(struct itrace_output *out, const struct itrace_region 
 			      region->area->count);
 }
 
+/* The bytes of log that are likely to fit in what is left of the sub-buffer. */
+static size_t room_in_subbuf(const struct itrace_output *out, const struct itrace_region *region)
+{
+	size_t left = itrace_output_subbuf_left(out);
+
+	if (left < region->definitions || itrace_output_ranges(out))
+		return left / LIKELY_GROWTH;
+	/* Apart from those, eight bytes of an address or a value become ten at most. */
+	return max(left / LIKELY_GROWTH, (left - region->definitions) / 10 * 8);
+}
+
 u32 itrace_drain_room(struct itrace_output *out, const struct itrace_region *region, u32 room)
 {
 	size_t growth = itrace_output_ranges(out) ? GROWTH_WITH_RANGES : ITRACE_LOG_GROWTH;
@@ -51,7 +62,7 @@ u32 itrace_drain_room(struct itrace_output *out, const struct itrace_region *reg
 
 	/* There are no registers to begin a span with in the middle of a log. */
 	if (out->on_full != ITRACE_ON_FULL_WAIT)
-		room = min_t(size_t, room, itrace_output_subbuf_left(out) / LIKELY_GROWTH);
+		room = min_t(size_t, room, room_in_subbuf(out, region));
 	spare = out->on_full == ITRACE_ON_FULL_OVERWRITE ? DRAIN_MAX :
 		min_t(size_t, itrace_output_spare(out), DRAIN_MAX);
 	spare -= min_t(size_t, spare, growth * ITRACE_ENTRY_MAX + 2 * region->widest_definition);
