@@ -132,6 +132,7 @@ static size_t begin_recording(struct batch *batch, struct itrace_block *block)
 			.room = itrace_block_max(block) +
 				block->nr_insns * itrace_insn_max(out->encoder.flags),
 		});
+	batch->budget -= itrace_state_take_cost(&batch->heat.thread->state);
 	if (block->span != out->span)
 		batch->budget -= ITRACE_DEFINITION_COST * block->nr_insns;
 	room = itrace_record_ready(out, batch->mappings, block);
@@ -191,13 +192,21 @@ static unsigned int run_chain(struct batch *batch, struct itrace_block *block, u
 	return done;
 }
 
+/* It is not left to a step, which reads its values back when other threads may have changed them. */
+static unsigned int run_if_atomic(struct batch *batch, u64 ip)
+{
+	struct itrace_block *block = enter_block(batch, ip);
+
+	return block && block->atomic ? run_chain(batch, block, 1, true) : 0;
+}
+
 /* Returns whether it stopped at an instruction that no block can hold. */
 static bool run_blocks(struct batch *batch, u64 ip)
 {
 	struct itrace_journal *journal = &batch->state->journal;
 	struct itrace_window *window = batch->window;
 	struct itrace_stretch stretch = itrace_window_stretch(window);
-	bool unsupported = false;
+	bool unsupported = false, between_blocks = false;
 	u64 total = 0;
 
 	while (!batch->follow_due && may_go_on(batch) &&
@@ -205,6 +214,7 @@ static bool run_blocks(struct batch *batch, u64 ip)
 		struct itrace_block *block = enter_block(batch, ip);
 		unsigned int done;
 
+		between_blocks = false;
 		unsupported = !block || !block->nr_insns;
 		if (block && unsupported)
 			itrace_heat_after_chain(&batch->heat, block, NULL);
@@ -227,7 +237,11 @@ static bool run_blocks(struct batch *batch, u64 ip)
 			journal->end[-1]->last_kind, ip, journal->sp, journal->link
 		};
 		batch->follow_due = itrace_follow_due(window, &batch->move);
+		between_blocks = !batch->follow_due;
 	}
+	if (between_blocks && stretch.record && total < stretch.length &&
+	    itrace_output_has_values(batch->out))
+		total += run_if_atomic(batch, ip);
 
 	itrace_window_advance(window, batch->out, total);
 	batch->done += total;

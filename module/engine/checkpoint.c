@@ -70,7 +70,7 @@ void itrace_checkpoint(struct itrace_task *thread, struct itrace_output *out,
 
 	itrace_record_stamp(out, point->ran ? point->ran->began : itrace_now(), 0);
 	itrace_record_registers(out, point->registers, true);
-	missed = writer->missed;
+	missed = itrace_checkpoint_reasons(out);
 	writer->missed = 0;
 	writer->checkpoint_span = out->span;
 	tell_memory(thread, out, point, missed);

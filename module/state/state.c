@@ -134,12 +134,14 @@ static bool go_on_listing(struct itrace_state *state, struct itrace_output *out,
 {
 	struct itrace_process_state *process = state->process;
 	struct itrace_region_list *list = &state->list;
+	size_t cost_before = list->cost;
 	bool has_begun = list->next;
 	enum itrace_list_progress progress;
 
 	if (itrace_state_room(out, ITRACE_FOR_REGIONS))
 		catch_up(out, moment);
 	progress = itrace_record_regions(list, out, moment->patching, state->exec_end);
+	state->cost += list->cost - cost_before;
 	if (progress == ITRACE_LIST_PAUSED)
 		return true;
 	if (progress == ITRACE_LIST_STUCK && list->next)
@@ -276,10 +278,16 @@ void itrace_state_copy_stack(struct itrace_state *state, struct itrace_output *o
 	unsigned int lost = ITRACE_MISSED_START | ITRACE_MISSED_GAP | ITRACE_MISSED_WINDOW |
 			    ITRACE_MISSED_SETTINGS |
 			    (itrace_output_ranges(out) ? 0 : ITRACE_MISSED_SKIPPED);
-	size_t limit = itrace_state_room(out, ITRACE_FOR_STACK);
+	size_t limit = itrace_state_room(out, ITRACE_FOR_STACK), copied;
 
 	state->stack_due |= missed & lost && !state->stack_known;
 	state->stack_due |= is_new_in_ring(out, state->stack_spans);
+	/*
+	 * It is back from another CPU, whose records may be overwritten first. Such copies
+	 * leave some room for the threads that have yet to make their first.
+	 */
+	state->stack_due |= missed & ITRACE_MISSED_SPAN && out->on_full == ITRACE_ON_FULL_OVERWRITE &&
+			    itrace_state_room(out, ITRACE_FOR_REGIONS);
 	state->stack_due &= registers->known;
 	state->stack_known = false;
 	if (!state->stack_due || !limit || (ran && ran->accesses.unknown))
@@ -287,8 +295,9 @@ void itrace_state_copy_stack(struct itrace_state *state, struct itrace_output *o
 
 	if (!itrace_rate_allows(&state->stacks_paid_by))
 		limit = min_t(size_t, limit, SHORT_STACK);
-	itrace_rate_spend(&state->stacks_paid_by,
-			  itrace_record_stack(out, registers->values[STACK_POINTER],
-					      ran ? &ran->accesses : NULL, limit));
+	copied = itrace_record_stack(out, registers->values[STACK_POINTER],
+				     ran ? &ran->accesses : NULL, limit);
+	itrace_rate_spend(&state->stacks_paid_by, copied);
+	state->cost += copied;
 	state->stack_due = false;
 }

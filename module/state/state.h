@@ -8,6 +8,7 @@
 #ifndef ITRACE_STATE_H
 #define ITRACE_STATE_H
 
+#include "block/budget.h"
 #include "state/process.h"
 #include "state/regions.h"
 #include "state/stack.h"
@@ -44,7 +45,18 @@ struct itrace_state {
 	bool stack_known;		/* the reader has seen it being made */
 	u64 stack_spans[ITRACE_RECENT_SPANS];
 	u64 stacks_paid_by;
+
+	size_t cost;			/* of lists and stacks, until a batch is charged for it */
 };
+
+/* In the unit of block/budget.h. A list's piece is worth a whole batch. */
+static inline int itrace_state_take_cost(struct itrace_state *state)
+{
+	int cost = min_t(size_t, state->cost / 8, ITRACE_BATCH_BUDGET);
+
+	state->cost = 0;
+	return cost;
+}
 
 /* For any task, as it enters and leaves the table of threads. @parent may be NULL. */
 void itrace_state_init(struct itrace_state *state, struct itrace_process_state *process,

@@ -386,6 +386,35 @@ TEST_F(fresh, locked_instructions_race_with_an_untraced_thread)
 	EXPECT_GT(group_stat(self->group, "compiled"), ADDS);
 }
 
+/* Irregular, so that batches run out at every instruction of the loop. */
+static long add_now_and_then(long count)
+{
+	for (unsigned long noise = 1; count--; noise = noise * 6364136223846793005 + 1) {
+		work(1 + (noise >> 62));
+		add_ones(1);
+	}
+	return 0;
+}
+
+/* A step would lose that race. One comes only when the kernel has work to do just then. */
+TEST_F(fresh, locked_instructions_are_not_left_to_steps)
+{
+	struct itrace_reader *reader;
+	size_t steps = 0, locked = 0;
+
+	group_set(self->group, "engine", "interpret");
+	start_tracing(self, "step");
+	puppet_do(self->puppet, add_now_and_then, ADDS);
+	group_set(self->group, "disable", "all");
+	reader = trace_open(group_drain_finish(self->group));
+	for_each_event_of(event, reader, ITRACE_EVENT_INSN) {
+		steps += itrace_stepped(reader);
+		locked += itrace_stepped(reader) && event->insn.code->ip == (uintptr_t)adding;
+	}
+	EXPECT_GT(steps, 100);
+	EXPECT_LE(locked, steps / 50);
+}
+
 #define BLOCKS	6000	/* an area starts with room for 4,096 */
 #define LAPS	30
 
