@@ -139,10 +139,20 @@ static void announce_exit(struct itrace_state *state, struct itrace_output *out)
 {
 	u64 robust_list = (unsigned long)itrace_robust_list(current);
 
-	if (robust_list && !announce_robust_locks(out, robust_list))
+	/* A 32-bit thread has another list, which is not followed. */
+	if (in_compat_syscall() || (robust_list && !announce_robust_locks(out, robust_list)))
 		itrace_state_doubt(state, out);
 	if (current->clear_child_tid)
 		announce_word(out, (unsigned long)current->clear_child_tid);
+}
+
+static bool is_exit(struct pt_regs *regs)
+{
+#ifdef CONFIG_IA32_EMULATION
+	if (in_ia32_syscall())
+		return syscall_get_nr(current, regs) == __NR_ia32_exit;
+#endif
+	return syscall_get_nr(current, regs) == __NR_exit;
 }
 
 void itrace_state_enter_call(struct itrace_state *state, struct itrace_output *out,
@@ -152,7 +162,7 @@ void itrace_state_enter_call(struct itrace_state *state, struct itrace_output *o
 		return;
 	begin(state, regs, false);
 	state->in_call = true;
-	if (state->call.nr == __NR_exit && current->mm && atomic_read(&current->signal->live) > 1)
+	if (is_exit(regs) && current->mm && atomic_read(&current->signal->live) > 1)
 		announce_exit(state, out);
 }
 
@@ -192,16 +202,35 @@ bool itrace_state_leave_call(struct itrace_state *state, struct itrace_output *o
 	return told;
 }
 
+/* False if it cannot be told. */
+static bool is_vfork(struct pt_regs *regs)
+{
+	unsigned long args[ITRACE_SYSCALL_ARGS];
+	u64 flags;
+
+	if (in_compat_syscall())
+		return false;
+	syscall_get_arguments(current, regs, args);
+	switch (syscall_get_nr(current, regs)) {
+#ifdef __NR_vfork
+	case __NR_vfork:
+		return true;
+#endif
+	case __NR_clone:
+		return args[0] & CLONE_VFORK;
+	case __NR_clone3:
+		return itrace_memory_peek(args[0] + offsetof(struct clone_args, flags), &flags,
+					  sizeof(flags)) && flags & CLONE_VFORK;
+	default:
+		return false;
+	}
+}
+
 void itrace_state_lose_child(struct itrace_state *state, struct task_struct *child)
 {
-	struct pt_regs *regs = task_pt_regs(current);
-	unsigned long args[ITRACE_SYSCALL_ARGS];
-
-	syscall_get_arguments(current, regs, args);
 	/* After a vfork, the child is done with the memory when this thread goes on. */
-	if (same_thread_group(current, child) ||
-	    (syscall_get_nr(current, regs) == __NR_clone && !(args[0] & CLONE_VFORK)))
-		itrace_process_state_expose(state->process);
-	else
+	if (!same_thread_group(current, child) && is_vfork(task_pt_regs(current)))
 		state->lent = true;
+	else
+		itrace_process_state_expose(state->process);
 }

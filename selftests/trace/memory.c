@@ -6,6 +6,7 @@
  * selftest: x86
  */
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -107,7 +108,8 @@ static struct tally follow(struct group *group, pid_t pid, size_t stops)
 {
 	struct snapshot snapshots[STOPS_MAX];
 	size_t count = take_snapshots(pid, snapshots), seen = 0;
-	struct itrace_reader *reader = trace_open(group_drain_finish(group));
+	struct itrace_reader *reader =
+		trace_open(group->drainer ? group_drain_finish(group) : group_drain_ended(group));
 	struct itrace_history *history;
 	struct tally sum = {};
 
@@ -207,23 +209,161 @@ static void threads_and_mappings(void)
 	raise(SIGUSR1);
 }
 
-TEST_F(memory, after_an_attach)
+/* Attaches to a child that runs @scene at its first stop, and follows it through @stops more. */
+static struct tally follow_scene(struct group *group, void (*scene)(void), size_t stops)
 {
 	pid_t pid = fork_child();
-	struct tally tally;
 
 	if (!pid) {
-		threads_and_mappings();
+		scene();
 		_exit(0);
 	}
-	ASSERT_EQ(pid, waitpid(pid, NULL, WUNTRACED));
-	group_set(self->group, "enable", format("%d", pid));
-	group_drain_start(self->group);
+	if (waitpid(pid, NULL, WUNTRACED) != pid)
+		err(1, "waitpid");
+	group_set(group, "enable", format("%d", pid));
+	if (strcmp(group_get(group, "on_full"), "overwrite"))
+		group_drain_start(group);
 	kill(pid, SIGCONT);
-	tally = follow(self->group, pid, 2);
+	return follow(group, pid, stops);
+}
+
+TEST_F(memory, after_an_attach)
+{
+	struct tally tally = follow_scene(self->group, threads_and_mappings, 2);
+
 	EXPECT_EQ(0, tally.wrong);
 	/* The three buffers, at both stops. */
 	EXPECT_GT(tally.writable_known, 6 * BUFFER);
+}
+
+/* The child, which has no use for a stack, waits for the word to be 1 and makes it 2. */
+static void share_with_a_child(void)
+{
+	struct clone_args args = { .flags = CLONE_VM, .exit_signal = SIGCHLD };
+	volatile uint32_t word = 0;
+	long pid = SYS_clone3;
+
+	stop();
+	asm volatile("syscall; test %%rax, %%rax; jnz 2f\n"
+		     "1: cmpl $1, %[word]; jne 1b; movl $2, %[word]; mov %[exit], %%eax; syscall; 2:"
+		     : "+a"(pid), [word] "+m"(word)
+		     : "D"(&args), "S"(sizeof(args)), [exit] "i"(SYS_exit) : "rcx", "r11", "memory");
+	word = 1;
+	if (waitpid(pid, NULL, 0) != pid)
+		err(1, "clone3");
+	stop();
+}
+
+TEST_F(memory, beside_a_child_that_is_not_followed)
+{
+	group_set(self->group, "inherit", "0");
+	EXPECT_EQ(0, follow_scene(self->group, share_with_a_child, 1).wrong);
+}
+
+struct leaver {
+	volatile pid_t tid;
+	uint32_t word;
+};
+
+static void *exit_as_32_bit_code_does(void *argument)
+{
+	struct leaver *leaver = argument;
+
+	leaver->word = 1;
+	leaver->tid = syscall(SYS_set_tid_address, &leaver->word);
+	asm volatile("int $0x80" : : "a"(1), "b"(0));
+	abort();
+}
+
+/* The kernel clears the word, and no load shows that. */
+static void outlive_a_thread(void)
+{
+	struct leaver leaver = {};
+	pthread_t thread;
+
+	stop();
+	pthread_create(&thread, NULL, exit_as_32_bit_code_does, &leaver);
+	while (!leaver.tid || !tgkill(getpid(), leaver.tid, 0))
+		usleep(1000);
+	stop();
+}
+
+TEST_F(memory, after_a_32_bit_exit)
+{
+	EXPECT_EQ(0, follow_scene(self->group, outlive_a_thread, 1).wrong);
+}
+
+#define RING_KB		2048
+#define WORDS		512
+
+static volatile uint64_t stale[WORDS], scrap[WORDS];
+static pthread_barrier_t barrier;
+
+/* Irregular values, of which each takes eight bytes of a buffer or more. */
+static void scribble(volatile uint64_t *words, size_t count)
+{
+	static uint64_t value;
+
+	for (size_t i = 0; i < count; i++) {
+		value = value * 6364136223846793005 + 1;
+		words[i % WORDS] = value;
+	}
+}
+
+static void move_to(int cpu)
+{
+	cpu_set_t one = {};
+
+	CPU_SET(cpu, &one);
+	if (sched_setaffinity(0, sizeof(one), &one))
+		err(1, "CPU %d", cpu);
+}
+
+static void *idle_between(void *own)
+{
+	move_to(1);
+	pthread_barrier_wait(&barrier);
+	scribble(stale, WORDS);
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+	return work(own);
+}
+
+/* The idle CPU keeps stores whose successors the busy one has overwritten. */
+static void one_cpu_goes_round(void)
+{
+	static uint8_t own[2][BUFFER];
+	pthread_t thread;
+
+	move_to(0);
+	pthread_barrier_init(&barrier, NULL, 2);
+	pthread_create(&thread, NULL, idle_between, own[0]);
+	stop();
+
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+	scribble(stale, WORDS);
+	scribble(scrap, RING_KB * 1024 / 8 * 3 / 2);
+	stop();
+
+	pthread_barrier_wait(&barrier);
+	work(own[1]);
+	pthread_join(thread, NULL);
+	stop();
+}
+
+TEST_F(memory, in_a_ring)
+{
+	struct tally tally;
+
+	group_set(self->group, "on_full", "overwrite");
+	group_set(self->group, "buffer_size_kb", format("%d", RING_KB));
+	tally = follow_scene(self->group, one_cpu_goes_round, 2);
+	EXPECT_GT(group_stat(self->group, "bytes"), RING_KB * 1024 * 3 / 2);
+	EXPECT_EQ(0, tally.wrong);
+	/* What the reads gave, and the scrap at both stops. Code is known from the lists. */
+	EXPECT_GT(tally.writable_known, BUFFER + 2 * sizeof(scrap));
+	EXPECT_GT(tally.known, tally.writable);
 }
 
 TEST_HARNESS_MAIN
