@@ -5,7 +5,6 @@
  */
 
 #include <linux/elf.h>
-#include <linux/highmem.h>
 #include <linux/nospec.h>
 #include <linux/pagemap.h>
 #include <linux/slab.h>
@@ -81,21 +80,26 @@ static unsigned int search_image(const u8 *head, u8 *id)
 	return size;
 }
 
+/* The program need never touch this page, so a memory error in it must not be fatal. */
+static bool copy_head(void *head, struct page *page)
+{
+	return !PageHWPoison(page) && !copy_mc_to_kernel(head, page_address(page), HEAD_SIZE);
+}
+
 unsigned int itrace_read_build_id(struct mm_struct *mm, unsigned long header,
 				  u8 id[ITRACE_BUILD_ID_MAX])
 {
 	u8 *head = kzalloc(HEAD_SIZE, GFP_KERNEL);
+	unsigned int size = 0;
 	struct page *page;
-	unsigned int size;
 
 	if (!head)
 		return 0;
 	page = itrace_fault_in(mm, header);
 	if (page) {
-		memcpy_from_page(head, page, 0, HEAD_SIZE);
+		size = copy_head(head, page) ? search_image(head, id) : 0;
 		put_page(page);
 	}
-	size = search_image(head, id);
 	kfree(head);
 	return size;
 }
@@ -107,7 +111,7 @@ unsigned int itrace_cached_build_id(struct file *file, void *head, u8 id[ITRACE_
 
 	if (!page)
 		return 0;
-	copied = PageUptodate(page) && !copy_from_kernel_nofault(head, page_address(page), HEAD_SIZE);
+	copied = PageUptodate(page) && copy_head(head, page);
 	put_page(page);
 	return copied ? search_image(head, id) : 0;
 }
