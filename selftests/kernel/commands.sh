@@ -8,7 +8,7 @@ test_dump_and_report_name_calls() {
 	itrace record --syscalls write,0 -- "$ITRACE_WORKLOADS/calls-static" pipe
 	itrace dump > text
 	matches text 'write\(0x4, 0x[0-9a-f]+, 0x1064'
-	matches text 'read.* = 4196$'
+	matches text 'read = 4196  w4196 0x'
 	matches text ' (anon_)?pipe_write\+0x'
 	matches text ' (anon_)?pipe_read\+0x'
 	matches text 'passed.*entry'

@@ -229,7 +229,8 @@ TEST_F(full, overwrite_keeps_the_newest)
 	EXPECT_TRUE(audit.complete);
 	EXPECT_EQ(0, audit.breaks);
 	EXPECT_EQ(result, last);
-	EXPECT_GT(audit.work, 300);
+	/* A step's record has registers too. */
+	EXPECT_GT(audit.work, strcmp(variant->engine, "trap") ? 1000 : 300);
 	EXPECT_LT(audit.work, OVERFLOW);
 	EXPECT_EQ(0, group_stat(self->group, "waits"));
 }
@@ -259,8 +260,9 @@ TEST_F(full, overwrite_overtakes_a_reader)
 	ssize_t size;
 
 	group_set(self->group, "on_full", "overwrite");
-	while (group_stat(self->group, "bytes") < 3 * 64 * 1024) {
-		for (int i = 0; i < 4; i++)
+	/* It keeps up at first, so that it has the trace's start. */
+	for (int jobs = 1; group_stat(self->group, "bytes") < 3 * 64 * 1024; jobs = 4) {
+		for (int i = 0; i < jobs; i++)
 			puppet_do(self->task, work, 40);
 		ASSERT_EQ(sizeof(*chunk), read(buffer, chunk, sizeof(*chunk)));
 		size = chunk->size - sizeof(*chunk);
