@@ -323,7 +323,7 @@ static noinline void update_seeking(struct itrace_window *window, struct itrace_
 }
 
 /* The instruction at @spot, whose breakpoint may come and go before the step. */
-static void read_hidden(u8 code[ITRACE_INSN_MAX], const struct itrace_spot *spot)
+static const u8 *read_hidden(u8 code[ITRACE_INSN_MAX], const struct itrace_spot *spot)
 {
 	unsigned int at;
 	u64 value;
@@ -332,6 +332,7 @@ static void read_hidden(u8 code[ITRACE_INSN_MAX], const struct itrace_spot *spot
 	for (at = ITRACE_BREAKPOINT_SIZE; at < ITRACE_INSN_MAX; at++)
 		if (itrace_arch_peek_user(spot->addr + at, 1, &value))
 			code[at] = value;
+	return code;
 }
 
 static bool arm(struct itrace_task *thread, struct pt_regs *regs, struct itrace_output *out,
@@ -345,9 +346,7 @@ static bool arm(struct itrace_task *thread, struct pt_regs *regs, struct itrace_
 		spot = itrace_spots_find(itrace_spots_of(breakpoints), instruction_pointer(regs),
 					 ITRACE_SPOT_PLANTED);
 	}
-	if (spot)
-		read_hidden(code, spot);
-	if (!itrace_step_arm(&thread->step, regs, spot ? code : NULL,
+	if (!itrace_step_arm(&thread->step, regs, spot ? read_hidden(code, spot) : NULL,
 			     itrace_output_has_values(out)))
 		return false;
 	itrace_engine_time_step(&thread->step, out);

@@ -97,7 +97,7 @@ static void mark(const struct task_struct *task, const struct itrace_process_sta
 	struct itrace_process_state *process;
 
 	hash_for_each_possible_rcu(table, process, hash, (unsigned long)task->signal)
-		if (process->signal == task->signal && process != except)
+		if (process != except && process->signal == task->signal)
 			set_bit(flag, &process->flags);
 }
 
