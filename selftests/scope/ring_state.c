@@ -49,7 +49,7 @@ static void __attribute__((noipa)) keep_sorting(uint64_t number)
 	}
 }
 
-static void * __attribute__((noipa)) outermost(void *number)
+static __attribute__((noipa)) void *outermost(void *number)
 {
 	keep_sorting((uintptr_t)number);
 	return NULL;

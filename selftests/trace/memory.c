@@ -95,7 +95,7 @@ static struct tally compare(struct itrace_history *history, pid_t pid, uint64_t 
 			tally.known += known[i];
 			if (known[i] && bytes[i] != part->bytes[i] && tally.wrong++ == wrong)
 				printf("# at %lu, %#lx is %#x and not %#x\n", position,
-				       part->start + i, part->bytes[i], bytes[i]);
+				       (unsigned long)(part->start + i), part->bytes[i], bytes[i]);
 		}
 		tally.writable += part->writable ? part->size : 0;
 		tally.writable_known += part->writable ? tally.known - before : 0;

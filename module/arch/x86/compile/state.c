@@ -73,7 +73,7 @@ void x86_emit_registers(struct itrace_compiler *c, unsigned int at)
 	 * Without the stack, only a string instruction shows the direction flag. From a
 	 * multiple of 256, it leaves 1 or -1 in the low byte of rsi.
 	 */
-	BUILD_BUG_ON((offsetof(struct x86_slots, scratch) - ITRACE_AREA_DATA) % 256);
+	_Static_assert((offsetof(struct x86_slots, scratch) - ITRACE_AREA_DATA) % 256 == 0, "");
 	x86_spill(c, X86_RSI);
 	x86_put_memory(a, X86_LEA, X86_RSI, X86_SLOT(scratch));
 	x86_put_plain(a, lodsb, 0);
