@@ -75,6 +75,18 @@ static struct itrace_hit find_last(struct stage *stage, uint32_t what, uint32_t 
 	return find_hit(stage->history, search);
 }
 
+static bool is_complete(struct itrace_reader *reader)
+{
+	const struct itrace_event *event;
+	uint64_t length;
+
+	check(itrace_length(reader, &length));
+	check(itrace_seek(reader, length));
+	while (check(itrace_next(reader, &event)))
+		;
+	return itrace_complete(reader);
+}
+
 /* A trace that lacks its end may lack a crash, so that is no answer. */
 static void explain_none(struct stage *stage, uint32_t pid)
 {
@@ -88,7 +100,7 @@ static void explain_none(struct stage *stage, uint32_t pid)
 	}
 	if (end.what)
 		stage_event(stage, &end, ITRACE_EVENT_EXIT, &event);
-	if (!itrace_complete(stage->reader) && !end.what)
+	if (!is_complete(stage->reader))
 		die("the trace is cut short or damaged, and what there is of it has no crash");
 	if (end.what != ITRACE_FIND_EXIT)
 		say("nothing crashed while it was being recorded");

@@ -20,6 +20,6 @@ const struct scene *scene_of_cause(const struct cause *cause);
 void print_stack(FILE *out, struct stage *stage, const struct scene *scene, size_t rows,
 		 const struct cause *recursion);
 /* The text of @frame's line, if its file can be read */
-void print_source(FILE *out, const struct scene_frame *frame);
+void print_source(FILE *out, struct itrace_reader *reader, const struct scene_frame *frame);
 
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A stack with its arguments, cut down to what fits on a screen. */
+#include <sys/stat.h>
+
 #include "analysis/profile/sources.h"
 #include "analysis/query/sites.h"
 #include "cli/common/backtrace.h"
@@ -25,15 +27,30 @@ static void print_cut(FILE *out, char *text, size_t width)
 	print(out, is_long ? "..." : "");
 }
 
-void print_source(FILE *out, const struct scene_frame *frame)
+static bool is_newer_than_build(struct itrace_reader *reader, const struct source *source,
+				const struct itrace_object *object)
 {
-	struct sources sources = {};
-	char *text = frame && frame->line ?
-		     source_line(source_of(&sources, frame->line->file), frame->line->number) : NULL;
+	const char *path = object ? itrace_object_file(reader, object) : NULL;
+	struct stat built;
 
+	return path && !stat(path, &built) && source->changed > built.st_mtime;
+}
+
+void print_source(FILE *out, struct itrace_reader *reader, const struct scene_frame *frame)
+{
+	const struct source *source;
+	struct sources sources = {};
+	char *text;
+
+	if (!frame || !frame->line)
+		return;
+	source = source_of(&sources, frame->line->file);
+	text = source_line(source, frame->line->number);
 	if (text) {
 		fprintf(out, "    %6u | ", frame->line->number);
 		print_cut(out, text + strspn(text, " "), SOURCE_WIDTH);
+		if (is_newer_than_build(reader, source, frame->function->object))
+			print(out, "    (the file is newer than the program)");
 		putc('\n', out);
 	}
 	free(text);
@@ -117,7 +134,7 @@ void print_stack(FILE *out, struct stage *stage, const struct scene *scene, size
 	for (size_t i = 0; i < scene->count; i = fold_after(out, scene, i, rows, recursion)) {
 		print_frame(out, stage, scene, i, view);
 		if (i == scene->own)
-			print_source(out, &scene->frames[i]);
+			print_source(out, stage->reader, &scene->frames[i]);
 		rows -= !!rows;
 	}
 	if (view)

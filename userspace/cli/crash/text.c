@@ -174,7 +174,7 @@ static void print_deed(const struct diagnosis *diagnosis, const struct scene *sc
 	print(stdout, "\nLikely cause: ");
 	scene_print_place(stdout, scene, true);
 	putchar('\n');
-	print_source(stdout, own_frame(scene));
+	print_source(stdout, diagnosis->stage->reader, own_frame(scene));
 	print_callers(scene);
 	if ((int64_t)distance > 1)
 		printf("    %" PRIu64 " instructions earlier, ", distance);
@@ -213,7 +213,7 @@ static void print_recursion(const struct diagnosis *diagnosis)
 	print_at_line(stdout, frame->line);
 	printf(", %s%zu calls deep\n", scene->count >= ITRACE_STACK_MAX ? "at least " : "",
 	       diagnosis->cause.rounds);
-	print_source(stdout, frame);
+	print_source(stdout, diagnosis->stage->reader, frame);
 }
 
 static void print_cause(const struct diagnosis *diagnosis)
