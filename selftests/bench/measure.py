@@ -54,7 +54,7 @@ MEASURES: dict[str, tuple[str, Callable[[Job], Run]]] = {
 def measure(program: Program, wanted: set[str]) -> None:
     jobs = {size: program_job(program, size) for size in ("short", "full")}
     for name, (size, tracer) in MEASURES.items():
-        if name not in wanted:
+        if name not in wanted or (name in ("at-once", "after") and not program.repeats):
             continue
         run = tracer(jobs[size])
         note(f"{program.name}, {name}: {run.instructions:,} instructions in {run.seconds:.1f} s")

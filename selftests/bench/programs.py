@@ -121,8 +121,9 @@ PROGRAMS = [
     Program("cc1", "compiler", ["/usr/lib/gcc/x86_64-linux-gnu/12/cc1", "-quiet", "-O2",
                                 "-fpreprocessed", "-frandom-seed=1", "-o", "-"], c_source, 3, 0),
     Program("sqlite3", "database", ["sqlite3", "-init", "/dev/null", ":memory:"], sql, 5700, 20),
+    # It reads its own /proc/self/maps, which shows where compiled code is.
     Program("grep", "text search", ["grep", "-niE", r"(copy|modif)[a-z]* .*(work|licen[cs]e)"],
-            text, 46000, 100),
+            text, 46000, 100, repeats=False),
     Program("lame", "floating point", ["lame", "--quiet", "-", "-"], sound, 62000, 100),
     Program("mawk", "floating point, libm", ["mawk", SERIES], points, 820, 15),
     Program("rsa", "OpenSSL's signing", ["openssl", "dgst", "-sha256", "-sign", "/dev/stdin",
