@@ -64,7 +64,7 @@ static void close_call(struct heap *heap, struct heap_thread *thread)
 static bool may_hide_block(const struct open_call *call)
 {
 	if (!call->role.op)
-		return call->frame->resumed;
+		return call->frame->resumed || call->frame->kind == ITRACE_FRAME_FOUND;
 	return !call->has_args || !call->role.is_operator;
 }
 
@@ -99,18 +99,24 @@ static void set_slack(struct heap *heap, const struct open_call *call, uint64_t 
 	}
 }
 
+/* If nothing orders two threads' blocks at one address, neither is known to be the later. */
+static bool has_rival(struct heap *heap, const struct open_call *call, uint64_t address)
+{
+	const struct heap_block *rival = heap_map_at(&heap->now->process->map, address);
+
+	return rival && rival != &heap->spare && rival != call->old_freed &&
+	       heap_is_concurrent(heap, &rival->allocated);
+}
+
 static void put_block(struct heap *heap, const struct open_call *call, const struct heap_block *model)
 {
 	struct heap_process *process = heap->now->process;
 	uint64_t start = model->start, end = block_end(model);
-	const struct heap_block *rival = heap_map_at(&process->map, start);
 	struct heap_block *block = NULL;
 
 	if (start % GRANULE || end <= start || end >> ADDRESS_BITS)
 		return;
-	/* If nothing orders two threads' blocks at one address, neither is known to be the later. */
-	if (!rival || rival == &heap->spare || !heap_is_concurrent(heap, &rival->allocated) ||
-	    rival == call->old_freed)
+	if (!has_rival(heap, call, start) && !has_rival(heap, call, end - 1))
 		block = heap_block_make(&heap->pool, model);
 	drop_stale(heap, start);
 	drop_stale(heap, end - 1);

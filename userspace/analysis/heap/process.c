@@ -169,13 +169,27 @@ static void leave(struct heap *heap, struct heap_thread *thread)
 		table_remove(&heap->processes, entry);
 }
 
+/* Were the current thread to run unseen from here on, the first error that it could explain */
+static uint64_t doubt_from(struct heap *heap)
+{
+	struct suspect *suspect;
+
+	if (heap->now->process) {
+		for_each_item(suspect, &heap->now->process->suspects) {
+			if (suspect->error.at.thread != heap->now->thread)
+				return suspect->error.at.position;
+		}
+	}
+	return itrace_position(heap->reader);
+}
+
 void heap_switch_thread(struct heap *heap, const struct itrace_event *event)
 {
 	struct heap_thread **thread = item_at(&heap->threads, event->thread->index,
 					      struct heap_thread *);
 
 	if (heap->now && heap->now->absent_since == NO_POSITION)
-		heap->now->absent_since = itrace_position(heap->reader);
+		heap->now->absent_since = doubt_from(heap);
 	if (!*thread) {
 		*thread = new_items(struct heap_thread, 1);
 		(*thread)->thread = event->thread;
@@ -189,13 +203,21 @@ void heap_switch_thread(struct heap *heap, const struct itrace_event *event)
 static void hide(struct heap *heap)
 {
 	struct heap_thread *thread = heap->now;
+	struct open_call *call;
 
 	if (thread->hidden)
 		return;
 	thread->hidden = true;
 	thread->process->hidden++;
-	if (thread->absent_since == NO_POSITION)
+	/* What returns to the same place later may be another call. */
+	for_each_item(call, &thread->calls) {
+		call->started = true;
+		call->has_args = false;
+	}
+	if (thread->process->users == 1 && thread->absent_since == NO_POSITION)
 		return;
+	if (thread->absent_since == NO_POSITION)
+		thread->absent_since = doubt_from(heap);
 	drop_suspects(heap, thread->process, thread->absent_since);
 	error_log_retract(&heap->log, thread->thread->pid, thread->absent_since);
 	heap->was_blind |= thread->process->users > 1;

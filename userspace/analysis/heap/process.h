@@ -45,7 +45,7 @@ struct heap_thread {
 	struct vector calls;
 	struct open_call *call;		/* the last of them, or NULL */
 	uint64_t stretch;
-	uint64_t absent_since;		/* the position after its last instruction, or NO_POSITION */
+	uint64_t absent_since;		/* where others' errors began since it last ran, or NO_POSITION */
 	uint64_t syscall_position;
 	uint64_t changes_at_syscall;
 	bool running;			/* only instructions and frames since heap_thread_runs() */
