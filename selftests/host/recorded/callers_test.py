@@ -21,19 +21,20 @@ PROGRAMS = {
 STRIPPED = Program("deep-stripped", "gcc -O2 -s deep.c")
 
 
-def attach(program: Program) -> Recording:
+def attach(program: Program, first: str = "true") -> Recording:
     return Recording(f"{program.name}-attach", f"""
         mkfifo in out
         {program.name} wait < in > out &
         exec 3> in 4< out
         read -r <&4
-        itrace record -p $! -- sh -c 'echo >&3; read -r end <&4; true'
+        itrace record -p $! -- sh -c "{first}; echo >&3; read -r end <&4; true"
         rm in out""", (program,))
 
 
 WINDOWS = {name: record(f"{program.name}-window", program, options="--function dwell,visit")
            for name, program in PROGRAMS.items()}
 ATTACHED = {name: attach(PROGRAMS[name]) for name in ("c", "threaded")}
+ATTACHED["plain"] = attach(PROGRAMS["plain"], "kill -USR2 $!")
 RINGS = {name: record(f"{PROGRAMS[name].name}-ring", PROGRAMS[name], "busy", "--ring 256K")
          for name in ("cpp", "threaded")}
 NAMELESS = attach(STRIPPED)
@@ -108,6 +109,11 @@ class Callers(Case):
         for name, recording in ATTACHED.items():
             with self.subTest(name):
                 self.compare(name, recording)
+
+    def test_a_handler_runs_first(self) -> None:
+        recording = ATTACHED["plain"]
+        stack = self.first_stack(recording, self.visits(recording)[0]["tid"])
+        self.assertEqual((stack[0]["function"], stack[-1]["function"]), ("interrupt", "_start"))
 
     def test_in_a_ring(self) -> None:
         for name, recording in RINGS.items():

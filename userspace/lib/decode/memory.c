@@ -69,6 +69,8 @@ int decode_memory(struct decoder *decoder, struct cursor *record)
 		err = add_call_write(decoder->strand, write);
 	else if (write.cause == ITRACE_MEMORY_STACK && decoder->finds_callers)
 		err = outset_add_stack(decoder->strand, write.address, contents);
+	else if (write.cause == ITRACE_MEMORY_SIGNAL && decoder->finds_callers)
+		err = outset_add_signal_frame(decoder->strand, write.address, contents);
 	if (err || !decoder->gives_memory)
 		return err;
 	decoder->event.memory = write;

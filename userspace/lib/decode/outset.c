@@ -37,21 +37,14 @@ void outset_add_registers(struct strand *strand, const struct register_list *lis
 		known->values[__builtin_ctz(left)] = list->values[__builtin_ctz(left)];
 }
 
-int outset_add_stack(struct strand *strand, uint64_t address, struct bytes bytes)
+static int add_piece(struct outset *outset, uint64_t address, struct bytes bytes)
 {
-	struct outset *outset = outset_now(strand);
 	struct stack_piece *last = NULL;
 
-	if (outset->pieces.count)
-		last = (struct stack_piece *)outset->pieces.items + outset->pieces.count - 1;
-	/* A lower address begins another copy. */
-	if (last && address < last->start + last->size) {
-		outset->pieces.count = 0;
-		outset->bytes.count = 0;
-		last = NULL;
-	}
 	if (!bytes.size || outset->bytes.count >= STACK_COPY_MAX || outset->pieces.count == PIECES_MAX)
 		return 0;
+	if (outset->pieces.count)
+		last = (struct stack_piece *)outset->pieces.items + outset->pieces.count - 1;
 	if (!last || address != last->start + last->size) {
 		last = vector_extend(&outset->pieces, 1, sizeof(*last));
 		if (!last)
@@ -62,6 +55,26 @@ int outset_add_stack(struct strand *strand, uint64_t address, struct bytes bytes
 		return out_of_memory();
 	last->size += bytes.size;
 	return 0;
+}
+
+int outset_add_stack(struct strand *strand, uint64_t address, struct bytes bytes)
+{
+	struct outset *outset = outset_now(strand);
+
+	/* A lower address begins another copy. */
+	if (address < outset->copy_end) {
+		outset->pieces.count = 0;
+		outset->bytes.count = 0;
+	}
+	outset->copy_end = address + bytes.size;
+	return add_piece(outset, address, bytes);
+}
+
+int outset_add_signal_frame(struct strand *strand, uint64_t address, struct bytes bytes)
+{
+	struct outset *outset = outset_now(strand);
+
+	return outset->bytes.count ? add_piece(outset, address, bytes) : 0;
 }
 
 bool outset_read(const struct outset *outset, uint64_t address, uint64_t *value)

@@ -68,6 +68,11 @@ APART void handle(int number)
 	sink++;
 }
 
+APART void interrupt(int number)
+{
+	sink++;
+}
+
 APART int compare(const void *left, const void *right)
 {
 	if (!compared++) {
@@ -104,6 +109,7 @@ int main(int argc, char **argv)
 	if (argc > 1)
 		mode = argv[1];
 	signal(SIGUSR1, handle);
+	signal(SIGUSR2, interrupt);
 #ifdef THREADED
 	if (pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL))
 		abort();
