@@ -10,7 +10,7 @@ from pathlib import Path
 import encoder as e
 from case import Case, output_of
 from debuggee import Debuggee, build_id, by_build_id
-from symbols_test import kernel_table
+from symbols_test import kernel_table, trace_of
 
 CALL = 4
 SLIDE = 0x1c00000
@@ -36,6 +36,12 @@ class Sysroot(Debuggee):
         self.tool("objcopy", f"--add-gnu-debuglink={linked}", root / "real")
         self.right("--sysroot", root)
         self.refused("nowhere: No such file", "report", "--sysroot", "nowhere", "cpu0")
+
+    def test_by_the_files_own_build_id(self) -> None:
+        root, path = self.folder / "root", self.build()
+        self.visit(path)
+        self.separate(path, by_build_id(root / "usr/lib/debug", path))
+        self.right("--sysroot", root, trace=trace_of(path, self.addresses, has_build_id=False))
 
     def test_another_build_under_it(self) -> None:
         root, path = self.folder / "root", self.build()

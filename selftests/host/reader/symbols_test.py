@@ -22,13 +22,15 @@ int main(int argc, char **argv) { return fill(argv[0]) + %d; }
 BASE = 0x7f0000000000
 
 
-def trace_of(path: Path, addresses: list[int], more: bytes = b"") -> bytes:
+def trace_of(path: Path, addresses: list[int], more: bytes = b"",
+             has_build_id: bool = True) -> bytes:
     """Visits link-time addresses of a file that is loaded somewhere else."""
     headers = output_of("readelf", "-lnW", path).decode()
     offset, start, size = (int(field, 16) for field in re.findall(
         r"LOAD +(\S+) (\S+) \S+ (\S+) \S+ R E", headers)[0])
     build_id = bytes.fromhex("".join(re.findall(r"Build ID: (\w+)", headers)))
-    file = e.identity(bytes(path), build_id, path.stat().st_size, path.stat().st_mtime_ns)
+    file = e.identity(bytes(path), build_id if has_build_id else b"", path.stat().st_size,
+                      path.stat().st_mtime_ns)
     return e.whole_thread(e.mapping(1, BASE + start, size, offset, file) +
                           e.visits([BASE + address for address in addresses], 1) + more)
 

@@ -81,6 +81,12 @@ static bool open_by_link(struct finder *finder, struct elf_file *debug, Elf *elf
 bool debug_file_open(struct finder *finder, struct elf_file *debug, Elf *elf, const char *path,
 		     struct bytes build_id)
 {
+	const void *own;
+	ssize_t size = elf && !build_id.size ? dwelf_elf_gnu_build_id(elf, &own) : 0;
+
+	/* The recorder cannot always read it, and then the file was known by its size and time. */
+	if (size > 0)
+		build_id = (struct bytes){ own, size };
 	if (open_by_build_id(finder, debug, build_id) || open_by_link(finder, debug, elf, path))
 		return true;
 	/* A server has nothing to add to an object that was never stripped. */
