@@ -161,6 +161,12 @@ class Names(Diffing):
                          [{"sym": "new", "renamed_from": "old", "a": 100, "b": 111, "change": 11,
                            "over_threshold": True}])
 
+    def test_what_cannot_be_a_rename(self) -> None:
+        for a, b in (({b"f": (NOP, 5), b"g": (NOP, 0)}, {b"f": (NOP, 0), b"g": (NOP, 5)}),
+                     ({b"f@plt": (NOP, 5)}, {b"g@plt": (NOP, 5)})):
+            self.diff(DIFFERENT, program(a), program(b), "--counts")
+            self.assertEqual(self.warnings, "")
+
 
 class WhoWrote(Case):
     def doubts(self, before: bytes, after: bytes, others: bytes = b"") -> str:

@@ -52,16 +52,13 @@ class Parting(Asking):
 
     def test_constant_time(self) -> None:
         for options in ["diff"], ["diff", "--data"]:
-            for arguments in both("whole"), both("fixed"):
+            for arguments in both("whole"), both("fixed"), both("window-s"):
                 self.assertEqual(self.text(*options, *arguments), "")
                 self.assertRegex(self.warnings, r"the same .* \d{4,} instructions")
-        # A window does not show where the heap and the mapping begin.
-        self.text("diff", *both("window-s"))
-        self.refused("cannot tell", "diff", "--data", *both("window-s"), status=2)
 
     def test_lookup_by_a_secret(self) -> None:
         places = {"0": r"sbox\+0x64", "1": r"\[stack\]", "2": r"\[heap\]\+",
-                  "3": r"\[mmap \d+\]\+0x64", "window-2": r"\[unknown\]"}
+                  "3": r"\[mmap \d+\]\+0x64", "window-2": r"\[mapping \d+\]\+"}
         for name, place in places.items():
             self.text("diff", "--function", "verify", *both(name))
             text = self.text("diff", "--data", "--function", "verify", *both(name), status=1)

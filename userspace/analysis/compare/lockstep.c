@@ -160,14 +160,23 @@ static void put_off_longest(struct pass *pass)
 		decide(pass, longest, VERDICT_PUT_OFF);
 }
 
+static enum step_kind ending_of(const struct stepper *stepper)
+{
+	if (!stepper->window)
+		return itrace_complete(stepper->reader) ? STEP_END : STEP_GAP;
+	return stepper->window->has_gaps ? STEP_GAP : stepper->window->is_cut ? STEP_STOP : STEP_EXIT;
+}
+
 static void end_side(struct pass *pass, int side)
 {
-	struct step end = { .kind = itrace_complete(pass->readers[side]) ? STEP_END : STEP_GAP };
+	struct step ends[] = { { .kind = ending_of(&pass->sides[side]) }, { .kind = STEP_END } };
+	/* A pair goes on after an exit or a stop that both sides have. */
+	size_t count = ends[0].kind < STEP_END ? 2 : 1;
 
 	pass->ended[side] = true;
 	for (size_t i = 0; i < pass->pair_count; i++) {
 		if (pass->pairs[i].verdict == VERDICT_OPEN)
-			offer(pass, &pass->pairs[i], side, &end, 1);
+			offer(pass, &pass->pairs[i], side, ends, count);
 	}
 }
 
@@ -182,7 +191,8 @@ static int advance(struct pass *pass, int side)
 		end_side(pass, side);
 	if (result <= 0 || !event->thread)
 		return MIN(result, 0);
-	pair = *item_at(&pass->by_thread[side], event->thread->index, struct pair *);
+	pair = stepper->window ? pass->pairs :
+				 *item_at(&pass->by_thread[side], event->thread->index, struct pair *);
 	stepper_add(stepper, event, pair && pair->verdict == VERDICT_OPEN);
 	if (!stepper->count)
 		return 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/compare/match.h"
 
-static bool same_build(const struct itrace_object *a, const struct itrace_object *b)
+bool same_build(const struct itrace_object *a, const struct itrace_object *b)
 {
 	return a->build_id_size && a->build_id_size == b->build_id_size &&
 	       !memcmp(a->build_id, b->build_id, a->build_id_size);

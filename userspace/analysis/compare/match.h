@@ -5,6 +5,7 @@
 
 #include "analysis/compare/layout.h"
 
+bool same_build(const struct itrace_object *a, const struct itrace_object *b);
 /* The same build, or else files of the same name */
 bool objects_match(const struct itrace_object *a, const struct itrace_object *b);
 /* Whether it is in a file that could not be read, so that its linked address is unknown */

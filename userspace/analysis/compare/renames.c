@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <zlib.h>
 
+#include "analysis/compare/match.h"
 #include "analysis/compare/renames.h"
 
 /* A group's instructions, without the addresses that a new build moves */
@@ -8,6 +9,7 @@ struct shape {
 	const struct values *group;
 	uint64_t sites;
 	uint64_t checksum;
+	bool keeps_name;
 };
 
 /* A change that only one side has */
@@ -37,16 +39,31 @@ static void add_site(struct shape *shape, const struct site *site)
 	shape->sites++;
 }
 
+/* PLT entries all have the same code, and within one build nothing is renamed. */
+static bool keeps_name(const struct site *site, const struct tally *other)
+{
+	const struct itrace_object *object;
+
+	for (size_t i = 0; site->key.object && (object = itrace_object_at(other->sites.reader, i)); i++) {
+		if (same_build(site->key.object, object))
+			return true;
+	}
+	return site->key.symbol && strstr(site->key.symbol->name, "@plt");
+}
+
 /* Fills in those that @shapes has. */
-static void measure(struct itrace_table *shapes, const struct tally *tally)
+static void measure(struct itrace_table *shapes, const struct tally *tally, const struct tally *other)
 {
 	struct site **order = sites_in_order(&tally->sites);
 
 	for (size_t i = 0; i < tally->sites.all.count; i++) {
 		struct shape *shape = itrace_table_find(shapes, &order[i]->group, sizeof(void *));
 
-		if (shape && order[i]->costs.of[COST_INSTRUCTIONS])
-			add_site(shape, order[i]);
+		if (!shape || !order[i]->costs.of[COST_INSTRUCTIONS])
+			continue;
+		if (!shape->sites)
+			shape->keeps_name = keeps_name(order[i], other);
+		add_site(shape, order[i]);
 	}
 	free(order);
 }
@@ -73,6 +90,7 @@ static struct vector find_orphans(struct vector *changes, struct tally *const ta
 	const struct tally_plan *plan = &tallies[0]->plan;
 	struct itrace_table shapes = {};
 	struct vector orphans = {};
+	size_t kept = 0;
 
 	for (size_t i = 0; i < changes->count; i++) {
 		struct change *change = (struct change *)changes->items + i;
@@ -88,13 +106,16 @@ static struct vector find_orphans(struct vector *changes, struct tally *const ta
 		}
 		entry_for(&shapes, &change->group, struct shape);
 	}
-	measure(&shapes, tallies[0]);
-	measure(&shapes, tallies[1]);
+	measure(&shapes, tallies[0], tallies[1]);
+	measure(&shapes, tallies[1], tallies[0]);
 	for (size_t i = 0; i < orphans.count; i++) {
 		struct orphan *orphan = (struct orphan *)orphans.items + i;
 
 		orphan->shape = *entry_for(&shapes, &orphan->change->group, struct shape);
+		if (!orphan->shape.keeps_name)
+			((struct orphan *)orphans.items)[kept++] = *orphan;
 	}
+	orphans.count = kept;
 	itrace_table_clear(&shapes);
 	vector_sort(&orphans, sizeof(struct orphan), compare_orphans);
 	return orphans;

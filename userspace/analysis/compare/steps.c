@@ -7,6 +7,7 @@ struct walker {
 	size_t execs;
 	uint32_t mmap_count;
 	uint8_t news;
+	bool in_window;
 	uint64_t unseen_return;
 	const struct site *last_site;	/* if its latest block was compared */
 };
@@ -152,21 +153,24 @@ static bool asks_for_callees(const struct scope *scope)
 	return false;
 }
 
-static void add_event(struct stepper *stepper, const struct walker *walker,
+static void add_event(struct stepper *stepper, struct walker *walker,
 		      const struct itrace_event *event)
 {
 	const struct site *last = walker->last_site;
 
+	if (event->type == ITRACE_EVENT_WINDOW)
+		walker->in_window = event->window.open;
+	if (stepper->window && !walker->in_window)
+		return;
 	switch (event->type) {
 	case ITRACE_EVENT_LOST:
 		if (event->lost.reason != ITRACE_LOST_CHILD)
 			add_step(stepper, event, STEP_GAP);
 		break;
 	case ITRACE_EVENT_EXIT:
-		add_step(stepper, event, STEP_EXIT);
-		break;
 	case ITRACE_EVENT_STOP:
-		add_step(stepper, event, STEP_STOP);
+		if (!stepper->window)
+			add_step(stepper, event, event->type == ITRACE_EVENT_EXIT ? STEP_EXIT : STEP_STOP);
 		break;
 	case ITRACE_EVENT_SKIPPED:
 		if (last && !stepper->skipped_call && asks_for_callees(&stepper->scope) &&

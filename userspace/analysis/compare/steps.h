@@ -5,6 +5,7 @@
 
 #include "analysis/compare/family.h"
 #include "analysis/compare/match.h"
+#include "analysis/compare/window.h"
 #include "analysis/query/scope.h"
 
 enum step_kind {
@@ -48,6 +49,8 @@ struct stepper {
 	struct itrace_reader *reader;
 	const struct step_rules *rules;
 	const struct family *family;
+	/* Unless NULL, all that is selected. Its steps are one sequence, whatever threads it is in. */
+	const struct window_extent *window;
 	struct scope scope;
 	struct sites sites;
 	struct spaces spaces;

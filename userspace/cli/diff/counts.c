@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How many more or fewer instructions each function ran. */
-#include "analysis/compare/renames.h"
 #include "cli/diff/diff.h"
 
 /* How much of an object's code that ran has what the keys need */
@@ -23,7 +22,7 @@ static struct tally *count_side(struct diff *diff, int side)
 		die("%s is a branch trace, which has no data addresses; record with --mode step",
 		    diff->names[side]);
 	/* A gate must not pass on the strength of instructions that went missing. */
-	if (itrace_totals(reader)->lost || !itrace_complete(reader))
+	if (side_has_gaps(diff, side, reader) || diff->windows[side].is_cut)
 		die("%s has gaps or is cut short, so its counts cannot be compared", diff->names[side]);
 	check_names(tally);
 	check_side(diff, side, reader);
@@ -73,11 +72,6 @@ static uint64_t instructions_of(const struct diff *diff, const struct costs *cos
 {
 	return costs->of[COST_INSTRUCTIONS] -
 	       (diff->rules.kernel ? 0 : costs->of[COST_KERNEL_INSTRUCTIONS]);
-}
-
-static int64_t growth(const struct change *change)
-{
-	return change->counts[1] - change->counts[0];
 }
 
 static int compare_names(const void *left, const void *right)
@@ -146,22 +140,6 @@ static struct vector find_changes(const struct diff *diff, struct tally *const t
 	return changes;
 }
 
-static bool is_over(const struct diff *diff, const struct change *change, uint64_t total)
-{
-	return diff->gated && 100.0 * growth(change) > diff->threshold * total;
-}
-
-static void print_counts(const struct diff *diff, const struct change *change, uint64_t total)
-{
-	printf("%c %13" PRIu64 " %13" PRIu64 " %+13" PRId64,
-	       is_over(diff, change, total) ? '!' : ' ', change->counts[0], change->counts[1],
-	       growth(change));
-	if (change->counts[0])
-		printf(" %+9.2f%%", 100.0 * growth(change) / change->counts[0]);
-	else
-		printf(" %10s", "new");
-}
-
 static void print_text(const struct diff *diff, struct itrace_reader *reader,
 		       const struct vector *changes, const struct change *total)
 {
@@ -170,12 +148,12 @@ static void print_text(const struct diff *diff, struct itrace_reader *reader,
 
 	for (size_t i = 0; i < changes->count; i++)
 		labels_set(&labels, i, reader, &all[i].values);
-	printf("  %13s %13s %13s %10s", "A", "B", "change", "of A");
+	print_count_titles();
 	labels_print_titles(&labels);
-	print_counts(diff, total, total->counts[0]);
+	print_counts(total, is_over_threshold(diff, total, total->counts[0]));
 	printf("  [total]\n");
 	for (size_t i = 0; i < changes->count; i++) {
-		print_counts(diff, &all[i], total->counts[0]);
+		print_counts(&all[i], is_over_threshold(diff, &all[i], total->counts[0]));
 		labels_print(&labels, i);
 	}
 	labels_clear(&labels);
@@ -194,11 +172,7 @@ static void print_changes_json(const struct diff *diff, const struct vector *cha
 		print_values_json(&json, &diff->plan, &all[i].values);
 		if (all[i].old_name)
 			json_string(&json, "renamed_from", all[i].old_name);
-		json_unsigned(&json, "a", all[i].counts[0]);
-		json_unsigned(&json, "b", all[i].counts[1]);
-		json_signed(&json, "change", growth(&all[i]));
-		json_bool(&json, "over_threshold", is_over(diff, &all[i], total));
-		json_close(&json, "}");
+		close_with_counts(&json, &all[i], is_over_threshold(diff, &all[i], total));
 	}
 	json_close(&json, "\n]\n");
 }
@@ -208,7 +182,8 @@ int diff_counts(struct diff *diff)
 	struct change total = {};
 	struct tally *tallies[2];
 	struct vector changes;
-	bool differs;
+	bool is_over;
+	int status;
 
 	if (!diff->plan.key_count)
 		add_key(&diff->plan, "sym");
@@ -225,17 +200,14 @@ int diff_counts(struct diff *diff)
 		check_naming(diff, tallies, true);
 	changes = find_changes(diff, tallies);
 
-	differs = diff->gated ? is_over(diff, &total, total.counts[0]) : changes.count;
+	is_over = is_over_threshold(diff, &total, total.counts[0]);
 	for (size_t i = 0; i < changes.count; i++)
-		differs |= is_over(diff, (struct change *)changes.items + i, total.counts[0]);
+		is_over |= is_over_threshold(diff, (struct change *)changes.items + i, total.counts[0]);
 	if (diff->json)
 		print_changes_json(diff, &changes, total.counts[0]);
 	else if (changes.count)
 		print_text(diff, tallies[0]->sites.reader, &changes, &total);
-	else
-		say("the counts are the same: %" PRIu64 " instructions", total.counts[0]);
-	if (differs && diff->gated)
-		say("the growth is over the threshold, %g%% of A's total", diff->threshold);
+	status = judge_counts(diff, total.counts[0], changes.count, is_over);
 
 	free(changes.items);
 	for (int side = 0; side < 2; side++) {
@@ -244,5 +216,5 @@ int diff_counts(struct diff *diff)
 		tally_destroy(tallies[side]);
 		itrace_close(reader);
 	}
-	return differs ? DIFF_DIFFERENT : DIFF_SAME;
+	return status;
 }

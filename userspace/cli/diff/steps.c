@@ -31,7 +31,7 @@ static void survey(struct comparison *comparison, int side)
 
 	while (check(itrace_next(reader, &event)))
 		family_add(family, reader, event);
-	family->has_gaps = itrace_totals(reader)->lost || !itrace_complete(reader);
+	family->has_gaps = side_has_gaps(diff, side, reader);
 	if (diff->rules.data && family->lacks_accesses)
 		die("%s is a branch trace, which has no data addresses; record with --mode step",
 		    diff->names[side]);
@@ -212,19 +212,28 @@ static void check_names_ran(struct stepper sides[2])
 	check_scope(&sides[0].scope);
 }
 
+static void open_stepper(struct stepper *stepper, const struct comparison *comparison, int side,
+			 uint64_t flags, bool told)
+{
+	const struct diff *diff = comparison->diff;
+
+	stepper_init(stepper, open_side(diff, side, ITRACE_READ_BLOCKS | flags, told), &diff->rules,
+		     &comparison->families[side]);
+	if (diff->windows[side].number)
+		stepper->window = &diff->windows[side];
+}
+
 /* Returns whether a pair was put off. */
 static bool run_pass(struct comparison *comparison, bool is_first)
 {
 	struct diff *diff = comparison->diff;
-	uint64_t flags = ITRACE_READ_BLOCKS | scope_flags(&diff->rules.scope) |
-			 (diff->rules.data ? ITRACE_READ_MEMORY : 0);
+	uint64_t flags = scope_flags(&diff->rules.scope) | (diff->rules.data ? ITRACE_READ_MEMORY : 0);
 	struct stepper *sides = new_items(struct stepper, 2);
 	const struct pair *before = comparison->first;
 	bool again = false, all_same = true;
 
 	for (int side = 0; side < 2; side++)
-		stepper_init(&sides[side], open_side(diff, side, flags, is_first), &diff->rules,
-			     &comparison->families[side]);
+		open_stepper(&sides[side], comparison, side, flags, is_first);
 	check(lockstep_pass(sides, comparison->pairs, comparison->count));
 
 	for (size_t i = 0; i < comparison->count; i++) {
@@ -266,16 +275,17 @@ static void print_stack(struct comparison *comparison)
 	struct backtrace backtrace;
 
 	diff->rules.data = false;
-	stepper_init(side, open_side(diff, 0, ITRACE_READ_BLOCKS | ITRACE_READ_STACKS, false),
-		     &diff->rules, &comparison->families[0]);
+	open_stepper(side, comparison, 0, ITRACE_READ_STACKS, false);
 	while (check(itrace_next(side->reader, &event))) {
 		if (event->type != ITRACE_EVENT_BLOCK ||
-		    event->thread->index != comparison->first->couple.threads[0])
+		    (!side->window && event->thread->index != comparison->first->couple.threads[0]))
 			continue;
 		stepper_add(side, event, true);
 		if (side->count >= left) {
 			backtrace_take(&backtrace, side->reader, side->steps[left - 1].site->insn);
 			backtrace_print(&backtrace, side->reader, stdout);
+			printf("  In A, the last that both ran is at position %" PRIu64 ".\n",
+			       itrace_position(side->reader) + left - 1);
 			break;
 		}
 		left -= side->count;
@@ -326,6 +336,10 @@ static int conclude(struct comparison *comparison)
 	if (comparison->families[0].has_gaps || comparison->families[1].has_gaps)
 		die("the runs are the same for %" PRIu64 " instructions, but a trace has gaps or is cut short",
 		    instructions);
+	for (int side = 0; side < 2 && !comparison->doubt; side++) {
+		if (comparison->diff->windows[side].is_cut)
+			comparison->doubt = text_of("tracing ended inside %s", comparison->diff->names[side]);
+	}
 	if (comparison->doubt)
 		die("cannot tell whether the runs are the same: %" PRIu64 " instructions show no difference, but %s",
 		    instructions, comparison->doubt);
