@@ -145,7 +145,8 @@ class WhoWrote(Asking):
     def test_store_by_the_kernel(self) -> None:
         self.assertRegex(self.text("dump", "--who-wrote", "inbox", ERRANDS_RUNS.folder / "kernel"),
                          r"(?s)#\d+ +vfs_read.*#\d+ +main at")
-        self.refused("only with --kernel", "dump", "--who-wrote", "inbox", ERRANDS_RUNS.trace)
+        self.assertRegex(self.text("dump", "--who-wrote", "inbox", ERRANDS_RUNS.trace),
+                         r"(?s)-- sysret read = .*#\d+ +main at")
 
     def test_mistakes(self) -> None:
         self.refused("variable named balanse", "dump", "--var", "balanse", ERRANDS_RUNS.trace)

@@ -181,7 +181,9 @@ void sought_place(struct sought *sought, struct itrace_reader *reader,
 
 	check(itrace_loads(history, &loads, &count));
 	for (const struct itrace_load *load = loads; load < loads + count; load++) {
-		if (load->from != load->to && itrace_image_in(reader, &load->mapping, &image))
+		/* The vdso has no variables, and its symbols may be out of reach. */
+		if (load->from != load->to && load->mapping.object->path[0] == '/' &&
+		    itrace_image_in(reader, &load->mapping, &image))
 			add_places(sought, variables_in(sought, reader, load->mapping.object),
 				   image.bias, load);
 	}
@@ -262,6 +264,21 @@ static bool has_accessed(struct sought *sought, struct itrace_reader *reader,
 	return false;
 }
 
+/* What exec puts in memory is only how the program starts. A call's writes are on its SYSRET. */
+static bool counts_as_store(const struct sought *sought, struct itrace_reader *reader,
+			    const struct itrace_event *event)
+{
+	if (event->memory.cause != ITRACE_MEMORY_KERNEL)
+		return event->memory.cause == ITRACE_MEMORY_SIGNAL;
+	return event->thread != sought->exec_thread || itrace_position(reader) != sought->exec_position;
+}
+
+void sought_restart(struct sought *sought)
+{
+	free(sought->stored_by_kernel.items);
+	sought->stored_by_kernel = (struct itrace_array){};
+}
+
 bool sought_add(struct sought *sought, struct itrace_reader *reader,
 		const struct itrace_event *event)
 {
@@ -279,9 +296,12 @@ bool sought_add(struct sought *sought, struct itrace_reader *reader,
 		if (dweller)
 			dweller_learn_region(dweller, reader, event);
 		return false;
+	case ITRACE_EVENT_EXEC:
+		sought->exec_thread = event->thread;
+		sought->exec_position = itrace_position(reader);
+		return false;
 	case ITRACE_EVENT_MEMORY:
-		return (event->memory.cause == ITRACE_MEMORY_SIGNAL ||
-			event->memory.cause == ITRACE_MEMORY_KERNEL) &&
+		return counts_as_store(sought, reader, event) &&
 		       has_written(sought, reader, event->pid, dweller, &event->memory);
 	case ITRACE_EVENT_SYSRET:
 		stored = item_at(&sought->stored_by_kernel, event->thread->index, bool);

@@ -15,6 +15,8 @@ struct sought {
 	struct spaces spaces;
 	struct itrace_array early;	/* by space id: vectors of the places that were seen ahead */
 	struct itrace_array stored_by_kernel;	/* by thread: in its current call, to what is sought */
+	const struct itrace_thread *exec_thread;	/* of the latest EXEC */
+	uint64_t exec_position;
 };
 
 void sought_add_range(struct sought *sought, uint64_t start, uint64_t length);
@@ -36,6 +38,8 @@ void sought_forget_names(struct sought *sought);
  */
 bool sought_add(struct sought *sought, struct itrace_reader *reader,
 		const struct itrace_event *event);
+/* After a seek */
+void sought_restart(struct sought *sought);
 /* After the last event: a name that no object has, or NULL */
 const char *sought_unknown_name(struct sought *sought, struct itrace_reader *reader);
 void sought_clear(struct sought *sought);

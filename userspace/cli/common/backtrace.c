@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+
 #include "analysis/query/sites.h"
 #include "cli/common/backtrace.h"
 #include "formats/frames.h"
@@ -32,14 +34,26 @@ void print_at_line(FILE *out, const struct itrace_line *line)
 	fprintf(out, ":%u", line->number);
 }
 
+/* Such as _mm256_add_epi32(), which is only C's name for the instruction */
+static bool is_intrinsic(const struct call *call)
+{
+	return call->function->inlined && call->line &&
+	       (!fnmatch("*/include/*intrin.h", call->line->file, 0) ||
+		!fnmatch("*/include/arm_neon.h", call->line->file, 0));
+}
+
 void backtrace_print(const struct backtrace *backtrace, struct itrace_reader *reader, FILE *out)
 {
-	for (uint32_t i = 0; i < MIN(backtrace->depth, BACKTRACE_MAX); i++) {
+	uint32_t count = MIN(backtrace->depth, BACKTRACE_MAX), first = 0;
+
+	while (first + 1 < count && is_intrinsic(&backtrace->calls[first]))
+		first++;
+	for (uint32_t i = first; i < count; i++) {
 		const struct call *call = &backtrace->calls[i];
 		char *place = call->site && !call->line && !call->function->inlined ?
 			      insn_place(reader, call->site) : NULL;
 
-		fprintf(out, "    #%-2u ", i);
+		fprintf(out, "    #%-2u ", i - first);
 		print_name(out, place ?: call->function->name);
 		print_at_line(out, call->line);
 		print(out, call->function->inlined ? ", inlined" : "");

@@ -21,6 +21,7 @@ struct backtrace {
 /* @insn is one of the current event's. The reader needs ITRACE_READ_STACKS. */
 void backtrace_take(struct backtrace *backtrace, struct itrace_reader *reader,
 		    const struct itrace_insn *insn);
+/* Leaves out the frames of the compiler's intrinsics. */
 void backtrace_print(const struct backtrace *backtrace, struct itrace_reader *reader, FILE *out);
 void backtrace_json(const struct backtrace *backtrace, struct json *json, const char *key);
 /* " at FILE:LINE", or nothing for NULL */

@@ -10,18 +10,6 @@ struct hearing {
 	const char *lead;
 };
 
-static struct itrace_search search_for(const struct finding *finding, uint32_t what)
-{
-	return (struct itrace_search){
-		.size = sizeof(struct itrace_search),
-		.what = what,
-		.backwards = true,
-		.from = finding->end,
-		.ranges = finding->dump->sought.ranges.items,
-		.range_count = finding->dump->sought.ranges.count,
-	};
-}
-
 static struct itrace_hit hit_of(const struct finding *finding, const struct itrace_search *search)
 {
 	struct itrace_hit hit = { .size = sizeof(hit) };
@@ -48,47 +36,42 @@ static void warn_of_unrecorded(const struct hearing *hearing, uint32_t kinds)
 	}
 }
 
-/* Such as "ioctl at position 812", in a text to free */
-static char *name_of(const struct hearing *hearing, const struct itrace_hit *hit)
+static const char *author_of(const struct hearing *hearing, const struct itrace_hit *hit)
 {
-	const char *name = hit->by_insn ? "the instruction" : "the kernel";
 	const struct itrace_event *event;
 
+	if (hit->by_insn || hit->number < 0)
+		return hit->by_insn ? "the instruction" : "the kernel";
 	/* Only the event tells the call's ABI. */
-	if (!hit->by_insn && hit->number >= 0) {
-		check(itrace_seek(hearing->viewer, hit->position));
-		name = "a system call";
-		while (check(itrace_next(hearing->viewer, &event)) && !is_insn(event->type)) {
-			if ((event->type == ITRACE_EVENT_SYSCALL || event->type == ITRACE_EVENT_SYSRET) &&
-			    event->tid == hit->tid && event->syscall.nr == hit->number)
-				name = itrace_syscall_name(event->machine, event->syscall.compat,
-							   hit->number) ?: name;
-		}
+	check(itrace_seek(hearing->viewer, hit->position));
+	while (check(itrace_next(hearing->viewer, &event)) && !is_insn(event->type)) {
+		if ((event->type == ITRACE_EVENT_SYSCALL || event->type == ITRACE_EVENT_SYSRET) &&
+		    event->tid == hit->tid && event->syscall.nr == hit->number)
+			return itrace_syscall_name(event->machine, event->syscall.compat,
+						   hit->number) ?: "a system call";
 	}
-	return text_of("%s at position %" PRIu64, name, hit->position);
+	return "a system call";
 }
 
 static void warn_of_hit(const struct hearing *hearing, const struct itrace_hit *hit,
 			const char *deed)
 {
-	char *name = hit->what ? name_of(hearing, hit) : NULL;
-
-	if (name)
-		itrace_warn(hearing->viewer, "%s %s %s", hearing->lead, name, deed);
-	free(name);
+	if (hit->what)
+		itrace_warn(hearing->viewer, "%s %s at position %" PRIu64 " %s", hearing->lead,
+			    author_of(hearing, hit), hit->position, deed);
 }
 
 /* Whether a system call has ended after @position, of which the kernel's side is not recorded */
 static bool has_plain_call(const struct finding *finding, uint32_t pid, uint64_t position)
 {
-	struct itrace_search search = search_for(finding, ITRACE_FIND_SYSRET);
+	struct itrace_search search = finding_search(finding, ITRACE_FIND_SYSRET);
 	struct itrace_hit hit;
 
 	search.pid = pid;
 	hit = hit_of(finding, &search);
 	if (!hit.what || hit.position <= position)
 		return false;
-	search = search_for(finding, ITRACE_FIND_INSN);
+	search = finding_search(finding, ITRACE_FIND_INSN);
 	search.from = hit.position;
 	search.tid = hit.tid;
 	return !is_kernel_address(hit_of(finding, &search).address);
@@ -102,7 +85,7 @@ static bool seeks_loads(const struct finding *finding)
 static _Noreturn void explain_none(struct finding *finding, struct itrace_reader *viewer)
 {
 	struct hearing hearing = { finding, viewer, "some may be missing:" };
-	struct itrace_search search = search_for(finding, ITRACE_FIND_PERHAPS);
+	struct itrace_search search = finding_search(finding, ITRACE_FIND_PERHAPS);
 	struct itrace_hit hit = hit_of(finding, &search);
 	uint32_t kinds = 0;
 
@@ -130,7 +113,7 @@ static void explain_last(struct finding *finding, struct itrace_reader *viewer,
 {
 	struct hearing hearing = { finding, viewer, "this may not be the last: after it," };
 	const struct sought *sought = &finding->dump->sought;
-	struct itrace_search search = search_for(finding, sought_kinds(sought));
+	struct itrace_search search = finding_search(finding, sought_kinds(sought));
 	struct itrace_doubts doubts = { .size = sizeof(doubts) };
 	struct itrace_hit hit;
 

@@ -8,12 +8,13 @@ static const char help[] =
 	"Print a trace: symbol, disassembly and accesses of each instruction, and each event.\n"
 	"\n"
 	"      --who-wrote WHAT  the last store to an address or variable, with its stack\n"
+	"      --origin WHAT     where the value of a %REGISTER, address or variable came from\n"
 	"      --address RANGE   only instructions that access ADDR, ADDR+LENGTH or START-END\n"
 	"      --var NAME        only those that access this global or static variable\n"
 	"      --loads, --stores only those that do so by a load, or by a store\n"
 	"      --last[=N]        only the last one, or the last N\n"
 	"      --at POS          only the one at this position; -1 is the last that ran.\n"
-	"                        With --who-wrote or --last, ask as of there\n"
+	"                        With --who-wrote, --origin or --last, ask as of there\n"
 	"      --context N       with --at: also N of its thread's before and after it\n"
 	"      --number          each with its position\n"
 	"      --regs            each with the registers that it changed\n"
@@ -27,12 +28,14 @@ static const char help[] =
 	"Examples:\n"
 	"  itrace dump raw.itrace | less\n"
 	"  itrace dump --who-wrote 0x404040\n"
+	"  itrace dump --origin %rdi --at 5000\n"
 	"  itrace dump --var state --stores --stack\n"
 	"  itrace dump --at 2M --context 5 --regs\n"
 	"  itrace dump --tid 187 --stack --last\n";
 
 enum {
 	OPTION_WHO_WROTE = OPTION_AFTER_SCOPING,
+	OPTION_ORIGIN,
 	OPTION_ADDRESS,
 	OPTION_VAR,
 	OPTION_LOADS,
@@ -49,6 +52,7 @@ enum {
 
 static const struct option options[] = {
 	{ "who-wrote", required_argument, NULL, OPTION_WHO_WROTE },
+	{ "origin", required_argument, NULL, OPTION_ORIGIN },
 	{ "address", required_argument, NULL, OPTION_ADDRESS },
 	{ "var", required_argument, NULL, OPTION_VAR },
 	{ "loads", no_argument, NULL, OPTION_LOADS },
@@ -139,6 +143,8 @@ static void take_option(struct dump *dump, int option)
 		dump->last = amount_of("--last", 1);
 	if (option == OPTION_AT)
 		dump->at = position_of("--at", optarg);
+	if (option == OPTION_ORIGIN)
+		dump->origin = optarg;
 	if (option == OPTION_CONTEXT)
 		dump->context = amount_of("--context", 0);
 	if (who_wrote || option == OPTION_ADDRESS || option == OPTION_VAR)
@@ -158,7 +164,12 @@ static int run(int argc, char **argv)
 	if (dump.at.given && (trace_selection()->skip || trace_selection()->count))
 		usage_error("--at does not go with --skip or --count");
 	signal(SIGPIPE, SIG_IGN);
-	status = (dump.last || dump.at.given ? dump_answer : dump_list)(&dump, argc, argv);
+	if (dump.origin)
+		status = dump_origin(&dump, argc, argv);
+	else if (dump.last || dump.at.given)
+		status = dump_answer(&dump, argc, argv);
+	else
+		status = dump_list(&dump, argc, argv);
 	sought_clear(&dump.sought);
 	scope_clear(&dump.scope);
 	return status;

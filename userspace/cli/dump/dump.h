@@ -32,6 +32,7 @@ struct dump {
 	uint64_t last;
 	struct typed_position at;
 	uint64_t context;
+	const char *origin;
 	struct style style;
 };
 
@@ -92,6 +93,19 @@ struct finding {
 	struct unseen unseen;	/* since the latest mark, as far as the history is not asked */
 };
 
+/* Backwards from its end, for its ranges */
+static inline struct itrace_search finding_search(const struct finding *finding, uint32_t what)
+{
+	return (struct itrace_search){
+		.size = sizeof(struct itrace_search),
+		.what = what,
+		.backwards = true,
+		.from = finding->end,
+		.ranges = finding->dump->sought.ranges.items,
+		.range_count = finding->dump->sought.ranges.count,
+	};
+}
+
 /* Fills in the marks, and may bring @end forward to where the selection does. */
 void find_last(struct finding *finding);
 /* The first match from @end on, or else a fault. It has no type if there is neither. */
@@ -99,6 +113,9 @@ struct mark find_next(struct finding *finding);
 
 /* answer.c */
 int dump_answer(struct dump *dump, int argc, char **argv);
+
+/* origin.c */
+int dump_origin(struct dump *dump, int argc, char **argv);
 
 /* doubts.c: warns of what may have come after the latest mark, or have hidden any. */
 void warn_of_doubts(struct finding *finding, struct itrace_reader *viewer);

@@ -39,11 +39,36 @@ static void follow_faults(struct finding *finding, struct mark *crash,
 		*crash = mark_of(finding->reader, event);
 }
 
+static struct itrace_search search_for(const struct finding *finding, uint32_t what)
+{
+	const struct itrace_selection *selection = trace_selection();
+	struct itrace_search search = finding_search(finding, what);
+
+	search.pid = selection->pid_count == 1 ? selection->pids[0] : 0;
+	search.tid = selection->tid_count == 1 ? selection->tids[0] : 0;
+	return search;
+}
+
+/* The kernel's own store is the better answer, and may lie before the part that is being read. */
+static bool has_recorded_store(struct finding *finding, const struct itrace_event *sysret)
+{
+	struct itrace_search search = finding_search(finding, ITRACE_FIND_STORE | ITRACE_FIND_SYSCALL |
+							      ITRACE_FIND_GAP | ITRACE_FIND_WINDOW);
+	struct itrace_hit hit = { .size = sizeof(hit) };
+
+	search.from = itrace_position(finding->reader);
+	search.tid = sysret->tid;
+	check(itrace_search(finding->history, &search, &hit));
+	return hit.what == ITRACE_FIND_STORE;
+}
+
 static bool is_wanted(struct finding *finding, const struct itrace_event *event)
 {
 	if (finding->tid)
 		return event->tid == finding->tid && is_insn(event->type);
-	return is_match(finding->dump, finding->reader, event);
+	return is_match(finding->dump, finding->reader, event) &&
+	       !(event->type == ITRACE_EVENT_SYSRET && finding->history &&
+		 has_recorded_store(finding, event));
 }
 
 /* The reader is at its start. Returns how far it has come. */
@@ -84,6 +109,7 @@ static void read_part_at(struct finding *finding, struct part *part, uint64_t fr
 			 struct unseen *unseen)
 {
 	check(itrace_seek(finding->reader, from));
+	sought_restart(&finding->dump->sought);
 	part->from = from;
 	part->matches = 0;
 	read_part(finding, part, unseen);
@@ -115,29 +141,13 @@ static void read_backwards(struct finding *finding, struct part *part)
 	}
 }
 
-static struct itrace_search search_for(const struct finding *finding, uint32_t what)
-{
-	const struct itrace_selection *selection = trace_selection();
-
-	return (struct itrace_search){
-		.size = sizeof(struct itrace_search),
-		.what = what,
-		.backwards = true,
-		.from = finding->end,
-		.pid = selection->pid_count == 1 ? selection->pids[0] : 0,
-		.tid = selection->tid_count == 1 ? selection->tids[0] : 0,
-	};
-}
-
-/* Takes one hit more than is needed, since that may be the kernel's own store of a call's write. */
+/* Not every hit is a match, so it takes ever more of them than are needed. */
 static void read_at_hits(struct finding *finding, struct part *part)
 {
 	const struct sought *sought = &finding->dump->sought;
 	struct itrace_search search = search_for(finding, sought_kinds(sought));
 	struct itrace_hit hit = { .size = sizeof(hit) };
 
-	search.ranges = sought->ranges.items;
-	search.range_count = sought->ranges.count;
 	for (uint64_t spare = 1; finding->marks.count < finding->wanted && part->end_key; spare *= 2) {
 		uint64_t count = finding->wanted - finding->marks.count + MIN(spare, PART_MAX);
 		uint64_t from = ITRACE_NOWHERE;

@@ -39,8 +39,9 @@ void check_variables(struct dump *dump, struct itrace_reader *reader)
 	const char *unknown = sought_unknown_name(&dump->sought, reader);
 
 	if (unknown)
-		die("no object that ran has a variable named %s; if it is stripped, give an address",
-		    unknown);
+		die("no object that ran has a variable named %s; %s", unknown,
+		    strpbrk(unknown, "+[.") ? "name a byte within one as NAME+0xOFFSET" :
+		    "for a local, thread-local or stripped one, give an address");
 }
 
 void no_such_access(const struct dump *dump, bool has_gaps, bool may_be_kernels)

@@ -61,6 +61,13 @@ static bool knows(const struct itrace_regs *regs, unsigned int number)
 	return regs && regs->known >> number & 1;
 }
 
+/* It is both among the registers and beside them. */
+static void put_flags_mask(struct json *json, const struct itrace_regs *regs)
+{
+	if (knows(regs, ITRACE_X86_FLAGS))
+		json_hex(json, "eflags_unknown", regs->flags_unknown);
+}
+
 static void put_regs(struct json *json, const struct itrace_regs *regs)
 {
 	json_open(json, "regs", '{');
@@ -68,9 +75,9 @@ static void put_regs(struct json *json, const struct itrace_regs *regs)
 		if (knows(regs, i))
 			json_hex(json, itrace_reg_name(i), regs->values[i]);
 	}
+	put_flags_mask(json, regs);
 	json_close(json, "}");
-	if (knows(regs, ITRACE_X86_FLAGS))
-		json_hex(json, "eflags_unknown", regs->flags_unknown);
+	put_flags_mask(json, regs);
 }
 
 static void print_changes(FILE *out, const struct itrace_regs *before,

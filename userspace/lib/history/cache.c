@@ -15,7 +15,7 @@
 #include "lib/history/cache.h"
 
 #define CACHE_SIZE_MAX	(2048 * (uint64_t)MIB)
-#define DRAFT_AGE_MAX	(24 * 3600)
+#define DRAFT_AGE_MAX	3600
 #define NAME_DIGITS	16
 #define SAMPLE_SIZE	4096
 
@@ -106,9 +106,9 @@ void cache_trim(int folder, const char *kept)
 		if (!is_index(entry->d_name) ||
 		    fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
 			continue;
-		if (strstr(entry->d_name, CACHE_DRAFT)) {
-			if (status.st_mtime + DRAFT_AGE_MAX < time(NULL))
-				unlinkat(folder, entry->d_name, 0);
+		/* A reader that is killed leaves its draft. One that lives can do without the name. */
+		if (strstr(entry->d_name, CACHE_DRAFT) && status.st_mtime + DRAFT_AGE_MAX < time(NULL)) {
+			unlinkat(folder, entry->d_name, 0);
 			continue;
 		}
 		total += status.st_size;
