@@ -4,6 +4,7 @@
 set -eu
 
 input=/usr/share/common-licenses/GPL-3
+server=$(dirname "$(realpath "$0")")/../host/recorded/programs/ledger.c
 cd "$ITRACE_SHARE"
 
 show() {
@@ -20,5 +21,28 @@ show "itrace dump demo.itrace | grep -m 1 -A 24 __libc_start_main"
 show "itrace report --by object demo.itrace"
 show "itrace report --by sym demo.itrace | head -n 12"
 
-printf '\nThe trace is build/share/demo.itrace. To read it on this machine:\n'
+printf '\nNow a server with a bug, which is running before itrace attaches.\n'
+cp "$server" .
+show "gcc -O2 -g -pthread ledger.c -o ledger"
+mkfifo /tmp/requests /tmp/answers
+./ledger < /tmp/requests > /tmp/answers &
+pid=$!
+disown
+exec 3> /tmp/requests 4< /tmp/answers
+cat > client <<'END'
+#!/bin/sh
+for request in "$@"; do
+	echo "$request" >&3
+	read -r answer <&4 && echo "$answer"
+done
+exit 0
+END
+chmod +x client
+show "./client '1 Ada'"
+show "itrace record --ring 2M -p $pid -o crash.itrace -- ./client '2 Grace' '3 Bartholomew Featherstonehaugh'"
+show "itrace crash crash.itrace"
+
+printf '\nThe traces are in build/share. To read them on this machine:\n'
 printf '  build/userspace/itrace dump build/share/demo.itrace | less\n'
+printf '  build/userspace/itrace debug build/share/crash.itrace\n'
+printf "  (gdb) watch -l customer->account\n  (gdb) reverse-continue\n"

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the operand that made an x86-64 instruction fault. */
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "analysis/crash/diagnosis.h"
 #include "analysis/origin/operation.h"
@@ -34,6 +36,26 @@ static void take_registers(struct culprit *culprit, struct itrace_reader *reader
 	memcpy(culprit->execution.values, regs->values, sizeof(culprit->execution.values));
 }
 
+/* A breakpoint, as for --start, makes a page of code differ from its file in that one byte. */
+static void read_code_file(struct diagnosis *diagnosis, struct itrace_insn *insn, bool *known)
+{
+	const struct itrace_mapping *code = atlas_at(&diagnosis->atlas, insn->ip);
+	const char *path = code && code->object ?
+			   itrace_object_file(diagnosis->stage->reader, code->object) : NULL;
+	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	ssize_t size;
+
+	if (code && code->object && !path)
+		diagnosis->obstacle = text_of("the instruction is not in the trace, and %s",
+					      itrace_error());
+	if (fd < 0)
+		return;
+	size = pread(fd, insn->bytes, ZYDIS_MAX_INSTRUCTION_LENGTH,
+		     code->file_offset + insn->ip - code->start);
+	memset(known, 1, MAX(size, 0));
+	close(fd);
+}
+
 static bool decode_at_fault(struct diagnosis *diagnosis, struct culprit *culprit)
 {
 	struct itrace_insn *insn = &culprit->insn;
@@ -43,6 +65,8 @@ static bool decode_at_fault(struct diagnosis *diagnosis, struct culprit *culprit
 	if (itrace_memory_at(diagnosis->stage->history, culprit->at.pid, culprit->at.position, insn->ip,
 			     sizeof(known), insn->bytes, known) < 0)
 		return false;
+	if (!known[0])
+		read_code_file(diagnosis, insn, known);
 	while (insn->length < sizeof(known) && known[insn->length++]) {
 		if (x86_decode(insn, &culprit->decoded))
 			return true;
@@ -143,7 +167,8 @@ static enum mishap judge_address(struct diagnosis *diagnosis)
 	if (diagnosis->attempt < ATTEMPT_CALL && address % PAGE < 64 &&
 	    atlas_is_pointer(atlas, address - address % PAGE - 1))
 		return MISHAP_OVERRUN;
-	return atlas_at(atlas, address) ? MISHAP_PROTECTED : MISHAP_WILD_POINTER;
+	return atlas_at(atlas, address) || (crash->signal == SIGSEGV && crash->code == SEGV_ACCERR) ?
+	       MISHAP_PROTECTED : MISHAP_WILD_POINTER;
 }
 
 static bool is_indirect_branch(const struct decoded *decoded)

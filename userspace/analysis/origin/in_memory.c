@@ -5,9 +5,9 @@
 
 #define WRITERS		(ITRACE_FIND_STORE | ITRACE_FIND_WRITE | ITRACE_FIND_MAPPING)
 #define UNRECORDED	(ITRACE_FIND_GAP | ITRACE_FIND_WINDOW | ITRACE_FIND_SKIPPED)
-/* How many stores are tried on each side of a load that raced with them, and how far after it */
-#define RIVALS_MAX	8
-#define RACE_DISTANCE	(1 << 24)
+/* How many stores are tried on each side of a load that raced with them, and how far from it */
+#define RIVALS_MAX	(1 << 17)
+#define RACE_DISTANCE	(1 << 22)
 
 enum { NR_MREMAP = 25 };
 
@@ -104,30 +104,50 @@ static bool are_unordered(const struct trail *trail, uint64_t first, uint64_t se
  * Threads that ran at once are not in their true order, so a load may have come before another
  * thread's store that is earlier in the trace, or after one that is later. Its value tells.
  */
-static bool find_rival(struct trail *trail, struct itrace_hit *write)
+static bool find_earlier_rival(struct trail *trail, struct itrace_hit *write)
 {
 	struct itrace_hit rival = *write;
-	struct instant load = trail->at;
 
-	for (int i = 0; i < RIVALS_MAX && rival.by_insn && rival.tid != load.tid &&
-			are_unordered(trail, rival.position, load.position); i++) {
+	for (int i = 0; i < RIVALS_MAX && rival.by_insn && rival.tid != trail->at.tid; i++) {
+		uint64_t passed = rival.position;
+
 		rival = find_access(trail, WRITERS, true, &rival);
-		if (rival.what && compare(trail, &rival) == SAME) {
-			*write = rival;
-			return true;
-		}
-	}
-	for (int i = 0; i < RIVALS_MAX; i++) {
-		rival = find_access(trail, ITRACE_FIND_STORE, false, i ? &rival : NULL);
-		if (!rival.what)
+		if (!rival.what || !has_time(trail) || trail->at.position - passed > RACE_DISTANCE)
 			break;
-		if (rival.tid != load.tid && compare(trail, &rival) == SAME &&
-		    are_unordered(trail, load.position, rival.position)) {
-			*write = rival;
-			return true;
-		}
+		if (compare(trail, &rival) != SAME)
+			continue;
+		if (!are_unordered(trail, passed, trail->at.position))
+			break;
+		*write = rival;
+		return true;
 	}
 	return false;
+}
+
+static bool find_later_rival(struct trail *trail, struct itrace_hit *write)
+{
+	struct itrace_hit rival;
+
+	for (int i = 0; i < RIVALS_MAX; i++) {
+		rival = find_access(trail, ITRACE_FIND_STORE, false, i ? &rival : NULL);
+		if (!rival.what || !has_time(trail))
+			break;
+		if (rival.tid == trail->at.tid)
+			continue;
+		tape_look_ahead(&trail->tape, rival.tid, rival.position);
+		if (compare(trail, &rival) != SAME)
+			continue;
+		if (!are_unordered(trail, trail->at.position, rival.position))
+			break;
+		*write = rival;
+		return true;
+	}
+	return false;
+}
+
+static bool find_rival(struct trail *trail, struct itrace_hit *write)
+{
+	return find_earlier_rival(trail, write) || find_later_rival(trail, write);
 }
 
 /* Ends the trail at a write that the trace lacks, and that came after @position. */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/origin/trail.h"
 
-/* In instructions that are decoded. It takes some seconds. */
-#define EFFORT_MAX	(1 << 28)
+/* A step takes about as long as so many instructions take to decode. */
 #define STEP_EFFORT	32
 
 /* From the oldest on, since reading forwards is cheaper than seeking back. */
@@ -47,7 +46,7 @@ void origin_trace(struct origin *origin, struct stage *stage)
 								 trail.at.position);
 	while (!trail.has_ended) {
 		trail.tape.effort += STEP_EFFORT;
-		if (trail.tape.effort > EFFORT_MAX)
+		if (!has_time(&trail))
 			trail_end(&trail, END_TOO_LONG);
 		else if (trail.slot.kind == SLOT_MEMORY)
 			follow_memory(&trail);

@@ -93,7 +93,6 @@ static const struct itrace_event *take(struct scene *scene, struct stage *stage,
 		return NULL;
 	insn = insn_of(event);
 	regs = itrace_regs_before(stage->reader);
-	snprintf(scene->thread, sizeof(scene->thread), "%s", event->thread->name);
 	scene->ip = insn->ip;
 	scene->sp = regs && regs->known >> ITRACE_X86_RSP & 1 ? regs->values[ITRACE_X86_RSP] : 0;
 	scene->place = insn_place(stage->reader, insn);

@@ -17,7 +17,6 @@ struct scene_frame {
 
 struct scene {
 	struct instant at;
-	char thread[16];	/* its name */
 	uint64_t ip;
 	uint64_t sp;		/* 0 if it is unknown */
 	char *place;		/* such as "main+0x1c" */

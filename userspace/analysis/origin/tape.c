@@ -169,6 +169,15 @@ void tape_go(struct tape *tape, uint32_t tid, uint64_t position)
 		tape->at--;
 }
 
+void tape_look_ahead(struct tape *tape, uint32_t tid, uint64_t position)
+{
+	uint64_t length;
+
+	check(itrace_length(tape->reader, &length));
+	if (tid != tape->tid || position < tape->from || position >= tape->to)
+		fill_anew(tape, tid, MIN(position + LENGTH_MIN, length), NULL);
+}
+
 void tape_go_to_fault(struct tape *tape, uint32_t tid, uint64_t position)
 {
 	struct itrace_hit fault = find_latest(tape->history, ITRACE_FIND_FAULT, tid, position);

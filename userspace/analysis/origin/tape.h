@@ -44,6 +44,8 @@ void tape_close(struct tape *tape);
 void tape_go(struct tape *tape, uint32_t tid, uint64_t position);
 /* Puts it just before the thread's latest fault by @position. */
 void tape_go_to_fault(struct tape *tape, uint32_t tid, uint64_t position);
+/* For one who will go forwards from @position: fills the tape with what follows that. */
+void tape_look_ahead(struct tape *tape, uint32_t tid, uint64_t position);
 /* Moves it back over one deed. NULL at the barrier or the start. It lasts until the next call. */
 const struct deed *tape_back(struct tape *tape);
 /* Puts the head before the thread's user instruction at @position, and gives that, or NULL. */

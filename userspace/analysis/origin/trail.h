@@ -8,6 +8,9 @@
 #include "analysis/origin/search.h"
 #include "analysis/origin/tape.h"
 
+/* In instructions that are decoded. It takes some seconds. */
+#define EFFORT_MAX	(1 << 28)
+
 struct trail {
 	struct origin *origin;
 	struct itrace_history *history;
@@ -32,6 +35,11 @@ struct trail {
 	struct itrace_hit birth;
 	uint32_t birth_pid;
 };
+
+static inline bool has_time(const struct trail *trail)
+{
+	return trail->tape.effort < EFFORT_MAX;
+}
 
 /* trail.c */
 void trail_end(struct trail *trail, enum origin_end end);

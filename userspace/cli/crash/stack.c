@@ -77,11 +77,13 @@ static void print_frame(FILE *out, struct stage *stage, const struct scene *scen
 			struct stack_view *view)
 {
 	const struct scene_frame *frame = &scene->frames[index];
-	char *place = frame->site && !frame->line && !frame->function->inlined ?
-		      insn_place(stage->reader, frame->site) : NULL;
+	char *place;
 
+	if (frame->line || frame->function->inlined || (index && !frame->site))
+		place = text_of("%s", frame->function->name);
+	else
+		place = index ? insn_place(stage->reader, frame->site) : text_of("%s", scene->place);
 	fprintf(out, "    #%-2zu ", index);
-	place = place ?: text_of("%s", frame->function->name);
 	print_cut(out, place, NAME_WIDTH);
 	print_frame_arguments(out, view, index);
 	print_at_line(out, frame->line);

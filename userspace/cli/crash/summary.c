@@ -62,7 +62,8 @@ void print_mishap(FILE *out, const struct diagnosis *diagnosis)
 		wording = diagnosis->address.known ? "faulted at address P" :
 			  diagnosis->crash->at.at_fault ? "faulted" : "got that signal from the kernel";
 	if (diagnosis->mishap == MISHAP_NULL_POINTER && diagnosis->address.number)
-		wording = "A a null pointer with an offset, P";
+		wording = diagnosis->origin.held.number ? "A a pointer that is nearly null, P" :
+							  "A a null pointer, at offset P";
 	if (diagnosis->mishap == MISHAP_ABORT && diagnosis->crash->signal == SIGABRT)
 		wording = "aborted";
 	for (; *wording; wording++) {

@@ -19,14 +19,20 @@ static const char *signal_name(const struct crash *crash, int number)
 	return itrace_signal_name(crash->machine, number) ?: "a signal";
 }
 
-static void print_thread(const struct scene *scene)
+static void print_thread(struct stage *stage, struct instant at)
 {
-	printf("%u/%u", scene->at.pid, scene->at.tid);
-	if (!*scene->thread)
-		return;
-	print(stdout, " (");
-	print_name(stdout, scene->thread);
-	putchar(')');
+	const struct itrace_live_thread *threads;
+	size_t count;
+
+	printf("%u/%u", at.pid, at.tid);
+	check(itrace_threads_at(stage->history, at.position, &threads, &count));
+	for (size_t i = 0; i < count; i++) {
+		if (threads[i].tid != at.tid || !*threads[i].name)
+			continue;
+		print(stdout, " (");
+		print_name(stdout, threads[i].name);
+		putchar(')');
+	}
 }
 
 static void print_last_words(const char *words)
@@ -52,7 +58,7 @@ static void print_headline(const struct diagnosis *diagnosis)
 	const struct crash *crash = diagnosis->crash;
 
 	printf("%s in thread ", signal_name(crash, crash->signal));
-	print_thread(&diagnosis->scene);
+	print_thread(diagnosis->stage, crash->at);
 	print(stdout, ": it ");
 	print_mishap(stdout, diagnosis);
 	print(stdout, ".\n");
@@ -184,7 +190,7 @@ static void print_deed(const struct diagnosis *diagnosis, const struct scene *sc
 		print(stdout, "it");
 	} else {
 		print(stdout, "thread ");
-		print_thread(scene);
+		print_thread(diagnosis->stage, scene->at);
 	}
 	putchar(' ');
 	if (cause->step)
