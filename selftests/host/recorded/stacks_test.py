@@ -14,6 +14,7 @@ STRIPPED = Program("stacks-stripped", C + " -s")
 HARDENED = Program("stacks-hardened", C + " -fcf-protection -Wl,-z,ibtplt -D_FORTIFY_SOURCE=2")
 COMPAT = Program("stacks-32", C + " -m32 -fno-pie -no-pie")
 UNWIND = Program("unwind", "g++ -O2 -g -static unwind.cpp")
+UNCAUGHT = Program("uncaught", "g++ -O2 -g uncaught.cpp")
 JIT = Program("jit", "gcc -O2 jit.c -static")
 
 BRANCH = "--mode branch"
@@ -27,6 +28,9 @@ LATE = record("stacks-late", PLAIN, options="--start sym:tail_end --no-inherit")
 TRAPPED = record("stacks-trapped", PLAIN, options="--engine trap --function descend")
 DEEP = record("stacks-deep", PLAIN, "recurse 5000", BRANCH)
 THROWS = [record("unwind-steps", UNWIND), record("unwind-branches", UNWIND, options=BRANCH)]
+ABORTS = [Recording(f"uncaught-{mode}",
+                    f"! itrace record --mode {mode} --function main -- uncaught", (UNCAUGHT,))
+          for mode in ("step", "branch")]
 COMPILED = Recording("jit", "itrace record -- jit; rm /tmp/perf-*.map", (JIT,))
 
 # The program's own functions in each stack that ends in a probe, and the number of probes
@@ -147,6 +151,17 @@ class Stacks(Case):
                     found[re.sub(r".*?;(?=main;)|;[^;]*\.cold\]|;probe", "", stack)] += count
             self.assertEqual(found, {again + ";shop::guarded(int);shop::Guard::~Guard()": 3,
                                      again: 3, serve: 3, "main": 1}, recording.name)
+
+    def test_uncaught_exception(self) -> None:
+        """The stripped libstdc++ rethrows it, and catches it in a cold part."""
+        for recording in ABORTS:
+            self.one_like(self.folded(recording),
+                          r"main;descend;descend;.*__cxa_throw;std::terminate\(\);.*;abort")
+
+    def test_exception_caught_by_an_outer_activation(self) -> None:
+        self.assertEqual({stack.count("descend;") for stack in self.folded(ABORTS[0])
+                          if stack.endswith((";__cxa_begin_catch@plt", ";probe"))
+                          and "terminate" not in stack}, {2})
 
     def test_compiled_code_is_named_in_the_trace(self) -> None:
         self.assertEqual(self.one_like(self.folded(COMPILED), r";main;JS:\*spin app\.js:3"), 203)

@@ -131,7 +131,7 @@ struct frame *find_caller(const struct arrival *at, uint64_t return_ip, uint64_t
 
 struct frame *find_landing(const struct arrival *at)
 {
-	struct frame *best = NULL;
+	struct frame *best = NULL, *innermost = NULL;
 
 	for_each_frame(frame, at) {
 		if (frame->state.landing == at->ip && at->ip)
@@ -142,12 +142,15 @@ struct frame *find_landing(const struct arrival *at)
 
 		if (frame->function == at->block->owner)
 			return frame;
+		if (at->block->owner || !belongs(at, frame))
+			continue;
 		/* Without symbols, it is likeliest in the function that begins nearest before. */
-		if (!at->block->owner && belongs(at, frame) && entry <= at->location->offset &&
-		    (!best || entry > best->function->key.offset))
+		if (entry <= at->location->offset && (!best || entry > best->function->key.offset))
 			best = frame;
+		innermost = innermost ?: frame;
 	}
-	return best;
+	/* A cold part may have been entered beyond its landing pad. */
+	return best ?: is_unwinding(at) ? innermost : NULL;
 }
 
 bool is_unwinding(const struct arrival *at)

@@ -77,6 +77,21 @@ static struct frame *find_own(const struct arrival *at)
 	return frame && (frame->state.landing == at->ip || !has_candidate(at)) ? frame : NULL;
 }
 
+/* An unwinder puts the landing pad's address in place of the catching frame's return address. */
+static struct frame *find_catcher(const struct arrival *at)
+{
+	const struct switching *switching = &at->stack->switching;
+	uint64_t slot = switching->loads[(switching->load_count - 1) % SWITCH_LOADS];
+
+	if (!switching->load_count || at->last->kind != TRANSFER_JUMP_INDIRECT || at->block->is_entry)
+		return NULL;
+	for_each_frame(frame, at) {
+		if (frame->state.awaited && frame->state.slot == slot)
+			return has_candidate(at) ? NULL : frame;
+	}
+	return NULL;
+}
+
 static bool will_go_on(const struct stack *stack)
 {
 	const struct frame *caller = stack->top->caller;
@@ -120,12 +135,12 @@ static bool may_be_unwinding(const struct arrival *at)
 
 int follow_switch(struct arrival *at)
 {
-	struct frame *own = find_own(at);
+	struct frame *catcher = find_catcher(at), *own = catcher ?: find_own(at);
 	struct stack *stack = at->stack;
 	struct resumption next = {};
 	int err;
 
-	if (own && own->state.awaited == at->ip)
+	if (catcher || (own && own->state.awaited == at->ip))
 		return return_to(at, own) ?: 1;
 	if (own) {
 		unwind_to(at, own);
