@@ -36,8 +36,9 @@ $(O)/%.o: %.c Makefile
 	@echo '  CC      userspace/$<'
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# The HTML report's files, each as the bytes of a string and without its licence line
+# The HTML report's files and gdb's script, each as the bytes of a string and without its licence line
 $(O)/cli/report/html.o: $(patsubst %,$(O)/cli/report/page.%.inc,html css js)
+$(O)/cli/debug/debug.o: $(O)/cli/debug/commands.py.inc
 $(O)/%.inc: % Makefile
 	@mkdir -p $(@D)
 	@{ sed 1d $< | od -An -v -tx1 | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0; } > $@

@@ -119,7 +119,7 @@ struct core *core_open(const char *path)
 		die("%s is not the core file of a 64-bit x86 process", path);
 	is_whole = read_segments(core);
 	if (!core->pid)
-		die("%s is %s: it names no process", path, is_whole ? "damaged" : "cut short");
+		die("%s is damaged or cut short: it names no process", path);
 	if (!is_whole)
 		say("warning: %s is cut short, so it lacks some memory; see 'ulimit -c'", path);
 	return core;

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Steps and runs in both directions. All threads are at one position, so moving one moves the
+ * others as they ran.
+ */
+#ifndef CLI_DEBUG_TRAVEL_H
+#define CLI_DEBUG_TRAVEL_H
+
+#include "cli/debug/snapshot.h"
+#include "cli/debug/stop.h"
+
+struct travel {
+	struct lookout lookout;
+	struct snapshots *snapshots;
+	struct stop stop;	/* where it is, and why */
+	uint32_t unfinished;	/* a thread whose step another's stop has cut short, or 0 */
+	struct spot feint;	/* where a thread is shown instead, unless its tid is 0 */
+};
+
+/* A failure leaves it where it was. */
+int travel_move(struct travel *travel, const struct motion *motion);
+void travel_jump(struct travel *travel, const struct spot *spot);
+int travel_registers(struct travel *travel, uint32_t tid, struct snapshot *snapshot);
+
+#endif
