@@ -34,7 +34,7 @@ class HeapCase(Case):
         self.assertEqual(places(wanted), commented(source))
         for options in allocators:
             with self.subTest(f"{level} {options}"):
-                program = self.build(source, f"{level} {options}") if options else "./program"
+                program = self.build(source, f"{level} {options}")
                 self.assertEqual(checked(self.record(program, WITH_BAD_ALLOC="1"), source), wanted)
 
     def find_nothing_in(self, names: list[str], **environment: str) -> None:

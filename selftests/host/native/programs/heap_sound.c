@@ -25,7 +25,8 @@ size_t xallocx(void *block, size_t size, size_t extra, int flags);
 size_t sallocx(const void *block, int flags);
 void sdallocx(void *block, size_t size, int flags);
 
-static volatile size_t sink, huge = 1UL << 62;
+static volatile size_t sink, huge = 1UL << 62, unseen;
+static char *volatile last;
 
 static void scan(char *text, char *copy, size_t size)
 {
@@ -72,10 +73,13 @@ static void use_all_there_is(void)
 	char *block = malloc(33);
 
 	memset(block, 1, malloc_usable_size(block));
-	sink = !realloc(block, huge) + !reallocarray(block, huge, huge) + !calloc(huge, huge);
+	last = realloc(block, huge);
+	last = reallocarray(block, huge, huge);
+	last = calloc(huge, huge);
 	memset(block, 2, 33);
 	for (size_t size = 1; size < 4 * MIB; size = size * 3 + 1) {
-		block = realloc(block, size);
+		last = realloc(block, size);
+		block = last;
 		block[size - 1] = block[0] = 3;
 	}
 	free(realloc(block, 0));
@@ -145,7 +149,8 @@ int main(int argc, char **argv)
 	use_all_there_is();
 	map_over_freed();
 	switch_stacks();
-	block[19] = 0;						/* overflow */
+	block[19 + unseen] = 0;					/* overflow */
+	free(block);
 	descend(4200);
 	return 0;
 }

@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 #define RING		16
-#define MESSAGES	1500
+#define MESSAGES	900
 #define WORKERS		3
 /* Beyond the threads' caches, so that calloc() takes the last one that was freed */
 #define LARGE		2001
 
 static char *volatile shared;
-static volatile long sink;
+static volatile long sink, unseen;
 static sem_t asked, answered;
 
 static void *release(void *block)
@@ -48,7 +48,7 @@ static void make_errors(char *program)
 	sink = given[2000];					/* bugs use-after-free */
 	if (!fork()) {
 		sink = given[2001];				/* bugs use-after-free */
-		free(kept);
+		release(kept);
 		execl(program, program, "again", NULL);
 	}
 	wait(NULL);
@@ -60,10 +60,9 @@ static void make_errors(char *program)
 
 static void begin_again(void)
 {
-	char *block = malloc(100);
-
-	block[50] = 1;
-	block[101] = 1;						/* bugs overflow */
+	shared = malloc(100 + unseen);
+	shared[50] = 1;
+	shared[101] = 1;					/* bugs overflow */
 }
 
 static char *make_message(unsigned int *seed)
@@ -162,9 +161,8 @@ static void use_last(void)
 
 static void overflow_last(void)
 {
-	char *block = malloc(70);
-
-	block[70] = 0;						/* last overflow */
+	shared = malloc(70 + unseen);
+	shared[70] = 0;						/* last overflow */
 }
 
 static void *serve(void *unused)

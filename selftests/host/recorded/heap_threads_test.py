@@ -11,14 +11,15 @@ PROGRAMS = {name: Program(f"heap-{name}", f"gcc -O0 -g -w -fno-builtin heap_thre
 GLIBC = PROGRAMS["glibc"]
 # With one arena, a thread gets the block that another has just freed.
 ONE_ARENA = "export MALLOC_ARENA_MAX=1; "
-BUGS = {name: Recording(f"heap-bugs-{name}", f"itrace record -- {program.path} bugs || [ $? = 134 ]",
-                        (program,)) for name, program in PROGRAMS.items()}
+BUGS = {name: Recording(f"heap-bugs-{name}",
+                        f"itrace record -- {program.path} bugs || [ $? = 134 ]", (program,))
+        for name, program in PROGRAMS.items()}
 CHURN = {name: record(f"heap-churn-{name}", program, "churn") for name, program in PROGRAMS.items()}
 
 
 def partly(name: str, options: str, argument: str) -> Recording:
-    return Recording(f"heap-{name}", f"{ONE_ARENA} itrace record {options} -- heap-glibc {argument}",
-                     (GLIBC,))
+    return Recording(f"heap-{name}",
+                     f"{ONE_ARENA} itrace record {options} -- heap-glibc {argument}", (GLIBC,))
 
 
 def attached(name: str, option: str) -> Recording:
@@ -54,7 +55,8 @@ class Heap(Case):
 
     def test_correct_threads(self) -> None:
         for name, recording in CHURN.items():
-            self.assertEqual(places(checked(recording.trace, SOURCE)), commented(SOURCE, "last"), name)
+            self.assertEqual(places(checked(recording.trace, SOURCE)), commented(SOURCE, "last"),
+                             name)
             self.assertNotIn("warning: the trace lacks", check(recording.trace)[1], name)
 
     def test_hidden_calls_make_no_error(self) -> None:
