@@ -12,6 +12,7 @@
 #define REPEAT_MAX	(256 * MIB)
 /* Of a longer range, the pages are found by going through all that are kept. */
 #define LOOKUPS_MAX	4096
+#define RECENT_PAGES	64
 
 struct shadow_page {
 	struct bytes key;	/* its address */
@@ -42,8 +43,12 @@ struct itrace_follower {
 	const struct itrace_thread *thread;
 	const struct space *space;
 	struct shadow *shadow;
-	struct shadow_page *page;	/* the latest, which is up to date */
-	uint64_t page_address;
+	/* Pages of that shadow which are up to date, and a bit for each that is there */
+	struct recent_page {
+		uint64_t address;
+		struct shadow_page *page;
+	} recent[RECENT_PAGES];
+	uint64_t has_recent;
 };
 
 int itrace_follower_open(struct itrace_follower **follower, struct itrace_reader *reader,
@@ -97,7 +102,7 @@ static int enter(struct itrace_follower *follower, uint32_t id)
 {
 	follower->space = tracker_space(&follower->tracker, id);
 	follower->shadow = table_get(&follower->shadows, &id, sizeof(id), sizeof(struct shadow));
-	follower->page = NULL;
+	follower->has_recent = 0;
 	follower->thread = NULL;
 	return follower->shadow ? 0 : out_of_memory();
 }
@@ -115,22 +120,32 @@ static void fill_new_page(struct itrace_follower *follower, struct shadow_page *
 		set_add(&page->known, 0, PAGE);
 }
 
+static inline struct shadow_page *recent_page(const struct itrace_follower *follower,
+					      uint64_t address)
+{
+	unsigned int slot = address / PAGE % RECENT_PAGES;
+
+	return follower->has_recent >> slot & 1 && follower->recent[slot].address == address ?
+	       follower->recent[slot].page : NULL;
+}
+
 /* NULL if out of memory */
 static struct shadow_page *page_at(struct itrace_follower *follower, uint64_t address)
 {
 	struct shadow *shadow = follower->shadow;
-	struct shadow_page *page;
+	struct shadow_page *page = recent_page(follower, address);
+	unsigned int slot = address / PAGE % RECENT_PAGES;
 
-	if (follower->page && follower->page_address == address)
-		return follower->page;
+	if (page)
+		return page;
 	page = table_get(&shadow->pages, &address, sizeof(address), sizeof(*page));
 	if (page && page->epoch != shadow->epoch + 1) {
 		page->epoch = shadow->epoch + 1;
 		page->known = (struct byte_set){};
 		fill_new_page(follower, page, address);
 	}
-	follower->page = page;
-	follower->page_address = address;
+	follower->recent[slot] = (struct recent_page){ address, page };
+	follower->has_recent |= UINT64_C(1) << slot;
 	return page;
 }
 
@@ -212,7 +227,7 @@ static int renew(struct itrace_follower *follower, const struct touch *touch)
 		.sealed = shadow->epoch,
 	};
 
-	follower->page = NULL;
+	follower->has_recent = 0;
 	drop_pages(shadow, fresh.public.start, end - tail);
 	return (touch->content == CONTENT_MAPPED ? areas_place(&shadow->fresh, &fresh) :
 		areas_remove(&shadow->fresh, fresh.public.start, end - tail)) ?:
@@ -287,7 +302,7 @@ static int take_touch(struct itrace_follower *follower, const struct touch *touc
 		if (!is_barrier(touch))
 			return renew(follower, touch);
 		follower->shadow->epoch++;
-		follower->page = NULL;
+		follower->has_recent = 0;
 		return 0;
 	}
 }
@@ -357,25 +372,47 @@ static int take_insn(struct itrace_follower *follower, const struct itrace_insn 
 	return err;
 }
 
+/* Takes a value that lies in one word of a recent page's set, as nearly all do. */
+static inline bool take_quickly(struct itrace_follower *follower, const struct itrace_access *access)
+{
+	unsigned int at = access->address % PAGE;
+	struct shadow_page *page = recent_page(follower, access->address - at);
+
+	if (!page || !access->bytes || access->size - 1 >= 64 - at % 64)
+		return false;
+	if (access->size == sizeof(uint64_t))
+		memcpy(page->bytes + at, access->bytes, sizeof(uint64_t));
+	else if (access->size == sizeof(uint32_t))
+		memcpy(page->bytes + at, access->bytes, sizeof(uint32_t));
+	else
+		memcpy(page->bytes + at, access->bytes, access->size);
+	page->known.words[at / 64] |= UINT64_MAX >> (64 - access->size) << at % 64;
+	return true;
+}
+
 static int take_insns(struct itrace_follower *follower, const struct itrace_event *event)
 {
 	bool is_block = event->type == ITRACE_EVENT_BLOCK;
 	const struct itrace_insn *first = is_block ? event->block.code->insns[0] : event->insn.code;
-	size_t next = 0;
+	size_t quick = 0, next = 0;
 	int err = 0;
 
+	while (is_block && quick < event->block.access_count &&
+	       take_quickly(follower, &event->block.accesses[quick]))
+		quick++;
 	if (!is_block)
 		err = take_insn(follower, first, 0, event->insn.accesses, event->insn.access_count);
-	for (size_t i = 0; is_block && next < event->block.access_count && !err; i++) {
-		err = take_insn(follower, event->block.code->insns[i], i, event->block.accesses + next,
-				event->block.access_ends[i] - next);
+	for (size_t i = 0; is_block && MAX(quick, next) < event->block.access_count && !err; i++) {
+		if (event->block.access_ends[i] > quick)
+			err = take_insn(follower, event->block.code->insns[i], i,
+					event->block.accesses + next, event->block.access_ends[i] - next);
 		next = event->block.access_ends[i];
 	}
 	if ((is_block ? event->block.accesses_unknown : event->insn.accesses_unknown) &&
 	    !follower->announced &&
 	    (!(event->chunk_flags & ITRACE_CHUNK_ACCESSES) || may_store_unlisted(first))) {
 		follower->shadow->epoch++;
-		follower->page = NULL;
+		follower->has_recent = 0;
 	}
 	follower->announced = false;
 	return err;
