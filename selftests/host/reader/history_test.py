@@ -6,6 +6,7 @@ import errno
 import itertools
 import os
 import random
+import time
 from typing import Any
 
 import library as lib
@@ -203,6 +204,16 @@ class Index(Case):
         self.answers()
         self.assertEqual([path.name[0] for path in sorted(self.kept.iterdir())
                           if path.stat().st_size > 1 << 20], ["1", "n"])
+
+    def test_drafts_of_killed_readers_are_dropped(self) -> None:
+        self.kept.mkdir()
+        old, large, fresh = (self.kept / f"{digit * 16}.touches.9.draft" for digit in "123")
+        for path, size, age in (old, 1, 7200), (large, 3 << 30, 60), (fresh, 1, 0):
+            with open(path, "wb") as file:
+                file.truncate(size)
+            os.utime(path, (0, time.time() - age))
+        self.answers()
+        self.assertEqual(list(self.kept.glob("*.draft")), [fresh])
 
     def test_interruption(self) -> None:
         right = self.answers()

@@ -73,6 +73,11 @@ class Writers(Asking):
             self.assertEqual({store["stack"][0]["function"] for store in stores}, {"pass_baton"})
             self.assertNotIn("may", self.warnings)
 
+    def test_no_store_is_in_the_trace(self) -> None:
+        for trace, began_late in (WROTE, False), (RUNS.folder / "ring", True):
+            self.refused("no such store", "dump", "--who-wrote", "sink", trace)
+            self.assertEqual("already running" in self.warnings, began_late)
+
     def test_secret_index(self) -> None:
         for name, place in ("gather", r"table\+0x1e8"), ("page", r"\]\+0x7a000"):
             one, other, again = (RUNS.folder / f"{name}-{run}" for run in ("65", "122", "065"))

@@ -82,6 +82,14 @@ static bool seeks_loads(const struct finding *finding)
 	return sought_kinds(&finding->dump->sought) & ITRACE_FIND_LOAD;
 }
 
+static bool begins_with_exec(const struct finding *finding)
+{
+	struct itrace_search search = finding_search(finding, ITRACE_FIND_EXEC);
+
+	search.from = 0;
+	return hit_of(finding, &search).what;
+}
+
 static _Noreturn void explain_none(struct finding *finding, struct itrace_reader *viewer)
 {
 	struct hearing hearing = { finding, viewer, "some may be missing:" };
@@ -91,6 +99,9 @@ static _Noreturn void explain_none(struct finding *finding, struct itrace_reader
 
 	for (search.what = ITRACE_FIND_GAP; search.what <= ITRACE_FIND_SKIPPED; search.what *= 2)
 		kinds |= hit_of(finding, &search).what;
+	if (!begins_with_exec(finding))
+		itrace_warn(viewer, "%s the program was already running where the trace begins",
+			    hearing.lead);
 	warn_of_unrecorded(&hearing, kinds);
 	warn_of_hit(&hearing, &hit, "may have written there");
 	no_such_access(finding->dump, kinds & ITRACE_FIND_GAP,

@@ -141,6 +141,30 @@ static void read_backwards(struct finding *finding, struct part *part)
 	}
 }
 
+static bool search_has_all_tests(const struct finding *finding)
+{
+	const struct itrace_selection *selection = trace_selection();
+
+	return !finding->dump->scope.patterns.count && !selection->object &&
+	       !selection->first_window && selection->pid_count <= 1 && selection->tid_count <= 1;
+}
+
+/* Takes instructions from the history as they are, up to any other hit. That saves their seeks. */
+static void take_hits(struct finding *finding, struct part *part)
+{
+	struct itrace_search search = search_for(finding, sought_kinds(&finding->dump->sought));
+	struct itrace_hit hit = { .size = sizeof(hit) };
+
+	while (finding->marks.count < finding->wanted &&
+	       check(itrace_search(finding->history, &search, &hit)) && hit.by_insn) {
+		*append(&finding->marks, struct mark) = (struct mark){
+			.place = hit.position, .pid = hit.pid, .tid = hit.tid, .type = ITRACE_EVENT_INSN
+		};
+		part->end_key = key_of(hit.position, true);
+		search.from = hit.position;
+	}
+}
+
 /* Not every hit is a match, so it takes ever more of them than are needed. */
 static void read_at_hits(struct finding *finding, struct part *part)
 {
@@ -203,6 +227,8 @@ void find_last(struct finding *finding)
 	} else if (selection->skip || selection->count) {
 		finding->end = read_part(finding, &part, &finding->unseen);
 	} else if (sought_has_places(&dump->sought) && !finding->tid) {
+		if (search_has_all_tests(finding))
+			take_hits(finding, &part);
 		read_at_hits(finding, &part);
 	} else {
 		read_backwards(finding, &part);
