@@ -477,11 +477,13 @@ int itrace_followed_memory(struct itrace_follower *follower, uint32_t pid, uint6
 	if (!follower->thread || space != follower->space)
 		err = enter(follower, space->id);
 	for (size_t done = 0, part; done < size && !err; done += part) {
-		bool *flags = known ? known + done : own;
+		bool *flags = own;
 
+		if (known)
+			flags = known + done;
 		part = MIN(PAGE, size - done);
 		err = read_bytes(follower, address + done, part, bytes + done, flags);
-		is_whole &= !err && !memchr(flags, false, part);
+		is_whole &= !err && !memchr(flags, 0, part);
 	}
 	return err ?: is_whole;
 }
