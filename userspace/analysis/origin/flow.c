@@ -2,9 +2,6 @@
 #include "analysis/origin/flow.h"
 #include "analysis/origin/shuffle.h"
 
-#define XMM_SIZE	16
-#define ZMM_SIZE	64
-
 enum { CF = 1 << 0, PF = 1 << 2, ZF = 1 << 6, SF = 1 << 7, DF = 1 << 10, OF = 1 << 11 };
 
 struct question {

@@ -44,6 +44,17 @@ static const struct itrace_hit *birth_of(struct trail *trail)
 	return &trail->birth;
 }
 
+/* What the kernel writes before a program's first instruction is part of its start. */
+static bool is_since_birth(struct trail *trail, const struct itrace_hit *write)
+{
+	const struct itrace_hit *birth = birth_of(trail);
+
+	if (birth->what == ITRACE_FIND_EXEC && write->cause == ITRACE_MEMORY_KERNEL && !write->by_insn)
+		return find_latest(trail->history, ITRACE_FIND_INSN, write->tid, write->position).position >
+		       birth->position;
+	return write->position >= birth->position;
+}
+
 /* What @write left in @part, which it covers */
 static struct held left_by(struct trail *trail, const struct itrace_hit *write, struct slot part)
 {
@@ -246,7 +257,7 @@ void follow_memory(struct trail *trail)
 	const struct deed *deed = NULL;
 	struct slot part;
 
-	if (!write.what || write.position < birth_of(trail)->position) {
+	if (!write.what || !is_since_birth(trail, &write)) {
 		follow_unwritten(trail);
 		return;
 	}

@@ -106,7 +106,7 @@ static bool area_of(const struct trail *trail, const struct deed *deed, uint64_t
 	struct execution execution;
 
 	tape_execution(&trail->tape, deed, &execution);
-	return effective_address(&execution, &deed->operation->decoded->operands[0], address);
+	return effective_address(&execution, operation_decode(deed->operation)->operands, address);
 }
 
 /* Goes back to the xsave that an xrstor undoes, as around the dynamic linker's lazy binding. */
@@ -117,10 +117,7 @@ static bool pass_saved_state(struct trail *trail, const struct deed *deed)
 	if (!area_of(trail, deed, &restored))
 		return false;
 	while ((deed = tape_back(&trail->tape))) {
-		const struct decoded *decoded = deed->operation && deed->operation->wanted ?
-						operation_decode(deed->operation) : NULL;
-
-		if (decoded && saves_vectors(decoded) && area_of(trail, deed, &saved) &&
+		if (deed->operation && deed->operation->saves_vectors && area_of(trail, deed, &saved) &&
 		    saved == restored)
 			return true;
 	}
@@ -138,6 +135,8 @@ static bool follow_writer(struct trail *trail, const struct deed *deed)
 		return follow_return(trail, deed);
 	if (trail->slot.kind != SLOT_VECTOR || !decoded || !restores_vectors(decoded))
 		return trail_add_deed(trail, deed, NULL);
+	if (decoded->insn.meta.category == ZYDIS_CATEGORY_SSE && trail->slot.start >= XMM_SIZE)
+		return false;
 	trail->at.position = deed->position;
 	if (!pass_saved_state(trail, deed))
 		trail_end(trail, END_UNKNOWN);

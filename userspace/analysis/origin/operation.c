@@ -33,7 +33,7 @@ static uint64_t bit_of(ZydisRegister reg)
 	return slot.kind ? BIT(slot.number + (slot.kind == SLOT_VECTOR ? WRITES_VECTORS : 0)) : 0;
 }
 
-bool saves_vectors(const struct decoded *decoded)
+static bool saves_vectors(const struct decoded *decoded)
 {
 	return strstr(ZydisMnemonicGetString(decoded->insn.mnemonic), "xsave");
 }
@@ -112,6 +112,7 @@ static void study(struct operation *operation)
 		operation->wanted = BIT(ITRACE_X86_RAX) | BIT(ITRACE_X86_RSP);
 	else if (wants_values(&decoded))
 		operation->wanted = reads & ~ALL_VECTORS;
+	operation->saves_vectors = saves_vectors(&decoded);
 }
 
 struct operation *operations_of(struct operations *operations, struct itrace_reader *reader,

@@ -9,11 +9,15 @@
 /* In a set of registers, the vectors follow those of <itrace/registers.h> from this bit on. */
 #define WRITES_VECTORS	32
 
+#define XMM_SIZE	16
+#define ZMM_SIZE	64
+
 struct operation {
 	const struct itrace_insn *insn;
 	uint64_t writes;	/* the registers that it may change */
 	uint32_t wanted;	/* those whose values are needed to see what it did */
-	uint32_t times_shown;	/* for the history at hand */
+	uint16_t times_shown;	/* for the history at hand */
+	bool saves_vectors;
 	struct decoded *decoded;	/* NULL until operation_decode() */
 };
 
@@ -52,8 +56,7 @@ static inline bool is_masked(const struct decoded *decoded)
 	       decoded->insn.avx.mask.mode == ZYDIS_MASK_MODE_ZEROING;
 }
 
-/* These save and restore the vector registers, which Zydis does not list. */
-bool saves_vectors(const struct decoded *decoded);
+/* Zydis does not list the registers that xrstor and fxrstor write. */
 bool restores_vectors(const struct decoded *decoded);
 
 /* Of a general or vector register, or else one of no kind */
