@@ -8,7 +8,7 @@ _itrace_values() {
 	convert:-f | convert:--format)
 		"$1" convert --list | cut -d ' ' -f 1 ;;
 	*:--by)
-		echo sym function line file object pid tid comm tag syscall data class mnemonic ;;
+		echo sym function line file object pid tid comm tag window syscall data alloc class mnemonic ;;
 	*:-u | *:--user)
 		compgen -u ;;
 	record:-p | record:--pid | stat:-p | stat:--pid | sdt:-p | sdt:--pid)

@@ -45,7 +45,7 @@ class Help(Case):
         return self.itrace(*command, "--help").stdout.decode()
 
     def commands(self) -> list[str]:
-        return re.findall(r"^  (\w+)  +\w", self.help(), re.MULTILINE)
+        return re.findall(r"^  (\w+) +\w", self.help().partition("\nExample")[0], re.MULTILINE)
 
     def completions(self, *words: str) -> list[str]:
         return output_of("bash", "-c", COMPLETE, TOP / "userspace/packaging/itrace.bash",
@@ -89,7 +89,8 @@ class Help(Case):
         keys = set(re.findall(r"[\w:]+", tags("report", "KEYS")))
         shown = re.findall(r"(?s)--by KEY\S* (.*?)\n +--", self.help("report"))[0]
         self.assertEqual(set(re.findall(r"[\w:]+", shown.replace("(the default)", ""))), keys)
-        self.assertEqual(set(self.completions("report", "--by", "")), keys - {"var:NAME"})
+        self.assertEqual(set(self.completions("report", "--by", "")),
+                         {key for key in keys if not key.endswith(":NAME")})
 
     def test_manual_uses_the_man_pages_options(self) -> None:
         example = re.compile(rf"\bitrace ({'|'.join(self.commands())}) ([^`|&#\n]*)")
@@ -129,7 +130,7 @@ class Help(Case):
         self.assertIn("gzip", self.completions("record", "--", "gzi"))
         self.assertEqual(self.completions("dump", ""), [], "file names are left to bash")
         (trace,) = self.files(b"".join(Model(1).streams()))
-        for key in self.completions("report", "--by", ""):
+        for key in set(self.completions("report", "--by", "")) - {"window", "alloc"}:
             self.itrace("report", "--by", key, trace)
 
     def test_pipes(self) -> None:

@@ -2,15 +2,12 @@
 #include <stdio.h>
 
 #include "analysis/model/cache.h"
-#include "analysis/query/spaces.h"
 
 #define MACHINE_CACHES	"/sys/devices/system/cpu/cpu0/cache"
 #define LINES_MAX	(1 << 26)
 #define WAYS_MAX	1024
 #define LINE_MIN	8
 #define LINE_LONGEST	4096
-/* Odd and without a pattern, so that no two spaces' lines get the same tags */
-#define SPACE_STRIDE	0x9e3779b97f4a7c15
 
 const char *geometry_problem(const struct geometry *geometry)
 {
@@ -137,10 +134,9 @@ static void touch_range(struct cache *first, struct cache *last, uint64_t salt, 
 	touch_lines(first, last, salt, from, to, misses);
 }
 
-struct misses cache_access(struct cache *first, struct cache *last, uint64_t space,
-			   uint64_t address, uint64_t size)
+struct misses cache_look_up(struct cache *first, struct cache *last, uint64_t salt,
+			    uint64_t address, uint64_t size)
 {
-	uint64_t salt = is_kernel_address(address) ? 0 : space * SPACE_STRIDE;
 	uint64_t from = address >> first->line_bits;
 	uint64_t to = (address + MIN(size - 1, ~address)) >> first->line_bits;
 	struct misses misses = {};

@@ -3,30 +3,15 @@
 #ifndef ANALYSIS_PROFILE_KEYS_H
 #define ANALYSIS_PROFILE_KEYS_H
 
+#include "analysis/profile/key_value.h"
 #include "analysis/profile/variables.h"
 #include "analysis/query/sites.h"
 
-#define KEYS_MAX	16
-#define KEY_NAMES	"sym, function, line, file, object, pid, tid, comm, tag, syscall, " \
-			"var:NAME, data, class and mnemonic"
+#define KEY_NAMES	"sym, function, line, file, object, pid, tid, comm, tag, window, syscall, " \
+			"var:NAME, local:NAME, reg:NAME, data, alloc, class and mnemonic"
 #define UNKNOWN		"[unknown]"
 #define INLINED_CALL	"[inlined]"
-
-enum value_kind { VALUE_NAME, VALUE_UNSIGNED, VALUE_SIGNED, VALUE_UNKNOWN };
-
-/* It has no padding and equal names have one address, so it can be compared as bytes. */
-struct key_value {
-	uint64_t kind;		/* enum value_kind */
-	union {
-		uint64_t number;
-		const char *name;
-	};
-};
-
-/* One for each key */
-struct values {
-	struct key_value of[KEYS_MAX];
-};
+#define NO_DATA		"[none]"
 
 /* What a key's value depends on */
 enum key_basis { BY_CODE, BY_THREAD, BY_ACCESS };
@@ -37,6 +22,9 @@ enum key_basis { BY_CODE, BY_THREAD, BY_ACCESS };
 #define KEY_COUNTS_SYSCALLS	(1 << 3)
 #define KEY_IS_MANGLED		(1 << 4)
 #define KEY_NAMES_INLINED	(1 << 5)
+#define KEY_NEEDS_WINDOWS	(1 << 6)
+#define KEY_NEEDS_HEAP		(1 << 7)
+#define KEY_NEEDS_SPACES	(1 << 8)
 
 /* What keys take their values from */
 struct situation {
@@ -46,7 +34,10 @@ struct situation {
 	const struct itrace_thread *thread;
 	const char *syscall;	/* NULL in user mode */
 	struct variable *variables;
-	void *names;		/* a tree of all that have been given out */
+	const struct values *probed;	/* of the keys that have a probe */
+	const char *data;	/* what is accessed, and where that was allocated */
+	const char *allocation;
+	struct names names;
 };
 
 struct key {
@@ -54,17 +45,15 @@ struct key {
 	enum key_basis basis;
 	unsigned int traits;
 	struct key_value (*value)(struct situation *now, const struct key *key);
-	const char *variable;	/* of var:NAME */
+	const struct probe_type *probe;		/* NULL unless it takes a NAME */
+	const char *argument;
+	size_t index;		/* among a report's keys */
 };
 
 /* Returns whether @text, which must last, names a key. */
 bool key_parse(struct key *key, const char *text);
 /* As sym, but inlined functions have none, so that a symbol's inclusive cost is in one row */
 extern const struct key key_own_sym;
-/* Its name lasts until situation_clear(). */
-struct key_value name_value(struct situation *now, const char *name);
 void situation_clear(struct situation *now);
-/* An order for people, which holds between two traces too */
-int values_compare(const struct values *a, const struct values *b);
 
 #endif

@@ -11,19 +11,20 @@ const struct values *rows_values(struct rows *rows, enum key_basis basis)
 {
 	/* Only as many as there are keys are kept, since a report may have millions of rows. */
 	size_t size = rows->key_count * sizeof(struct key_value);
-	struct values values = {};
+	struct values values;
 
 	for (size_t i = 0; i < rows->key_count; i++) {
-		if (rows->keys[i].basis == basis)
-			values.of[i] = rows->keys[i].value(&rows->now, &rows->keys[i]);
+		const struct key *key = &rows->keys[i];
+
+		values.of[i] = key->basis == basis ? key->value(&rows->now, key) : unknown_value();
 	}
 	return need(itrace_table_get(&rows->values, &values, size, size));
 }
 
 struct row *rows_find(struct rows *rows, struct site *site, const struct values *context,
-		      const char *data)
+		      const struct values *target)
 {
-	struct row_key key = { site->group, context, data };
+	struct row_key key = { site->group, context, target };
 
 	if (!key.group) {
 		rows->now.site = site;
@@ -39,7 +40,7 @@ struct values row_values(const struct rows *rows, const struct row *row)
 
 	for (size_t i = 0; i < rows->key_count; i++) {
 		if (rows->keys[i].basis == BY_ACCESS)
-			values.of[i].name = row->key.data;
+			values.of[i] = row->key.target->of[i];
 		else if (rows->keys[i].basis == BY_CODE)
 			values.of[i] = row->key.group->of[i];
 		else

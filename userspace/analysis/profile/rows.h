@@ -9,7 +9,7 @@ struct row {
 	struct row_key {
 		const struct values *group;	/* of the keys BY_CODE */
 		const struct values *context;	/* BY_THREAD */
-		const char *data;		/* BY_ACCESS */
+		const struct values *target;	/* BY_ACCESS, or NULL if there are none */
 	} key;
 	uint32_t open_calls;	/* how often it is on the current stack */
 	bool has_weight;
@@ -29,7 +29,7 @@ struct rows {
 /* The present values of the keys of one @basis. Equal ones have the same address. */
 const struct values *rows_values(struct rows *rows, enum key_basis basis);
 struct row *rows_find(struct rows *rows, struct site *site, const struct values *context,
-		      const char *data);
+		      const struct values *target);
 struct values row_values(const struct rows *rows, const struct row *row);
 void rows_finish(struct rows *rows);
 /* Puts the highest first. */
@@ -37,10 +37,10 @@ void rows_sort(struct rows *rows, enum cost cost, bool inclusive);
 void rows_clear(struct rows *rows);
 
 static inline struct row *rows_get(struct rows *rows, struct site *site,
-				   const struct values *context, const char *data)
+				   const struct values *context, const struct values *target)
 {
-	if (site->context != context || site->row->key.data != data) {
-		site->row = rows_find(rows, site, context, data);
+	if (site->context != context || site->row->key.target != target) {
+		site->row = rows_find(rows, site, context, target);
 		site->context = context;
 	}
 	return site->row;

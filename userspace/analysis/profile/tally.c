@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Inclusive cost: an instruction counts once in its own row, and once in each
- * other row that holds a call on its stack. So recursion adds nothing twice.
- * Inlined calls are taken from the sites, which is much faster than their events.
- */
 #include <inttypes.h>
 
+#include "analysis/profile/observer.h"
 #include "analysis/profile/tally.h"
 #include "formats/cycles.h"
 
@@ -15,22 +11,22 @@ struct tallied_thread {
 	bool in_syscall;
 };
 
-/* Both are NULL for a frame that has no known call. */
-struct open_call {
-	struct site *site;
-	struct row *row;
-};
-
-struct data_name {
-	const char *original;
-	const char *name;
+/* Those instructions of a block for which the keys BY_THREAD have the same values */
+struct part {
+	const struct itrace_event *event;
+	struct site *const *sites;
+	size_t first;
+	size_t end;
+	bool is_counted;
 };
 
 /* Where an instruction's costs go */
 struct account {
 	struct tally *tally;
 	struct site *site;
-	struct row *row;
+	const struct values *target;
+	struct row *row;	/* NULL until it is needed */
+	bool is_counted;
 };
 
 unsigned int tally_plan_traits(const struct tally_plan *plan)
@@ -45,7 +41,7 @@ unsigned int tally_plan_traits(const struct tally_plan *plan)
 static bool needs_order(const struct tally_plan *plan)
 {
 	for (size_t i = 0; i < plan->key_count; i++) {
-		if (plan->keys[i].basis == BY_ACCESS || plan->keys[i].variable)
+		if (plan->keys[i].basis == BY_ACCESS || plan->keys[i].probe)
 			return true;
 	}
 	return plan->inclusive || plan->timed || plan->modelled || scope_flags(&plan->scope);
@@ -60,6 +56,21 @@ uint64_t tally_plan_flags(const struct tally_plan *plan)
 	       (scope_flags(&plan->scope) ?: ITRACE_READ_NO_INLINED);
 }
 
+static void init_rows(struct tally *tally)
+{
+	struct rows *rows = &tally->rows;
+
+	rows->now.reader = tally->sites.reader;
+	rows->now.mangled = tally->plan.mangled;
+	rows->key_count = tally->plan.key_count;
+	for (size_t i = 0; i < rows->key_count; i++) {
+		rows->keys[i] = tally->plan.keys[i];
+		rows->keys[i].index = i;
+		tally->by_data |= rows->keys[i].basis == BY_ACCESS;
+		tally->follows_variables |= rows->keys[i].probe == &global_probe;
+	}
+}
+
 struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan *plan)
 {
 	struct tally *tally = new_items(struct tally, 1);
@@ -70,17 +81,22 @@ struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan
 	tally->sites.reader = reader;
 	tally->sites.inlining = tally->traits & KEY_NAMES_INLINED ||
 				(plan->inclusive && tally->traits & KEY_NEEDS_LINES);
-	tally->rows.now.reader = reader;
-	tally->rows.now.mangled = plan->mangled;
-	tally->rows.key_count = plan->key_count;
-	for (size_t i = 0; i < plan->key_count; i++) {
-		tally->rows.keys[i] = plan->keys[i];
-		tally->by_data |= plan->keys[i].basis == BY_ACCESS;
-		tally->follows_variables |= !!plan->keys[i].variable;
-	}
-	tally->only_counts = !plan->inclusive && !plan->timed && !plan->modelled && !tally->by_data;
+	init_rows(tally);
+	tally->observer = observer_create(reader, plan->keys, plan->key_count,
+					  &tally->rows.now.names);
+	if (tally->observer)
+		tally->rows.now.probed = &tally->observer->values;
 	if (tally->by_data)
-		tally->no_data = name_value(&tally->rows.now, "[none]").name;
+		targets_init(&tally->targets, &tally->rows, tally->traits, tally->observer);
+	tally->follows_spaces = plan->modelled || tally->traits & KEY_NEEDS_SPACES;
+	tally->batches = (struct batches){ .rows = &tally->rows, .no_target = tally->targets.none };
+	tally->callers = (struct callers){
+		.rows = &tally->rows,
+		.sites = &tally->sites,
+		.total = &tally->total,
+		.timing = plan->timed ? &tally->timing : NULL,
+		.only_counts = !plan->modelled && !plan->timed,
+	};
 	for (int i = 0; plan->modelled && i < CACHE_LEVELS; i++)
 		cache_init(&tally->caches[i], &plan->geometries[i]);
 	return tally;
@@ -91,20 +107,31 @@ void tally_destroy(struct tally *tally)
 	for (int i = 0; i < CACHE_LEVELS; i++)
 		cache_destroy(&tally->caches[i]);
 	spaces_clear(&tally->spaces);
-	itrace_table_clear(&tally->data_names);
+	targets_clear(&tally->targets);
+	observer_destroy(tally->observer);
 	timing_clear(&tally->timing);
 	sites_clear(&tally->sites);
 	rows_clear(&tally->rows);
 	scope_clear(&tally->plan.scope);
-	free(tally->callers.items);
+	free(tally->batches.by_block.items);
+	free(tally->callers.open.items);
 	free(tally->threads.items);
 	free(tally);
 }
 
-static inline void charge(const struct account *account, enum cost cost, uint64_t amount)
+static inline void aim(struct account *account, const struct values *target)
 {
-	if (!account->row)
+	account->target = target;
+	account->row = NULL;
+}
+
+static inline void charge(struct account *account, enum cost cost, uint64_t amount)
+{
+	if (!account->is_counted)
 		return;
+	if (!account->row)
+		account->row = rows_get(&account->tally->rows, account->site,
+					account->tally->context, account->target);
 	account->tally->total.of[cost] += amount;
 	account->site->costs.of[cost] += amount;
 	account->row->self.of[cost] += amount;
@@ -112,131 +139,12 @@ static inline void charge(const struct account *account, enum cost cost, uint64_
 		account->row->inclusive.of[cost] += amount;
 }
 
-static inline void weigh(const struct account *account)
+static inline void weigh(struct account *account)
 {
-	if (account->tally->plan.timed && account->row) {
+	if (account->tally->plan.timed && account->is_counted) {
 		charge(account, COST_WEIGHT, 1);
 		timing_note(&account->tally->timing, account->row);
 	}
-}
-
-/* Adds the total so far to the row's inclusive costs, or takes it off. */
-static inline void add_total(const struct tally *tally, struct row *row, bool adds)
-{
-#pragma GCC unroll 8
-	for (int i = 0; i <= COST_CALLED; i++)
-		row->inclusive.of[i] += adds ? tally->total.of[i] : -tally->total.of[i];
-	if (!tally->plan.modelled && !tally->plan.timed && !tally->imported)
-		return;
-	for (int i = COST_CALLED + 1; i < COSTS; i++)
-		row->inclusive.of[i] += adds ? tally->total.of[i] : -tally->total.of[i];
-}
-
-static inline void open_call(struct tally *tally, struct site *site)
-{
-	struct row *row = site ? rows_get(&tally->rows, site, tally->context, NULL) : NULL;
-
-	*item_at(&tally->callers, tally->caller_count++, struct open_call) =
-		(struct open_call){ site, row };
-	if (row && !row->open_calls++)
-		add_total(tally, row, false);
-	if (row && tally->plan.timed)
-		timing_note(&tally->timing, row);
-}
-
-/* Returns the inlined call that holds it, or NULL. */
-static inline struct site *close_call(struct tally *tally)
-{
-	struct open_call *call = (struct open_call *)tally->callers.items + --tally->caller_count;
-
-	if (!call->row)
-		return NULL;
-	if (!--call->row->open_calls)
-		add_total(tally, call->row, true);
-	return call->site->outer;
-}
-
-/* Makes @call, and those that hold it, the open inlined calls of the top frame. */
-static void move_inside(struct tally *tally, struct site *call)
-{
-	while (tally->inside && (!call || tally->inside->call->depth > call->call->depth))
-		tally->inside = close_call(tally);
-	if (!call || tally->inside == call)
-		return;
-	if (tally->inside != call->outer)
-		move_inside(tally, call->outer);
-	open_call(tally, call);
-	tally->inside = call;
-}
-
-static struct site *outermost(struct site *site)
-{
-	while (site->outer)
-		site = site->outer;
-	return site;
-}
-
-static void enter_frame(struct tally *tally, const struct itrace_frame *frame)
-{
-	struct site *site = NULL;
-
-	if (frame->site)
-		site = site_of(&tally->sites, frame->site, host_of(frame->caller)->function);
-	if (site && frame->kind == ITRACE_FRAME_TAIL && frame->function->cold)
-		site = outermost(site);
-	move_inside(tally, site ? site->outer : NULL);
-	open_call(tally, site);
-	tally->inside = NULL;
-}
-
-/* Brings the inclusive costs up to date. The stack's rows are looked up again when needed. */
-static void forget_callers(struct tally *tally)
-{
-	while (tally->caller_count)
-		close_call(tally);
-	tally->inside = NULL;
-	tally->callers_known = false;
-}
-
-static void enter_frames(struct tally *tally, const struct itrace_frame *frame)
-{
-	if (!frame)
-		return;
-	enter_frames(tally, host_of(frame->caller));
-	enter_frame(tally, frame);
-}
-
-static void find_callers(struct tally *tally)
-{
-	const struct itrace_frame *frame = itrace_stack(tally->sites.reader);
-
-	tally->callers_known = true;
-	tally->frames = frame ? frame->depth + 1 : 0;
-	enter_frames(tally, host_of(frame));
-}
-
-static void follow_stack(struct tally *tally, const struct itrace_event *event)
-{
-	const struct itrace_frame *frame = event->frame;
-	bool enters = event->type == ITRACE_EVENT_ENTER;
-
-	if (!frame->inlined)
-		tally->entered = enters && !frame->resumed;
-	if (!tally->callers_known)
-		return;
-	if (tally->frames != frame->depth + !enters || !tally->context) {
-		forget_callers(tally);
-		return;
-	}
-	tally->frames = frame->depth + enters;
-	if (frame->inlined)
-		return;
-	if (enters) {
-		enter_frame(tally, frame);
-		return;
-	}
-	move_inside(tally, NULL);
-	tally->inside = close_call(tally);
 }
 
 static struct tallied_thread *thread_now(struct tally *tally)
@@ -244,7 +152,7 @@ static struct tallied_thread *thread_now(struct tally *tally)
 	return item_at(&tally->threads, tally->rows.now.thread->index, struct tallied_thread);
 }
 
-static void set_context(struct tally *tally, bool in_kernel)
+static inline void set_context(struct tally *tally, bool in_kernel)
 {
 	if (!tally->context || in_kernel != tally->in_kernel) {
 		const struct values *before = tally->context;
@@ -253,22 +161,10 @@ static void set_context(struct tally *tally, bool in_kernel)
 		tally->rows.now.syscall = in_kernel ? thread_now(tally)->syscall ?: UNKNOWN : NULL;
 		tally->context = rows_values(&tally->rows, BY_THREAD);
 		if (tally->context != before)
-			forget_callers(tally);
+			callers_forget(&tally->callers);
 	}
-	if (tally->plan.inclusive && !tally->callers_known)
-		find_callers(tally);
-}
-
-static const char *data_name(struct tally *tally, uint64_t address)
-{
-	struct spot spot = dweller_find(tally->dweller, address);
-	const struct itrace_symbol *variable = spot_variable(tally->sites.reader, &spot);
-	const char *original = variable ? variable->name : spot_area_name(&spot);
-	struct data_name *known = entry_for(&tally->data_names, &original, struct data_name);
-
-	if (!known->name)
-		known->name = name_value(&tally->rows.now, original).name;
-	return known->name;
+	if (tally->plan.inclusive && !tally->callers.are_known)
+		callers_find(&tally->callers, tally->context);
 }
 
 static inline struct misses model_access(struct tally *tally, enum cache_level level,
@@ -278,14 +174,10 @@ static inline struct misses model_access(struct tally *tally, enum cache_level l
 			    tally->dweller->space->id, address, size);
 }
 
-static inline void add_access(const struct account *account, const struct itrace_access *access)
+static inline void model_data(struct account *account, const struct itrace_access *access)
 {
-	struct misses misses;
+	struct misses misses = model_access(account->tally, CACHE_D1, access->address, access->size);
 
-	charge(account, access->store ? COST_STORES : COST_LOADS, 1);
-	if (!account->tally->plan.modelled)
-		return;
-	misses = model_access(account->tally, CACHE_D1, access->address, access->size);
 	if (!misses.first)
 		return;
 	charge(account, COST_D1_MISSES, misses.first);
@@ -293,7 +185,7 @@ static inline void add_access(const struct account *account, const struct itrace
 	charge(account, COST_LL_MISSES, misses.last);
 }
 
-static inline void model_fetch(const struct account *account, const struct itrace_insn *insn)
+static inline void model_fetch(struct account *account, const struct itrace_insn *insn)
 {
 	struct misses misses = model_access(account->tally, CACHE_I1, insn->ip, insn->length);
 
@@ -303,7 +195,7 @@ static inline void model_fetch(const struct account *account, const struct itrac
 	}
 }
 
-static void model_branch(const struct account *account, const struct itrace_event *event)
+static void model_branch(struct account *account, const struct itrace_event *event)
 {
 	struct predictor *predictor = &account->tally->predictor;
 	uint64_t address = account->site->key.address;
@@ -320,20 +212,10 @@ static void model_branch(const struct account *account, const struct itrace_even
 	charge(account, COST_MISPREDICTIONS, wrong);
 }
 
-static inline void open_account(struct account *account, const struct itrace_access *access)
-{
-	struct tally *tally = account->tally;
-	const char *data = tally->by_data && access ? data_name(tally, access->address) :
-						      tally->no_data;
-
-	account->row = rows_get(&tally->rows, account->site, tally->context, data);
-}
-
 static void count_call(struct tally *tally, struct site *callee)
 {
-	struct account account = { .tally = tally, .site = callee };
+	struct account account = { .tally = tally, .site = callee, .is_counted = true };
 
-	open_account(&account, NULL);
 	charge(&account, COST_CALLED, 1);
 }
 
@@ -357,99 +239,167 @@ static void count_inlined_calls(struct tally *tally, struct site *site, const st
 
 static inline void follow_calls(struct tally *tally, struct site *site, const struct site *before)
 {
-	if (site->outer != tally->inside)
-		move_inside(tally, site->outer);
+	if (site->outer != tally->callers.inside)
+		callers_move_inside(&tally->callers, site->outer);
 	if (site->is_entry && tally->traits & KEY_NAMES_INLINED)
 		count_inlined_calls(tally, site, before);
-	if (tally->entered)
-		count_call(tally, outermost(site));
-	tally->entered = false;
+	if (tally->callers.entered)
+		count_call(tally, outermost_site(site));
+	tally->callers.entered = false;
 }
 
-/* What is not @counted still passes through the models, since it leaves its mark on them. */
-static void add_block(struct tally *tally, const struct itrace_event *event,
-		      struct site *const *sites, bool counted)
+static inline void aim_at(struct account *account, const struct itrace_access *access)
 {
-	const struct itrace_block *block = event->block.code;
+	struct tally *tally = account->tally;
+
+	if (tally->by_data && account->is_counted)
+		aim(account, target_at(&tally->targets, tally->dweller, access->address));
+}
+
+static inline void count_insn(struct account *account, const uint64_t *cycles)
+{
+	charge(account, COST_INSTRUCTIONS, 1);
+	if (account->tally->in_kernel)
+		charge(account, COST_KERNEL_INSTRUCTIONS, 1);
+	if (cycles) {
+		charge(account, COST_CYCLES, *cycles);
+		charge(account, COST_MEASURED, 1);
+	}
+	weigh(account);
+}
+
+/* What is not counted still passes through the models, since it leaves its mark on them. */
+static void add_insns(struct tally *tally, const struct part *part)
+{
+	const struct itrace_event *event = part->event;
 	const struct itrace_access *accesses = event->block.accesses;
 	const uint64_t *cycles = cycles_of(tally->sites.reader, event);
-	struct account account = { .tally = tally };
-	size_t next = 0;
+	struct account account = { .tally = tally, .is_counted = part->is_counted };
+	size_t next = accesses_before_insn(event, part->first);
 
-	for (size_t i = 0; i < block->insn_count; i++) {
-		size_t end = event->block.access_count ? event->block.access_ends[i] : 0;
-		size_t first = next;
+	for (size_t i = part->first; i < part->end; i++) {
+		size_t first = next, end = accesses_before_insn(event, i + 1);
 
-		account.site = sites[i];
-		if (tally->plan.inclusive && counted)
-			follow_calls(tally, sites[i], i ? sites[i - 1] : thread_now(tally)->last_site);
-		if (counted)
-			open_account(&account, first < end ? &accesses[first] : NULL);
-		charge(&account, COST_INSTRUCTIONS, 1);
-		if (tally->in_kernel)
-			charge(&account, COST_KERNEL_INSTRUCTIONS, 1);
-		if (cycles) {
-			charge(&account, COST_CYCLES, cycles[i]);
-			charge(&account, COST_MEASURED, 1);
-		}
-		weigh(&account);
+		account.site = part->sites[i];
+		aim(&account, tally->targets.none);
+		if (tally->plan.inclusive && part->is_counted)
+			follow_calls(tally, account.site,
+				     i ? part->sites[i - 1] : thread_now(tally)->last_site);
+		if (first < end)
+			aim_at(&account, &accesses[first]);
+		count_insn(&account, cycles ? &cycles[i] : NULL);
 		if (tally->plan.modelled)
-			model_fetch(&account, block->insns[i]);
+			model_fetch(&account, event->block.code->insns[i]);
 		for (; next < end; next++) {
-			if (tally->by_data && counted && next != first)
-				open_account(&account, &accesses[next]);
-			add_access(&account, &accesses[next]);
+			if (next != first)
+				aim_at(&account, &accesses[next]);
+			charge(&account, accesses[next].store ? COST_STORES : COST_LOADS, 1);
+			if (tally->plan.modelled)
+				model_data(&account, &accesses[next]);
 		}
 	}
-	if (tally->plan.modelled)
+	if (tally->plan.modelled && part->end == event->block.code->insn_count)
 		model_branch(&account, event);
-	tally->entered = false;
-	thread_now(tally)->last_site = account.site;
 }
 
-/* As add_block(), for a plan that only counts. The total is left to tally_finish(). */
-static inline void count_block(struct tally *tally, const struct itrace_event *event,
-			       struct site *const *sites)
+/* A batch leaves the total, which only inclusive costs need all along, to tally_finish(). */
+static inline bool can_batch(const struct tally *tally, const struct part *part)
 {
-	const struct values *context = tally->context;
-	size_t count = event->block.code->insn_count;
-	uint64_t times = event->block.repeats;
+	return !tally->plan.inclusive && !tally->plan.timed && part->is_counted && !tally->in_kernel &&
+	       part->end - part->first == part->event->block.code->insn_count &&
+	       !has_cycles(part->event) && fits_batch(part->event);
+}
 
-	for (size_t i = 0; i < count; i++) {
-		rows_get(&tally->rows, sites[i], context, NULL)->self.of[COST_INSTRUCTIONS] += times;
-		sites[i]->costs.of[COST_INSTRUCTIONS] += times;
-	}
-	for (size_t next = 0, i = 0; next < event->block.access_count; next++) {
-		enum cost cost = event->block.accesses[next].store ? COST_STORES : COST_LOADS;
+/* Adds to the rows what a batch leaves out with keys BY_ACCESS, and gives each access's values. */
+static inline void count_accesses(struct tally *tally, const struct part *part,
+				  const struct values **targets)
+{
+	const struct itrace_event *event = part->event;
+
+	for (size_t next = 0, end = 0, i = 0; next < event->block.access_count; next++) {
+		const struct itrace_access *access = &event->block.accesses[next];
+		enum cost cost = access->store ? COST_STORES : COST_LOADS;
+		bool is_first = next == end;
+		struct row *row;
 
 		while (event->block.access_ends[i] <= next)
 			i++;
-		sites[i]->row->self.of[cost] += times;
-		sites[i]->costs.of[cost] += times;
+		end = event->block.access_ends[i];
+		targets[next] = target_at(&tally->targets, tally->dweller, access->address);
+		row = rows_get(&tally->rows, part->sites[i], tally->context, targets[next]);
+		row->self.of[COST_INSTRUCTIONS] += is_first;
+		row->self.of[cost]++;
 	}
-	if (event->type == ITRACE_EVENT_BLOCK)
-		thread_now(tally)->last_site = sites[count - 1];
+}
+
+/* The models' part of add_insns(), for a block that is in a batch */
+static inline void model_block(struct tally *tally, const struct part *part,
+			       const struct values *const *targets)
+{
+	const struct itrace_event *event = part->event;
+	struct account account = { .tally = tally, .is_counted = true };
+
+	for (size_t i = 0, next = 0; i < part->end; i++) {
+		size_t end = accesses_before_insn(event, i + 1);
+
+		account.site = part->sites[i];
+		aim(&account, tally->by_data && next < end ? targets[next] : tally->targets.none);
+		model_fetch(&account, event->block.code->insns[i]);
+		for (; next < end; next++) {
+			if (tally->by_data)
+				aim(&account, targets[next]);
+			model_data(&account, &event->block.accesses[next]);
+		}
+	}
+	model_branch(&account, event);
+}
+
+static inline void add_part(struct tally *tally, const struct part *part)
+{
+	const struct values *targets[BATCH_ACCESSES_MAX];
+
+	set_context(tally, part->event->block.code->insns[0]->flags & ITRACE_BLOCK_KERNEL);
+	if (!can_batch(tally, part)) {
+		add_insns(tally, part);
+		return;
+	}
+	batches_add(&tally->batches, part->event, part->sites, tally->context);
+	if (tally->by_data)
+		count_accesses(tally, part, targets);
+	if (tally->plan.modelled)
+		model_block(tally, part, targets);
 }
 
 static struct site *const *take_block(struct tally *tally, const struct itrace_event *event)
 {
-	const struct itrace_block *block = event->block.code;
-	struct site *const *sites = sites_of_block(&tally->sites, block);
-	bool counted = scope_holds(&tally->plan.scope, tally->sites.reader);
+	size_t count = event->block.code->insn_count;
+	struct part part = {
+		.event = event,
+		.sites = sites_of_block(&tally->sites, event->block.code),
+		.end = count,
+		.is_counted = scope_holds(&tally->plan.scope, tally->sites.reader),
+	};
 
 	if (event->chunk_flags & ITRACE_CHUNK_ACCESSES) {
-		tally->with_accesses += block->insn_count * event->block.repeats;
-		tally->accesses_unknown += event->block.accesses_unknown * event->block.repeats;
+		tally->with_accesses += count * event->block.repeats;
+		if (event->block.accesses_unknown)
+			tally->accesses_unknown += event->block.repeats;
 	}
-	tally->imported |= event->chunk_flags & ITRACE_CHUNK_IMPORTED;
-	if (tally->by_data)
+	if (event->chunk_flags & ITRACE_CHUNK_IMPORTED) {
+		tally->imported = true;
+		tally->callers.only_counts = false;
+	}
+	if (tally->traits & KEY_NEEDS_SPACES)
 		dweller_learn(tally->dweller, tally->sites.reader, event);
-	set_context(tally, block->insns[0]->flags & ITRACE_BLOCK_KERNEL);
-	if (tally->only_counts && counted && !tally->in_kernel && !has_cycles(event))
-		count_block(tally, event, sites);
-	else
-		add_block(tally, event, sites, counted);
-	return counted ? sites : NULL;
+	for (; part.first < count; part.first = part.end) {
+		if (tally->observer && observer_reach(tally->observer, event, part.first, &part.end))
+			tally->context = NULL;
+		add_part(tally, &part);
+	}
+	tally->callers.entered = false;
+	if (event->type == ITRACE_EVENT_BLOCK)
+		thread_now(tally)->last_site = part.sites[count - 1];
+	return part.is_counted ? part.sites : NULL;
 }
 
 static const char *syscall_name(struct tally *tally, const struct itrace_event *event)
@@ -457,7 +407,7 @@ static const char *syscall_name(struct tally *tally, const struct itrace_event *
 	char number[24];
 
 	snprintf(number, sizeof(number), "%" PRId64, event->syscall.nr);
-	return name_value(&tally->rows.now, itrace_syscall_name(event->machine,
+	return name_value(&tally->rows.now.names, itrace_syscall_name(event->machine,
 			  event->syscall.compat, event->syscall.nr) ?: number).name;
 }
 
@@ -491,7 +441,7 @@ static void take_event(struct tally *tally, const struct itrace_event *event)
 	bool calls = event->type == ITRACE_EVENT_SYSCALL;
 	bool sleeps = event->type == ITRACE_EVENT_SWITCH;
 	struct tallied_thread *thread = thread_now(tally);
-	struct account account = { .tally = tally };
+	struct account account = { .tally = tally, .is_counted = true };
 
 	tally->context = NULL;
 	follow_syscalls(tally, thread, event);
@@ -506,8 +456,8 @@ static void take_event(struct tally *tally, const struct itrace_event *event)
 	set_context(tally, thread->in_syscall);
 	account.site = thread->last_site ?: &tally->nowhere;
 	if (tally->plan.inclusive)
-		move_inside(tally, account.site->outer);
-	open_account(&account, NULL);
+		callers_move_inside(&tally->callers, account.site->outer);
+	aim(&account, tally->targets.none);
 	charge(&account, COST_SYSCALLS, calls);
 	weigh(&account);
 	if (tally->plan.timed && sleeps)
@@ -518,25 +468,30 @@ struct site *const *tally_add(struct tally *tally, const struct itrace_event *ev
 {
 	bool is_frame = event->type == ITRACE_EVENT_ENTER || event->type == ITRACE_EVENT_LEAVE;
 
-	if (!event->thread)
+	if (tally->observer)
+		observer_follow(tally->observer, event);
+	/* These come only for the observer's sake, and must not change a time. */
+	if (!event->thread || event->type == ITRACE_EVENT_MEMORY || event->type == ITRACE_EVENT_REGION)
 		return NULL;
 	if (event->thread != tally->rows.now.thread) {
 		tally->rows.now.thread = event->thread;
 		tally->context = NULL;
-		tally->entered = false;
+		tally->callers.entered = false;
 	}
 	if (event->type == ITRACE_EVENT_CYCLES)
 		return NULL;
 	/* A frame may be left at the trace's end, long after its thread's last stamp. */
 	if (is_frame) {
-		follow_stack(tally, event);
+		if (!tally->context && tally->callers.are_known)
+			callers_forget(&tally->callers);
+		callers_follow(&tally->callers, event);
 		return NULL;
 	}
 	if (tally->plan.timed && timing_is_due(&tally->timing, event)) {
-		forget_callers(tally);
+		callers_forget(&tally->callers);
 		timing_stamp(&tally->timing, event);
 	}
-	if (tally->plan.modelled || tally->by_data)
+	if (tally->follows_spaces)
 		tally->dweller = spaces_follow(&tally->spaces, event);
 	if (event->type == ITRACE_EVENT_BLOCK || event->type == ITRACE_EVENT_REPEATS)
 		return take_block(tally, event);
@@ -546,7 +501,8 @@ struct site *const *tally_add(struct tally *tally, const struct itrace_event *ev
 
 void tally_finish(struct tally *tally)
 {
-	forget_callers(tally);
+	callers_forget(&tally->callers);
+	batches_finish(&tally->batches);
 	timing_finish(&tally->timing, &tally->rows);
 	rows_finish(&tally->rows);
 	tally->total = (struct costs){};

@@ -5,9 +5,10 @@
 
 #include "analysis/model/cache.h"
 #include "analysis/model/predictor.h"
-#include "analysis/profile/timing.h"
+#include "analysis/profile/batches.h"
+#include "analysis/profile/callers.h"
+#include "analysis/profile/targets.h"
 #include "analysis/query/scope.h"
-#include "analysis/query/spaces.h"
 
 struct tally_plan {
 	struct key keys[KEYS_MAX];
@@ -29,24 +30,20 @@ struct tally {
 	uint64_t with_accesses;		/* instructions of a step trace */
 	uint64_t accesses_unknown;	/* those of them that may have more than are listed */
 	bool imported;			/* from trace hardware, so it may have cycles */
+	struct observer *observer;	/* NULL unless a key needs one */
+	bool by_data;			/* it has keys BY_ACCESS */
 
 	/* The rest is the tally's own. */
 	unsigned int traits;
-	bool by_data;
-	bool only_counts;
 	bool follows_variables;
+	bool follows_spaces;
 	struct itrace_array threads;
 	struct site nowhere;
 	const struct values *context;	/* NULL if it may have changed */
 	bool in_kernel;
-	struct itrace_array callers;	/* the calls on the stack, outermost first */
-	size_t caller_count;
-	struct site *inside;		/* the last of those, if it is an inlined one of the top frame */
-	uint32_t frames;		/* on that stack */
-	bool callers_known;
-	bool entered;
-	struct itrace_table data_names;
-	const char *no_data;
+	struct callers callers;
+	struct batches batches;
+	struct targets targets;
 	struct spaces spaces;
 	struct dweller *dweller;
 	struct cache caches[CACHE_LEVELS];
@@ -58,6 +55,7 @@ unsigned int tally_plan_traits(const struct tally_plan *plan);
 /* The ITRACE_READ_* flags for its reader. Whoever else needs blocks in order must drop REPEATS. */
 uint64_t tally_plan_flags(const struct tally_plan *plan);
 
+/* Only before the first event, since it may add to the reader's flags */
 struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan *plan);
 /* Takes in any event. Returns its instructions' sites if it is a BLOCK that was counted. */
 struct site *const *tally_add(struct tally *tally, const struct itrace_event *event);

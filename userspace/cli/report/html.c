@@ -19,43 +19,6 @@ static const char page_js[] = {
 #include "cli/report/page.js.inc"
 };
 
-/* Fit for an element's contents and for a quoted attribute */
-void print_html_text(const char *text)
-{
-	char *printable;
-	size_t size;
-	FILE *memory = need(open_memstream(&printable, &size));
-
-	print_name(memory, text);
-	if (fclose(memory))
-		need(NULL);
-	for (size_t i = 0; i < size; i++) {
-		if (strchr("<>&\"'", printable[i]))
-			printf("&#%d;", printable[i]);
-		else
-			putchar(printable[i]);
-	}
-	free(printable);
-}
-
-static void print_element(const char *open, char *text, const char *close)
-{
-	print(stdout, open);
-	print_html_text(text);
-	print(stdout, close);
-	free(text);
-}
-
-static void print_grouped(uint64_t number)
-{
-	if (number >= 1000) {
-		print_grouped(number / 1000);
-		printf(",%03" PRIu64, number % 1000);
-	} else {
-		printf("%" PRIu64, number);
-	}
-}
-
 /* A listing has only the costs that belong to an instruction. */
 static bool has_column(const struct column *column, bool is_listing)
 {
@@ -85,19 +48,15 @@ static void print_cost_cells(const struct report *report, const struct costs *se
 	for (size_t i = 0; i < report->column_count; i++) {
 		const struct column *column = &report->columns[i];
 		uint64_t amount;
-		double share;
 
 		if (!has_column(column, !inclusive))
 			continue;
 		amount = (column->inclusive ? inclusive : self)->of[column->cost];
-		share = percent(amount, report->tally->total.of[column->cost]);
 		printf("<td>");
 		if (amount)
 			print_grouped(amount);
-		if (column->cost == report->sort && amount)
-			printf("<td class=\"share\" style=\"--part:%.0f%%\">%.2f%%", share, share);
-		else if (column->cost == report->sort)
-			printf("<td>");
+		if (column->cost == report->sort)
+			print_share_cell(amount, report->tally->total.of[column->cost]);
 		if (has_ipc(column) && amount)
 			printf("<td>%.2f", ipc_of(self));
 		else if (has_ipc(column))
@@ -356,10 +315,14 @@ void print_html(struct report *report)
 	print_html_text(name);
 	fill_in(&page, "{{summary}}");
 	print_summary(report);
+	fill_in(&page, "{{links}}");
+	print_data_links(report);
 	fill_in(&page, "{{flame}}");
 	print_flame_graph(report);
 	fill_in(&page, "{{hot}}");
 	print_hot_rows(report, &profiles, count);
+	fill_in(&page, "{{data}}");
+	print_data_sections(report);
 	fill_in(&page, "{{source}}");
 	print_source_warnings(report);
 	print_profiles(report, &profiles, sources, count);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The models' settings, and what a reader must know to trust a report's figures. */
+#include "analysis/profile/observer.h"
 #include "cli/report/report.h"
 #include "formats/cycles.h"
 
@@ -55,31 +56,70 @@ void complete_geometries(struct report *report)
 	}
 }
 
-static _Noreturn void not_watched(const char *name, const struct variable *watched)
+static _Noreturn void no_such_variable(const char *name, const struct variable *watched)
 {
 	char names[2048] = "";
 	size_t size = 0;
 
 	if (!watched)
-		die("%s was not watched, nor was any other variable; record with --watch %s", name,
-		    name);
+		die("no program or library of the trace has a global or static variable %s; for a parameter or a local, use local:%s",
+		    name, name);
 	for (; watched && size < sizeof(names); watched = watched->next)
 		size += snprintf(names + size, sizeof(names) - size, "%s%s", size ? ", " : "",
 				 watched->name);
-	die("%s was not watched; the trace has %s", name, names);
+	die("%s is no global or static variable, and was not watched; the trace has %s", name, names);
+}
+
+static bool is_ever_known(const struct rows *rows, const struct key *key)
+{
+	for (size_t i = 0; i < rows->count; i++) {
+		if (row_at(rows, i)->key.context->of[key->index].kind != VALUE_UNKNOWN)
+			return true;
+	}
+	return false;
+}
+
+static void check_probe(const struct tally *tally, const struct key *key)
+{
+	const struct probe *probe = tally->observer->probes[key->index];
+	struct variable *watched = tally->rows.now.variables;
+	bool is_global = key->probe == &global_probe;
+
+	if (is_ever_known(&tally->rows, key) || (is_global && variables_find(watched, key->argument)))
+		return;
+	if (!is_global && itrace_check_regs(probe->state->reader))
+		die("%s: %s", key->name, itrace_error());
+	if (!probe->is_found && probe->problem)
+		die("%s", probe->problem);
+	if (!probe->is_found && is_global)
+		no_such_variable(key->argument, watched);
+	if (!probe->is_found)
+		die("no function that ran has a parameter or local %s in its debugging information; check the name, and build with -g",
+		    key->argument);
+	if (is_global)
+		die("the trace never tells the value of %s; record with --watch %s, or in step mode with values",
+		    key->argument, key->argument);
+	say("warning: %s is never known%s", key->argument,
+	    key->probe == &local_probe ? "; it may be optimised out, or belong to a call from before the recording" : "");
 }
 
 void check_names(const struct tally *tally)
 {
-	struct variable *watched = tally->rows.now.variables;
+	const struct heap *heap = tally->observer ? tally->observer->heap : NULL;
 
-	for (size_t k = 0; k < tally->plan.key_count; k++) {
-		const char *name = tally->plan.keys[k].variable;
-
-		if (name && !variables_find(watched, name))
-			not_watched(name, watched);
-	}
 	check_scope(&tally->plan.scope);
+	for (size_t k = 0; k < tally->rows.key_count; k++) {
+		const struct key *key = &tally->rows.keys[k];
+
+		if (key->probe)
+			check_probe(tally, key);
+		if (key->traits & KEY_NEEDS_WINDOWS && !is_ever_known(&tally->rows, key))
+			die("no instruction ran in a window; record with --function, or with --start and --stop");
+	}
+	if (heap && heap_obstacle(heap))
+		die("alloc: %s", heap_obstacle(heap));
+	if (heap)
+		heap_warn(heap);
 }
 
 static void note(struct report *report, char *text)
@@ -187,6 +227,19 @@ static void warn_of_coverage(struct report *report)
 	free(objects.items);
 }
 
+static void note_sharing(struct report *report)
+{
+	const struct tally *tally = report->tally;
+
+	if (!tally->with_accesses && tally->total.of[COST_INSTRUCTIONS])
+		die("a branch trace has no data accesses to show sharing; record with --mode step");
+	if (report->coherence.lacks_stamps)
+		die("the trace is from a release that did not record the order of threads; record again");
+	note(report, sharing_note());
+	if (itrace_totals(report->reader)->skipped)
+		report_warn(report, text_of("the model has not seen what the recording's filters left out"));
+}
+
 void collect_notes(struct report *report)
 {
 	uint64_t gaps = itrace_totals(report->reader)->lost;
@@ -203,6 +256,8 @@ void collect_notes(struct report *report)
 					    ITRACE_PATHS_MAX));
 	if (report->plan.modelled)
 		note_models(report);
+	if (report->view == VIEW_SHARING)
+		note_sharing(report);
 	if (report->plan.timed)
 		note_times(report);
 	if (cost_is_counted(report, COST_CYCLES))
@@ -213,5 +268,6 @@ void collect_notes(struct report *report)
 		report_warn(report, text_of("the counts lack accesses that were not recorded, of %" PRIu64 " instructions",
 					    report->tally->accesses_unknown));
 	report->figure_warnings = report->warnings.count;
-	warn_of_coverage(report);
+	if (report->view != VIEW_SHARING)
+		warn_of_coverage(report);
 }

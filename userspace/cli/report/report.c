@@ -11,7 +11,8 @@ static const char help[] =
 	"A trace from 'itrace import' also has measured cycles, and instructions per cycle.\n"
 	"\n"
 	"      --by KEY[,KEY...] function (the default), sym, line, file, object, pid, tid, comm,\n"
-	"                        tag, syscall, var:NAME, data, class, mnemonic\n"
+	"                        tag, window, syscall, var:NAME, local:NAME, reg:NAME, data, alloc,\n"
+	"                        class, mnemonic\n"
 	"      --inclusive       add the cost with callees\n"
 	"      --time            add elapsed time, which includes the tracer's cost\n"
 	"      --cache           add the misses of modelled caches and a modelled branch predictor\n"
@@ -22,11 +23,12 @@ static const char help[] =
 	"      --mix             the instruction mix; the same as --by class\n"
 	"      --annotate        the hottest functions' source and disassembly, with counts\n"
 	"      --loops           the hottest loops, with trip counts, strides and branch bias\n"
+	"      --sharing         the cache lines that pass between threads, and their fields\n"
 	"      --html            one page with a flame graph, hot functions and annotated source\n"
 	"\n"
-	"      --json            the table or the loops as a JSON array\n"
+	"      --json            the table, the loops or the cache lines as a JSON array\n"
 	"      --sort COLUMN     such as stores, cycles or ll_misses\n"
-	"      --top N           only the first N rows, functions or loops\n"
+	"      --top N           only the first N rows, functions, loops or cache lines\n"
 	"      --source-dir DIR  look for source files under DIR first\n"
 	"      --no-demangle     show the table's C++ names as they are linked\n"
 	"  -o, --output OUT      default: standard output; OUT is replaced only on success\n"
@@ -37,6 +39,8 @@ static const char help[] =
 	"Examples:\n"
 	"  itrace report --by object,sym --top 10\n"
 	"  itrace report --cache --by line,data\n"
+	"  itrace report --cache --by alloc\n"
+	"  itrace report --by local:request_id,function\n"
 	"  itrace report --time --by syscall\n"
 	"  itrace report --annotate --sym deflate\n"
 	"  itrace report --html -o report.html\n";
@@ -52,6 +56,7 @@ enum {
 	OPTION_MIX,
 	OPTION_ANNOTATE,	/* in the order of enum view */
 	OPTION_LOOPS,
+	OPTION_SHARING,
 	OPTION_HTML,
 	OPTION_JSON,
 	OPTION_SORT,
@@ -71,6 +76,7 @@ static const struct option options[] = {
 	{ "mix", no_argument, NULL, OPTION_MIX },
 	{ "annotate", no_argument, NULL, OPTION_ANNOTATE },
 	{ "loops", no_argument, NULL, OPTION_LOOPS },
+	{ "sharing", no_argument, NULL, OPTION_SHARING },
 	{ "html", no_argument, NULL, OPTION_HTML },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "sort", required_argument, NULL, OPTION_SORT },
@@ -114,7 +120,7 @@ static void take_option(struct report *report, int option)
 	case OPTION_ANNOTATE ... OPTION_HTML:
 		view = VIEW_ANNOTATE + option - OPTION_ANNOTATE;
 		if (report->view != VIEW_ROWS && report->view != view)
-			usage_error("choose one of --annotate, --loops and --html");
+			usage_error("choose one of --annotate, --loops, --sharing and --html");
 		report->view = view;
 		break;
 	case OPTION_JSON:
@@ -152,6 +158,11 @@ static void add_default_keys(struct report *report)
 {
 	struct tally_plan *plan = &report->plan;
 
+	/* It shows no rows, and this key costs nothing. */
+	if (report->view == VIEW_SHARING) {
+		add_key(plan, "pid");
+		return;
+	}
 	add_key(plan, report->view == VIEW_ROWS ? "function" : "sym");
 	plan->keys[0].traits |= KEY_NEEDS_SYMBOLS;
 	if (report->view != VIEW_ROWS || !report->json)
@@ -169,10 +180,13 @@ static void complete_plan(struct report *report)
 	if (is_listing && (plan->key_count || plan->inclusive || plan->timed))
 		usage_error("--by, --mix, --inclusive and --time are for the table, not for %s",
 			    report->view == VIEW_LOOPS ? "--loops" : "--annotate");
+	if (report->view == VIEW_SHARING && (plan->key_count || plan->inclusive || plan->timed ||
+					     plan->modelled || report->sort != COSTS))
+		usage_error("--by, --mix, --inclusive, --time, --cache and --sort do not go with --sharing");
 	if (report->json && (report->view == VIEW_ANNOTATE || report->view == VIEW_HTML))
-		usage_error("--json is for the table and --loops; --by line gives lines' costs");
+		usage_error("--json is for the table, --loops and --sharing; --by line gives lines' costs");
 	if (plan->inclusive && has_data_key(plan))
-		usage_error("data has no callees, so --inclusive does not go with --by data");
+		usage_error("data has no callees, so --inclusive does not go with --by data or alloc");
 	plan->inclusive |= report->view == VIEW_HTML && !has_data_key(plan);
 	if (!plan->key_count && report->view == VIEW_HTML) {
 		add_key(plan, "object");
@@ -215,10 +229,28 @@ static void read_trace(struct report *report)
 			flow_add(&report->flow, event, sites);
 		if (report->view == VIEW_HTML && sites)
 			count_for_flame_graph(report, event, sites);
+		if (report->view >= VIEW_SHARING)
+			coherence_add(&report->coherence, reader, event, sites);
+		if (report->allocations)
+			tally_add(report->allocations, event);
 	}
 	check(itrace_check_selection(reader));
 	tally_finish(report->tally);
 	check_names(report->tally);
+	if (report->allocations)
+		tally_finish(report->allocations);
+	if (report->view >= VIEW_SHARING)
+		find_sharing(report);
+}
+
+/* For the page's table of allocation sites */
+static struct tally *tally_allocations(const struct report *report)
+{
+	struct tally_plan plan = { .modelled = report->plan.modelled, .scope = report->plan.scope };
+
+	memcpy(plan.geometries, report->plan.geometries, sizeof(plan.geometries));
+	add_key(&plan, "alloc");
+	return tally_create(report->reader, &plan);
 }
 
 static void print_report(struct report *report)
@@ -235,6 +267,8 @@ static void print_report(struct report *report)
 		print_annotated(report);
 	else if (report->view == VIEW_LOOPS)
 		print_loops(report);
+	else if (report->view == VIEW_SHARING)
+		print_sharing(report);
 	else
 		print_rows(report);
 }
@@ -253,6 +287,11 @@ static void report_clear(struct report *report)
 	flame_clear(&report->flame);
 	flow_clear(&report->flow);
 	sources_clear(&report->sources);
+	sharing_clear(&report->sharing);
+	itrace_close(report->sharing.reader);
+	coherence_clear(&report->coherence);
+	if (report->allocations)
+		tally_destroy(report->allocations);
 	tally_destroy(report->tally);
 	scope_clear(&report->plan.scope);
 	itrace_close(report->reader);
@@ -275,7 +314,7 @@ static int run(int argc, char **argv)
 	flags = tally_plan_flags(&report.plan);
 	if (report.view == VIEW_ANNOTATE || report.view == VIEW_HTML)
 		flags |= ITRACE_READ_STACKS;
-	if (report.view == VIEW_LOOPS || report.view == VIEW_HTML)
+	if (report.view >= VIEW_LOOPS)
 		flags &= ~ITRACE_READ_REPEATS;
 	report.reader = open_trace(argc, argv, flags);
 	if (path) {
@@ -285,6 +324,8 @@ static int run(int argc, char **argv)
 	}
 
 	report.tally = tally_create(report.reader, &report.plan);
+	if (report.view == VIEW_HTML && !(tally_plan_traits(&report.plan) & KEY_NEEDS_HEAP))
+		report.allocations = tally_allocations(&report);
 	read_trace(&report);
 	choose_sort(&report);
 	choose_columns(&report);

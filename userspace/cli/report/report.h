@@ -7,12 +7,13 @@
 
 #include "analysis/profile/flow.h"
 #include "analysis/profile/listing.h"
+#include "analysis/profile/sharing.h"
 #include "analysis/profile/tally.h"
 #include "cli/common/scoping.h"
 #include "cli/common/size.h"
 #include "formats/json.h"
 
-enum view { VIEW_ROWS, VIEW_ANNOTATE, VIEW_LOOPS, VIEW_HTML };
+enum view { VIEW_ROWS, VIEW_ANNOTATE, VIEW_LOOPS, VIEW_SHARING, VIEW_HTML };
 
 struct column {
 	enum cost cost;
@@ -47,6 +48,12 @@ struct report {
 	struct tally *tally;
 	struct flow flow;		/* VIEW_LOOPS */
 	struct flame flame;		/* VIEW_HTML */
+	struct tally *allocations;	/* likewise, unless the table has them */
+	/* VIEW_SHARING and VIEW_HTML */
+	struct coherence coherence;
+	struct sharing sharing;		/* the lines that are shown */
+	size_t contended;		/* how many there are in all, and their transfers */
+	uint64_t transfers;
 	/* Those that are shown. The first is what is sorted by, and has its share beside it. */
 	struct column columns[COSTS + 1];
 	size_t column_count;
@@ -98,7 +105,7 @@ void print_rows(const struct report *report);
 void parse_geometry(struct geometry *geometry, const char *option, const char *text);
 /* Fills in those that no option gave. */
 void complete_geometries(struct report *report);
-/* After the last event. Dies if a name in the plan matched nothing. */
+/* After the last event. Dies if a name in the plan matched nothing, or the trace cannot serve a key. */
 void check_names(const struct tally *tally);
 void collect_notes(struct report *report);
 /* Says it on standard error, and keeps it for the page. */
@@ -115,8 +122,32 @@ void print_annotated(struct report *report);
 
 void print_loops(struct report *report);
 
-/* html.c and flame.c */
+/* sharing.c */
+/* After the last event. It reads the trace again if any line is contended. */
+void find_sharing(struct report *report);
+const char *sharing_kind(const struct contended_line *line);
+/* Of const struct line_use *: those that are shown, in order of offset. Free its items. */
+struct vector busiest_uses(const struct contended_line *line);
+/* Texts to free */
+char *sharing_note(void);
+char *data_text(const struct report *report, const struct contended_line *line);
+char *threads_text(const struct line_use *use);
+char *code_text(const struct line_use *use);
+void print_sharing(const struct report *report);
+
+/* markup.c */
+/* Fit for an element's contents and for a quoted attribute */
 void print_html_text(const char *text);
+/* Frees @text. */
+void print_element(const char *open, char *text, const char *close);
+void print_grouped(uint64_t number);
+void print_share_cell(uint64_t part, uint64_t whole);
+
+/* html_data.c: sections that are there only if they have rows */
+void print_data_links(const struct report *report);
+void print_data_sections(const struct report *report);
+
+/* html.c and flame.c */
 void count_for_flame_graph(struct report *report, const struct itrace_event *block,
 			   struct site *const *sites);
 void flame_clear(struct flame *flame);

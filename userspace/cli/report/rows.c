@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A report as a table, or as a JSON array. */
+#include "analysis/profile/probe.h"
 #include "cli/report/report.h"
 
 /* One long name should not push every row's later keys off the screen. */
@@ -7,10 +8,13 @@
 
 void add_key(struct tally_plan *plan, const char *name)
 {
+	struct itrace_reg reg;
 	struct key key;
 
 	if (!key_parse(&key, name))
 		usage_error("unknown key '%s'; the keys are " KEY_NAMES, name);
+	if (key.probe == &register_probe && itrace_find_reg(key.argument, &reg))
+		usage_error("%s", itrace_error());
 	for (size_t i = 0; i < plan->key_count; i++) {
 		if (!strcmp(plan->keys[i].name, key.name))
 			return;
@@ -30,7 +34,9 @@ char *value_text(struct itrace_reader *reader, const struct key *key, struct key
 {
 	if (value.kind == VALUE_UNKNOWN)
 		return text_of("?");
-	if (value.kind != VALUE_NAME)
+	if (value.kind == VALUE_ADDRESS)
+		return text_of("%#" PRIx64, value.number);
+	if (!value.name)
 		return text_of(value.kind == VALUE_SIGNED ? "%" PRId64 : "%" PRIu64, value.number);
 	return text_of("%s", reader && key->traits & KEY_IS_MANGLED ?
 			     itrace_demangle(reader, value.name) : value.name);
