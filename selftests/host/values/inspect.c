@@ -38,9 +38,12 @@ static void put_frame(struct stack_view *view, size_t index, const struct itrace
 
 	json_open(&json, NULL, '{');
 	json_string(&json, "function", frame->function->name);
-	json_bool(&json, "unwound", stack_view_position(view, index) == ITRACE_NOWHERE);
-	if (stack_view_print_arguments(view, index, scratch))
+	json_bool(&json, "tail", frame->kind == ITRACE_FRAME_TAIL && !frame->function->cold);
+	json_bool(&json, "cold", frame->function->cold);
+	if (stack_view_print_arguments(view, index, scratch)) {
 		put_scratch("arguments");
+		json_bool(&json, "unwound", stack_view_position(view, index) == ITRACE_NOWHERE);
+	}
 	json_open(&json, "variables", '[');
 	for (size_t i = 0; stack_view_variable(view, index, i, &datum); i++) {
 		json_open(&json, NULL, '{');

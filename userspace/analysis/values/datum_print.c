@@ -26,7 +26,7 @@ static const struct counted_text {
 	const char *first;
 	const char *length;
 } counted_texts[] = {
-	{ "basic_string<char,", "._M_dataplus._M_p", "._M_string_length" },
+	{ "basic_string<char,", "._M_dataplus", "._M_string_length" },
 	{ "basic_string_view<char,", "._M_str", "._M_len" },
 	{ "&str", ".data_ptr", ".length" },
 	{ "string", ".str", ".len" },
@@ -86,25 +86,29 @@ static bool print_text_at(struct printer *printer, struct memory_source memory, 
 	return print_text(printer, &text, length, length == UP_TO_NUL);
 }
 
-static bool number_at(const struct datum *whole, const char *path, uint64_t *number)
+static bool print_text_of(struct printer *printer, const struct datum *datum,
+			  const struct counted_text *kind)
 {
-	struct datum part = *whole;
+	struct datum first = *datum, length = *datum;
+	uint64_t address, count;
 
-	return !datum_follow(&part, path) && datum_number(&part, number);
+	if (datum_follow(&first, kind->first) || datum_follow(&length, kind->length))
+		return false;
+	/* The pointer may be the start of a class that is only declared. */
+	datum_member(&first, &(struct member){ .type = length.type }, &first);
+	return datum_number(&first, &address) && datum_number(&length, &count) &&
+	       print_text_at(printer, datum->memory, address, count);
 }
 
 static bool print_counted_text(struct printer *printer, const struct datum *datum)
 {
 	const char *name = datum->type->name;
-	uint64_t first, length;
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(counted_texts); i++) {
 		const struct counted_text *kind = &counted_texts[i];
 
 		if (!strncmp(name, kind->type_name, strlen(kind->type_name)))
-			return number_at(datum, kind->first, &first) &&
-			       number_at(datum, kind->length, &length) &&
-			       print_text_at(printer, datum->memory, first, length);
+			return print_text_of(printer, datum, kind);
 	}
 	return false;
 }

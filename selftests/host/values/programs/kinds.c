@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Passes, returns and keeps values of every kind. Run without arguments. */
 #include <complex.h>
-#include <errno.h>
 #include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #ifdef __clang__
-#define CALLED __attribute__((noinline))
+#define CALLED __attribute__((noinline, weak))
 #else
 #define CALLED __attribute__((noipa))
 #endif
@@ -28,7 +25,7 @@ struct request {
 	struct request *next;
 };
 
-static struct { long hits[4]; struct pair last; } stats;
+struct { long hits[4]; struct pair last; } stats;
 static __thread int per_thread = 77;
 volatile long sink;
 
@@ -105,15 +102,14 @@ CALLED int escapes(int value)
 
 CALLED long fibonacci(int n)
 {
-	long left, right;
+	if (n > 1) {
+		long left = fibonacci(n - 1);
+		long right = fibonacci(n - 2);
 
-	if (n < 2)
-		return n;
-	left = fibonacci(n - 1);
-	sink = left;
-	right = fibonacci(n - 2);
-	sink = right;
-	return left + right;
+		sink = right;
+		return left + right;
+	}
+	return n;
 }
 
 CALLED int forward(int value)
