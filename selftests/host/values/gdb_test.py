@@ -8,11 +8,12 @@ import re
 import subprocess
 from typing import Any
 
+from builds import HERE, Subject, every_build, traced
 from case import Case, output_of
-from subjects import HERE, Subject, every_build, traced
 
 RUNS = 2
-LEAF = re.compile(r"""\w+=|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+')(?:\.\.\.)?|(<[a-z ]+>|[@\w.+-]{2,}|\w)""")
+LEAF = re.compile(r"""\w+=|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+')(?:\.\.\.)?|"""
+                  r"(<[a-z ]+>|[@\w.+-]{2,}|\w)")
 
 
 def same(ours: str, theirs: Any) -> bool:
@@ -47,7 +48,8 @@ class AgainstGdb(Case):
     def live(self, subject: Subject, addresses: list[int], optimised: bool) -> list[Any]:
         (self.folder / "addresses").write_text("".join(f"{each:x}\n" for each in addresses))
         subprocess.run(["gdb", "-nx", "-batch", "-iex", "set auto-solib-add off", "-ex",
-                        "set breakpoint always-inserted on", "-x", HERE / "live.py", subject.program],
+                        "set breakpoint always-inserted on", "-x", HERE / "live.py",
+                        subject.program],
                        cwd=self.folder, timeout=120, stdout=subprocess.DEVNULL, check=True,
                        env=os.environ | {"RUNS": str(RUNS), "OPTIMISED": "1" * optimised})
         return [json.loads(line) for line in (self.folder / "live.jsonl").read_text().splitlines()]

@@ -52,7 +52,7 @@ def variables(frame: Any) -> dict[str, list[Any]]:
         for symbol in block:
             if (symbol.is_variable or symbol.is_argument) and symbol.name not in found:
                 try:
-                    found[symbol.name] = leaves(symbol.value(frame)) if is_set(symbol, frame) else []
+                    found[symbol.name] = is_set(symbol, frame) and leaves(symbol.value(frame)) or []
                 except gdb.error:
                     found[symbol.name] = []
         if block.function:

@@ -185,7 +185,8 @@ static bool assign_go(struct passing *passing, const struct type *type, uint64_t
 	const struct member *member;
 
 	if (type->kind == TYPE_ARRAY)
-		return !type->length || (type->length == 1 && assign_go(passing, type->element, offset, done, ops));
+		return !type->length ||
+		       (type->length == 1 && assign_go(passing, type->element, offset, done, ops));
 	for_each_item(member, &type->members) {
 		if (!assign_go(passing, member->type, offset + member->offset, done, ops))
 			return false;

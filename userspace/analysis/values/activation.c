@@ -135,15 +135,17 @@ struct wanted {
 static bool find(struct activations *frames, struct itrace_search search, struct wanted wanted,
 		 unsigned int tries, struct snapshot *snapshot)
 {
-	const uint64_t *values = snapshot->regs.values;
 	struct itrace_hit hit = { .size = sizeof(hit) };
 
 	search.size = sizeof(search);
 	search.tid = frames->tid;
 	for (; tries-- && itrace_search(frames->history, &search, &hit) > 0 &&
 	     visit(frames, &hit, snapshot); search.after = &hit) {
-		if (values[ITRACE_X86_RIP] >= wanted.lowest_ip && values[ITRACE_X86_RIP] <= wanted.highest_ip &&
-		    values[ITRACE_X86_RSP] >= wanted.lowest_sp && values[ITRACE_X86_RSP] <= wanted.highest_sp)
+		uint64_t ip = snapshot->regs.values[ITRACE_X86_RIP];
+		uint64_t sp = snapshot->regs.values[ITRACE_X86_RSP];
+
+		if (ip >= wanted.lowest_ip && ip <= wanted.highest_ip && sp >= wanted.lowest_sp &&
+		    sp <= wanted.highest_sp)
 			return true;
 	}
 	take_snapshot(snapshot, ITRACE_NOWHERE, NULL);
@@ -152,8 +154,9 @@ static bool find(struct activations *frames, struct itrace_search search, struct
 
 static const struct frame_rules *rules_of(struct activations *frames, size_t index)
 {
-	return frame_rules_at(frames->inspector,
-			      debug_object_of(frames->inspector, activation_at(frames, index)->site.object),
+	const struct itrace_object *object = activation_at(frames, index)->site.object;
+
+	return frame_rules_at(frames->inspector, debug_object_of(frames->inspector, object),
 			      activation_address(frames, index));
 }
 

@@ -134,7 +134,17 @@ bool datum_read(const struct datum *datum, size_t size, uint8_t *bytes, bool *kn
 		}
 		done += length;
 	}
-	return !memchr(known, false, size);
+	return !memchr(known, 0, size);
+}
+
+bool datum_is_partly_known(const struct datum *datum)
+{
+	size_t size = MIN(datum->type->size, SHORT_TEXT_MAX);
+	uint8_t bytes[SHORT_TEXT_MAX];
+	bool known[SHORT_TEXT_MAX];
+
+	datum_read(datum, size, bytes, known);
+	return memchr(known, 1, size);
 }
 
 bool datum_number(const struct datum *datum, uint64_t *number)

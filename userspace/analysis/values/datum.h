@@ -59,6 +59,8 @@ size_t path_name_length(const char *path);
 /* Follows the @rest of a path. Fails with -ENOENT or -EINVAL, naming the step. */
 int datum_follow(struct datum *datum, const char *rest);
 
+/* Whether any of its first bytes is known, as many as a short text has */
+bool datum_is_partly_known(const struct datum *datum);
 /* Whether all of it is optimised out */
 bool datum_is_gone(const struct datum *datum);
 /* Fills in @size of @bytes and of @known, from its start. Returns whether all are known. */

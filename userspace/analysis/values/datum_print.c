@@ -185,7 +185,7 @@ static bool print_float(FILE *out, const struct datum *datum)
 	if (!stride || stride > WIDE_SIZE)
 		return false;
 	datum_read(datum, count * stride, bytes, known);
-	if (memchr(known, false, size) || memchr(known + (count - 1) * stride, false, size))
+	if (memchr(known, 0, size) || memchr(known + (count - 1) * stride, 0, size))
 		return false;
 	print_float_bytes(out, bytes, size);
 	if (count == 2) {
@@ -240,16 +240,6 @@ static bool print_scalar(struct printer *printer, const struct datum *datum)
 	return true;
 }
 
-static bool is_partly_known(const struct datum *datum)
-{
-	size_t size = MIN(datum->type->size, SHORT_TEXT_MAX);
-	uint8_t bytes[SHORT_TEXT_MAX];
-	bool known[SHORT_TEXT_MAX];
-
-	datum_read(datum, size, bytes, known);
-	return memchr(known, true, size);
-}
-
 /* What it refers to, or if nothing is known of that, where it is */
 static bool print_reference(struct printer *printer, const struct datum *datum)
 {
@@ -259,7 +249,8 @@ static bool print_reference(struct printer *printer, const struct datum *datum)
 	if (!datum_number(datum, &address))
 		return false;
 	datum_target(datum, &target);
-	if (target.type->kind != TYPE_REFERENCE && printer->depth_left && is_partly_known(&target)) {
+	if (target.type->kind != TYPE_REFERENCE && printer->depth_left &&
+	    datum_is_partly_known(&target)) {
 		print_datum(printer, &target);
 	} else {
 		print(printer->out, "@");
@@ -382,7 +373,7 @@ static bool print_known(struct printer *printer, const struct datum *datum)
 		return print_scalar(printer, datum);
 	}
 	if (type->size <= SHORT_TEXT_MAX && (type->members.count || type->length) &&
-	    !is_partly_known(datum))
+	    !datum_is_partly_known(datum))
 		return false;
 	print_aggregate(printer, datum);
 	return true;

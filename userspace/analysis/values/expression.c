@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
+#include <math.h>
 
 #include "analysis/values/die.h"
 #include "analysis/values/expression.h"
@@ -125,7 +126,7 @@ static bool read_memory(const struct moment *moment, uint64_t address, size_t si
 		return false;
 	moment->memory.read(moment->memory.context, address, size, (uint8_t *)bits, known);
 	*bits = le64toh(*bits);
-	return !memchr(known, false, size);
+	return !memchr(known, 0, size);
 }
 
 static bool dereference(struct evaluation *at, size_t size, struct value like)
@@ -165,7 +166,7 @@ static bool push_indexed(struct evaluation *at, const Dwarf_Op *op, uint64_t bia
 static bool push_entry_value(struct evaluation *at, const Dwarf_Op *op)
 {
 	const struct moment entry = { .regs = at->moment->entry, .bias = at->moment->bias };
-	struct expression inner;
+	struct expression inner = {};
 	struct value value;
 
 	return operand_of(at, op, &inner.attribute) &&
@@ -194,8 +195,12 @@ static bool push_thread_local(struct evaluation *at)
 	uint64_t pointer, word = 0;
 	struct value offset;
 
-	return storage->is_known && pop(at, &offset) &&
-	       itrace_reg_value(at->moment->regs, &base, &pointer) &&
+	if (!pop(at, &offset))
+		return false;
+	/* In split DWARF, gcc gives an address for the offset. */
+	if (offset.bits >= storage->size)
+		offset.bits -= storage->address;
+	return offset.bits < storage->size && itrace_reg_value(at->moment->regs, &base, &pointer) &&
 	       (!storage->slot ||
 		read_memory(at->moment, storage->slot + at->moment->bias, sizeof(word), &word)) &&
 	       push(at, pointer + storage->offset + word + offset.bits);
@@ -213,7 +218,7 @@ static bool convert(struct evaluation *at, const Dwarf_Op *op, bool keeps_bits)
 	real = real_of(value);
 	if (like.encoding == DW_ATE_float)
 		return push_real(at, real, like);
-	return real >= -0x1p63 && real < 0x1p63 && push_as(at, (int64_t)real, like);
+	return fabs(real) < 0x1p63 && push_as(at, (int64_t)real, like);
 }
 
 static bool apply_unary(struct evaluation *at, const Dwarf_Op *op)
@@ -229,7 +234,8 @@ static bool apply_unary(struct evaluation *at, const Dwarf_Op *op)
 	if (op->atom == DW_OP_not)
 		return push_as(at, ~value.bits, value);
 	if (value.encoding == DW_ATE_float)
-		return push_as(at, op->atom == DW_OP_neg ? value.bits ^ sign : value.bits & ~sign, value);
+		return push_as(at, op->atom == DW_OP_neg ? value.bits ^ sign : value.bits & ~sign,
+			       value);
 	return push_as(at, op->atom == DW_OP_neg || (int64_t)value.bits < 0 ? -value.bits : value.bits,
 		       value);
 }
@@ -338,9 +344,9 @@ static bool rotate(struct evaluation *at, size_t count)
 	return true;
 }
 
-static bool conclude(struct evaluation *at, enum outcome outcome, uint64_t register_number)
+static bool conclude(struct evaluation *at, enum outcome kind, uint64_t register_number)
 {
-	at->outcome = outcome;
+	at->outcome = kind;
 	at->register_number = register_number;
 	return true;
 }
@@ -543,7 +549,8 @@ static uint32_t registers_of(const Dwarf_Op *op, const struct setting *setting)
 	case DW_OP_GNU_push_tls_address:
 		return 1U << ITRACE_X86_FS_BASE;
 	case DW_OP_fbreg:
-		return expression_registers(&setting->frame_base, &(struct setting){ .cfa = setting->cfa });
+		return expression_registers(&setting->frame_base,
+					    &(struct setting){ .cfa = setting->cfa });
 	case DW_OP_call_frame_cfa:
 		return expression_registers(&setting->cfa, &(struct setting){});
 	default:
@@ -581,6 +588,12 @@ static void hold_bytes(struct fragment *fragment, const void *bytes, size_t size
 	fragment->known = known & ((1 << size) - 1);
 }
 
+static void hold_word(struct fragment *fragment, uint64_t word)
+{
+	word = htole64(word);
+	hold_bytes(fragment, &word, MIN(fragment->size, sizeof(word)), UINT64_MAX);
+}
+
 void datum_add_bytes(struct datum *datum, const uint8_t *bytes, uint64_t size)
 {
 	for (uint64_t done = 0; done < size; done += FRAGMENT_BYTES) {
@@ -607,8 +620,7 @@ static void add_register(struct datum *datum, const struct evaluation *at, uint6
 		hold_bytes(fragment, regs->vectors[reg.number].bytes, reg.size,
 			   regs->vectors[reg.number].known);
 	else if (regs && !reg.is_vector && regs->known >> reg.number & 1)
-		hold_bytes(fragment, &(uint64_t){ htole64(regs->values[reg.number]) }, reg.size,
-			   UINT64_MAX);
+		hold_word(fragment, regs->values[reg.number]);
 }
 
 static void add_outcome(struct datum *datum, const struct evaluation *at, uint64_t size)
@@ -623,8 +635,7 @@ static void add_outcome(struct datum *datum, const struct evaluation *at, uint64
 		add_register(datum, at, size);
 		break;
 	case COMPUTED:
-		hold_bytes(add_fragment(datum, FRAGMENT_VALUE, size), &(uint64_t){ htole64(top) },
-			   sizeof(top), UINT64_MAX);
+		hold_word(add_fragment(datum, FRAGMENT_VALUE, size), top);
 		break;
 	case IMPLICIT:
 		datum_add_bytes(datum, at->implicit.data, MIN(size, at->implicit.length));

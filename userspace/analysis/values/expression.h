@@ -13,7 +13,8 @@ struct expression {
 
 /* How an object's thread-local variables are found from the thread pointer */
 struct thread_storage {
-	bool is_known;
+	uint64_t size;		/* 0 if they cannot be found */
+	uint64_t address;	/* of their first values, as linked */
 	uint64_t offset;
 	uint64_t slot;		/* the linked address of a word to add to that, or 0 */
 };

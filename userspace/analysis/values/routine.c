@@ -225,7 +225,8 @@ static void place_c(struct routine *routine, struct local *result)
 {
 	Dwarf_Die *function = &routine->outermost.die;
 	/* LLVM drops unused parameters of a static function without giving it another name. */
-	bool may_drop = !routine->is_by_gcc && routine->is_optimised && !die_flag(function, DW_AT_external);
+	bool may_drop = !routine->is_by_gcc && routine->is_optimised &&
+			!die_flag(function, DW_AT_external);
 	struct passing arguments = {};
 	struct local *local;
 
@@ -257,6 +258,8 @@ static void place_go(struct routine *routine)
 /* @result is NULL for a function that returns nothing. */
 static void place_by_abi(struct routine *routine, struct local *result, const char *producer)
 {
+	struct passing unused = {};
+
 	if (!strncmp(producer, "GNU C", 5) || (strstr(producer, "clang") && !strstr(producer, "rustc")))
 		place_c(routine, result);
 	else if (!strncmp(producer, "Go ", 3) && strstr(producer, "regabi"))
@@ -264,7 +267,7 @@ static void place_by_abi(struct routine *routine, struct local *result, const ch
 	/* Other languages promise nothing, but all of them return a scalar as C does. */
 	else if (result && !type_has_members(result->type) && result->type->kind != TYPE_ARRAY &&
 		 result->type->size <= sizeof(uint64_t))
-		sysv_place_result(&(struct passing){}, result->type, &result->passed);
+		sysv_place_result(&unused, result->type, &result->passed);
 }
 
 static struct local *add_result(struct inspector *inspector, struct block *block)

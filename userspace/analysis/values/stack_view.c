@@ -84,16 +84,15 @@ static void evaluate(struct stack_view *view, size_t frame, const struct nest *n
 {
 	struct activations *activations = &view->activations;
 	size_t index = frame_at(view, frame)->activation;
+	const struct activation *own = activation_at(activations, index);
 	const struct snapshot *state = activation_state(activations, index);
 	struct moment moment = activation_moment(activations, index);
 	const struct whereabouts *where = place_at(view, nest, local,
 						   activation_address(activations, index));
 
 	/* What the open call destroys, such as its arguments, the trace still has from before it. */
-	if ((where->is_gone || where->needs_entry) && activation_at(activations, index)->return_ip &&
-	    state->position != ITRACE_NOWHERE) {
-		const struct whereabouts *before = place_at(view, nest, local,
-							    activation_at(activations, index)->site.address);
+	if ((where->is_gone || where->needs_entry) && own->return_ip && state->position != ITRACE_NOWHERE) {
+		const struct whereabouts *before = place_at(view, nest, local, own->site.address);
 
 		if (!before->is_gone) {
 			where = before;
@@ -103,16 +102,6 @@ static void evaluate(struct stack_view *view, size_t frame, const struct nest *n
 	if (where->needs_entry)
 		moment.entry = &activation_entry(activations, index, nest->routine->entry)->regs;
 	whereabouts_evaluate(where, &moment, datum);
-}
-
-static bool is_lost(const struct datum *datum)
-{
-	uint8_t bytes[FRAGMENT_BYTES];
-	bool known[FRAGMENT_BYTES];
-	size_t size = MIN(datum->type->size, sizeof(bytes));
-
-	datum_read(datum, size, bytes, known);
-	return size && !memchr(known, true, size);
 }
 
 static bool evaluate_at_entry(struct stack_view *view, size_t frame, const struct nest *nest,
@@ -127,7 +116,7 @@ static bool evaluate_at_entry(struct stack_view *view, size_t frame, const struc
 	whereabouts_evaluate(place_at(view, nest, local, nest->routine->entry), &(struct moment){
 		&entry->regs, &entry->regs, snapshot_memory(entry), activation_of(view, frame)->bias,
 	}, datum);
-	return entry->position != ITRACE_NOWHERE && !is_lost(datum);
+	return entry->position != ITRACE_NOWHERE && datum_is_partly_known(datum);
 }
 
 bool stack_view_print_arguments(struct stack_view *view, size_t frame, FILE *out)
@@ -145,7 +134,8 @@ bool stack_view_print_arguments(struct stack_view *view, size_t frame, FILE *out
 		if (local->kind != LOCAL_PARAMETER)
 			continue;
 		evaluate(view, frame, &nest, local, &now);
-		shows_first = is_lost(&now) && evaluate_at_entry(view, frame, &nest, local, &first);
+		shows_first = !datum_is_partly_known(&now) &&
+			      evaluate_at_entry(view, frame, &nest, local, &first);
 		print(out, separator);
 		print_name(out, local->name);
 		print(out, shows_first ? "@entry=" : "=");
@@ -162,7 +152,8 @@ static const struct local *nth_local(const struct nest *nest, size_t index)
 	for (int parameters = 0; parameters < 2; parameters++) {
 		for (size_t i = nest->count; i--;) {
 			for_each_item(local, &nest->blocks[i]->locals) {
-				if (local->name && (local->kind == LOCAL_PARAMETER) == parameters && !index--)
+				if (local->name && (local->kind == LOCAL_PARAMETER) == parameters &&
+				    !index--)
 					return local;
 			}
 		}
@@ -185,8 +176,8 @@ static bool find_local(struct stack_view *view, const char *name, size_t *frame,
 	struct nest nest;
 
 	for (size_t i = *frame; i < view->frames.count; i++) {
-		const struct local *local = nest_of(view, i, &nest) ? nest_find(&nest, name, strlen(name)) :
-								      NULL;
+		const struct local *local = nest_of(view, i, &nest) ?
+					    nest_find(&nest, name, strlen(name)) : NULL;
 
 		if (local) {
 			evaluate(view, i, &nest, local, datum);

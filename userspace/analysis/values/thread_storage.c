@@ -17,22 +17,8 @@ static bool is_program(Elf *elf, const GElf_Ehdr *file)
 	return file->e_type == ET_EXEC;
 }
 
-/* A program's block ends at the thread pointer, but for alignment. */
-static struct thread_storage storage_of_program(Elf *elf)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		uint64_t padding = -(segment.p_vaddr + segment.p_memsz) % (segment.p_align ?: 1);
-
-		if (segment.p_type == PT_TLS)
-			return (struct thread_storage){ true, -(segment.p_memsz + padding), 0 };
-	}
-	return (struct thread_storage){};
-}
-
 /* Where the dynamic linker has put a library's block shows in what it has relocated. */
-static struct thread_storage storage_of_library(Elf *elf)
+static bool find_slot(Elf *elf, struct thread_storage *storage)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
@@ -41,18 +27,33 @@ static struct thread_storage storage_of_library(Elf *elf)
 
 	while ((data = elf_next_section(elf, &section, &header, SHT_RELA))) {
 		for (int i = 0; gelf_getrela(data, i, &entry); i++) {
-			if (GELF_R_TYPE(entry.r_info) == R_X86_64_TPOFF64 && !GELF_R_SYM(entry.r_info))
-				return (struct thread_storage){ true, -entry.r_addend, entry.r_offset };
+			if (GELF_R_TYPE(entry.r_info) != R_X86_64_TPOFF64 || GELF_R_SYM(entry.r_info))
+				continue;
+			storage->offset = -entry.r_addend;
+			storage->slot = entry.r_offset;
+			return true;
 		}
 	}
-	return (struct thread_storage){};
+	return false;
 }
 
 struct thread_storage thread_storage_of(Elf *elf)
 {
+	struct thread_storage storage = {};
+	GElf_Phdr segment;
 	GElf_Ehdr file;
 
 	if (!gelf_getehdr(elf, &file) || file.e_machine != EM_X86_64)
-		return (struct thread_storage){};
-	return is_program(elf, &file) ? storage_of_program(elf) : storage_of_library(elf);
+		return storage;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_TLS)
+			continue;
+		/* A program's block ends at the thread pointer, but for alignment. */
+		storage.offset = -segment.p_memsz -
+				 -(segment.p_vaddr + segment.p_memsz) % (segment.p_align ?: 1);
+		storage.address = segment.p_vaddr;
+		if (is_program(elf, &file) || find_slot(elf, &storage))
+			storage.size = segment.p_memsz;
+	}
+	return storage;
 }

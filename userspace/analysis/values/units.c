@@ -64,7 +64,7 @@ static uint64_t fixed_address(Dwarf_Attribute *location)
 {
 	struct expression expression = { .attribute = *location };
 	Dwarf_Block block;
-	uint64_t address;
+	uint64_t address = 0;
 
 	/* Most are locals, whose expressions libdw would keep if it were asked for them. */
 	if (dwarf_formblock(location, &block) || !block.length ||
@@ -74,8 +74,8 @@ static uint64_t fixed_address(Dwarf_Attribute *location)
 	    expression.count > 2 ||
 	    (expression.count == 2 && expression.ops[1].atom != DW_OP_plus_uconst))
 		return 0;
-	return expression_value(&expression, &(struct setting){}, &(struct moment){}, &address) ?
-	       address : 0;
+	expression_value(&expression, &(struct setting){}, &(struct moment){}, &address);
+	return address;
 }
 
 static void add_global(struct walk *walk, Dwarf_Die *die, bool is_in_function)
@@ -203,7 +203,8 @@ Dwarf_Die *global_named(struct inspector *inspector, struct debug_object *object
 
 		if (global->is_in_function || !is_named(inspector->reader, &global->die, name))
 			continue;
-		score = near && global->die.cu == near->cu ? 3 : 1 + die_flag(&global->die, DW_AT_external);
+		score = near && global->die.cu == near->cu ? 3 :
+			1 + die_flag(&global->die, DW_AT_external);
 		if (score > best_score) {
 			best = &global->die;
 			best_score = score;

@@ -146,7 +146,8 @@ static void mind_prologue(struct search *search, struct place *place, const stru
 	find_frame(search, place);
 	if (local->kind != LOCAL_PARAMETER) {
 		place->kind = PLACE_UNKNOWN;
-	} else if (place->kind == PLACE_EXPRESSION && !has_op(&place->expression, DW_OP_call_frame_cfa)) {
+	} else if (place->kind == PLACE_EXPRESSION &&
+		   !has_op(&place->expression, DW_OP_call_frame_cfa)) {
 		narrow(search, routine->entry, routine->entry + 1);
 		if (search->address != routine->entry)
 			place->kind = PLACE_PASSED;

@@ -22,55 +22,22 @@ char *scribe_take(struct scribe *scribe)
 	return text;
 }
 
-static void read_again(struct scribe *scribe, size_t index)
+static void settle(struct scribe *scribe, size_t index)
 {
-	struct unread *unread = &scribe->unread[index];
-	struct argument *argument = &unread->call->arguments[unread->index];
+	struct awaited_text *awaited = &scribe->awaited[index];
 
-	if (unread->has_waited && memory_print_text(scribe->out, recall_memory(&scribe->recall, unread->pid),
-						    unread->address, UP_TO_NUL)) {
-		free(argument->text);
-		argument->text = scribe_take(scribe);
+	if (unread_print(scribe->out, &awaited->unread)) {
+		free(awaited->argument->text);
+		awaited->argument->text = scribe_take(scribe);
 	}
-	memmove(unread, unread + 1, (--scribe->unread_count - index) * sizeof(*unread));
+	memmove(awaited, awaited + 1, (--scribe->awaited_count - index) * sizeof(*awaited));
 }
 
 void settle_arguments(struct scribe *scribe, const struct call *call)
 {
-	for (size_t i = scribe->unread_count; i--;) {
-		if (scribe->unread[i].call == call)
-			read_again(scribe, i);
-	}
-}
-
-static bool overlaps(const struct unread *unread, uint64_t address, uint64_t size)
-{
-	return address - unread->address <= SHORT_TEXT_MAX || unread->address - address < size;
-}
-
-static bool may_change(const struct unread *unread, const struct itrace_event *event)
-{
-	switch (event->type) {
-	case ITRACE_EVENT_BLOCK:
-		for (size_t i = 0; i < event->block.access_count; i++) {
-			const struct itrace_access *access = &event->block.accesses[i];
-
-			if (access->store && overlaps(unread, access->address, access->size))
-				return true;
-		}
-		return event->block.accesses_unknown;
-	case ITRACE_EVENT_MEMORY:
-		return !event->memory.length || overlaps(unread, event->memory.address, event->memory.length);
-	case ITRACE_EVENT_ENTER:
-	case ITRACE_EVENT_LEAVE:
-	case ITRACE_EVENT_MAP:
-	case ITRACE_EVENT_COMM:
-	case ITRACE_EVENT_SWITCH:
-	case ITRACE_EVENT_SYSCALL:
-	case ITRACE_EVENT_SYSRET:
-		return false;
-	default:
-		return true;
+	for (size_t i = scribe->awaited_count; i--;) {
+		if (scribe->awaited[i].call == call)
+			settle(scribe, i);
 	}
 }
 
@@ -78,11 +45,9 @@ static void notice(void *context, const struct itrace_event *event)
 {
 	struct scribe *scribe = context;
 
-	for (size_t i = scribe->unread_count; i--;) {
-		if (may_change(&scribe->unread[i], event))
-			read_again(scribe, i);
-		else
-			scribe->unread[i].has_waited = true;
+	for (size_t i = scribe->awaited_count; i--;) {
+		if (!unread_follow(&scribe->awaited[i].unread, event))
+			settle(scribe, i);
 	}
 }
 
@@ -112,7 +77,8 @@ static bool looks_like_text(struct memory_source memory, uint64_t address)
 	if (!isprint(bytes[0]) || !isprint(bytes[1]))
 		return false;
 	memory.read(memory.context, address, sizeof(bytes), bytes, known);
-	while (length < sizeof(bytes) && known[length] && (isprint(bytes[length]) || isspace(bytes[length])))
+	while (length < sizeof(bytes) && known[length] &&
+	       (isprint(bytes[length]) || isspace(bytes[length])))
 		length++;
 	return length == sizeof(bytes) || (length >= LIKELY_TEXT && known[length] && !bytes[length]);
 }
@@ -146,12 +112,19 @@ static void make_room(struct call *call, size_t count)
 	call->arguments = new_items(struct argument, count);
 }
 
-static bool is_unread_text(const struct datum *datum, const char *text, uint64_t *address)
+static void await_text(struct scribe *scribe, const struct call *call, struct argument *argument,
+		       const struct datum *datum, const struct itrace_event *event)
 {
-	size_t length = strlen(text);
+	struct awaited_text awaited = { .call = call, .argument = argument };
+	uint64_t address;
 
-	return datum->type->kind == TYPE_POINTER && text[length - 1] != '"' &&
-	       type_target(datum->type)->kind == TYPE_CHAR && datum_number(datum, address) && *address;
+	if (datum->type->kind != TYPE_POINTER || type_target(datum->type)->kind != TYPE_CHAR ||
+	    !datum_number(datum, &address) || !address ||
+	    !unread_begin(&awaited.unread, event, datum->memory, address))
+		return;
+	if (scribe->awaited_count == AWAITED_MAX)
+		settle(scribe, 0);
+	scribe->awaited[scribe->awaited_count++] = awaited;
 }
 
 void describe_arguments(struct scribe *scribe, struct call *call, const struct itrace_event *event,
@@ -159,10 +132,11 @@ void describe_arguments(struct scribe *scribe, struct call *call, const struct i
 {
 	const struct signature *signature = call->signature;
 	struct moment moment = {
-		.regs = itrace_regs_within(scribe->recall.reader, index), .entry = entry, .bias = call->bias,
+		.regs = itrace_regs_within(scribe->recall.reader, index),
+		.entry = entry,
+		.bias = call->bias,
 	};
 	struct datum datum;
-	uint64_t address;
 
 	if (!moment.regs)
 		return;
@@ -179,13 +153,7 @@ void describe_arguments(struct scribe *scribe, struct call *call, const struct i
 		whereabouts_evaluate(signature->places[i], &moment, &datum);
 		datum_print(scribe->out, &datum);
 		call->arguments[i] = (struct argument){ datum.name, scribe_take(scribe) };
-		if (!is_unread_text(&datum, call->arguments[i].text, &address))
-			continue;
-		if (scribe->unread_count == UNREAD_MAX)
-			read_again(scribe, 0);
-		scribe->unread[scribe->unread_count++] = (struct unread){
-			.call = call, .index = i, .pid = event->pid, .address = address,
-		};
+		await_text(scribe, call, &call->arguments[i], &datum, event);
 	}
 }
 

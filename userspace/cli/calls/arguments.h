@@ -6,16 +6,14 @@
 #include "analysis/values/signature.h"
 #include "cli/calls/call.h"
 #include "cli/calls/recall.h"
+#include "cli/calls/unread.h"
 
-#define UNREAD_MAX	16
+#define AWAITED_MAX	16
 
-/* A string that was not known when it was passed. What the call loads of it will show it. */
-struct unread {
-	struct call *call;
-	size_t index;
-	uint32_t pid;
-	uint64_t address;
-	bool has_waited;
+struct awaited_text {
+	const struct call *call;
+	struct argument *argument;
+	struct unread unread;
 };
 
 struct scribe {
@@ -23,8 +21,8 @@ struct scribe {
 	FILE *out;		/* for the text that is being made */
 	char *text;
 	size_t text_size;
-	size_t unread_count;
-	struct unread unread[UNREAD_MAX];
+	size_t awaited_count;
+	struct awaited_text awaited[AWAITED_MAX];
 };
 
 /* As recall_open() */

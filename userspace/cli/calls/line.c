@@ -85,7 +85,8 @@ void line_print_text(FILE *out, const struct listing *listing, const struct call
 		print_bare_name(out, call->name);
 	else
 		print_name(out, call->name);
-	if (!call->is_overdue && (call->has_arguments || (listing->has_values && !strchr(call->name, '('))))
+	if (!call->is_overdue &&
+	    (call->has_arguments || (listing->has_values && !strchr(call->name, '('))))
 		print_argument_list(out, call);
 
 	if (!call->is_over) {

@@ -111,7 +111,9 @@ static struct call *begin_call(struct tree *tree, struct tree_thread *thread, ui
 {
 	struct call *call = new_items(struct call, 1);
 
-	*call = (struct call){ .tid = tid, .depth = depth, .position = position, .serial = ++tree->calls };
+	*call = (struct call){
+		.tid = tid, .depth = depth, .position = position, .serial = ++tree->calls,
+	};
 	thread->path.count = MIN(thread->path.count, depth);
 	while (thread->path.count <= depth)
 		*append(&thread->path, uint64_t) = call->serial;
@@ -207,7 +209,9 @@ static struct itrace_regs *entry_of(struct tree_thread *thread, const struct itr
 static bool is_at_entry(struct tree *tree, const struct itrace_frame *host,
 			const struct itrace_insn *insn)
 {
-	return (itrace_locate(tree->inspector.reader, insn)->address ?: insn->ip) == host->function->address;
+	uint64_t address = itrace_locate(tree->inspector.reader, insn)->address;
+
+	return (address ?: insn->ip) == host->function->address;
 }
 
 static void take_arguments(struct tree *tree, struct tree_thread *thread, struct call *call,

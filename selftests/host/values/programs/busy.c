@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes as many calls as its argument says, takes a signal, and dies in a recursion. */
+/* Makes as many calls as its argument says, and dies in a recursion. */
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,11 +22,6 @@ __attribute__((noinline)) long sum_squares(long count)
 	return sum;
 }
 
-__attribute__((noinline)) void handle(int number)
-{
-	sink = square(number);
-}
-
 /* Only the last of the calls from its one site fails, after others have come and gone. */
 __attribute__((noinline)) int descend(int level, int path)
 {
@@ -44,7 +38,5 @@ int main(int argc, char **argv)
 
 	sink = read(open("/proc/self/comm", O_RDONLY), line, sizeof(line));
 	sink = sum_squares(atol(argv[1]));
-	signal(SIGUSR1, handle);
-	raise(SIGUSR1);
 	return descend(3, 0);
 }

@@ -38,8 +38,8 @@ class Subject:
         return int(address, 16)
 
     def inspect(self, addresses: list[int], *paths: str, runs: int = 1) -> list[Any]:
-        text = subprocess.check_output([os.environ["ITRACE_INSPECT"], self.trace, str(runs), *paths],
-                                       input=" ".join(map(hex, addresses)), text=True,
+        command = [os.environ["ITRACE_INSPECT"], str(self.trace), str(runs), *paths]
+        text = subprocess.check_output(command, input=" ".join(map(hex, addresses)), text=True,
                                        env=ENVIRONMENT)
         return [json.loads(line) for line in text.splitlines()]
 
@@ -55,8 +55,9 @@ def traced(command: str, *arguments: str, options: str = "") -> Subject:
 
 
 def every_build(source: str) -> list[str]:
-    compilers = ["g++ -std=c++17", "clang++ -std=c++17 -fstandalone-debug"] if source.endswith("pp") \
-        else ["gcc", "clang"]
+    compilers = ["gcc", "clang"]
+    if source.endswith(".cpp"):
+        compilers = ["g++ -std=c++17", "clang++ -std=c++17 -fstandalone-debug"]
     # Without the dynamic linker a trace is much shorter.
     return [f"{compiler} -g -static {level} {source}" for compiler in compilers
             for level in ("-O0", "-O2")]
