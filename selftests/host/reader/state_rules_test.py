@@ -8,7 +8,7 @@ from typing import Any
 import encoder as e
 import library as lib
 import script as s
-from case import Case
+from case import Case, output_of
 from library import History
 
 DATA, RW = 0x10000, s.R | s.W
@@ -122,6 +122,21 @@ class Memory(Scripted):
             history = self.history()
             self.assertEqual(history.memory(7, 0, 0x20000, 2), answer)
             self.assertEqual(history.memory(7, 0, 0x21000, 1), UNKNOWN)
+
+    def test_a_list_that_lacks_the_build_id(self) -> None:
+        """The file has been built again, so only the build id of its MAP finds it."""
+        path = self.folder / "program"
+        (self.folder / "program.c").write_text("int variable = 1; int main(void) {}")
+        output_of("gcc", "-Wl,--build-id=0x12345678", "-o", path, self.folder / "program.c")
+        listed, mapped = (e.identity(bytes(path), build_id, path.stat().st_size, 1)
+                          for build_id in (b"", bytes.fromhex("12345678")))
+        self.trace.list_regions((DATA, DATA + 0x1000, s.R | s.PRISTINE, listed),
+                                (DATA + 0x1000, DATA + 0x2000, s.R | s.X | s.PRISTINE, listed))
+        self.trace.step()
+        self.trace.write(e.mapping(1, DATA + 0x1000, 0x1000, 0, mapped))
+        self.assertEqual(self.history().memory(7, 0, DATA, 4), [*b"\x7fELF"])
+        self.refused("no such store", "dump", "--who-wrote=variable",
+                     *self.files(*self.trace.streams()))
 
     def test_the_end_as_a_core_file_has_it(self) -> None:
         self.trace.step()

@@ -5,6 +5,28 @@
 #include "lib/history/files.h"
 #include "lib/history/touch.h"
 
+const struct itrace_object *files_identify(struct objects *objects,
+					   const struct itrace_object *object)
+{
+	const struct itrace_object *other, *twin = NULL;
+	const struct identity *ours;
+
+	if (!object || object->build_id_size)
+		return object;
+	ours = objects_identity(objects, object);
+	for (size_t i = 0; (other = objects_at(objects, i)); i++) {
+		const struct identity *theirs = objects_identity(objects, other);
+
+		if (!other->build_id_size || theirs->file_size != ours->file_size ||
+		    theirs->mtime != ours->mtime || !bytes_equal(theirs->path, ours->path))
+			continue;
+		if (twin)
+			return object;
+		twin = other;
+	}
+	return twin ?: object;
+}
+
 static int open_data(int root, const char *path, const struct identity *identity)
 {
 	struct elf_file file = {};
@@ -54,6 +76,8 @@ static int descriptor_of(struct files *files, const struct itrace_object *object
 	file = &files->open[files->next++ % FILES_OPEN];
 	close_file(file);
 	*file = (struct open_file){ object, open_object(files->objects, object) };
+	if (file->fd < 0 && !object->build_id_size)
+		file->fd = open_object(files->objects, files_identify(files->objects, object));
 	return file->fd;
 }
 

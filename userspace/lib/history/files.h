@@ -17,6 +17,12 @@ struct files {
 	size_t next;
 };
 
+/*
+ * A REGION lacks its file's build id if the first page was not cached. This gives the object that
+ * is the same but for having one, if there is just one such, and else @object, which may be NULL.
+ */
+const struct itrace_object *files_identify(struct objects *objects,
+					   const struct itrace_object *object);
 /* Fills in @size bytes from @address on, which are in one page of @mapping, if it can. */
 bool files_read(struct files *files, const struct itrace_mapping *mapping, uint64_t address,
 		size_t size, uint8_t *bytes);

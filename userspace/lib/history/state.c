@@ -88,7 +88,10 @@ static int list_mappings(struct itrace_history *history, uint32_t pid, uint64_t 
 	if (err)
 		return err;
 	for_each_area(area, &process->space->areas, 0, UINT64_MAX) {
-		if (vector_append(&history->answer, &area->public, sizeof(area->public), 1))
+		struct itrace_mapping mapping = area->public;
+
+		mapping.object = files_identify(history->files.objects, mapping.object);
+		if (vector_append(&history->answer, &mapping, sizeof(mapping), 1))
 			return -ENOMEM;
 	}
 	return process->space->listed;
@@ -115,6 +118,11 @@ static int read_loads(struct itrace_history *history)
 	err = err ?: codec_error(&codec);
 	if (err)
 		history->loads.count = 0;
+	for (size_t i = 0; i < history->loads.count; i++) {
+		struct itrace_mapping *mapping = &((struct itrace_load *)history->loads.items)[i].mapping;
+
+		mapping->object = files_identify(history->files.objects, mapping->object);
+	}
 	free(data.items);
 	return err;
 }
