@@ -39,7 +39,7 @@ exit 0
 END
 chmod +x client
 show "./client '1 Ada'"
-show "itrace record --ring 2M -p $pid -o crash.itrace -- ./client '2 Grace' '3 Bartholomew Featherstonehaugh'"
+show "itrace record --ring 16M -p $pid -o crash.itrace -- ./client '2 Grace' '3 Bartholomew Featherstonehaugh'"
 show "itrace crash crash.itrace"
 
 printf '\nThe traces are in build/share. To read them on this machine:\n'

@@ -20,6 +20,7 @@ KINDS = {
     "wild": (SEGV, "wild-pointer", "wild", "bump dies"),
     "copied": (SEGV, "null-pointer", "null", "bump dies"),
     "input": (SEGV, "wild-pointer", "input", "bump dies"),
+    "stray": (SEGV, "wild-pointer", "stray", "bump dies"),
     "index": (SEGV, "wild-pointer", "index", "bump dies"),
     "dangling": (SEGV, "unmapped", "dangling", "bump dies"),
     "read-only": (SEGV, "protected", "read-only", "bump dies"),

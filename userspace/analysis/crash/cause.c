@@ -67,12 +67,21 @@ static const struct step *find_heap_damage(const struct origin *origin)
 											       NULL;
 }
 
-static bool replaced_pointer(const struct diagnosis *diagnosis, const struct step *step)
-{
-	struct slot slot = memory_slot(step->to.start & ~7ULL, sizeof(uint64_t));
-	struct held before = stage_held(diagnosis->stage, step->at, slot);
+enum suspicion { SUSPICION_NONE, SUSPICION_LOW, SUSPICION_SOME, SUSPICION_HIGH };
 
-	return before.known && atlas_is_pointer(&diagnosis->atlas, before.number);
+/* How much a write looks like one over a pointer. A buffer on a stack may well hold stale ones. */
+static enum suspicion suspicion_of(const struct diagnosis *diagnosis, const struct step *step)
+{
+	uint64_t offset = step->to.start % sizeof(uint64_t);
+	struct slot word = memory_slot(step->to.start - offset, sizeof(uint64_t));
+	struct held before;
+
+	if (offset + step->to.size > word.size)
+		return SUSPICION_LOW;
+	before = stage_held(diagnosis->stage, step->at, word);
+	if (before.known && !atlas_is_pointer(&diagnosis->atlas, before.number))
+		return SUSPICION_LOW;
+	return before.known && !scene_has_on_stack(&step->scene, word) ? SUSPICION_HIGH : SUSPICION_SOME;
 }
 
 /*
@@ -83,25 +92,53 @@ static const struct step *find_overwrite(const struct diagnosis *diagnosis)
 {
 	const struct origin *origin = &diagnosis->origin;
 	const struct step *found = NULL;
-	bool has_replaced = false;
+	enum suspicion highest = SUSPICION_NONE;
 
 	for (size_t i = 0; i < origin->steps.count; i++) {
 		const struct step *step = origin_step(origin, i);
+		bool on_stack = scene_has_on_stack(&step->scene, step->to);
+		enum suspicion suspicion;
 
-		if (!step_writes_memory(step) || step->is_save || step->kind == STEP_MAPPING)
+		if (!step_writes_memory(step) || step->is_save || step->kind == STEP_MAPPING ||
+		    step->kind == STEP_KERNEL || is_in_allocator(&step->scene))
 			continue;
-		if (step->is_piecemeal || step->scene.own) {
-			if (has_replaced || is_in_allocator(&step->scene) || step->kind == STEP_KERNEL)
-				continue;
-			has_replaced = replaced_pointer(diagnosis, step);
-			if (has_replaced || (!found && !scene_has_on_stack(&step->scene, step->to)) ||
-			    (!found && step->is_piecemeal))
-				found = step;
-		} else if (!has_replaced && !scene_has_on_stack(&step->scene, step->to)) {
-			found = NULL;
+		if (!step->is_piecemeal && (on_stack || !scene_in_library(&step->scene))) {
+			/* The program has stored this very value as a word, so a copy is not to blame. */
+			if (!on_stack && (highest < SUSPICION_HIGH || !origin->held.number)) {
+				found = NULL;
+				highest = SUSPICION_NONE;
+			}
+			continue;
+		}
+		suspicion = suspicion_of(diagnosis, step);
+		if (suspicion > highest) {
+			found = step;
+			highest = suspicion;
 		}
 	}
 	return found;
+}
+
+/*
+ * A store of a whole word that took the place of a valid pointer, as through a bad index. Later
+ * ones only copied it. But a null that came from other memory was most likely a pointer already.
+ */
+static const struct step *find_replacement(const struct diagnosis *diagnosis)
+{
+	const struct origin *origin = &diagnosis->origin;
+
+	for (size_t i = origin->steps.count; i--;) {
+		const struct step *step = origin_step(origin, i);
+
+		if (step->is_save || scene_in_library(&step->scene))
+			continue;
+		if (step_writes_memory(step) && suspicion_of(diagnosis, step) == SUSPICION_HIGH)
+			return step;
+		if (diagnosis->mishap == MISHAP_NULL_POINTER && step->from.kind == SLOT_MEMORY &&
+		    !scene_has_on_stack(&step->scene, step->from))
+			break;
+	}
+	return NULL;
 }
 
 static bool is_same_library_call(const struct step *a, const struct step *b)
@@ -176,8 +213,11 @@ static const struct step *find_step(const struct diagnosis *diagnosis)
 	}
 	if (is_in_allocator(&diagnosis->scene))
 		step = find_heap_damage(origin);
-	if (!step && origin->role == ROLE_BAD_POINTER && origin->last_role == ROLE_BAD_POINTER)
+	if (!step && origin->last_role == ROLE_BAD_POINTER)
 		step = find_overwrite(diagnosis);
+	if (!step && origin->last_role == ROLE_BAD_POINTER &&
+	    (diagnosis->mishap == MISHAP_NULL_POINTER || diagnosis->mishap == MISHAP_WILD_POINTER))
+		step = find_replacement(diagnosis);
 	return step ?: find_maker(origin);
 }
 

@@ -27,12 +27,13 @@ struct customer {
 static struct customer customers[CUSTOMERS];
 static struct customer *due;
 static sem_t queued, done;
-int rates[4] = { 1, 2, 5, 3 };
+int renamed, rates[4] = { 1, 2, 5, 3 };
 
 static APART void rename_customer(struct customer *customer, const char *name)
 {
 	memset(customer->name, 0, sizeof(customer->name));
 	memcpy(customer->name, name, strcspn(name, "\n"));
+	renamed++;
 }
 
 static APART long usage_of(long bill)

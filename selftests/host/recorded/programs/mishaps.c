@@ -90,6 +90,21 @@ static APART void input(void)
 	work(&job);
 }
 
+static APART void note(long *slots, int index, long number)
+{
+	slots[index] = number;	/* stray */
+}
+
+static APART void stray(void)
+{
+	static long *latest;
+
+	total += *job.counter;
+	note((long *)job.name, 2, atol(HIDDEN(&"123456789"[0])));
+	latest = job.counter;
+	bump(*HIDDEN(&latest), 1);
+}
+
 static APART void misplace(struct job *old)
 {
 	old->share = INT_MAX;	/* index */
@@ -311,7 +326,7 @@ static const struct {
 	{ "assert", asserts }, { "abort", aborts }, { "trap", trap }, { "bus", bus },
 	{ "heap", heap }, { "free-twice", free_twice }, { "heap-fault", heap_fault },
 	{ "survive-then-abort", survive_then_abort },
-	{ "children", children }, { "killed", killed },
+	{ "children", children }, { "killed", killed }, { "stray", stray },
 };
 
 int main(int argc, char **argv)

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 //! Follows a null pointer, or with an argument overflows its stack.
-use std::hint::black_box;
+use std::ptr::{null_mut, read_volatile, write_volatile};
 
 #[inline(never)]
 fn forget(counter: &mut *mut i64) {
-    *counter = std::ptr::null_mut(); /* null */
+    unsafe { write_volatile(counter, null_mut()) } /* null */
 }
 
 #[inline(never)]
-fn descend(depth: u64) -> u64 {
-    let frame = black_box([depth; 32]);
-    if black_box(false) { 0 } else { descend(depth + 1) + black_box(frame)[0] } /* recursion */
+fn descend(depth: i64) -> i64 {
+    let frame = [depth; 32];
+    if unsafe { read_volatile(&frame[5]) } < 0 {
+        return 0;
+    }
+    descend(depth + 1) + unsafe { read_volatile(&frame[7]) } /* recursion */
 }
 
 fn main() {
@@ -20,6 +23,6 @@ fn main() {
     if std::env::args().len() > 1 {
         descend(0);
     }
-    forget(black_box(&mut counter));
-    unsafe { *counter += 1 } /* bump dies */
+    forget(&mut counter);
+    unsafe { *read_volatile(&counter) += 1 }
 }
