@@ -9,8 +9,9 @@ FUZZ_SECONDS ?= 60
 
 FLAGS := -std=gnu11 -D_GNU_SOURCE -I$(TOP)/userspace/lib/include -I$(TOP)/uapi -Wall -Werror -g
 FUZZ_FLAGS := -I$(TOP)/userspace -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED := fuzz.c fuzz_positions.c \
-	  $(wildcard $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c support/*.c))
+FUZZED := $(wildcard $(CURDIR)/fuzz*.c \
+	    $(addprefix $(TOP)/userspace/,lib/*/*.c formats/*.c analysis/*/*.c support/*.c))
+FUZZ_OBJECTS := $(FUZZED:$(TOP)/%.c=$(O)/fuzzed/%.o)
 PYTHON := ITRACE_BUILD=$(ITRACE_BUILD) ITRACE_PACK=$(O)/pack ITRACE_WALK=$(O)/walk \
 	  ITRACE_STATES=$(O)/states /usr/bin/python3 -B
 
@@ -26,9 +27,13 @@ $(O)/pack $(O)/walk $(O)/states: $(O)/%: %.c $(ITRACE_BUILD)/libitrace.so
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -O2 -pthread -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
 
-$(O)/reader_fuzz: $(FUZZED) $(wildcard $(TOP)/userspace/*/*.h $(TOP)/userspace/*/*/*.h)
+$(O)/fuzzed/%.o: $(TOP)/%.c
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -o $@ $(FUZZED) \
-		-liberty -lZydis -ldw -lelf -llzma -lzstd -lz -lseccomp
+	@$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
+
+$(O)/reader_fuzz: $(FUZZ_OBJECTS)
+	@$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $^ -liberty -lZydis -ldw -lelf -llzma -lzstd -lz -lseccomp
+
+-include $(FUZZ_OBJECTS:.o=.d)
 
 .PHONY: check fuzz

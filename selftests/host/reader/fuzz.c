@@ -6,7 +6,6 @@
  */
 #include <assert.h>
 #include <endian.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -15,6 +14,7 @@
 #include "analysis/profile/tally.h"
 #include "formats/builtin.h"
 #include "formats/text.h"
+#include "fuzz_history.h"
 #include "fuzz_positions.h"
 #include "lib/file/section.h"
 #include "lib/read/registers.h"
@@ -93,7 +93,7 @@ static void read_trace(struct itrace_reader *reader, bool every_insn)
 	while (itrace_next(reader, &event) > 0) {
 		insns += event->type == ITRACE_EVENT_INSN;
 		gaps += event->type == ITRACE_EVENT_LOST;
-		text_print_event(out, reader, event, true);
+		text_begin_line(out, reader, event, true);
 	}
 	totals = itrace_totals(reader);
 	assert(gaps == totals->lost);
@@ -239,13 +239,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct itrace_options options = { .size = sizeof(options), .warn = ignore_warning };
 	struct itrace_reader *reader;
 	struct bytes rest;
-	char path[32];
+	char path[] = P_tmpdir "/itrace-fuzz-XXXXXX";
 	int fd;
 
 	if (!size)
 		return 0;
 	rest = (struct bytes){ data + 1, size - 1 };
-	fd = memfd_create("trace", 0);
+	fd = mkstemp(path);
+	assert(fd >= 0);
 	if (data[0] % WAYS == AS_IS)
 		write_all(fd, rest.data, rest.size);
 	else if (data[0] % WAYS == AS_SECTIONS)
@@ -253,7 +254,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	else
 		write_recording(fd, rest);
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	options.flags = data[0] / WAYS % 2 ? ITRACE_READ_EVERY_INSN : 0;
 	if (!itrace_open(&reader, (const char *[]){ path }, 1, &options)) {
 		use_trace(reader, data[0] / WAYS / 2, options.flags);
@@ -271,6 +271,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		check_positions(reader);
 		itrace_close(reader);
 	}
+	check_history(path, crc32(0, data, size));
+	unlink(path);
 	close(fd);
 	return 0;
 }

@@ -3,15 +3,17 @@
 
 import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import encoder as e
 from case import HERE
 from crowd import Crowd
 from model import Model
-from registers_test import tour, with_callers
+from registers_test import tour, with_callers, with_late_mappings
 from stack_test import (CALL, INDIRECT_JUMP, JUMP, LEFT, MAIN, MAP, RETURN, RIGHT, SYMBOLS, THUNK,
                         Flow)
+from world import World
 
 # In steps of which the first byte goes from one job to the next, and how many there are
 JOB, JOBS = 6, 17
@@ -62,6 +64,13 @@ def stamped() -> list[bytes]:
             [b"\2" + crowd.streams()[0] for crowd in crowds])
 
 
+def worlds() -> list[bytes]:
+    """Threads and processes that store, map, fork and read"""
+    with tempfile.TemporaryDirectory() as folder:
+        return [b"\0" + b"".join(World(seed, Path(folder), steps=15).streams())
+                for seed in range(8)]
+
+
 def seeds() -> list[bytes]:
     raw = [b"".join(Model(seed, chunks=5, cpus=2, records=5, flags=seed % 8).streams())
            for seed in range(16)]
@@ -75,13 +84,15 @@ def seeds() -> list[bytes]:
     sections = parts((e.BEGIN, b""), (e.KERNEL, kernel), (e.KERNEL, kernel), (e.CHUNKS, named),
                      (e.SYMBOLS, e.object_symbols(program, [(16, 8, b"main")], 99)),
                      (e.END, b""))
-    return (stamped() + [bytes([way]) + data for way in (0, 2, 3) for data in [*raw, named]] +
+    return (stamped() + worlds() +
+            [bytes([way]) + data for way in (0, 2, 3) for data in [*raw, named]] +
             [b"\1" + parts((e.CHUNKS, data)) for data in raw] + [b"\4" + sections] +
             [bytes([JOB * job + 1]) + data for job in range(1, JOBS)
              for data in (calls(), sections, parts((e.CHUNKS, raw[3])),
                           foreign(183, 0xf81f0ffe, 0x54ffffe1),
                           foreign(21, 0xf821fff1, 0x4082fffc))] +
-            [bytes([way]) + data for way in (0, 3, JOB) for data in (tour(), with_callers())] +
+            [bytes([way]) + data for way in (0, 3, JOB)
+             for data in (tour(), with_callers(), with_late_mappings(0))] +
             [b"\0" + path.read_bytes() for path in (HERE / "fixtures").glob("*.itrace")])
 
 

@@ -66,6 +66,16 @@ def with_callers() -> bytes:
                  e.memory(e.STACK_COPY, 0x8020, 48, words[32:]) + once(0, [NOP]))
 
 
+def with_late_mappings(cause: int, flags: int = e.OVERWRITE) -> bytes:
+    """A caller's file is only named after the instruction."""
+    words = b"".join(word.to_bytes(8, "little") for word in [0x8010, 0x2100, 0, 0])
+    return bytes(e.Chunk(
+        e.mapping(1, 0x1000, 0x1000, 0, e.identity(b"")) + e.registers(ALL | {RBP: 0x8000}) +
+        e.memory(e.STACK_COPY, 0x8000, 32, words) + e.visits([0x1000], 1) +
+        e.region(cause, 5 | 64, 0x2000, 0x1000, 0, e.identity(b"/nowhere/lib")) +
+        e.event(e.EXIT, 0), version=3, flags=e.ACCESSES | e.VALUES | flags))
+
+
 class Registers(Case):
     def states(self, records: bytes, *names: str) -> list[str]:
         text = output_of(os.environ["ITRACE_STATES"], *self.files(trace(records)), *names)
@@ -138,6 +148,14 @@ class Registers(Case):
         stack, = [event["stack"] for event in self.jsonl("-O", "stack", *self.files(with_callers()))
                   if event["type"] == "insn"]
         self.assertEqual([frame["function"] for frame in stack], ["0x1000", "0x10ff", "0x11ff"])
+
+    def test_callers_in_a_file_that_a_ring_lists_later(self) -> None:
+        """But not in one that a call maps later"""
+        for data, frames in [(with_late_mappings(0), 2), (with_late_mappings(2), 1),
+                             (with_late_mappings(0, flags=0), 1)]:
+            stack, = [event["stack"] for event in self.jsonl("-O", "stack", *self.files(data))
+                      if event["type"] == "insn"]
+            self.assertEqual(len(stack), frames)
 
 
 class Verify(Case):
