@@ -27,6 +27,9 @@ $(O)/pack $(O)/walk $(O)/states: $(O)/%: %.c $(ITRACE_BUILD)/libitrace.so
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -O2 -pthread -o $@ $< -L$(ITRACE_BUILD) -Wl,-rpath,$(ITRACE_BUILD) -litrace
 
+# It walks empty vectors, and clang counts NULL + 0 as an overflow.
+$(O)/fuzzed/userspace/lib/history/%.o: FUZZ_FLAGS += -fno-sanitize=pointer-overflow
+
 $(O)/fuzzed/%.o: $(TOP)/%.c
 	@mkdir -p $(@D)
 	@$(FUZZ_CC) $(FLAGS) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<

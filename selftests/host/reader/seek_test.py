@@ -10,6 +10,7 @@ import encoder as e
 from case import HERE, output_of
 from crowd import NEVER, Crowd
 from jit_test import PID, dump, load
+from library import History, Reader
 from model import Model
 from walking import ALL, BLOCKS, REGISTERS, STACKS, Line, Walking
 
@@ -132,6 +133,18 @@ class Seeking(Seeker):
         for _, lines in self.walk("300,+1,701,+9,501,+9", *streams, flags=STACKS)[2:]:
             depth = next(i for i, line in enumerate(lines) if line.kind != "enter")
             self.assertEqual(lines[depth].stack.count("/"), depth + 1)
+
+    def test_a_saved_stack_does_not_outlast_a_hole(self) -> None:
+        """One CPU's first half is gone, as in a ring."""
+        for seed in range(3):
+            crowd = Crowd(seed, threads=8)
+            del crowd.cpus[0].chunks[:len(crowd.cpus[0].chunks) // 2]
+            paths = self.files(*crowd.streams())
+            with Reader(paths, STACKS) as reader:
+                stacks = {position: reader.stack() for position in reader.insns()}
+            with History(paths, 20, flags=STACKS) as history:
+                for position in list(stacks)[::-5]:
+                    self.assertEqual(history.stack_at(position), stacks[position], position)
 
     def test_further_back_for_registers(self) -> None:
         streams = Crowd(5, stretches=600).streams()

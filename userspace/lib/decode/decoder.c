@@ -102,7 +102,8 @@ static int enter_strand(struct decoder *decoder, uint32_t reason)
 	bool passed_over = strand->stale && usable && decoder->chunk.sequence != strand->next_sequence;
 	int result = 0;
 
-	if (strand_enter(strand, &decoder->chunk, usable) && !passed_over)
+	if (strand_enter(strand, &decoder->chunk, usable) &&
+	    (!passed_over || threads_miss_chunks(&decoder->threads, &decoder->chunk)))
 		result = emit_lost(decoder, strand, reason, strand->seen_before);
 	if (passed_over) {
 		strand->window = 0;

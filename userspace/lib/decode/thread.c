@@ -2,6 +2,11 @@
 #include "lib/decode/registers.h"
 #include "lib/decode/thread.h"
 
+struct saved_sequence {
+	struct bytes key;	/* as a strand's */
+	uint32_t next;
+};
+
 struct group *group_of(struct threads *threads, const struct chunk *chunk)
 {
 	return table_get(&threads->groups, &chunk->group, sizeof(chunk->group),
@@ -79,6 +84,8 @@ void threads_forget(struct threads *threads)
 	}
 	table_clear(&threads->strands_by_number, free_strand);
 	table_clear(&threads->groups, free);
+	table_clear(&threads->saved_sequences, free);
+	threads->has_saved_sequences = false;
 	threads->strands.count = 0;
 }
 
@@ -87,8 +94,52 @@ void threads_destroy(struct threads *threads)
 	table_clear(&threads->by_id, free_thread);
 	table_clear(&threads->strands_by_number, free_strand);
 	table_clear(&threads->groups, free);
+	table_clear(&threads->saved_sequences, free);
 	free(threads->list.items);
 	free(threads->strands.items);
+}
+
+static void save_sequences(const struct threads *threads, struct codec *codec)
+{
+	for (size_t i = 0; i < threads->strands.count; i++) {
+		const struct strand *strand = ((struct strand **)threads->strands.items)[i];
+
+		if (strand->ended)
+			continue;
+		codec_string(codec, strand->key);
+		codec_number(codec, strand->next_sequence);
+	}
+	codec_string(codec, (struct bytes){ (const uint8_t *)"", 0 });
+}
+
+static void load_sequences(struct threads *threads, struct codec *codec)
+{
+	struct bytes key;
+
+	while (codec_ok(codec) && (key = get_string(&codec->in)).size) {
+		struct saved_sequence *saved = table_get(&threads->saved_sequences, key.data,
+							 key.size, sizeof(*saved));
+
+		if (codec_need(codec, saved))
+			codec_field(codec, saved->next);
+	}
+	threads->has_saved_sequences = true;
+}
+
+void threads_code_sequences(struct threads *threads, struct codec *codec)
+{
+	if (codec->out)
+		save_sequences(threads, codec);
+	else
+		load_sequences(threads, codec);
+}
+
+bool threads_miss_chunks(const struct threads *threads, const struct chunk *chunk)
+{
+	uint32_t key[] = { chunk->group, chunk->thread };
+	const struct saved_sequence *saved = table_find(&threads->saved_sequences, key, sizeof(key));
+
+	return threads->has_saved_sequences && chunk->sequence != (saved ? saved->next : 0);
 }
 
 int thread_rename(struct thread *thread, struct bytes name)

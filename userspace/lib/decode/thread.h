@@ -4,6 +4,7 @@
 #define LIB_DECODE_THREAD_H
 
 #include "lib/decode/outset.h"
+#include "lib/file/codec.h"
 #include "lib/file/stream.h"
 
 struct thread {
@@ -87,6 +88,9 @@ struct threads {
 	struct table groups;
 	struct vector list;	/* of struct thread * */
 	struct vector strands;	/* of struct strand * */
+	/* With these a hole can be told from the chunks that a seek has passed over. */
+	struct table saved_sequences;
+	bool has_saved_sequences;
 };
 
 /* These return NULL if out of memory. */
@@ -96,6 +100,11 @@ struct strand *strand_of(struct threads *threads, const struct chunk *chunk);
 /* Threads stay, with no name, tag or counts. */
 void threads_forget(struct threads *threads);
 void threads_destroy(struct threads *threads);
+
+/* Saves which chunk each strand is to go on with, or loads that at the same cut after a seek. */
+void threads_code_sequences(struct threads *threads, struct codec *codec);
+/* Whether those that were loaded show that something is missing before @chunk */
+bool threads_miss_chunks(const struct threads *threads, const struct chunk *chunk);
 
 /* Returns 1 if the name changed, 0 if not, or an error. */
 int thread_rename(struct thread *thread, struct bytes name);

@@ -19,9 +19,7 @@ static inline struct codec codec_saving(struct vector *out)
 
 static inline struct codec codec_loading(const struct vector *data)
 {
-	struct bytes bytes = { data->items ?: (const void *)"", data->count };
-
-	return (struct codec){ .in = cursor_over(bytes) };
+	return (struct codec){ .in = cursor_over((struct bytes){ data->items, data->count }) };
 }
 
 static inline int codec_error(const struct codec *codec)

@@ -336,6 +336,8 @@ int code_stacks(struct saver *saver)
 	code_heirs(saver);
 	code_parked(saver);
 	code_maps(saver);
+	/* A stack does not outlast a hole. */
+	threads_code_sequences(&saver->stacks->catalog->decoder->threads, &saver->codec);
 	return codec_error(&saver->codec);
 }
 
