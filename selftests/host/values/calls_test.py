@@ -111,6 +111,12 @@ class Calls(Case):
         self.assertIn("close(fd=-1) = -9 EBADF [system call]", lines)
         self.assertIn(r'write(fd=1, buf="done\n", count=5) = 5 [system call]', lines)
 
+    def test_strings_stay_text(self) -> None:
+        texts = [call["args"]["text"]
+                 for call in self.calls(traced(BUSY, "2").trace, "--sym", "label")]
+        self.assertRegex(texts.pop(1), r'^0x\w+ "\\x01\\x02"$')
+        self.assertEqual(texts, [r'"\x1b[2J\"é\xff"', f'"{("0123456789" * 7)[:64]}"...', '""'])
+
     def test_without_dwarf(self) -> None:
         for level in "-g0", "-g1":
             (call,) = self.calls(traced(f"gcc {level} -static kinds.c").trace, "--sym", "skip",

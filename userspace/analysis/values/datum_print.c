@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Values as text, much as C would write them. */
+#include <ctype.h>
 #include <float.h>
-#include <math.h>
+#include <inttypes.h>
 
 #include "analysis/values/datum.h"
 #include "analysis/values/die.h"
@@ -58,6 +59,15 @@ static void print_escaped(FILE *out, const uint8_t *bytes, size_t size, char quo
 	putc_unlocked(quote, out);
 }
 
+static bool looks_binary(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (iscntrl(bytes[i]) && !isspace(bytes[i]) && bytes[i] != '\033')
+			return true;
+	}
+	return false;
+}
+
 /* Of the @size bytes with which @datum begins. False if the first is unknown. */
 static bool print_text(struct printer *printer, const struct datum *datum, uint64_t size,
 		       bool ends_at_nul)
@@ -71,6 +81,9 @@ static bool print_text(struct printer *printer, const struct datum *datum, uint6
 		return false;
 	while (length < MIN(read, printer->text_max) && known[length] && (bytes[length] || !ends_at_nul))
 		length++;
+	/* Such a char pointer is to a buffer, whose address says more than its old contents. */
+	if (size == UP_TO_NUL && looks_binary(bytes, length))
+		fprintf(printer->out, "%#" PRIx64 " ", datum->fragments[0].address);
 	print_escaped(printer->out, bytes, length, '"');
 	if (length < size && !(ends_at_nul && known[length] && !bytes[length]))
 		print(printer->out, "...");

@@ -354,6 +354,7 @@ bool nest_at(struct inspector *inspector, const struct itrace_location *location
 	if (!nest->routine)
 		return false;
 	nest->extent = (struct extent){ 0, UINT64_MAX };
+	nest->entry = nest->routine->entry;
 	nest->count = 0;
 	block = &nest->routine->outermost;
 	holds(block, location->address, &nest->extent);

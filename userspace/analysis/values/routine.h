@@ -48,6 +48,7 @@ struct routine {
 struct nest {
 	struct routine *routine;
 	struct extent extent;	/* in which they are the same */
+	uint64_t entry;		/* at which the values that were passed are wanted */
 	size_t count;
 	struct block *blocks[DIE_DEPTH_MAX];
 };

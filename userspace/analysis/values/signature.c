@@ -16,6 +16,7 @@ static void read_signature(struct inspector *inspector, struct signature *signat
 	signature->is_variadic = block->is_variadic;
 	signature->places = new_items(const struct whereabouts *, block->locals.count);
 	next = signature->places;
+	nest->entry = signature->entry;
 	nest->extent = (struct extent){ signature->settled, signature->settled + 1 };
 	for_each_item(local, &block->locals) {
 		if (local->kind == LOCAL_PARAMETER)

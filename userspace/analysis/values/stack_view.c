@@ -74,7 +74,9 @@ static bool nest_of(struct stack_view *view, size_t frame, struct nest *nest)
 static const struct whereabouts *place_at(struct stack_view *view, const struct nest *nest,
 					  const struct local *local, uint64_t address)
 {
-	struct nest there = { .routine = nest->routine, .extent = { address, address + 1 } };
+	struct nest there = {
+		.routine = nest->routine, .extent = { address, address + 1 }, .entry = nest->entry,
+	};
 
 	return place_of_local(view->inspector, &there, local, address);
 }

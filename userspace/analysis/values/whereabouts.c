@@ -17,6 +17,7 @@ struct place {
 	struct place_key {
 		const void *variable;
 		uint64_t end;
+		uint64_t entry;
 	} key;
 	struct whereabouts public;
 	enum place_kind kind;
@@ -31,6 +32,7 @@ struct search {
 	const struct routine *routine;
 	uint64_t address;
 	struct extent extent;
+	uint64_t entry;
 };
 
 static bool has_op(const struct expression *expression, uint8_t atom)
@@ -59,7 +61,7 @@ static bool find_expression(struct search *search, struct expression *found)
 	while ((next = dwarf_getlocations(&found->attribute, next, &base, &start, &end, &ops,
 					  &count)) > 0) {
 		/* gcc's empty range at the entry is of what only the first instruction has. */
-		if (start == end && search->routine && start == search->routine->entry)
+		if (start == end && start == search->entry)
 			end++;
 		narrow(search, start, end);
 		if (start <= search->address && search->address < end) {
@@ -210,7 +212,7 @@ const struct whereabouts *place_of_local(struct inspector *inspector, const stru
 					 const struct local *local, uint64_t address)
 {
 	const struct routine *routine = nest->routine;
-	struct search search = { inspector, routine, address, nest->extent };
+	struct search search = { inspector, routine, address, nest->extent, nest->entry };
 	struct place place = {
 		.public.name = local->name,
 		.public.type = local->type,
@@ -228,7 +230,7 @@ const struct whereabouts *place_of_local(struct inspector *inspector, const stru
 			      MAX(routine->body, routine->entry + routine->is_optimised));
 	else if (is_doubtful_at_entry(routine, &place, local))
 		mind_prologue(&search, &place, local, routine->entry + 1);
-	place.key = (struct place_key){ local, search.extent.end };
+	place.key = (struct place_key){ local, search.extent.end, nest->entry };
 	place.public.start = search.extent.start;
 	return keep(inspector, &place);
 }

@@ -388,6 +388,14 @@ static void follow_block(struct tree *tree, struct tree_thread *thread, const st
 		take_return(tree, host, event, last);
 }
 
+static void end_thread(struct tree *tree, struct tree_thread *thread)
+{
+	end_syscall(tree, thread);
+	free(thread->entries.items);
+	free(thread->path.items);
+	*thread = (struct tree_thread){ .clock = thread->clock };
+}
+
 static void follow_other(struct tree *tree, struct tree_thread *thread, const struct itrace_event *event)
 {
 	switch (event->type) {
@@ -411,7 +419,7 @@ static void follow_other(struct tree *tree, struct tree_thread *thread, const st
 		break;
 	case ITRACE_EVENT_STOP:
 	case ITRACE_EVENT_EXIT:
-		end_syscall(tree, thread);
+		end_thread(tree, thread);
 		break;
 	default:
 		break;
@@ -436,7 +444,7 @@ void tree_follow(struct tree *tree, const struct itrace_event *event)
 void tree_finish(struct tree *tree)
 {
 	for (size_t i = 0; i < tree->threads.count; i++)
-		end_syscall(tree, item_at(&tree->threads, i, struct tree_thread));
+		end_thread(tree, item_at(&tree->threads, i, struct tree_thread));
 }
 
 void tree_destroy(struct tree *tree)

@@ -32,11 +32,20 @@ __attribute__((noinline)) int descend(int level, int path)
 	return 0;
 }
 
+__attribute__((noinline)) void label(const char *text)
+{
+	sink = *text;
+}
+
 int main(int argc, char **argv)
 {
 	char line[8];
 
 	sink = read(open("/proc/self/comm", O_RDONLY), line, sizeof(line));
+	label("\033[2J\"é\xff");
+	label("\1\2");
+	label("0123456789012345678901234567890123456789012345678901234567890123456789");
+	label("");
 	sink = sum_squares(atol(argv[1]));
 	return descend(3, 0);
 }
