@@ -232,5 +232,9 @@ void find_cause(struct diagnosis *diagnosis)
 	if (cause->kind || !diagnosis->origin.steps.count)
 		return;
 	cause->step = find_step(diagnosis);
+	/* Nothing of the program's led there. */
+	if (cause->step && (!cause->step->scene.count || own_frame(&cause->step->scene)->is_library) &&
+	    diagnosis->scene.count && !own_frame(&diagnosis->scene)->is_library)
+		cause->step = NULL;
 	cause->kind = cause->step ? CAUSE_STEP : CAUSE_NONE;
 }

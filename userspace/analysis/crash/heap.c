@@ -43,7 +43,7 @@ static const struct step *step_of_error(const struct heap_error *error, const st
 		if (error->at.thread->tid == step->at.tid && position >= error->at.position &&
 		    position <= error->last_position &&
 		    (position == error->at.position || position == error->last_position ||
-		     (insn && insn->ip == step->scene.ip)))
+		     scene_in_library(&step->scene) || (insn && insn->ip == step->scene.ip)))
 			return step;
 	}
 	return NULL;

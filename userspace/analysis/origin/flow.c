@@ -2,6 +2,8 @@
 #include "analysis/origin/flow.h"
 #include "analysis/origin/shuffle.h"
 
+#define LARGE_FRAME	4096
+
 enum { CF = 1 << 0, PF = 1 << 2, ZF = 1 << 6, SF = 1 << 7, DF = 1 << 10, OF = 1 << 11 };
 
 struct question {
@@ -214,6 +216,10 @@ static enum flow_kind follow_terms(const struct question *question, struct slot 
 	struct flow *flow = question->flow;
 	int carrier;
 
+	/* The stack pointer has been moved by every call, so its history ends with a large frame. */
+	if (!second.kind && slot_is(first, ITRACE_X86_RSP) && slot_is(flow->to, ITRACE_X86_RSP) &&
+	    (atlas_is_pointer(atlas, a.number) || a.number - flow->held.number >= LARGE_FRAME))
+		return FLOW_COMPUTED;
 	if (!second.kind)
 		return flow->role != ROLE_VALUE || atlas_is_pointer(atlas, a.number) ?
 		       adjust(question, first) : FLOW_COMPUTED;

@@ -245,6 +245,8 @@ static void follow_kernel(struct trail *trail, const struct itrace_hit *write)
 			find_saved_register(trail, &step);
 	} else {
 		step.at.position = trail_call_position(trail, write->tid, write->position);
+		if (step.number < 0 && step.at.position < write->position)
+			step.number = find_previous(trail->history, ITRACE_FIND_SYSCALL, write).number;
 		if (step.kind == STEP_MAPPING && step.number == NR_MREMAP)
 			find_moved_memory(trail, &step);
 	}

@@ -9,7 +9,7 @@
 #include "analysis/origin/tape.h"
 
 /* In instructions that are decoded. It takes some seconds. */
-#define EFFORT_MAX	(1 << 28)
+#define EFFORT_MAX	(1 << 27)
 
 struct trail {
 	struct origin *origin;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Crashes in the way that its argument names. A comment marks the line that is to blame with
- * that name, and the line that dies with "dies" after it.
+ * Crashes in the way that its argument names, and with a second one in a thread. A comment marks
+ * the line that is to blame with that name, and the line that dies with "dies" after it.
  */
 #define _GNU_SOURCE
 #include <alloca.h>
 #include <assert.h>
 #include <limits.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -189,6 +190,23 @@ static APART void recursion(void)
 	descend(0);
 }
 
+static void *run_thread(void *function)
+{
+	((void (*)(void))function)();
+	return NULL;
+}
+
+static void in_thread(void (*function)(void))
+{
+	pthread_attr_t small;
+	pthread_t thread;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 65536);
+	pthread_create(&thread, &small, run_thread, function);
+	pthread_join(thread, NULL);
+}
+
 static APART void big_frame(void)
 {
 	misplace(&job);
@@ -230,13 +248,18 @@ static APART void bus(void)
 	work(&job);
 }
 
-static APART void heap(void)
+static APART void overflow(char *first, char *second)
 {
-	char *first = HIDDEN(malloc(24)), *second = HIDDEN(malloc(24));
-
 	memset(first, 'x', HIDDEN(32));	/* heap */
 	free(second);	/* heap dies */
 	NO_TAIL_CALL();
+}
+
+static APART void heap(void)
+{
+	char *first = malloc(24), *second = malloc(24);
+
+	overflow(first, second);
 }
 
 static APART void free_twice(void)
@@ -333,7 +356,7 @@ int main(int argc, char **argv)
 {
 	for (size_t i = 0; i < sizeof(mishaps) / sizeof(*mishaps); i++) {
 		if (!strcmp(argv[1], mishaps[i].name))
-			mishaps[i].run();
+			argc > 2 ? in_thread(mishaps[i].run) : mishaps[i].run();
 	}
 	if (!strncmp(argv[1], "handler-", 8))
 		with_handler(argv[1][8]);
