@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Without a guest: seeking, and counting on two cores, in a billion instructions and a tenth."""
+"""Seeking, and counting on two cores, in a billion instructions and a tenth, recorded natively.
+
+Then the questions about requests and data, on two threads that a guest has recorded.
+"""
 
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -11,17 +15,24 @@ from pathlib import Path
 from statistics import mean
 
 import results
-from common import BUILD, TOOLS, HarnessError, make
+from common import BUILD, SELFTESTS, SHARE, TOOLS, HarnessError, make
 from programs import text
 from table import Target, print_table
 
 ITRACE, NATIVE = TOOLS / "itrace", BUILD / "itrace-native"
 LONG = 1_000_000_000
-ROUNDS = 3
+TRIAL_LINES = 300_000
+# Of a question that an index answers, and of a pass over the trace
+ROUNDS, PASSES = 3, 2
 # The compiler's start-up code stores it as a program ends.
 LATE_VARIABLE = "completed.0"
 # A seek costs more the further into a span it goes, so the middle is several places.
 AROUND_MIDDLE = range(-1_500_000, 1_500_001, 500_000)
+# Of each of two threads, for about 50 million instructions in all
+REQUESTS = 80
+QUESTIONS = ["report --by reg:r15", "report --by local:id", "report --by var:latest",
+             "report --by alloc", "report --sharing", "check"]
+VM = Path(__file__).resolve().parents[1] / "vm/vm.py"
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,8 @@ def run(trace: Path, *arguments: str, cores: int | None = None) -> Cost:
 
 def best(trace: Path, *arguments: str, cores: int | None = None) -> Cost:
     """The first round may build the index."""
-    return min((run(trace, *arguments, cores=cores) for _ in range(ROUNDS)),
+    rounds = ROUNDS if arguments[0] == "dump" else PASSES
+    return min((run(trace, *arguments, cores=cores) for _ in range(rounds)),
                key=lambda cost: cost.seconds)
 
 
@@ -55,11 +67,16 @@ def record_dump(output: Path, lines: int, *options: str) -> None:
                    check=True)
 
 
+def count_dump(folder: Path, lines: int) -> int:
+    record_dump(folder / "count", lines, "--mode", "count")
+    return int(json.loads((folder / "count").read_text())["instructions"])
+
+
 def record(folder: Path, length: int) -> Path:
-    """A first guess is counted, to come close to the length."""
-    lines, counted, trace = length // 2000, folder / "count", folder / f"{length}.itrace"
-    record_dump(counted, lines, "--mode", "count")
-    record_dump(trace, lines * length // json.loads(counted.read_text())["instructions"])
+    """Two trials tell what starting costs, and what a line does."""
+    start, trial = count_dump(folder, 1), count_dump(folder, TRIAL_LINES)
+    trace = folder / f"{length}.itrace"
+    record_dump(trace, max(TRIAL_LINES * (length - start) // (trial - start), 1))
     return trace
 
 
@@ -77,7 +94,7 @@ def questions(trace: Path, length: int) -> dict[str, Cost]:
             "dump --who-wrote": best(trace, "dump", "--who-wrote", LATE_VARIABLE)}
 
 
-def report() -> list[Target]:
+def seeking() -> list[Target]:
     make("native")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -86,8 +103,10 @@ def report() -> list[Target]:
         traces = [record(folder, results.shrunk(length)) for length in (LONG // 10, LONG)]
         lengths = [length_of(trace) for trace in traces]
         short, long = ({**questions(trace, length), "report": best(trace, "report"),
-                        "info": best(trace, "info")} for trace, length in zip(traces, lengths))
-        one, two = (best(traces[1], "report", cores=cores) for cores in (1, 2))
+                        "info": run(trace, "info")} for trace, length in zip(traces, lengths))
+        one = best(traces[1], "report", cores=1)
+        two = (long["report"] if len(os.sched_getaffinity(0)) == 2 else
+               best(traces[1], "report", cores=2))
 
     print_table(f"Reading {lengths[1]:,} instructions, and {lengths[0]:,}", [
         ["Command", "Milliseconds", "Milliseconds, short", "Peak MB", "Peak MB, short"],
@@ -104,3 +123,33 @@ def report() -> list[Target]:
             Target("Reader's memory at ten times the length, at worst",
                    max(long[command].megabytes / short[command].megabytes for command in long),
                    at_most=1.5)]
+
+
+def record_requests(whole: Path, windows: Path) -> None:
+    command = f"{SELFTESTS / 'workloads/requests'} {max(results.shrunk(REQUESTS), 1)}"
+    subprocess.run([sys.executable, "-B", VM, f"itrace record -o {whole} -- {command} && "
+                    f"itrace record -o {windows} --function serve -- {command}"],
+                   stdin=subprocess.DEVNULL, check=True)
+
+
+def answers() -> list[Target]:
+    """Each against a plain report of the same trace"""
+    with tempfile.TemporaryDirectory(dir=SHARE) as name:
+        whole, windows = Path(name, "whole"), Path(name, "windows")
+        record_requests(whole, windows)
+        length = length_of(whole)
+        plain = {trace: best(trace, "report") for trace in (whole, windows)}
+        costs = {question: (best(trace, *question.split()), plain[trace])
+                 for trace, asked in [(windows, ["report --by window"]), (whole, QUESTIONS)]
+                 for question in asked}
+
+    print_table(f"Requests and data, in {length:,} instructions of two threads", [
+        ["Command", "Milliseconds", "Milliseconds, report", "Peak MB"],
+        *([question, *(f"{1000 * cost.seconds:,.0f}" for cost in pair), f"{pair[0].megabytes:.0f}"]
+          for question, pair in costs.items())])
+    return [Target(f"{question}: times a plain report", cost.seconds / base.seconds, at_most=4)
+            for question, (cost, base) in costs.items()]
+
+
+def report() -> list[Target]:
+    return seeking() + answers()
