@@ -21,7 +21,7 @@ from table import Target, print_table
 
 ITRACE, NATIVE = TOOLS / "itrace", BUILD / "itrace-native"
 LONG = 1_000_000_000
-TRIAL_LINES = 300_000
+GUESSES = 4
 # Of a question that an index answers, and of a pass over the trace
 ROUNDS, PASSES = 3, 2
 # The compiler's start-up code stores it as a program ends.
@@ -67,16 +67,13 @@ def record_dump(output: Path, lines: int, *options: str) -> None:
                    check=True)
 
 
-def count_dump(folder: Path, lines: int) -> int:
-    record_dump(folder / "count", lines, "--mode", "count")
-    return int(json.loads((folder / "count").read_text())["instructions"])
-
-
 def record(folder: Path, length: int) -> Path:
-    """Two trials tell what starting costs, and what a line does."""
-    start, trial = count_dump(folder, 1), count_dump(folder, TRIAL_LINES)
-    trace = folder / f"{length}.itrace"
-    record_dump(trace, max(TRIAL_LINES * (length - start) // (trial - start), 1))
+    """Guesses are counted, to come close to the length."""
+    lines, counted, trace = length // 2000, folder / "count", folder / f"{length}.itrace"
+    for _ in range(GUESSES):
+        record_dump(counted, lines, "--mode", "count")
+        lines = max(lines * length // json.loads(counted.read_text())["instructions"], 1)
+    record_dump(trace, lines)
     return trace
 
 
