@@ -9,13 +9,17 @@ from recording import Program, Recording
 from subjects import Asking
 
 WORKERS = Program("workers", "gcc -O2 -g -pthread -static workers.c")
+PLAIN = Program("workers-plain", "gcc -O0 -g -pthread -static workers.c")
 RUNS = Recording("workers", """
     itrace record -o whole -- workers
     itrace record -o windows --function handle -- workers
     itrace record -o kernel --function handle --nth 1 --syscalls sched_yield -- workers
     itrace record -o watched --function handle --watch phase -- workers
     itrace record -o branch --function handle --mode branch -- workers
-    itrace record -o bare --function handle --no-values -- workers""", (WORKERS,))
+    itrace record -o bare --function handle --no-values -- workers
+    itrace record -o callee --function spend -- workers
+    itrace record -o plain-windows --function handle -- workers-plain
+    itrace record -o plain-callee --function spend -- workers-plain""", (WORKERS, PLAIN))
 WHOLE, WINDOWS, KERNEL, WATCHED, BRANCH, BARE = (
     RUNS.folder / name for name in ("whole", "windows", "kernel", "watched", "branch", "bare"))
 SPENT = {request: 2000 * request + 1 for request in range(1, 6)}
@@ -27,8 +31,16 @@ class Requests(Asking):
                 for value, row in self.by(key, "--sym", "spend", *arguments).items()}
 
     def test_each_thread_has_its_own_local(self) -> None:
-        for trace in WHOLE, WINDOWS:
+        for trace in WHOLE, WINDOWS, RUNS.folder / "plain-windows":
             self.assertEqual(self.spent("local:request_id", trace), SPENT)
+
+    def test_a_caller_from_before_the_window(self) -> None:
+        for name in "callee", "plain-callee":
+            self.assertEqual(self.spent("local:request_id", RUNS.folder / name), SPENT)
+
+    def test_a_later_load_tells_a_global(self) -> None:
+        self.assertEqual(self.spent("var:setting", "--window", "5", WINDOWS), {5: SPENT[5]})
+        self.refused("--watch setting", "report", "--by", "var:setting", RUNS.folder / "callee")
 
     def test_a_window_is_a_request_from_first_to_last(self) -> None:
         rows = self.rows("--by", "window,local:request_id", WINDOWS)

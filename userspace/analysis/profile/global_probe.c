@@ -40,6 +40,7 @@ static void global_init(struct probe *probe)
 	typed_init(&global->whole, probe->name);
 	typed_init(&global->variable, variable);
 	free(variable);
+	probe->footprint.is_global = true;
 }
 
 static void global_clear(struct probe *probe)

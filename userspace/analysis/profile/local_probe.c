@@ -5,7 +5,7 @@
  * register, or else its place in memory, which the callee may write.
  */
 #include "analysis/profile/probe.h"
-#include "analysis/query/sites.h"
+#include "analysis/profile/unwound.h"
 #include "analysis/query/typed_name.h"
 #include "analysis/values/whereabouts.h"
 
@@ -38,10 +38,19 @@ struct holder {
 	size_t slot_count;
 };
 
+struct call_site {
+	const struct itrace_insn *insn;
+	bool is_searched;
+	const struct whereabouts *where;
+};
+
 struct local_thread {
 	struct vector holders;		/* outermost first */
 	struct itrace_array entries;	/* by depth: the registers that a frame began with */
 	bool has_entered;		/* a frame, in which nothing has run yet */
+	/* Frames are found running at an attach, in a window, after a fork and in a coroutine. */
+	bool has_resumed;
+	uint32_t resumed_depth;		/* of the outermost of those */
 };
 
 struct local_probe {
@@ -51,6 +60,7 @@ struct local_probe {
 	bool has_function;
 	struct typed_name function;
 	struct itrace_array blocks;	/* of struct block_places * */
+	struct itrace_table calls;	/* of struct call_site */
 	struct itrace_array threads;
 
 	const struct itrace_frame *frame;	/* the current one, or NULL if it may have changed */
@@ -92,25 +102,14 @@ static void local_clear(struct probe *probe)
 		forget_thread((struct local_thread *)local->threads.items + i);
 	if (local->has_function)
 		typed_destroy(&local->function);
+	itrace_table_clear(&local->calls);
 	free(local->blocks.items);
 	free(local->threads.items);
 	free(local->variable);
 }
 
-static bool is_cold_part(const struct itrace_frame *frame)
-{
-	return frame->kind == ITRACE_FRAME_TAIL && frame->function->cold && frame->caller;
-}
-
-/* The frame of which @frame is a part */
-static const struct itrace_frame *whole_of(const struct itrace_frame *frame)
-{
-	while (frame->inlined || is_cold_part(frame))
-		frame = frame->caller;
-	return frame;
-}
-
 static const struct whereabouts *find_variable(struct local_probe *local,
+					       const struct itrace_frame *frame,
 					       const struct itrace_insn *insn)
 {
 	struct state *state = local->probe.state;
@@ -121,7 +120,7 @@ static const struct whereabouts *find_variable(struct local_probe *local,
 
 		if (!local->has_function ||
 		    typed_fits_function(&local->function, state->reader,
-					call ? call->function : local->frame->function))
+					call ? call->function : frame->function))
 			where = whereabouts_of(&state->inspector, insn, call, local->variable);
 		if (where || !call)
 			return where;
@@ -140,7 +139,7 @@ static __attribute__((noinline)) struct block_places *look_up_block(struct local
 		return places;
 	places->address = itrace_locate(reader, block->insns[0])->address;
 	for (size_t i = 0; i < block->insn_count; i++) {
-		places->where[i] = find_variable(local, block->insns[i]);
+		places->where[i] = find_variable(local, local->frame, block->insns[i]);
 		places->in_scope |= !!places->where[i];
 	}
 	places->has_dwarf = places->in_scope || itrace_line_of(reader, block->insns[0]);
@@ -205,12 +204,16 @@ static void enter(struct local_probe *local, struct local_thread *thread,
 	struct probe *probe = &local->probe;
 
 	if (frame->kind == ITRACE_FRAME_TAIL && frame->caller)
-		caller = holder_of(thread, whole_of(frame->caller));
+		caller = holder_of(thread, whole_frame(frame->caller));
 	if (caller && caller->where) {
 		state_look(probe->state, 0, &probe->footprint);
 		caller->frozen = probe_read(probe, &caller->datum, local->path);
 		caller->is_frozen = true;
 		probe->footprint.is_stale = true;
+	}
+	if (frame->resumed && (!thread->has_resumed || frame->depth < thread->resumed_depth)) {
+		thread->has_resumed = true;
+		thread->resumed_depth = frame->depth;
 	}
 	entry_of(thread, frame)->known = 0;
 	thread->has_entered = true;
@@ -235,6 +238,50 @@ static void local_follow(struct probe *probe)
 		thread->holders.count--;
 		probe->footprint.is_stale = true;
 	}
+}
+
+static const struct whereabouts *place_at_call(struct local_probe *local,
+					       const struct itrace_frame *caller,
+					       const struct itrace_insn *site)
+{
+	struct call_site *call = site ? entry_for(&local->calls, &site, struct call_site) : NULL;
+
+	if (call && !call->is_searched && !(site->flags & ITRACE_BLOCK_KERNEL))
+		*call = (struct call_site){ site, true, find_variable(local, caller, site) };
+	return call ? call->where : NULL;
+}
+
+static void find_resumed_holders(struct local_probe *local, struct local_thread *thread)
+{
+	uint32_t depth = local->frame->depth;
+	struct state *state = local->probe.state;
+	const struct itrace_frame *frame;
+	struct vector callers;
+
+	thread->has_resumed = false;
+	for (frame = local->frame; frame->depth > thread->resumed_depth;) {
+		const struct itrace_insn *site = frame->site;
+
+		frame = whole_frame(frame->caller);
+		if (frame->depth >= thread->resumed_depth && place_at_call(local, frame, site))
+			depth = frame->depth;
+	}
+	state_look(state, 0, &local->probe.footprint);
+	callers = unwind_callers(state, depth);
+	for (size_t i = callers.count; i--;) {
+		const struct unwound_caller *caller = (struct unwound_caller *)callers.items + i;
+		const struct whereabouts *where = place_at_call(local, caller->frame, caller->site);
+		struct moment moment = { &caller->regs, NULL, state_memory(state), caller->bias };
+		struct holder *holder = where ? add_holder(thread, caller->frame) : NULL;
+
+		if (!holder)
+			continue;
+		holder->where = where;
+		holder->was_located = true;
+		whereabouts_evaluate(where, &moment, &holder->datum);
+	}
+	free(callers.items);
+	local->probe.footprint.is_stale = true;
 }
 
 static void note_entry(struct local_probe *local, struct local_thread *thread,
@@ -328,8 +375,10 @@ static __attribute__((noinline)) size_t look_at_frame(struct local_probe *local,
 	struct holder *own;
 
 	if (!local->frame || probe->footprint.is_stale)
-		local->frame = whole_of(itrace_stack(probe->state->reader));
+		local->frame = whole_frame(itrace_stack(probe->state->reader));
 	places = places_now(local);
+	if (thread->has_resumed)
+		find_resumed_holders(local, thread);
 	if (thread->has_entered)
 		note_entry(local, thread, places);
 	own = holder_of(thread, local->frame);

@@ -6,21 +6,10 @@
 #include "support/message.h"
 
 #define GENERAL_REGISTERS	0xffff
-/* Of a string, what follows is left out. */
-#define STRING_MAX		200
-#define STRING_STEP		32
 
 struct block_writes {
 	uint32_t any;
 	uint32_t by_insn[];
-};
-
-struct enumerator {
-	struct enumerator_key {
-		uint64_t type;
-		uint64_t number;
-	} key;
-	const char *text;
 };
 
 void state_init(struct state *state, struct itrace_reader *reader, struct names *names,
@@ -37,8 +26,18 @@ void state_clear(struct state *state)
 		free(((struct block_writes **)state->writes.items)[i]);
 	free(state->writes.items);
 	itrace_table_clear(&state->enumerators);
+	foresight_clear(&state->foresight);
+	own_stacks_clear(&state->own_stacks);
 	itrace_follower_close(state->follower);
 	inspector_clear(&state->inspector);
+}
+
+static inline void follow_block(struct state *state, const struct itrace_event *block)
+{
+	check(itrace_follow(state->follower, block));
+	if (state->own_stacks.is_needed)
+		own_stacks_access(&state->own_stacks, state->reader, block, block->block.accesses,
+				  block->block.access_count);
 }
 
 /* Gives the follower the block without the accesses that it has had, and those from @end on. */
@@ -57,7 +56,7 @@ static void follow_until(struct state *state, size_t end)
 	part.block.accesses += done;
 	part.block.access_count = access_ends[end - 1];
 	part.block.access_ends = access_ends;
-	check(itrace_follow(state->follower, &part));
+	follow_block(state, &part);
 	state->followed = end;
 }
 
@@ -69,10 +68,21 @@ void state_begin(struct state *state, const struct itrace_event *event)
 
 void state_end(struct state *state)
 {
+	const struct itrace_event *event = state->event;
+
+	if (!state->follower)
+		return;
+	if (event->type != ITRACE_EVENT_BLOCK) {
+		check(itrace_follow(state->follower, event));
+		own_stacks_follow(&state->own_stacks, event);
+		return;
+	}
 	if (state->followed)
-		follow_until(state, state->event->block.code->insn_count);
-	else if (state->follower)
-		check(itrace_follow(state->follower, state->event));
+		follow_until(state, event->block.code->insn_count);
+	else
+		follow_block(state, event);
+	if (state->own_stacks.is_needed)
+		own_stacks_end_block(&state->own_stacks, event);
 }
 
 void state_look(struct state *state, size_t index, struct footprint *footprint)
@@ -110,16 +120,61 @@ static void add_range(struct footprint *footprint, struct byte_range range)
 	}
 }
 
+/* Tells the follower of an access that no instruction made. */
+static void feign(struct state *state, const struct itrace_access *access)
+{
+	static const struct itrace_insn no_insn;
+	struct itrace_event event = *state->event;
+
+	event.type = ITRACE_EVENT_INSN;
+	event.insn.code = &no_insn;
+	event.insn.accesses = access;
+	event.insn.access_count = 1;
+	event.insn.accesses_unknown = false;
+	check(itrace_follow(state->follower, &event));
+	if (state->own_stacks.is_needed)
+		own_stacks_access(&state->own_stacks, state->reader, state->event, access, 1);
+}
+
+/* The follower still judges whether the memory can be relied on from here. */
+static bool look_ahead(struct state *state, const struct sought_bytes *sought)
+{
+	if (!state->footprint->is_global || sought->size > sizeof(uint64_t) ||
+	    !foresee(&state->foresight, state->reader, itrace_position(state->reader) + state->index,
+		     sought))
+		return false;
+	feign(state, &(struct itrace_access){
+		.address = sought->address, .size = sought->size, .bytes = sought->bytes,
+	});
+	return true;
+}
+
+static bool read_own_stack(struct state *state, uint64_t address, size_t size, uint8_t *bytes,
+			   bool *known)
+{
+	const struct itrace_regs *regs = state->event->type == ITRACE_EVENT_BLOCK ?
+					 itrace_regs_within(state->reader, state->index) :
+					 itrace_regs_before(state->reader);
+
+	return regs && regs->known & PART(ITRACE_X86_RSP) &&
+	       own_stacks_read(&state->own_stacks, state->event->thread,
+			       regs->values[ITRACE_X86_RSP], address, size, bytes, known);
+}
+
 static void read_memory(void *context, uint64_t address, size_t size, uint8_t *bytes, bool *known)
 {
 	struct state *state = context;
+	uint32_t pid = state->event->pid;
 	int result;
 
 	follow_until(state, state->index);
-	result = itrace_followed_memory(state->follower, state->event->pid, address, size, bytes,
-					known);
+	result = itrace_followed_memory(state->follower, pid, address, size, bytes, known);
+	if (!result && look_ahead(state, &(struct sought_bytes){ pid, address, size, bytes }))
+		result = itrace_followed_memory(state->follower, pid, address, size, bytes, known);
 	if (result < 0)
 		memset(known, false, size);
+	if (!result && state->own_stacks.is_needed && !state->footprint->is_global)
+		result = read_own_stack(state, address, size, bytes, known);
 	state->footprint->lacks_bytes |= result <= 0;
 	add_range(state->footprint, (struct byte_range){ address, address + size });
 }
@@ -131,111 +186,14 @@ struct memory_source state_memory(struct state *state)
 
 void state_forget(struct state *state, uint64_t address, uint64_t size)
 {
-	static const struct itrace_insn no_insn;
-	struct itrace_access store = { .address = address, .size = size, .store = true };
-	struct itrace_event event = *state->event;
+	const struct itrace_access *accesses = state->event->block.accesses;
 
-	for (size_t i = 0; i < accesses_before_insn(&event, state->index); i++) {
-		if (event.block.accesses[i].store && event.block.accesses[i].address - address < size)
+	for (size_t i = 0; i < accesses_before_insn(state->event, state->index); i++) {
+		if (accesses[i].store && accesses[i].address - address < size)
 			return;
 	}
 	follow_until(state, state->index);
-	event.type = ITRACE_EVENT_INSN;
-	event.insn.code = &no_insn;
-	event.insn.accesses = &store;
-	event.insn.access_count = 1;
-	event.insn.accesses_unknown = false;
-	check(itrace_follow(state->follower, &event));
-}
-
-/* Of one that ends after @size bytes at the latest */
-static struct key_value string_value(struct state *state, uint64_t address, uint64_t size)
-{
-	char text[STRING_MAX + sizeof("...")] = "";
-	size_t limit = MIN(size, STRING_MAX);
-	bool known[STRING_STEP];
-
-	for (size_t i = 0; i < limit; i++) {
-		if (i % STRING_STEP == 0)
-			read_memory(state, address + i, MIN(STRING_STEP, limit - i),
-				    (uint8_t *)text + i, known);
-		if (!known[i % STRING_STEP])
-			return unknown_value();
-		if (!text[i])
-			break;
-	}
-	if (size > limit)
-		strcpy(text + limit, "...");
-	return name_value(state->names, text);
-}
-
-static struct key_value printed_value(struct state *state, const struct datum *datum)
-{
-	struct key_value value = unknown_value();
-	size_t size;
-	char *text;
-	FILE *out = need(open_memstream(&text, &size));
-
-	datum_print(out, datum);
-	if (fclose(out))
-		need(NULL);
-	if (strcmp(text, TEXT_UNKNOWN) != 0 && strcmp(text, TEXT_OPTIMISED_OUT) != 0)
-		value = name_value(state->names, text);
-	free(text);
-	return value;
-}
-
-static const char *enumerator_name(struct state *state, const struct datum *datum, uint64_t number)
-{
-	struct enumerator_key key = { (uintptr_t)datum->type, number };
-	struct enumerator *known = entry_for(&state->enumerators, &key, struct enumerator);
-
-	if (!known->text)
-		known->text = printed_value(state, datum).name;
-	return known->text && !strchr("-0123456789", *known->text) ? known->text : NULL;
-}
-
-struct key_value state_value(struct state *state, const struct datum *datum)
-{
-	const struct type *type = datum->type;
-	struct key_value value;
-	struct datum referent;
-	uint64_t number;
-
-	switch (type->kind) {
-	case TYPE_INTEGER:
-	case TYPE_BOOL:
-	case TYPE_CHAR:
-	case TYPE_ENUM:
-		if (type->size > sizeof(number))
-			break;
-		if (!datum_number(datum, &number))
-			return unknown_value();
-		value = number_value(number, type->is_signed);
-		if (type->kind == TYPE_ENUM)
-			value.name = enumerator_name(state, datum, number);
-		return value;
-	case TYPE_POINTER:
-		if (!datum_number(datum, &number))
-			return unknown_value();
-		if (number && type_target(type)->kind == TYPE_CHAR)
-			return string_value(state, number, UINT64_MAX);
-		return (struct key_value){ .kind = VALUE_ADDRESS, .number = number };
-	case TYPE_REFERENCE:
-		datum_target(datum, &referent);
-		if (referent.type->kind != TYPE_REFERENCE)
-			return state_value(state, &referent);
-		break;
-	case TYPE_ARRAY:
-		if (type->element->kind == TYPE_CHAR && datum->fragment_count == 1 &&
-		    datum->fragments[0].kind == FRAGMENT_MEMORY)
-			return string_value(state, datum->fragments[0].address,
-					    type->length ?: UINT64_MAX);
-		break;
-	default:
-		break;
-	}
-	return printed_value(state, datum);
+	feign(state, &(struct itrace_access){ .address = address, .size = size, .store = true });
 }
 
 static uint32_t registers_written_by(const struct itrace_insn *insn)

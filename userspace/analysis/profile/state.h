@@ -9,7 +9,9 @@
 
 #include <itrace/history.h>
 
+#include "analysis/profile/foresight.h"
 #include "analysis/profile/key_value.h"
+#include "analysis/profile/own_stacks.h"
 #include "analysis/values/inspector.h"
 
 #define FOOTPRINT_RANGES	4
@@ -20,6 +22,7 @@
 struct footprint {
 	bool is_stale;
 	bool lacks_bytes;	/* which a load would tell */
+	bool is_global;		/* such a load is sought ahead, at the cost of up to a pass */
 	uint32_t registers;	/* a bit for each number */
 	size_t range_count;
 	struct byte_range {
@@ -41,6 +44,8 @@ struct state {
 	size_t followed;	/* how many of the block's the follower has taken in */
 	struct itrace_array writes;	/* by block: which registers its instructions may write */
 	struct itrace_table enumerators;
+	struct foresight foresight;
+	struct own_stacks own_stacks;
 };
 
 /* How many of a block's accesses come before its instruction @index */

@@ -4,9 +4,10 @@
 
 #define LINES_SHOWN	10
 #define USES_SHOWN	10
+#define WRITERS_SHOWN	4
 #define DATA_SHOWN	4
 #define TIDS_SHOWN	2
-#define FIELD_WIDTH_MAX	40
+#define FIELD_WIDTH_MAX	56
 
 void find_sharing(struct report *report)
 {
@@ -88,6 +89,13 @@ static int compare_accesses(const void *left, const void *right)
 	return compare_numbers(b->loads + b->stores, a->loads + a->stores) ?: compare_numbers(a, b);
 }
 
+static int compare_stores(const void *left, const void *right)
+{
+	return compare_numbers((*(struct line_use *const *)right)->stores,
+			       (*(struct line_use *const *)left)->stores) ?:
+	       compare_accesses(left, right);
+}
+
 static int compare_pointers(const void *left, const void *right)
 {
 	return compare_numbers(*(struct line_use *const *)left, *(struct line_use *const *)right);
@@ -99,7 +107,11 @@ struct vector busiest_uses(const struct contended_line *line)
 
 	for (size_t i = 0; i < line->uses.count; i++)
 		*append(&uses, struct line_use *) = (struct line_use *)line->uses.items + i;
-	vector_sort(&uses, sizeof(void *), compare_accesses);
+	/* A few stores may be the cause, among many loads. */
+	vector_sort(&uses, sizeof(void *), compare_stores);
+	if (uses.count > USES_SHOWN)
+		qsort((struct line_use **)uses.items + WRITERS_SHOWN, uses.count - WRITERS_SHOWN,
+		      sizeof(void *), compare_accesses);
 	uses.count = MIN(uses.count, USES_SHOWN);
 	vector_sort(&uses, sizeof(void *), compare_pointers);
 	return uses;
@@ -206,7 +218,8 @@ void print_sharing(const struct report *report)
 	for (size_t i = 0; i < lines->count; i++)
 		print_line_text(report, lines->entries[i]);
 	if (lines->count < report->contended)
-		printf("\nThese are the first %zu of %zu lines.\n", lines->count, report->contended);
+		printf("\nand %zu more, which --top and --json have\n",
+		       report->contended - lines->count);
 	if (!lines->count)
 		printf("%s\n", report->coherence.threaded.any ?
 			       "No cache line passed back and forth between threads." :

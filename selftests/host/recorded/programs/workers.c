@@ -8,9 +8,11 @@
 void spend(long rounds);
 asm("	.text\n"
     "	.type spend, @function\n"
-    "spend:	dec %rdi\n"
+    "spend:	.cfi_startproc\n"
+    "	dec %rdi\n"
     "	jnz spend\n"
     "	ret\n"
+    "	.cfi_endproc\n"
     "	.size spend, . - spend\n");
 
 volatile int phase = 1, setting = 5, sink;
