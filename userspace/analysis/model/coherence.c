@@ -50,23 +50,28 @@ struct visit {
 	bool is_atomic;		/* so it has a stamp of its own, and its order is known */
 };
 
-struct dweller *threaded_follow(struct threaded *threaded, struct itrace_reader *reader,
+struct dweller *threaded_update(struct threaded *threaded, struct itrace_reader *reader,
 				const struct itrace_event *event)
 {
 	struct dweller *dweller = spaces_follow(&threaded->spaces, event);
 	bool *is_threaded;
 
+	threaded->thread = NULL;
 	if (!dweller->space)
 		return NULL;
-	if (event->type == ITRACE_EVENT_BLOCK)
+	if (event->type == ITRACE_EVENT_BLOCK) {
 		dweller_learn(dweller, reader, event);
+		threaded->thread = dweller->stack ? event->thread : NULL;
+		threaded->map = event->block.code->insns[0]->map;
+	}
 	is_threaded = item_at(&threaded->by_space, dweller->space->id, bool);
 	if (dweller->space->threads > 1 ||
 	    (event->type == ITRACE_EVENT_FORK && event->fork.child_pid == event->pid)) {
 		*is_threaded = true;
 		threaded->any = true;
 	}
-	return *is_threaded ? dweller : NULL;
+	threaded->dweller = *is_threaded ? dweller : NULL;
+	return threaded->dweller;
 }
 
 void threaded_clear(struct threaded *threaded)

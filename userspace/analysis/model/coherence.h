@@ -45,6 +45,10 @@ struct threaded {
 	struct spaces spaces;
 	struct itrace_array by_space;	/* of bool */
 	bool any;
+	/* The latest block's, and what it gave, unless another kind of event has come since */
+	const struct itrace_thread *thread;
+	const struct itrace_map *map;
+	struct dweller *dweller;
 };
 
 /* All zeroes is one that has seen nothing. */
@@ -61,10 +65,20 @@ struct coherence {
 	struct itrace_array atomics;	/* by block */
 };
 
-/* Takes in any event of a thread. NULL until its process has had another, so nothing is shared. */
-struct dweller *threaded_follow(struct threaded *threaded, struct itrace_reader *reader,
+/* For threaded_follow() */
+struct dweller *threaded_update(struct threaded *threaded, struct itrace_reader *reader,
 				const struct itrace_event *event);
 void threaded_clear(struct threaded *threaded);
+
+/* Takes in any event of a thread. NULL until its process has had another, so nothing is shared. */
+static inline struct dweller *threaded_follow(struct threaded *threaded, struct itrace_reader *reader,
+					      const struct itrace_event *event)
+{
+	if (event->type == ITRACE_EVENT_BLOCK && event->thread == threaded->thread &&
+	    event->block.code->insns[0]->map == threaded->map)
+		return threaded->dweller;
+	return threaded_update(threaded, reader, event);
+}
 
 /* Takes in any event of a @reader of blocks, without REPEATS, but only @counted accesses. */
 void coherence_add(struct coherence *coherence, struct itrace_reader *reader,

@@ -131,7 +131,7 @@ bool own_stacks_read(struct own_stacks *stacks, const struct itrace_thread *thre
 			known[i] = true;
 		}
 	}
-	return !memchr(known, false, size);
+	return !memchr(known, 0, size);
 }
 
 void own_stacks_clear(struct own_stacks *stacks)

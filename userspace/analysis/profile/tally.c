@@ -104,6 +104,8 @@ struct tally *tally_create(struct itrace_reader *reader, const struct tally_plan
 
 void tally_destroy(struct tally *tally)
 {
+	if (!tally)
+		return;
 	for (int i = 0; i < CACHE_LEVELS; i++)
 		cache_destroy(&tally->caches[i]);
 	spaces_clear(&tally->spaces);

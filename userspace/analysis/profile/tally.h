@@ -12,7 +12,7 @@
 
 struct tally_plan {
 	struct key keys[KEYS_MAX];
-	size_t key_count;	/* at least 1 */
+	size_t key_count;	/* at least 1 for a tally */
 	bool inclusive;		/* not with a key BY_ACCESS */
 	bool timed;
 	bool modelled;

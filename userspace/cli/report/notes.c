@@ -127,6 +127,12 @@ static void note(struct report *report, char *text)
 	*append(&report->notes, char *) = text;
 }
 
+static void warn_of_filters(struct report *report)
+{
+	if (itrace_totals(report->reader)->skipped)
+		report_warn(report, text_of("the model has not seen what the recording's filters left out"));
+}
+
 static void note_models(struct report *report)
 {
 	static const char *const units[] = { "", "K", "M" };
@@ -151,8 +157,7 @@ static void note_models(struct report *report)
 	if (percent(tally->accesses_unknown, tally->with_accesses) >= 0.1)
 		report_warn(report, text_of("the model lacks accesses that were not recorded, of %" PRIu64 " instructions",
 					    tally->accesses_unknown));
-	if (itrace_totals(report->reader)->skipped)
-		report_warn(report, text_of("the model has not seen what the recording's filters left out"));
+	warn_of_filters(report);
 }
 
 static void note_times(struct report *report)
@@ -227,19 +232,6 @@ static void warn_of_coverage(struct report *report)
 	free(objects.items);
 }
 
-static void note_sharing(struct report *report)
-{
-	const struct tally *tally = report->tally;
-
-	if (!tally->with_accesses && tally->total.of[COST_INSTRUCTIONS])
-		die("a branch trace has no data accesses to show sharing; record with --mode step");
-	if (report->coherence.lacks_stamps)
-		die("the trace is from a release that did not record the order of threads; record again");
-	note(report, sharing_note());
-	if (itrace_totals(report->reader)->skipped)
-		report_warn(report, text_of("the model has not seen what the recording's filters left out"));
-}
-
 void collect_notes(struct report *report)
 {
 	uint64_t gaps = itrace_totals(report->reader)->lost;
@@ -251,13 +243,16 @@ void collect_notes(struct report *report)
 	if (!itrace_complete(report->reader))
 		*append(&report->warnings, char *) =
 			text_of("the trace is cut short or damaged, so the counts are too low");
+	if (report->view == VIEW_SHARING) {
+		note(report, sharing_note());
+		warn_of_filters(report);
+		return;
+	}
 	if (report->flame.boxes.count >= ITRACE_PATHS_MAX)
 		report_warn(report, text_of("there are over %d different call stacks; the flame graph counts the rest in their callers",
 					    ITRACE_PATHS_MAX));
 	if (report->plan.modelled)
 		note_models(report);
-	if (report->view == VIEW_SHARING)
-		note_sharing(report);
 	if (report->plan.timed)
 		note_times(report);
 	if (cost_is_counted(report, COST_CYCLES))
@@ -268,6 +263,5 @@ void collect_notes(struct report *report)
 		report_warn(report, text_of("the counts lack accesses that were not recorded, of %" PRIu64 " instructions",
 					    report->tally->accesses_unknown));
 	report->figure_warnings = report->warnings.count;
-	if (report->view != VIEW_SHARING)
-		warn_of_coverage(report);
+	warn_of_coverage(report);
 }

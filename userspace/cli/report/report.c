@@ -158,11 +158,6 @@ static void add_default_keys(struct report *report)
 {
 	struct tally_plan *plan = &report->plan;
 
-	/* It shows no rows, and this key costs nothing. */
-	if (report->view == VIEW_SHARING) {
-		add_key(plan, "pid");
-		return;
-	}
 	add_key(plan, report->view == VIEW_ROWS ? "function" : "sym");
 	plan->keys[0].traits |= KEY_NEEDS_SYMBOLS;
 	if (report->view != VIEW_ROWS || !report->json)
@@ -192,7 +187,7 @@ static void complete_plan(struct report *report)
 		add_key(plan, "object");
 		add_key(plan, "function");
 	}
-	if (!plan->key_count)
+	if (!plan->key_count && report->view != VIEW_SHARING)
 		add_default_keys(report);
 	plan->mangled = report->mangled && !report->json && report->view == VIEW_ROWS;
 	if (report->sort != COSTS && !cost_is_counted(report, report->sort))
@@ -217,11 +212,24 @@ static void choose_sort(struct report *report)
 		report->sort = has_data_key(&report->plan) ? COST_LOADS : COST_INSTRUCTIONS;
 }
 
+/* For the page's table of allocation sites */
+static struct tally *tally_allocations(const struct report *report)
+{
+	struct tally_plan plan = { .modelled = report->plan.modelled, .scope = report->plan.scope };
+
+	memcpy(plan.geometries, report->plan.geometries, sizeof(plan.geometries));
+	add_key(&plan, "alloc");
+	return tally_create(report->reader, &plan);
+}
+
 static void read_trace(struct report *report)
 {
 	struct itrace_reader *reader = report->reader;
 	const struct itrace_event *event;
 
+	report->tally = tally_create(reader, &report->plan);
+	if (report->view == VIEW_HTML && !(tally_plan_traits(&report->plan) & KEY_NEEDS_HEAP))
+		report->allocations = tally_allocations(report);
 	while (check(itrace_next(reader, &event))) {
 		struct site *const *sites = tally_add(report->tally, event);
 
@@ -229,7 +237,7 @@ static void read_trace(struct report *report)
 			flow_add(&report->flow, event, sites);
 		if (report->view == VIEW_HTML && sites)
 			count_for_flame_graph(report, event, sites);
-		if (report->view >= VIEW_SHARING)
+		if (report->view == VIEW_HTML)
 			coherence_add(&report->coherence, reader, event, sites);
 		if (report->allocations)
 			tally_add(report->allocations, event);
@@ -239,18 +247,8 @@ static void read_trace(struct report *report)
 	check_names(report->tally);
 	if (report->allocations)
 		tally_finish(report->allocations);
-	if (report->view >= VIEW_SHARING)
+	if (report->view == VIEW_HTML)
 		find_sharing(report);
-}
-
-/* For the page's table of allocation sites */
-static struct tally *tally_allocations(const struct report *report)
-{
-	struct tally_plan plan = { .modelled = report->plan.modelled, .scope = report->plan.scope };
-
-	memcpy(plan.geometries, report->plan.geometries, sizeof(plan.geometries));
-	add_key(&plan, "alloc");
-	return tally_create(report->reader, &plan);
 }
 
 static void print_report(struct report *report)
@@ -290,8 +288,7 @@ static void report_clear(struct report *report)
 	sharing_clear(&report->sharing);
 	itrace_close(report->sharing.reader);
 	coherence_clear(&report->coherence);
-	if (report->allocations)
-		tally_destroy(report->allocations);
+	tally_destroy(report->allocations);
 	tally_destroy(report->tally);
 	scope_clear(&report->plan.scope);
 	itrace_close(report->reader);
@@ -314,7 +311,7 @@ static int run(int argc, char **argv)
 	flags = tally_plan_flags(&report.plan);
 	if (report.view == VIEW_ANNOTATE || report.view == VIEW_HTML)
 		flags |= ITRACE_READ_STACKS;
-	if (report.view >= VIEW_LOOPS)
+	if (report.view == VIEW_LOOPS || report.view == VIEW_SHARING || report.view == VIEW_HTML)
 		flags &= ~ITRACE_READ_REPEATS;
 	report.reader = open_trace(argc, argv, flags);
 	if (path) {
@@ -323,12 +320,13 @@ static int run(int argc, char **argv)
 			die("cannot write to %s: %m", path);
 	}
 
-	report.tally = tally_create(report.reader, &report.plan);
-	if (report.view == VIEW_HTML && !(tally_plan_traits(&report.plan) & KEY_NEEDS_HEAP))
-		report.allocations = tally_allocations(&report);
-	read_trace(&report);
-	choose_sort(&report);
-	choose_columns(&report);
+	if (report.view == VIEW_SHARING) {
+		read_sharing(&report);
+	} else {
+		read_trace(&report);
+		choose_sort(&report);
+		choose_columns(&report);
+	}
 	collect_notes(&report);
 	print_report(&report);
 	if (path && (fflush(stdout) || ferror(stdout)))

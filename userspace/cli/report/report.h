@@ -125,6 +125,8 @@ void print_loops(struct report *report);
 /* sharing.c */
 /* After the last event. It reads the trace again if any line is contended. */
 void find_sharing(struct report *report);
+/* Both passes, for VIEW_SHARING, which has no tally */
+void read_sharing(struct report *report);
 const char *sharing_kind(const struct contended_line *line);
 /* Of const struct line_use *: those that are shown, in order of offset. Free its items. */
 struct vector busiest_uses(const struct contended_line *line);

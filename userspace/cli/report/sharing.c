@@ -29,6 +29,26 @@ void find_sharing(struct report *report)
 	free(lines.items);
 }
 
+void read_sharing(struct report *report)
+{
+	struct itrace_reader *reader = report->reader;
+	struct scope *scope = &report->plan.scope;
+	const struct itrace_event *event;
+
+	while (check(itrace_next(reader, &event))) {
+		bool is_block = event->type == ITRACE_EVENT_BLOCK;
+
+		if (is_block && !(event->chunk_flags & ITRACE_CHUNK_ACCESSES))
+			die("a branch trace has no data accesses to show sharing; record with --mode step");
+		coherence_add(&report->coherence, reader, event, is_block && scope_holds(scope, reader));
+	}
+	check(itrace_check_selection(reader));
+	check_scope(scope);
+	if (report->coherence.lacks_stamps)
+		die("the trace is from a release that did not record the order of threads; record again");
+	find_sharing(report);
+}
+
 char *sharing_note(void)
 {
 	return text_of("Transfers are modelled, and follow the traced run's interleaving; another run gives other counts.");
