@@ -56,7 +56,8 @@ class Crashes(Asking):
         number, kind, cause, death = KINDS[how]
         crash = self.crash(program, how)
         self.assertEqual((crash["signal"], crash["kind"]), (number, kind))
-        self.assertEqual(crash["cause"] and crash["cause"]["line"], cause and line_of(MISHAPS, cause))
+        self.assertEqual(crash["cause"] and crash["cause"]["line"],
+                         cause and line_of(MISHAPS, cause))
         own = [frame for frame in crash["stack"] if frame["file"] == str(MISHAPS)]
         self.assertEqual(own[-1]["function"], "main")
         if death:
@@ -84,9 +85,10 @@ class Crashes(Asking):
 
     def test_text_has_the_cause_first_and_the_arguments(self) -> None:
         self.record("--", self.programs[0], "input")
-        self.assertRegex(self.ask("crash"), r'(?s)^SIGSEGV [^\n]* wild pointer, 0x\w+ \("ghijklmn"\)'
-                         r"\.\n\nLikely cause: input at .*\| total = read\(.*job\.counter from the "
-                         r"system call read.*#0  bump \(counter=0x6e6d6c6b6a696867, step=7\)")
+        self.assertRegex(
+            self.ask("crash"), r'(?s)^SIGSEGV [^\n]* wild pointer, 0x\w+ \("ghijklmn"\)\.\n\n'
+            r"Likely cause: input at .*\| total = read\(.*job\.counter from the system call read"
+            r".*#0  bump \(counter=0x6e6d6c6b6a696867, step=7\)")
         self.record("--", self.programs[0], "assert")
         self.assertIn("Assertion `job.share > 0' failed", self.ask("crash"))
 
@@ -112,12 +114,13 @@ class Crashes(Asking):
 
     def test_branch_trace_gives_the_stack_and_says_what_it_lacks(self) -> None:
         self.record("--mode", "branch", "--", self.programs[1], "null")
-        self.assertRegex(self.ask("crash"), r"(?s)null pointer.*#1  work .*record again in step mode")
+        self.assertRegex(self.ask("crash"),
+                         r"(?s)null pointer.*#1  work .*record again in step mode")
 
     def test_trouble(self) -> None:
         self.assertIn("No such file", self.ask("crash", "missing", status=2))
-        self.assertIn("record it again",
-                      self.ask("crash", HERE.parent / "reader/fixtures/v2-recorded.itrace", status=2))
+        old = HERE.parent / "reader/fixtures/v2-recorded.itrace"
+        self.assertIn("record it again", self.ask("crash", old, status=2))
         self.record("--", self.programs[1], "nothing")
         self.assertIn("core", self.ask("crash", "--core", self.programs[1], status=2))
         whole = (self.folder / "itrace.data").read_bytes()

@@ -64,7 +64,8 @@ class Travels(Asking):
     def test_through_each_kind_of_memcpy_and_memset(self) -> None:
         copiers = set()
         for lacking in "", ",-AVX_Fast_Unaligned_Load,-AVX2", ",-AVX_Fast_Unaligned_Load,-ERMS":
-            tunables = ENVIRONMENT["GLIBC_TUNABLES"] + lacking + ":glibc.cpu.x86_rep_movsb_threshold=8192"
+            tunables = ENVIRONMENT["GLIBC_TUNABLES"] + lacking
+            tunables += ":glibc.cpu.x86_rep_movsb_threshold=8192"
             for size in 24, 200, 3000, 40000:
                 with self.subTest(lacking, size=size):
                     steps = self.travel("copy", size, GLIBC_TUNABLES=tunables)
@@ -74,7 +75,8 @@ class Travels(Asking):
                     copiers |= {step["function"] for step in steps if "mem" in step["function"]}
             for size in 200, 40000:
                 with self.subTest("memset" + lacking, size=size):
-                    self.ends(self.travel("fill", size, GLIBC_TUNABLES=tunables), "constant", "made")
+                    steps = self.travel("fill", size, GLIBC_TUNABLES=tunables)
+                    self.ends(steps, "constant", "made")
         self.assertGreater(len(copiers), 1)
 
     def test_saves_are_folded(self) -> None:
@@ -87,7 +89,7 @@ class Travels(Asking):
 
     def test_pointer_arithmetic_is_followed_and_other_arithmetic_is_not(self) -> None:
         self.ends(self.travel("walk", 30000), "allocated", "allocates")
-        self.assertLess(len(self.ask("dump", "--at", self.arrival, "--origin", "%rdi").splitlines()), 9)
+        self.assertLess(self.ask("dump", "--at", self.arrival, "--origin", "%rdi").count("\n"), 9)
         self.ends(self.travel("count", 5), "computed", "adds")
 
     def test_from_the_kernel(self) -> None:
@@ -110,7 +112,8 @@ class Travels(Asking):
                       self.ask("dump", "--at", self.arrival, "--origin", "parcel.contents[0]"))
         for what, status, message in (("%rzx", 1, "rzx"), ("nothing", 1, "nothing"),
                                       ("parcel.wings", 1, "wings"), ("0x12+", 2, "an address is"),
-                                      ("", 2, "--origin"), ("%rip", 1, "no history")):
+                                      ("", 2, "--origin"), ("%rip", 1, "no history"),
+                                      ("0x10", 1, "nothing mapped")):
             self.assertIn(message, self.ask("dump", "--origin", what, status=status))
 
     def test_branch_trace_is_refused(self) -> None:

@@ -6,7 +6,7 @@
 #define STACK_REACH	(8 * MIB)
 #define ACCESSIBLE	(ITRACE_REGION_READ | ITRACE_REGION_WRITE | ITRACE_REGION_EXECUTE)
 
-void atlas_take(struct atlas *atlas, struct itrace_history *history, uint32_t pid, uint64_t position)
+bool atlas_take(struct atlas *atlas, struct itrace_history *history, uint32_t pid, uint64_t position)
 {
 	const struct itrace_mapping *mappings;
 	size_t count;
@@ -17,6 +17,7 @@ void atlas_take(struct atlas *atlas, struct itrace_history *history, uint32_t pi
 		check(result);
 	if (count)
 		check(vector_append(&atlas->mappings, mappings, count, sizeof(*mappings)));
+	return result > 0;
 }
 
 void atlas_clear(struct atlas *atlas)

@@ -19,7 +19,8 @@ enum role {
 	ROLE_BAD_OFFSET,	/* it has made a valid pointer invalid */
 };
 
-void atlas_take(struct atlas *atlas, struct itrace_history *history, uint32_t pid, uint64_t position);
+/* Returns false if the process may have other mappings too. */
+bool atlas_take(struct atlas *atlas, struct itrace_history *history, uint32_t pid, uint64_t position);
 void atlas_clear(struct atlas *atlas);
 
 /* The first mapping that ends above @address, or NULL */

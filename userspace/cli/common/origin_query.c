@@ -38,9 +38,9 @@ static void find_instant(struct query *query, uint64_t position, uint32_t tid)
 	if (!at->tid)
 		die("the trace has no instructions");
 	query->event = stage_go(&query->stage, *at);
+	at->pid = query->event ? query->event->pid : 0;
 	if (!query->event)
 		die("thread %u has no instruction in the trace", at->tid);
-	at->pid = query->event->pid;
 	query->is_past = !at->at_fault && itrace_position(reader) < position;
 	if (query->is_past)
 		at->position = itrace_position(reader) + 1;
@@ -64,12 +64,26 @@ static void take_register(struct query *query, const struct itrace_reg *reg)
 					       itrace_regs_before)(reader), reg, &origin->held.number);
 }
 
+static bool is_unmapped(const struct query *query, uint64_t address)
+{
+	struct instant at = query->origin.at;
+	struct atlas atlas = {};
+	bool is_whole = atlas_take(&atlas, query->stage.history, at.pid, at.position);
+	bool is_mapped = atlas_is_pointer(&atlas, address) || atlas_at(&atlas, address);
+
+	atlas_clear(&atlas);
+	return is_whole && !is_mapped;
+}
+
 static void take_memory(struct query *query, uint64_t address, uint64_t size)
 {
 	struct origin *origin = &query->origin;
 
 	origin->slot = memory_slot(address, MIN(size, ~address) ?: 1);
 	origin->held = stage_held(&query->stage, origin->at, origin->slot);
+	if (!origin->held.known && is_unmapped(query, address))
+		die("process %u has nothing mapped at 0x%" PRIx64 " at that position", origin->at.pid,
+		    address);
 }
 
 /* Without a length it is what was last accessed there, up to a pointer's worth. */

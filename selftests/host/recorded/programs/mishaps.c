@@ -4,7 +4,6 @@
  * the line that is to blame with that name, and the line that dies with "dies" after it.
  */
 #define _GNU_SOURCE
-#include <alloca.h>
 #include <assert.h>
 #include <limits.h>
 #include <pthread.h>
@@ -210,7 +209,7 @@ static void in_thread(void (*function)(void))
 static APART void big_frame(void)
 {
 	misplace(&job);
-	fill(alloca(job.share), 1);	/* big-frame dies */
+	fill(__builtin_alloca(job.share), 1);	/* big-frame dies */
 }
 
 static APART void leave(struct job *old)
@@ -269,6 +268,7 @@ static APART void free_twice(void)
 	free(HIDDEN(block));	/* free-twice */
 	free(HIDDEN(block));	/* free-twice dies */
 	NO_TAIL_CALL();
+	/* cppcheck-suppress memleak */
 }
 
 static APART void heap_fault(void)
@@ -278,8 +278,8 @@ static APART void heap_fault(void)
 	free(first);
 	free(HIDDEN(second));
 	*HIDDEN(second) = 0x1234567800 ^ (long)second >> 12;	/* heap-fault */
-	HIDDEN(malloc(24));
-	HIDDEN(malloc(24));	/* heap-fault dies */
+	job.counter = HIDDEN(malloc(24));
+	job.counter = HIDDEN(malloc(24));	/* heap-fault dies */
 }
 
 static sigjmp_buf safety;

@@ -84,7 +84,7 @@ static APART void wait_for(long calls)
 
 static APART void walk(long steps)
 {
-	char *volatile at = malloc(steps + 1);	/* allocates */
+	char *volatile at = calloc(1, steps + 1);	/* allocates */
 
 	for (long i = 0; i < steps; i++)
 		at += 1;
