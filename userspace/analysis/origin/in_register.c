@@ -93,9 +93,13 @@ static bool follow_return(struct trail *trail, const struct deed *deed)
 	const struct itrace_location *place = itrace_locate(trail->tape.reader, deed->operation->insn);
 	struct itrace_function function = { .object = place->object, .symbol = place->symbol };
 	struct step step = step_of(trail, deed, STEP_ALLOCATED, -1);
-	enum heap_op op = place->symbol ? heap_role_find(&trail->roles, &function).op : OP_NONE;
+	struct heap_role role = {};
 
-	if (op != OP_ALLOCATE && op != OP_ALLOCATE_PAGES && op != OP_REALLOCATE)
+	if (place->symbol)
+		role = heap_role_find(&trail->roles, &function);
+	/* calloc() returns by way of memset(), so what it has called counts too. */
+	if (role.op != OP_ALLOCATE && role.op != OP_ALLOCATE_PAGES && role.op != OP_REALLOCATE &&
+	    !(role.in_allocator && atlas_is_pointer(&trail->atlas, trail->held.number)))
 		return false;
 	trail_add(trail, &step, NULL);
 	return true;
