@@ -34,6 +34,9 @@ class Requests(Asking):
         for trace in WHOLE, WINDOWS, RUNS.folder / "plain-windows":
             self.assertEqual(self.spent("local:request_id", trace), SPENT)
 
+    def test_a_handler_counts_under_what_it_interrupts(self) -> None:
+        self.assertEqual(set(self.by("local:request_id", "--sym", "on_signal", WHOLE)), set(SPENT))
+
     def test_a_caller_from_before_the_window(self) -> None:
         for name in "callee", "plain-callee":
             self.assertEqual(self.spent("local:request_id", RUNS.folder / name), SPENT)

@@ -2,6 +2,7 @@
 /* Two threads, and then a child, serve requests. Request N runs 2000 * N + 1 instructions of spend(). */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,9 +18,15 @@ asm("	.text\n"
 
 volatile int phase = 1, setting = 5, sink;
 
+static void on_signal(int number)
+{
+	sink = number;
+}
+
 __attribute__((noinline)) void handle(int request_id)
 {
 	sched_yield();
+	raise(SIGUSR1);
 	spend(1000 * request_id);
 	sink = request_id + setting;
 }
@@ -35,6 +42,7 @@ int main(void)
 {
 	pthread_t other;
 
+	signal(SIGUSR1, on_signal);
 	pthread_create(&other, NULL, serve, (void *)2);
 	serve((void *)1);
 	pthread_join(other, NULL);
