@@ -27,13 +27,25 @@ def whole(value: Any) -> "str | None":
         return None
 
 
+def known_bits(value: Any, field: Any) -> str:
+    """gdb would fetch the whole word that holds them."""
+    first, shift = divmod(field.bitpos, 8)
+    size = (shift + field.bitsize + 7) // 8
+    memory = gdb.selected_inferior().read_memory(int(value.address) + first, size)
+    number = int.from_bytes(memory, "little") >> shift & (1 << field.bitsize) - 1
+    if int(gdb.Value(-1).cast(field.type)) < 0:
+        number -= number >> (field.bitsize - 1) << field.bitsize
+    return str(gdb.Value(number).cast(field.type))
+
+
 def known_fields(value: Any, kind: Any, indent: str) -> str:
     """Static members have no place in the value, and gdb prints them anyway."""
     parts = []
     for field in (each for each in kind.fields() if hasattr(each, "bitpos")):
         name = f"<{field.name}>" if field.is_base_class else field.name
         try:
-            text = known(value[field], indent + "  ")
+            is_bits = field.bitsize and value.address is not None
+            text = known_bits(value, field) if is_bits else known(value[field], indent + "  ")
         except gdb.MemoryError:
             text = UNKNOWN
         parts.append(f"{name} = {text}" if name else text)
@@ -119,6 +131,8 @@ Without an expression, it prints the frame's arguments and local variables."""
 
 def catch_up() -> None:
     """The protocol has no way to tell gdb that "monitor goto" has moved the process."""
+    if not gdb.selected_inferior().pid:
+        return
     (reply,) = re.findall(r'received: "(\w*)"', quietly("maintenance packet qitrace.Jump"))
     if reply == "program":
         # The server answers with an exec, and then stops without moving.
@@ -146,6 +160,67 @@ def refresh_watchpoints() -> None:
         if point.expression and point.enabled:
             point.enabled = False
             point.enabled = True
+
+
+def has_floats(kind: Any) -> bool:
+    kind = kind.strip_typedefs()
+    if kind.code == gdb.TYPE_CODE_ARRAY:
+        return has_floats(kind.target())
+    if has_parts(kind):
+        return any(has_floats(field.type) for field in kind.fields() if hasattr(field, "bitpos"))
+    return kind.code in (gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_COMPLEX)
+
+
+def result_registers(kind: Any) -> "list[str]":
+    """All that the ABI may return it in"""
+    if "long double" in str(kind.strip_typedefs()):
+        return ["st0"]
+    if kind.code == gdb.TYPE_CODE_VOID:
+        return []
+    if kind.sizeof > 16:
+        return ["rax"]
+    count = 1 + (kind.sizeof > 8)
+    floats = ["xmm0", "xmm1"][:count] if has_floats(kind) else []
+    has_integers = not floats or has_parts(kind.strip_typedefs())
+    return floats + (["rax", "rdx"][:count] if has_integers else [])
+
+
+class ResultCheck(gdb.Breakpoint):  # type: ignore[misc]
+    """If the register is unavailable, "finish" takes it for 0. This keeps it from saying so."""
+
+    current: "ResultCheck | None" = None
+
+    def __init__(self, address: int, kind: Any) -> None:
+        super().__init__(f"*{address}", internal=True)
+        self.address, self.registers = address, result_registers(kind)
+
+    def stop(self) -> bool:
+        values = (str(gdb.newest_frame().read_register(name)) for name in self.registers)
+        is_unknown = any("<unavailable>" in value for value in values)
+        quietly(f"set print finish {'off' if is_unknown else 'on'}")
+        return False
+
+    @classmethod
+    def begin(cls) -> None:
+        cls.end()
+        if not gdb.selected_inferior().pid or not gdb.parameter("print finish"):
+            return
+        frame = gdb.selected_frame()
+        caller = frame.older()
+        while caller and caller.type() == gdb.TAILCALL_FRAME:
+            caller = caller.older()
+        if caller and frame.type() == gdb.NORMAL_FRAME and frame.function():
+            cls.current = cls(caller.pc(), frame.function().type.target())
+
+    @classmethod
+    def end(cls) -> None:
+        check, cls.current = cls.current, None
+        if not check:
+            return
+        if not gdb.parameter("print finish") and gdb.newest_frame().pc() == check.address:
+            gdb.write("The trace does not show the value that was returned.\n")
+        quietly("set print finish on")
+        check.delete()
 
 
 class Goto(gdb.Command):  # type: ignore[misc]
@@ -184,6 +259,9 @@ PrintKnown()
 Goto()
 Itrace()
 gdb.execute(f"set debug-file-directory {FOLDER}:{gdb.parameter('debug-file-directory')}")
-gdb.execute("define hook-monitor\npython catch_up()\nend")
-gdb.execute("define hookpost-monitor\npython catch_up()\nend")
-gdb.execute("define hook-quit\nset confirm off\nend")
+gdb.events.stop.connect(lambda event: ResultCheck.end())
+for hook, action in {"hook-monitor": "python catch_up()",
+                     "hookpost-monitor": "python catch_up()",
+                     "hook-finish": "python ResultCheck.begin()",
+                     "hook-quit": "set confirm off"}.items():
+    gdb.execute(f"define {hook}\n{action}\nend")

@@ -40,6 +40,9 @@ static const char *const settings[] = {
 	"set may-write-memory off",
 	"set may-write-registers off",
 	"set remotetimeout unlimited",
+	/* A byte that gdb reads only to fill a cache line may be a long search away. */
+	"set stack-cache off",
+	"set code-cache off",
 };
 
 static void add(struct vector *words, const char *word)

@@ -24,9 +24,7 @@ static int print_threads(struct server *server, FILE *out)
 	struct vector threads = {};
 	int err = list_threads(server, &threads);
 
-	/* gdb asks when it has stopped for its user, which ends any step and answers any Ctrl-C. */
-	server->travel.unfinished = 0;
-	server->link.is_interrupted = false;
+	note_user_stop(server);
 	print(out, "<threads>\n");
 	for_each_item(thread, &threads) {
 		print(out, "<thread id='");

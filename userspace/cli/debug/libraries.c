@@ -34,16 +34,27 @@ static struct library *add_library(struct libraries *libraries, const struct itr
 	return library;
 }
 
-/* A list of mappings has only its name. Its build id and symbols come when it is run. */
-static const struct itrace_object *identify_vdso(const struct itrace_reader *reader)
+/*
+ * A list of mappings lacks the build id of the vdso, and of a file whose first page was not cached.
+ * That comes, with the symbols, when its code is run. NULL for a vdso that never is.
+ */
+static const struct itrace_object *identify(const struct itrace_reader *reader,
+					    const struct itrace_object *listed)
 {
+	const struct identity *ours = objects_identity(&reader->decoder.objects, listed);
+	bool is_vdso = !strcmp(listed->path, VDSO_OBJECT);
 	const struct itrace_object *object;
 
+	if (listed->build_id_size)
+		return listed;
 	for (size_t i = 0; (object = itrace_object_at(reader, i)); i++) {
-		if (object->build_id_size && !strcmp(object->path, VDSO_OBJECT))
-			break;
+		const struct identity *theirs = objects_identity(&reader->decoder.objects, object);
+
+		if (object->build_id_size && !strcmp(object->path, listed->path) &&
+		    (is_vdso || (theirs->file_size == ours->file_size && theirs->mtime == ours->mtime)))
+			return object;
 	}
-	return object;
+	return is_vdso ? NULL : listed;
 }
 
 static struct library *library_of(struct libraries *libraries, struct stay *stay)
@@ -57,10 +68,13 @@ static struct library *library_of(struct libraries *libraries, struct stay *stay
 	if (stay->is_resolved)
 		return stay->library;
 	stay->is_resolved = true;
-	if (!mapping.object->build_id_size && !strcmp(mapping.object->path, VDSO_OBJECT))
-		mapping.object = identify_vdso(reader);
-	if (!itrace_image_in(reader, &mapping, &image))
+	mapping.object = identify(reader, mapping.object);
+	if (!mapping.object)
 		return NULL;
+	/* Even without symbols it may be the program, without which gdb loads no library. */
+	if (!itrace_image_in(reader, &mapping, &image))
+		image = (struct itrace_image){ mapping.start, mapping.length,
+					       mapping.start - mapping.file_offset };
 	place = (struct placing){ mapping.object, image.bias };
 	placed = entry_for(&libraries->by_place, &place, struct placed);
 	placed->library = placed->library ?: add_library(libraries, mapping.object, image);
@@ -186,21 +200,25 @@ void libraries_choose(struct libraries *libraries, uint64_t position)
 
 uint64_t libraries_first_untold(struct libraries *libraries, uint64_t from, uint64_t to)
 {
-	uint64_t nearest = UINT64_MAX, way = from < to ? to - from : from - to;
+	uint64_t nearest = UINT64_MAX, start = within_life(libraries, from), way;
 	struct stay *stay;
 
+	to = within_life(libraries, to);
+	way = start < to ? to - start : start - to;
 	for_each_item(stay, &libraries->stays) {
-		uint64_t distance = distance_to(stay, from);
+		uint64_t distance = distance_to(stay, start);
 
 		if (distance > way || distance >= nearest ||
-		    (distance && (from < to) != (from < stay->load->from)))
+		    (distance && (start < to) != (start < stay->load->from)))
 			continue;
 		if (library_of(libraries, stay) && !stay->library->is_told)
 			nearest = distance;
 	}
 	if (nearest == UINT64_MAX)
 		return ITRACE_NOWHERE;
-	return from < to ? from + nearest : from - nearest;
+	if (!nearest)
+		return from;
+	return start < to ? start + nearest : start - nearest;
 }
 
 static bool is_loaded(const struct libraries *libraries, const struct library *library,

@@ -77,6 +77,29 @@ static int tell_thread(struct server *server, const char *request, FILE *out)
 	return 0;
 }
 
+/* For a gdb that was built without XML */
+static int tell_threads(struct server *server, const char *request, FILE *out)
+{
+	const struct itrace_live_thread *thread;
+	struct vector threads = {};
+	int err = list_threads(server, &threads);
+
+	note_user_stop(server);
+	for_each_item(thread, &threads) {
+		print(out, thread == threads.items ? "m" : ",");
+		print_thread(server, out, thread->tid);
+	}
+	print(out, threads.count ? "" : "l");
+	free(threads.items);
+	return err;
+}
+
+static int end_threads(struct server *server, const char *request, FILE *out)
+{
+	print(out, "l");
+	return 0;
+}
+
 static int select_thread(struct server *server, const char *request, FILE *out)
 {
 	bool resumes = take_word(&request, "c");
@@ -108,10 +131,10 @@ static int check_thread(struct server *server, const char *request, FILE *out)
 
 static int read_registers(struct server *server, const char *request, FILE *out)
 {
-	uint64_t number = EVERY_REGISTER;
+	uint64_t number = USUAL_REGISTERS;
 	struct snapshot snapshot;
 
-	if ((*request++ == 'p' && (!take_number(&request, &number) || number == EVERY_REGISTER)) ||
+	if ((*request++ == 'p' && (!take_number(&request, &number) || number == USUAL_REGISTERS)) ||
 	    *request)
 		return malformed();
 	return travel_registers(&server->travel, server->client.selected, &snapshot) ?:
@@ -222,6 +245,8 @@ static const struct kind {
 	{ "qSupported", WITH_FIELDS, tell_features },
 	{ "qAttached", WITH_FIELDS, tell_attached },
 	{ "qC", ALONE, tell_thread },
+	{ "qfThreadInfo", ALONE, tell_threads },
+	{ "qsThreadInfo", ALONE, end_threads },
 	{ "qitrace.Jump", ALONE, tell_jump },
 	{ "QStartNoAckMode", ALONE, stop_acks },
 	{ "QPassSignals:", WITH_FIELDS, pass_signals },

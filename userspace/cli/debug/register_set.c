@@ -189,10 +189,12 @@ bool print_registers(FILE *out, const struct snapshot *snapshot, uint64_t number
 	for (const struct feature *each = features; each < features + ARRAY_SIZE(features); each++) {
 		for (const struct family *family = each->families; family->name; family++) {
 			for (int i = 0; i < MAX(family->count, 1); i++, count++) {
-				if (number == EVERY_REGISTER || number == count)
+				if (number == USUAL_REGISTERS || number == count)
 					print_register(out, snapshot, family, i);
 			}
 		}
+		if (number == USUAL_REGISTERS && each->families == segments)
+			return true;
 	}
-	return number == EVERY_REGISTER || number < count;
+	return number < count;
 }

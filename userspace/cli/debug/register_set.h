@@ -5,7 +5,8 @@
 
 #include "cli/debug/snapshot.h"
 
-#define EVERY_REGISTER	UINT64_MAX
+/* For the g packet: those that a gdb which cannot read the description expects there */
+#define USUAL_REGISTERS	UINT64_MAX
 
 /* The target description, target.xml */
 void print_description(FILE *out);

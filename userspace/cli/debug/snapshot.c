@@ -5,10 +5,12 @@
  * those of earlier runs of the instruction that was last asked for: a breakpoint or watchpoint
  * whose condition is false will ask for them next.
  */
+#include "cli/debug/kernel_regs.h"
 #include "cli/debug/snapshot.h"
 
 #define KEPT		256
 /* How early a seek starts. That grows as long as each goal is before the last. */
+#define RUN_UP_MIN	(4 * KEPT)
 #define RUN_UP_MAX	(1 << 22)
 
 #define REGISTER(name)	(UINT64_C(1) << ITRACE_X86_##name)
@@ -28,6 +30,7 @@ struct snapshots {
 	uint64_t last_goal;
 	uint64_t last_ip;
 	uint64_t run_up;
+	struct kernel_regs kernel;
 	struct shelf near;
 	struct shelf alike;
 };
@@ -43,12 +46,13 @@ static void copy_regs(struct snapshot *snapshot, const struct itrace_regs *regs)
 		memcpy(snapshot->vectors, regs->vectors, sizeof(snapshot->vectors));
 }
 
-static void shelve(struct shelf *shelf, uint64_t position, const struct itrace_regs *regs)
+static void shelve(struct snapshots *snapshots, struct shelf *shelf, uint64_t position)
 {
 	size_t slot = shelf->added++ % KEPT;
 
 	shelf->positions[slot] = position;
-	copy_regs(&shelf->snapshots[slot], regs);
+	copy_regs(&shelf->snapshots[slot], itrace_regs_before(snapshots->reader));
+	inferred_add_to(&snapshots->kernel.before, &shelf->snapshots[slot].regs);
 }
 
 static const struct snapshot *find_on(const struct shelf *shelf, uint64_t position)
@@ -62,10 +66,13 @@ static const struct snapshot *find_on(const struct shelf *shelf, uint64_t positi
 
 static int seek(struct snapshots *snapshots, uint64_t position)
 {
-	int err = snapshots->place == position ? 0 : itrace_seek(snapshots->reader, position);
+	bool is_there = snapshots->place == position;
 
 	snapshots->place = ITRACE_NOWHERE;
-	return err;
+	if (is_there)
+		return 0;
+	snapshots->kernel = (struct kernel_regs){};
+	return itrace_seek(snapshots->reader, position);
 }
 
 /* Reads on to the instruction at @goal. Returns 0 if it cannot be decoded. */
@@ -78,13 +85,14 @@ static int read_up_to(struct snapshots *snapshots, uint64_t goal)
 	while ((result = itrace_next(reader, &event)) > 0) {
 		uint64_t position;
 
+		kernel_regs_follow(&snapshots->kernel, event);
 		if (event->type != ITRACE_EVENT_INSN)
 			continue;
 		position = itrace_position(reader);
 		if (position + KEPT > goal)
-			shelve(&snapshots->near, position, itrace_regs_before(reader));
+			shelve(snapshots, &snapshots->near, position);
 		else if (event->insn.code->ip == snapshots->last_ip)
-			shelve(&snapshots->alike, position, itrace_regs_before(reader));
+			shelve(snapshots, &snapshots->alike, position);
 		if (position >= goal) {
 			snapshots->place = position + 1;
 			return position == goal;
@@ -98,11 +106,11 @@ static int replay_to(struct snapshots *snapshots, uint64_t goal)
 	uint64_t start;
 
 	snapshots->run_up = goal < snapshots->last_goal ? MIN(4 * snapshots->run_up, RUN_UP_MAX) :
-							  KEPT;
+							  RUN_UP_MIN;
 	snapshots->last_goal = goal;
 	start = goal - MIN(goal, snapshots->run_up);
 	/* A seek to within the run of instructions that is being read would start from afar. */
-	if (snapshots->place <= goal && goal - snapshots->place <= 2 * KEPT)
+	if (snapshots->place <= goal && goal - snapshots->place <= 2 * RUN_UP_MIN)
 		start = snapshots->place;
 	return seek(snapshots, start) ?: read_up_to(snapshots, goal);
 }
@@ -124,9 +132,11 @@ static int take_after(struct snapshots *snapshots, uint64_t position, struct sna
 {
 	int result = snapshots->place == position + 1 ? 1 : replay_to(snapshots, position);
 
-	if (result > 0)
-		copy_regs(snapshot, itrace_regs_after(snapshots->reader));
-	return MIN(result, 0);
+	if (result <= 0)
+		return result;
+	copy_regs(snapshot, itrace_regs_after(snapshots->reader));
+	inferred_add_to(&snapshots->kernel.after, &snapshot->regs);
+	return 0;
 }
 
 static enum itrace_event_type type_of(const struct itrace_hit *hit)
@@ -205,6 +215,19 @@ static int runs_at(const struct debuggee *debuggee, uint64_t position, uint32_t 
 	return itrace_search(debuggee->history, &search, &hit);
 }
 
+/* A signal that is the last of a thread before @position shows where it was interrupted. */
+static int take_signalled(struct snapshots *snapshots, uint64_t position, uint32_t tid,
+			  struct snapshot *snapshot)
+{
+	struct itrace_hit last;
+	int result = debuggee_find(snapshots->debuggee, ITRACE_FIND_INSN | ITRACE_FIND_SIGNAL |
+				   FIND_UNRECORDED, tid, position, true, &last);
+
+	if (result <= 0 || last.what != ITRACE_FIND_SIGNAL)
+		return MIN(result, 0);
+	return take_at_event(snapshots, &last, snapshot);
+}
+
 /* Of a thread that does not run the instruction at @position */
 static int take_waiting(struct snapshots *snapshots, uint64_t position, uint32_t tid,
 			struct snapshot *snapshot)
@@ -229,12 +252,6 @@ static int take_waiting(struct snapshots *snapshots, uint64_t position, uint32_t
 	return MIN(future, 0);
 }
 
-/* Whether the thread is yet to meet the events before its next instruction */
-static bool is_short_of_events(const struct spot *spot)
-{
-	return spot->footing == AFTER_INSN || (spot->footing == AT_EVENT && type_of(&spot->event));
-}
-
 int snapshot_take(struct snapshots *snapshots, const struct spot *spot, uint32_t tid,
 		  struct snapshot *snapshot)
 {
@@ -243,13 +260,14 @@ int snapshot_take(struct snapshots *snapshots, const struct spot *spot, uint32_t
 	*snapshot = (struct snapshot){};
 	if (tid == spot->tid && spot->footing == AT_EVENT && type_of(&spot->event)) {
 		result = take_at_event(snapshots, &spot->event, snapshot);
-		if (result || snapshot->regs.known & REGISTER(RIP))
-			return result;
-	}
-	if (tid != spot->tid || !is_short_of_events(spot))
+	} else if (tid != spot->tid || spot->footing != AFTER_INSN) {
 		result = runs_at(snapshots->debuggee, spot->position, tid);
-	if (result)
-		return MIN(result, 0) ?: take_before(snapshots, spot->position, snapshot);
+		if (result > 0)
+			return take_before(snapshots, spot->position, snapshot);
+		result = result ?: take_signalled(snapshots, spot->position, tid, snapshot);
+	}
+	if (result || snapshot->regs.known & REGISTER(RIP))
+		return result;
 	return take_waiting(snapshots, spot->position, tid, snapshot);
 }
 

@@ -47,6 +47,12 @@ int list_threads(struct server *server, struct vector *threads)
 	return MIN(result, 0);
 }
 
+void note_user_stop(struct server *server)
+{
+	server->travel.unfinished = 0;
+	server->link.is_interrupted = false;
+}
+
 int has_thread(struct server *server, uint32_t tid)
 {
 	struct vector threads = {};

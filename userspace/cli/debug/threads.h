@@ -7,6 +7,8 @@
 
 /* Appends a struct itrace_live_thread for each. */
 int list_threads(struct server *server, struct vector *threads);
+/* gdb lists them when it has stopped for its user, which ends any step and answers any Ctrl-C. */
+void note_user_stop(struct server *server);
 /* Returns whether it is among those. */
 int has_thread(struct server *server, uint32_t tid);
 
