@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The recordings that the tests of gdb share."""
 
+import shlex
+
 from recording import Program, Recording, record
 
 JOURNEY = Program("journey", "gcc -g -w journey.c")
@@ -14,8 +16,14 @@ TOUR = Recording("journey", f"itrace record -- journey {TOUR_ARGUMENTS} || [ $? 
                  (JOURNEY, FIXED, *PLUGINS))
 WINDOWS = Recording("journey-windows", "itrace record --function visit -- "
                     f"journey {TOUR_ARGUMENTS} || [ $? = 4 ]", TOUR.uses)
-KERNEL = Recording("journey-kernel", "itrace record --syscalls read -- "
+KERNEL = Recording("journey-kernel", "cp /sys/kernel/notes .; itrace record --syscalls read -- "
                    f"journey {TOUR_ARGUMENTS} || [ $? = 4 ]", TOUR.uses)
+# It would be commands, if anything put it in one. The file is gone from where it ran.
+HOSTILE_NAME = "a b'\"<\n shell touch pwned; $(touch pwned) \x1b[31m:1\ufffe"
+HOSTILE = Recording("journey-hostile", f"""
+    cp {FIXED.path} {shlex.quote(HOSTILE_NAME)}
+    pwd
+    itrace record -- ./{shlex.quote(HOSTILE_NAME)} || [ $? = 4 ]""", (FIXED,))
 STATELESS = {option: record(f"journey{option.split()[0]}", FIXED, "|| [ $? = 4 ]", option)
              for option in ("--mode branch", "--no-values")}
 RACE = record("relay", RELAY, "|| [ $? = 139 ]")

@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """gdb on one thread's trace: stops both ways, libraries, processes, gaps and the kernel."""
 
+import re
+import shutil
 import subprocess
 
-from case import BUILD
-from debug_subjects import JOURNEY, KERNEL, PLUGINS, STATELESS, TOUR, WINDOWS
-from debugger import BARE, GDB, DebuggerCase, line_of
+from case import BUILD, output_of
+from debug_subjects import (FIXED, HOSTILE, HOSTILE_NAME, JOURNEY, KERNEL, PLUGINS, STATELESS, TOUR,
+                            WINDOWS)
+from gdb_case import BARE, GDB, DebuggerCase, line_of
 from recording import SOURCES
 
-NEEDS = [KERNEL, STATELESS, TOUR, WINDOWS]
 SUMS, READS, VISITED = (line_of(SOURCES / "journey.c", f"/* {mark} */")
                         for mark in ("sums", "reads", "visited"))
 
@@ -67,7 +69,7 @@ class Debug(DebuggerCase):
             handle SIGUSR1 nostop noprint
             watch signals
             continue => New value = 10
-            info proc mappings => r-xp +\S*/journey\n""")
+            info proc mappings => r-xp +\S*/journey\s""")
 
     def test_libraries_that_take_turns(self) -> None:
         self.expect(["--at", "0", TOUR.trace], rf"""
@@ -123,7 +125,10 @@ class Debug(DebuggerCase):
     def test_each_gap_stops_once(self) -> None:
         self.expect(["--at", "0", WINDOWS.trace], r"""
             backtrace => #0 +visit .*#1 .* in main
+            watch -l *(long *)$sp
             continue => A gap in the trace.*outside the recorded windows => stopped
+            continue => changes in the gap => New value
+            delete
             next
             print guest => = 2
             continue => ends here
@@ -144,7 +149,7 @@ class Debug(DebuggerCase):
             continue
             break *ksys_read
             continue => ksys_read \(\)
-            info registers rax rsp => <unavailable>.*<unavailable>
+            info registers rax rsp => rax +<unavailable>\nrsp +0xffff
             stepi 3
             monitor stack => #0 +ksys_read.* main at
             delete
@@ -157,6 +162,59 @@ class Debug(DebuggerCase):
             python while int(gdb.parse_and_eval("(long)$pc")) > 0: gdb.execute("reverse-stepi")
             stepi => in read
             print $rax => = 4""")
+
+    def test_the_kernels_registers(self) -> None:
+        """Where one is available, an operand that is relative to it shows what it was."""
+        lines = self.itrace("dump", "--number", KERNEL.trace).stdout.decode()
+        use = r"(?m)^ *(\d+) .* mov[^:\n]* (0x\w+)\(%(r\w+)\).* [rw]. (0xffff\w+)="
+        uses = [each for each in re.findall(use, lines) if each[2] != "rip"][:150]
+        outputs = self.in_gdb(["--at", "0", KERNEL.trace], [
+            command for at, offset, name, _ in uses
+            for command in (f"goto {at}", f"print/x ${name} + {offset}")])
+        known = [(use, text.split()[-1]) for use, text in zip(uses, outputs[2::2]) if "0x" in text]
+        self.assertEqual([use for use, address in known if address != use[3]], [])
+        self.assertGreater(sum(use[2] == "rsp" for use, _ in known), 10)
+        self.assertGreater(len({use[2] for use, _ in known}), 1)
+
+    def test_the_kernels_lines(self) -> None:
+        """This vmlinux has the guest's build id, and one function, with a line for each byte."""
+        notes = (KERNEL.folder / "notes").read_bytes()
+        build_id = notes.partition(b"\3\0\0\0GNU\0")[2][:20]
+        (self.folder / "read.s").write_text(
+            ".globl ksys_read\n.type ksys_read, @function\nksys_read:\n" + 200 * "nop\n"
+            + ".size ksys_read, 200\n")
+        output_of("gcc", "-g", "-nostdlib", "-static", "-o", self.folder / "vmlinux",
+                  f"-Wl,-eksys_read,-Ttext=0xffffffff81000000,--build-id=0x{build_id.hex()}",
+                  self.folder / "read.s")
+        entry, second = [int(event["ip"], 16) for event in self.jsonl(KERNEL.trace)
+                         if event.get("sym") == "ksys_read"][:2]
+        self.expect(["--at", "0", "--vmlinux", "vmlinux", KERNEL.trace], rf"""
+            break *ksys_read
+            continue => read.s:4\n
+            step => ^{4 + second - entry}\s+nop
+            reverse-step => read.s:4\n""")
+
+    def test_files_of_another_machine_with_hostile_names(self) -> None:
+        trace = shutil.copy(HOSTILE.trace, self.folder / f"-x |{HOSTILE_NAME}")
+        opening = self.expect([trace], r"""
+            break square
+            reverse-continue => in square \(\)
+            backtrace => #1 .* in main \(\)
+            info proc mappings => touch pwned""")
+        self.assertIn("gdb has only its functions' names", opening)
+
+        root = self.folder / "a root:\n"
+        moved = root / HOSTILE.stdout.decode().strip("/\n") / HOSTILE_NAME
+        notes = output_of("readelf", "-n", FIXED.path).decode()
+        debug = root / "usr/lib/debug/.build-id/{}/{}.debug".format(
+            *re.findall(r"Build ID: (..)(\w+)", notes)[0])
+        for path, option in (debug, "--only-keep-debug"), (moved, "--strip-all"):
+            path.parent.mkdir(parents=True)
+            output_of("objcopy", option, FIXED.path, path)
+            self.expect(["--sysroot", root, trace], r"""
+                break square
+                reverse-continue => square \(side=""")
+        self.assertEqual(set(self.folder.iterdir()), {trace, root})
 
     def test_plain_gdb_gets_the_files_from_the_server(self) -> None:
         server = f"target remote | {BUILD / 'itrace'} gdbserver --at 0 {TOUR.trace}"

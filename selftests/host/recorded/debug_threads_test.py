@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """gdb among threads, after an attach, and with a core file."""
 
+import os
+import random
 import re
 import struct
+import subprocess
 from collections import Counter
 
+from case import BUILD
 from debug_subjects import ATTACHED, RACE, TOUR
-from debugger import DebuggerCase, line_of
+from gdb_case import DebuggerCase, line_of, packet
 from model import Event
 from recording import SOURCES
 
-NEEDS = [ATTACHED, RACE, TOUR]
 DIES, SPOILS = (line_of(SOURCES / "relay.c", f"/* {mark} */") for mark in ("dies", "spoils"))
 CORE = ATTACHED.folder / "core"
 
@@ -102,6 +105,21 @@ class Threads(DebuggerCase):
             thread apply all backtrace => in doze
             thread apply all -s frame apply all -s print/x dream => 0x5eed""")
         self.assertNotIn("itrace: warning", opening)
+
+    def test_damaged_cores(self) -> None:
+        """The headers and notes, which come first, are all that is parsed."""
+        core, draw = CORE.read_bytes(), random.Random(1)
+        parsed = core.index(b"ELIFCORE") + 200
+        for _ in range(int(os.environ.get("FUZZ_ROUNDS", 20))):
+            head = bytearray(core[:parsed])
+            for at in draw.sample(range(parsed), 30):
+                head[at] = draw.choice([0, 0x7f, 0xff, draw.randrange(256)])
+            (self.folder / "core").write_bytes(head + core[parsed:])
+            done = subprocess.run([BUILD / "itrace", "gdbserver", "--core", self.folder / "core",
+                                   ATTACHED.trace], input=packet(b"qfThreadInfo"), timeout=60,
+                                  capture_output=True, check=False)
+            self.assertRegex(done.stdout or done.stderr, rb"^\+\$m|^itrace: ")
+            self.assertIn(done.returncode, (0, 1))
 
     def test_cores_that_do_not_belong(self) -> None:
         def refused(message: str, contents: bytes) -> None:
