@@ -70,11 +70,14 @@ class Server(DebuggerCase):
         fields = {"n": ODD_NUMBERS + [*"0012348"], "a": addresses + ODD_NUMBERS,
                   "t": [pid, f"p{pid}.{pid}", f"p{pid}.-1", "p-1", "0", "-1", "1", "p0.1"],
                   "s": [text.encode().hex() for text in strings]}
+
+        def fill(field: re.Match[str]) -> str:
+            return str(draw.choice(fields[field[1]]))
+
         with self.served("--at", "1000", "trace") as client:
             registers = client.ask("g")
             for _ in range(ROUNDS):
-                request = bytearray(re.sub(r"\{(.)\}", lambda field: draw.choice(fields[field[1]]),
-                                           draw.choice(FORMS)).encode())
+                request = bytearray(re.sub(r"\{(.)\}", fill, draw.choice(FORMS)).encode())
                 while draw.random() < 0.3:
                     at = draw.randrange(len(request) + 1)
                     request[at:at + draw.randrange(3)] = draw.randbytes(draw.randrange(3))

@@ -27,6 +27,11 @@ HOSTILE = Recording("journey-hostile", f"""
 STATELESS = {option: record(f"journey{option.split()[0]}", FIXED, "|| [ $? = 4 ]", option)
              for option in ("--mode branch", "--no-values")}
 RACE = record("relay", RELAY, "|| [ $? = 139 ]")
+SURVIVOR = Recording("survivor", """
+    mkfifo never; while :; do read -r -t 0.1 <> never || :; done &
+    echo $!
+    itrace record -p $! -- sleep 1
+    kill $!""")
 ATTACHED = Recording("relay-attached", """
     ulimit -c unlimited -s 256
     pattern=$(cat /proc/sys/kernel/core_pattern)

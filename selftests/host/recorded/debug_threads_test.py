@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 
 from case import BUILD
-from debug_subjects import ATTACHED, RACE, TOUR
+from debug_subjects import ATTACHED, RACE, SURVIVOR, TOUR
 from gdb_case import DebuggerCase, line_of, packet
 from model import Event
 from recording import SOURCES
@@ -97,6 +97,9 @@ class Threads(DebuggerCase):
             print-known => runner = 1
             print $st0 => <unavailable>""")
 
+    def test_the_attached_process_is_meant_and_not_the_command(self) -> None:
+        self.expect([SURVIVOR.trace], rf"info inferiors => process {int(SURVIVOR.stdout)}\b")
+
     def test_core_gives_the_rest(self) -> None:
         opening = self.expect(["--core", CORE, ATTACHED.trace], r"""
             print *track => touched = 112, untouched = 4242, name = "oval
@@ -139,7 +142,9 @@ class Threads(DebuggerCase):
 
         rip = core.index(struct.pack("<I", 1) + b"CORE") + 12 + 112 + 8 * 16
         for contents, warning in ((core[:len(core) // 2], "cut short"),
-                                  (core[:rip] + bytes(8) + core[rip + 8:], "another moment")):
+                                  (core[:rip] + bytes(8) + core[rip + 8:], "another moment"),
+                                  (core.replace(struct.pack("<2q", 112, 4242),
+                                                struct.pack("<2q", 113, 4242)), "another moment")):
             (self.folder / "core").write_bytes(contents)
             self.itrace("gdbserver", "--core", "core", ATTACHED.trace, input=b"")
             self.assertIn(warning, self.warnings)

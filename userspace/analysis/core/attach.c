@@ -7,6 +7,8 @@
 
 /* Each costs a seek. The thread that caused a dump comes first. */
 #define THREADS_COMPARED	16
+#define STORES_COMPARED		256
+#define STORED_MAX		64
 #define SYSCALL_LENGTH		2
 
 static size_t read_for_history(void *core, uint64_t address, size_t size, uint8_t *bytes)
@@ -100,23 +102,45 @@ static bool has_moved(struct itrace_reader *reader, const struct core_thread *th
 			differs(regs, &thread->regs, ITRACE_X86_RSP, 0));
 }
 
-static void compare_threads(const struct core *core, struct itrace_reader *first,
-			    struct itrace_history *history, uint64_t length)
+static bool threads_differ(const struct core *core, struct itrace_reader *first,
+			   struct itrace_history *history, uint64_t length)
 {
 	const struct core_thread *threads = core->threads.items;
 	struct itrace_reader *reader;
+	bool differ = false;
 
 	check(itrace_open_again(&reader, first, ITRACE_READ_REGISTERS));
-	for (size_t i = 0; i < MIN(core->threads.count, THREADS_COMPARED); i++) {
+	for (size_t i = 0; i < MIN(core->threads.count, THREADS_COMPARED) && !differ; i++) {
 		uint64_t last = last_insn(history, length, core->pid, threads[i].tid);
 
-		if (last == ITRACE_NOWHERE || !has_moved(reader, &threads[i], last))
-			continue;
-		say("warning: in %s thread %u is not where the trace leaves it, so values that only the core has may be of another moment",
-		    core->file.path, threads[i].tid);
-		break;
+		differ = last != ITRACE_NOWHERE && has_moved(reader, &threads[i], last);
 	}
 	itrace_close(reader);
+	return differ;
+}
+
+/* A server that has run on may well be waiting at the same place again. */
+static bool last_stores_differ(const struct core *core, struct itrace_history *history, uint64_t end)
+{
+	struct itrace_search search = {
+		.size = sizeof(search),
+		.what = ITRACE_FIND_STORE,
+		.backwards = true,
+		.from = end,
+		.pid = core->pid,
+	};
+	struct itrace_hit hit = { .size = sizeof(hit) };
+
+	for (int i = 0; i < STORES_COMPARED && check(itrace_search(history, &search, &hit)); i++) {
+		uint8_t ours[STORED_MAX], theirs[STORED_MAX];
+		size_t size = core_read(core, hit.address, MIN(hit.length, STORED_MAX), theirs);
+
+		search.after = &hit;
+		if (size && itrace_memory_at(history, core->pid, end, hit.address, size, ours, NULL) > 0 &&
+		    memcmp(ours, theirs, size))
+			return true;
+	}
+	return false;
 }
 
 void core_attach(struct core *core, struct itrace_reader *reader, struct itrace_history *history)
@@ -128,6 +152,8 @@ void core_attach(struct core *core, struct itrace_reader *reader, struct itrace_
 	if (last == ITRACE_NOWHERE)
 		die("%s is of another process: the trace has no process %u", core->file.path, core->pid);
 	compare_mappings(core, history, last);
-	compare_threads(core, reader, history, length);
+	if (threads_differ(core, reader, history, length) || last_stores_differ(core, history, last + 1))
+		say("warning: %s is of another moment than the end of the trace, so values that only it has may be wrong",
+		    core->file.path);
 	itrace_history_set_end(history, core->pid, read_for_history, core);
 }

@@ -34,29 +34,6 @@ static struct library *add_library(struct libraries *libraries, const struct itr
 	return library;
 }
 
-/*
- * A list of mappings lacks the build id of the vdso, and of a file whose first page was not cached.
- * That comes, with the symbols, when its code is run. NULL for a vdso that never is.
- */
-static const struct itrace_object *identify(const struct itrace_reader *reader,
-					    const struct itrace_object *listed)
-{
-	const struct identity *ours = objects_identity(&reader->decoder.objects, listed);
-	bool is_vdso = !strcmp(listed->path, VDSO_OBJECT);
-	const struct itrace_object *object;
-
-	if (listed->build_id_size)
-		return listed;
-	for (size_t i = 0; (object = itrace_object_at(reader, i)); i++) {
-		const struct identity *theirs = objects_identity(&reader->decoder.objects, object);
-
-		if (object->build_id_size && !strcmp(object->path, listed->path) &&
-		    (is_vdso || (theirs->file_size == ours->file_size && theirs->mtime == ours->mtime)))
-			return object;
-	}
-	return is_vdso ? NULL : listed;
-}
-
 static struct library *library_of(struct libraries *libraries, struct stay *stay)
 {
 	struct itrace_reader *reader = libraries->debuggee->reader;
@@ -68,8 +45,8 @@ static struct library *library_of(struct libraries *libraries, struct stay *stay
 	if (stay->is_resolved)
 		return stay->library;
 	stay->is_resolved = true;
-	mapping.object = identify(reader, mapping.object);
-	if (!mapping.object)
+	/* The trace has the vdso's build id and symbols only if it was run. */
+	if (!mapping.object->build_id_size && !strcmp(mapping.object->path, VDSO_OBJECT))
 		return NULL;
 	/* Even without symbols it may be the program, without which gdb loads no library. */
 	if (!itrace_image_in(reader, &mapping, &image))

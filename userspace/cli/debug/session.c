@@ -35,6 +35,21 @@ static void choose_process(struct debuggee *debuggee, uint32_t pid)
 		die("the trace has no instructions");
 }
 
+/* After "record -p PID -- COMMAND" the command runs last, but the other process is meant. */
+static uint32_t oldest_survivor(struct debuggee *debuggee)
+{
+	struct itrace_search search = { .size = sizeof(search), .what = ITRACE_FIND_STOP };
+	struct itrace_hit stop = { .size = sizeof(stop) }, insn;
+	uint32_t pid = 0;
+
+	for (; check(itrace_search(debuggee->history, &search, &stop)); search.after = &stop) {
+		if (stop.pid && (!pid || stop.pid < pid) &&
+		    check(debuggee_find(debuggee, ITRACE_FIND_INSN, stop.tid, stop.position, true, &insn)))
+			pid = stop.pid;
+	}
+	return pid;
+}
+
 /* The crash's position may be that of another thread's instruction too. The crash is meant. */
 static struct spot choose_start(struct debuggee *debuggee, const struct session_options *options)
 {
@@ -51,6 +66,8 @@ static struct spot choose_start(struct debuggee *debuggee, const struct session_
 	if (!debuggee->pid && options->at.given &&
 	    check(debuggee_find(debuggee, ITRACE_FIND_INSN, 0, position, false, &next)))
 		debuggee->pid = next.pid;
+	if (!debuggee->pid && !options->at.given)
+		debuggee->pid = oldest_survivor(debuggee);
 	choose_process(debuggee, debuggee->pid);
 	if (!options->at.given)
 		return debuggee_end(debuggee);
