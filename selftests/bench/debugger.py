@@ -41,7 +41,7 @@ int main(int argc, char **argv)
     return 0;
 }
 """
-PROGRAM_ROUNDS = 1200
+PROGRAM_ROUNDS = 1340
 # gdb's process has opened the trace before its exec, and the server is its child.
 CLOCKS = """python
 import os, time
