@@ -133,7 +133,7 @@ static int run_copies(struct itrace_block *block, struct itrace_stop *stop)
 	return left ? 0 : info->si_signo;
 }
 
-/* The handler's address is not known here. */
+/* A handler's address shows only at its start, so step() has to write that SIGNAL. */
 static void record_signal(const siginfo_t *info)
 {
 	struct itrace_registers now;
@@ -144,8 +144,8 @@ static void record_signal(const siginfo_t *info)
 	if (is_fault(info))
 		output_event(ITRACE_REC_FAULT, (u64[]){ tracee.regs.ip, (u64)info->si_addr }, 2,
 			     NULL);
-	output_event(ITRACE_REC_SIGNAL, (u64[]){ info->si_signo, itrace_zigzag(info->si_code), 0 },
-		     3, NULL);
+	if (!tracee_has_signal("SigCgt", info->si_signo))
+		output_signal(info, tracee_has_signal("SigIgn", info->si_signo));
 }
 
 static void follow(bool step_all)

@@ -104,6 +104,12 @@ static struct itrace_instant instant(void)
 	return (struct itrace_instant){ first + (__rdtsc() - first) / 2, ns };
 }
 
+void output_signal(const siginfo_t *info, u64 handler)
+{
+	output_event(ITRACE_REC_SIGNAL,
+		     (u64[]){ info->si_signo, itrace_zigzag(info->si_code), handler }, 3, NULL);
+}
+
 void output_stamp(void)
 {
 	if (!writing)

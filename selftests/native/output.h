@@ -3,6 +3,8 @@
 #ifndef OUTPUT_H
 #define OUTPUT_H
 
+#include <signal.h>
+
 #include "compiled/log.h"
 
 extern struct totals {
@@ -21,6 +23,7 @@ void output_untimed(enum itrace_record_type type, const u64 *numbers, unsigned i
 		    const void *bytes, size_t size);
 /* Records the process's name and program. */
 void output_exec(void);
+void output_signal(const siginfo_t *info, u64 handler);
 void output_stamp(void);
 /* Tells the reader what it lacks of them. */
 void output_registers(const struct itrace_registers *now);

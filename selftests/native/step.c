@@ -147,7 +147,7 @@ int step(struct itrace_area *area, int signal)
 	struct itrace_executed insn = { .ip = tracee.regs.ip - (restarts() ? SYSCALL_SIZE : 0) };
 	u64 number = restarts() ? tracee.raw.orig_rax : tracee.regs.gpr[X86_RAX];
 	struct x86_regs before = tracee.regs;
-	const siginfo_t *info = &tracee.info;
+	const siginfo_t *info = &tracee.info, delivered = *info;
 	struct x86_insn decoded;
 	bool known, stepped;
 
@@ -174,6 +174,7 @@ int step(struct itrace_area *area, int signal)
 	} else {
 		/* The start of a handler is told by a trap of a third kind. */
 		if (info->si_signo == SIGTRAP && info->si_code == SIGTRAP) {
+			output_signal(&delivered, tracee.regs.ip);
 			memory_frame();
 			return 0;
 		}

@@ -180,6 +180,23 @@ struct itrace_area *tracee_map_area(unsigned int capacity)
 	return itrace_area_init(private, capacity, AREA_ADDRESS, shared, shared + ITRACE_AREA_DATA);
 }
 
+bool tracee_has_signal(const char *set, int signal)
+{
+	char name[32], line[256];
+	u64 signals = 0;
+	FILE *status;
+
+	snprintf(name, sizeof(name), "/proc/%d/status", tracee.pid);
+	status = fopen(name, "re");
+	if (!status)
+		err(2, "%s", name);
+	while (fgets(line, sizeof(line), status))
+		if (!strncmp(line, set, strlen(set)))
+			signals = strtoull(line + strlen(set) + 1, NULL, 16);
+	fclose(status);
+	return signals >> (signal - 1) & 1;
+}
+
 size_t tracee_peek(u64 addr, void *to, size_t size)
 {
 	struct iovec ours = { to, size }, theirs = { (void *)addr, size };

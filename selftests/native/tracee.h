@@ -28,6 +28,9 @@ void tracee_run(bool step, int signal);
 /* An empty area, of which the process sees what it would under the module. */
 struct itrace_area *tracee_map_area(unsigned int capacity);
 
+/* Whether @signal is in one of the sets of /proc/PID/status. */
+bool tracee_has_signal(const char *set, int signal);
+
 size_t tracee_peek(u64 addr, void *to, size_t size);
 /* A bit for each of the instruction's lanes. */
 u64 tracee_mask(const struct x86_insn *insn);

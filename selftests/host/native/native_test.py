@@ -111,6 +111,13 @@ class NativeTest(unittest.TestCase):
         self.assertIn("libc.so.6", [Path(event.get("object", "")).name for event in events
                                     if event["type"] == "region"])
 
+    def test_signals_name_their_handlers(self) -> None:
+        self.record(["sh", "-c", "trap : USR1; trap '' USR2; kill -USR1 $$; kill -USR2 $$; kill $$"])
+        lines = self.read("convert", "-f", "jsonl").splitlines()
+        events = [json.loads(line) for line in lines if b'"signal"' in line or b'"resume"' in line]
+        handlers = [event["handler"] for event in events if event["type"] == "signal"]
+        self.assertEqual(handlers, [events[2]["ip"], "0x1", "0x0"])
+
     def test_bad_input_names_the_cause(self) -> None:
         for arguments, status, cause in ((["--mode", "fast", "-o", "t", "true"], 2, b"not 'fast'"),
                                          (["true"], 2, b"-o FILE"),
