@@ -61,7 +61,7 @@ static void make_room(size_t size)
 	chunk.header = (struct itrace_chunk){
 		.magic = ITRACE_CHUNK_MAGIC,
 		.version = ITRACE_FORMAT_VERSION,
-		.header_size = sizeof(chunk.header) + sizeof(chunk.order),
+		.header_size = sizeof(struct itrace_chunk) + sizeof(struct itrace_chunk_order),
 		.flags = encoder.flags,
 		.machine = EM_X86_64,
 		.group = getpid(),

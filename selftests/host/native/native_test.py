@@ -112,7 +112,8 @@ class NativeTest(unittest.TestCase):
                                     if event["type"] == "region"])
 
     def test_signals_name_their_handlers(self) -> None:
-        self.record(["sh", "-c", "trap : USR1; trap '' USR2; kill -USR1 $$; kill -USR2 $$; kill $$"])
+        self.record(["sh", "-c",
+                     "trap : USR1; trap '' USR2; kill -USR1 $$; kill -USR2 $$; kill $$"])
         lines = self.read("convert", "-f", "jsonl").splitlines()
         events = [json.loads(line) for line in lines if b'"signal"' in line or b'"resume"' in line]
         handlers = [event["handler"] for event in events if event["type"] == "signal"]
