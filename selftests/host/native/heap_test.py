@@ -2,11 +2,14 @@
 """itrace check finds what memcheck does, and nothing in correct programs."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 from case import Case
-from heap_errors import ALLOCATORS, LIBRARIES, check, checked, commented, memcheck, places
+from heap_errors import (ALLOCATORS, LIBRARIES, NO_DEBUG_FILES, check, checked, commented, memcheck,
+                         places)
 from native_test import HERE, NATIVE
 from programs import ENVIRONMENT, PROGRAMS
 
@@ -16,16 +19,16 @@ SOUND = HERE / "programs/heap_sound.c"
 NO_AVX512 = "-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ"
 
 
-class HeapCase(Case):
+class HeapTest(Case):
     def build(self, source: Path, options: str) -> Path:
         subprocess.run(["g++" if source == BUGS_CPP else "gcc", "-g", "-w", "-o", "program", source,
                         *options.split()], cwd=self.folder, check=True)
         return self.folder / "program"
 
     def record(self, *command: str | Path, mode: str = "step", data: bytes = b"",
-               **environment: str) -> Path:
+               environment: dict[str, str] | None = None) -> Path:
         subprocess.run([NATIVE, "--mode", mode, "-o", "trace", "--", *command], cwd=self.folder,
-                       env={"PATH": "/usr/bin", **ENVIRONMENT, **environment}, input=data,
+                       env={**os.environ, **ENVIRONMENT, **(environment or {})}, input=data,
                        capture_output=True, timeout=300, check=False)
         return self.folder / "trace"
 
@@ -35,23 +38,20 @@ class HeapCase(Case):
         for options in allocators:
             with self.subTest(f"{level} {options}"):
                 program = self.build(source, f"{level} {options}")
-                self.assertEqual(checked(self.record(program, WITH_BAD_ALLOC="1"), source), wanted)
+                trace = self.record(program, environment={"WITH_BAD_ALLOC": "1"})
+                self.assertEqual(checked(trace, source), wanted)
 
-    def find_nothing_in(self, names: list[str], **environment: str) -> None:
-        for program in PROGRAMS:
-            if program.name in names:
-                with self.subTest(program.name):
-                    trace = self.record(*program.command,
-                                        data=program.make_input(program.short_size), **environment)
-                    self.assertEqual(check(trace, "--unordered")[0], [])
-
-
-class HeapTest(HeapCase):
     def test_c_as_memcheck(self) -> None:
         self.agree_with_memcheck(BUGS, "-O2", [*ALLOCATORS.values(), "-static"])
 
+    def test_stripped_libc_as_memcheck(self) -> None:
+        self.enterContext(mock.patch.dict(os.environ, NO_DEBUG_FILES))
+        self.agree_with_memcheck(BUGS, "-O0", [""])
+        self.assertIn(b"#0  libc.so.6+0x", self.itrace("check", "trace", status=1).stdout)
+
     def test_cpp_as_memcheck(self) -> None:
-        self.agree_with_memcheck(BUGS_CPP, "-O0", [*ALLOCATORS.values()])
+        self.agree_with_memcheck(BUGS_CPP, "-O0", [""])
+        self.agree_with_memcheck(BUGS_CPP, "-O2", [ALLOCATORS["jemalloc"], ALLOCATORS["tcmalloc"]])
 
     def test_other_fatal_errors(self) -> None:
         program = self.build(BUGS, "-O2")
@@ -62,15 +62,19 @@ class HeapTest(HeapCase):
     def test_correct_uses(self) -> None:
         program = self.build(SOUND, "-O0 -fno-builtin")
         for variable, value in [("GLIBC_TUNABLES", ""),
+                                *NO_DEBUG_FILES.items(),
                                 ("GLIBC_TUNABLES", f"glibc.cpu.hwcaps={NO_AVX512},-AVX2"),
                                 ("LD_PRELOAD", f"{LIBRARIES}/libjemalloc.so.2"),
                                 ("LD_PRELOAD", f"{LIBRARIES}/libtcmalloc_minimal.so.4")]:
-            with self.subTest(value):
-                trace = self.record(program, mode="step", data=b"", **{variable: value})
+            with self.subTest(value), mock.patch.dict(os.environ, {variable: value}):
+                trace = self.record(program)
                 self.assertEqual(places(checked(trace, SOUND)), commented(SOUND))
 
     def test_real_programs(self) -> None:
-        self.find_nothing_in(["perl", "sqlite3"])
+        for program in PROGRAMS:
+            if program.name in ("perl", "sqlite3"):
+                trace = self.record(*program.command, data=program.make_input(program.short_size))
+                self.assertEqual(check(trace, "--unordered")[0], [], program.name)
 
     def test_position_and_text(self) -> None:
         trace = self.record(self.build(BUGS, "-O0"))

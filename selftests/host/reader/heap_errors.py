@@ -16,6 +16,8 @@ LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 # What to link with
 ALLOCATORS = {"glibc": "", "jemalloc": f"-Wl,--no-as-needed {LIBRARIES}/libjemalloc.so.2",
               "tcmalloc": f"-Wl,--no-as-needed {LIBRARIES}/libtcmalloc_minimal.so.4"}
+# In the environment, it leaves glibc only its dynamic symbols.
+NO_DEBUG_FILES = {"ITRACE_DEBUG_DIR": "/nonexistent"}
 
 
 class Error(NamedTuple):

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """itrace check across threads and processes, and in traces that lack a part of the run."""
 
+import os
+from unittest import mock
+
 from case import Case
-from heap_errors import ALLOCATORS, check, checked, commented, memcheck, places
+from heap_errors import ALLOCATORS, NO_DEBUG_FILES, check, checked, commented, memcheck, places
 from recording import SOURCES, Program, Recording, record
 
 SOURCE = SOURCES / "heap_threads.c"
@@ -15,6 +18,8 @@ BUGS = {name: Recording(f"heap-bugs-{name}",
                         f"itrace record -- {program.path} bugs || [ $? = 134 ]", (program,))
         for name, program in PROGRAMS.items()}
 CHURN = {name: record(f"heap-churn-{name}", program, "churn") for name, program in PROGRAMS.items()}
+STRIPPED = Recording("heap-churn-stripped",
+                     "ITRACE_DEBUG_DIR=/nonexistent itrace record -- heap-glibc churn", (GLIBC,))
 
 
 def partly(name: str, options: str, argument: str) -> Recording:
@@ -58,6 +63,12 @@ class Heap(Case):
             self.assertEqual(places(checked(recording.trace, SOURCE)), commented(SOURCE, "last"),
                              name)
             self.assertNotIn("warning: the trace lacks", check(recording.trace)[1], name)
+
+    def test_threads_end_in_a_stripped_libc(self) -> None:
+        """Nameless code gives each one's cached blocks back."""
+        with mock.patch.dict(os.environ, NO_DEBUG_FILES):
+            self.assertEqual(places(checked(STRIPPED.trace, SOURCE)), commented(SOURCE, "last"))
+            self.assertIn(b"libc.so.6+0x", self.itrace("check", STRIPPED.trace, status=1).stdout)
 
     def test_hidden_calls_make_no_error(self) -> None:
         for recording in ENDS:

@@ -38,7 +38,7 @@ void heap_enter(struct heap *heap, const struct itrace_frame *frame)
 	struct heap_thread *thread = heap->now;
 	struct heap_role role = role_of(&heap->roles, frame->function);
 	bool is_handler = frame->kind == ITRACE_FRAME_SIGNAL;
-	bool inside = thread->call && thread->call->in_allocator && !is_handler;
+	bool inside = runs_allocator(thread) && !is_handler;
 
 	if (!role.op && !is_handler &&
 	    (inside || !(role.in_allocator || (role.may_scan && heap->checks))))
@@ -65,13 +65,15 @@ static bool may_hide_block(const struct open_call *call)
 {
 	if (!call->role.op)
 		return call->frame->resumed || call->frame->kind == ITRACE_FRAME_FOUND;
-	return !call->has_args || !call->role.is_operator;
+	return !call->has_args || !call->role.is_wrapper;
 }
 
 void heap_leave(struct heap *heap, struct heap_thread *thread)
 {
-	if (thread->process && thread->call->role.in_allocator && may_hide_block(thread->call))
+	if (thread->process && thread->call->role.in_allocator && may_hide_block(thread->call)) {
+		heap->too_deep |= thread->call->frame->depth + 1 >= ITRACE_STACK_MAX;
 		heap_forget(heap, thread->process);
+	}
 	close_call(heap, thread);
 }
 
@@ -163,7 +165,7 @@ static struct heap_stack *stack_of_call(struct heap *heap, const struct itrace_f
 		while (host->inlined)
 			host = host->caller;
 		role = role_of(&heap->roles, host->function);
-		if (!role.in_allocator && !role.is_operator)
+		if (!role.in_allocator && !role.is_wrapper)
 			break;
 	}
 	return heap_stack_take(&heap->pool, frame, site);
@@ -191,7 +193,7 @@ void heap_start_call(struct heap *heap, struct open_call *call)
 	}
 	if (!call->role.op || !call->has_args)
 		return;
-	heap->calls++;
+	heap->calls += call->role.in_allocator;
 	call->at = (struct heap_moment){
 		.thread = heap->now->thread,
 		.position = itrace_position(heap->reader),

@@ -22,7 +22,7 @@ struct heap *heap_create(struct itrace_reader *reader, bool checks)
 
 static bool is_checked(const struct heap *heap)
 {
-	return heap->checks && !(heap->now->call && heap->now->call->in_allocator);
+	return heap->checks && !runs_allocator(heap->now);
 }
 
 static inline void follow_block(struct heap *heap, const struct itrace_event *event)
@@ -164,9 +164,16 @@ struct itrace_reader *heap_reader(const struct heap *heap)
 	return heap->reader;
 }
 
-static const struct heap_block *block_at(struct heap *heap, uint32_t pid, uint64_t address)
+static inline struct heap_process *process_of(const struct heap *heap, uint32_t pid)
 {
-	struct heap_process *process = heap_process_of(heap, pid);
+	const struct heap_thread *now = heap->now;
+
+	return now && now->thread->pid == pid && now->process ? now->process : heap_process_of(heap, pid);
+}
+
+static inline const struct heap_block *block_at(struct heap *heap, uint32_t pid, uint64_t address)
+{
+	struct heap_process *process = process_of(heap, pid);
 	const struct heap_block *block = process ? heap_map_at(&process->map, address) : NULL;
 
 	return block && address < block_end(block) ? block : NULL;
@@ -183,16 +190,18 @@ const struct heap_block *heap_freed_block(struct heap *heap, uint32_t pid, uint6
 {
 	const struct heap_block *block = block_at(heap, pid, address);
 
-	return is_freed(block) && !is_blind(heap_process_of(heap, pid)) ? block : NULL;
+	return is_freed(block) && !is_blind(process_of(heap, pid)) ? block : NULL;
 }
 
 bool heap_in_allocator(const struct heap *heap, const struct itrace_thread *wanted)
 {
-	struct heap_thread *thread;
+	struct heap_thread *thread = heap->now;
 
+	if (thread && thread->thread == wanted)
+		return runs_allocator(thread);
 	for_each_thread(thread, heap) {
 		if (thread->thread->pid == wanted->pid && thread->thread->tid == wanted->tid)
-			return thread->call && thread->call->in_allocator;
+			return runs_allocator(thread);
 	}
 	return false;
 }
@@ -227,7 +236,10 @@ void heap_warn(const struct heap *heap)
 		say("warning: some processes' heaps are not followed: %s", heap->lacks_registers);
 	if (!heap->calls)
 		say("warning: the trace holds no call of malloc() or its relatives");
-	if (heap->began_late || heap->lost_track)
+	if (heap->too_deep)
+		say("warning: the allocator was called at a depth of %d frames, and blocks from before that are unknown",
+		    ITRACE_STACK_MAX);
+	if (heap->began_late || (heap->lost_track && !heap->too_deep))
 		say("warning: the trace lacks a part of the run, and blocks from before that are unknown; 'itrace record -- COMMAND' with no other option records all of it");
 	if (heap->checks && heap->was_blind)
 		say("warning: nothing was checked while some of a process's threads were not recorded");

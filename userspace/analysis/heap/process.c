@@ -116,11 +116,8 @@ static struct pid_entry *entry_of(const struct heap *heap, uint32_t pid)
 
 struct heap_process *heap_process_of(const struct heap *heap, uint32_t pid)
 {
-	const struct pid_entry *entry;
+	const struct pid_entry *entry = entry_of(heap, pid);
 
-	if (heap->now && heap->now->thread->pid == pid && heap->now->process)
-		return heap->now->process;
-	entry = entry_of(heap, pid);
 	return entry ? entry->process : NULL;
 }
 
@@ -277,18 +274,25 @@ static void follow_fork(struct heap *heap, const struct itrace_event *event)
 	heap->next_unborn++;
 }
 
-/* The process's other threads have ended, or will be seen to. */
 static void follow_exec(struct heap *heap, const struct itrace_event *event)
 {
+	struct pid_entry *entry = entry_of(heap, event->pid);
 	struct heap_thread *thread = heap->now;
 	struct heap_process *old = thread->process;
 
+	/* A thread that takes over the leader's tid has no end under its own. */
+	for (size_t i = 0; entry->threads > 1; i++) {
+		struct heap_thread *other = thread_at(heap, i);
+
+		if (other && other != thread && other->process && other->thread->pid == event->pid)
+			leave(heap, other);
+	}
 	come_back(heap);
 	heap_settle(heap, thread);
 	thread->process = new_process(heap, true);
 	thread->process->users++;
 	thread->has_run = false;
-	entry_of(heap, event->pid)->process = thread->process;
+	entry->process = thread->process;
 	put_process(heap, old);
 }
 

@@ -88,6 +88,7 @@ struct heap {
 	/* What has been missed */
 	bool began_late;
 	bool lost_track;
+	bool too_deep;
 	bool was_blind;
 };
 
@@ -95,6 +96,11 @@ struct heap {
 static inline bool is_blind(const struct heap_process *process)
 {
 	return process->hidden || (process->exposed && (!process->whole || process->unstarted));
+}
+
+static inline bool runs_allocator(const struct heap_thread *thread)
+{
+	return thread->call && thread->call->in_allocator;
 }
 
 /* Makes the event's thread the current one. */

@@ -150,12 +150,15 @@ static struct heap_role role_by_name(const char *name, enum family family)
 	if (family == FAMILY_TCMALLOC && !strchr(name, '.'))
 		role.op = after(name, "tc_new") ? OP_ALLOCATE :
 			  after(name, "tc_delete") ? OP_FREE : role.op;
-	role.is_operator = role.op;
-	/* The C++ library's only call malloc() and free(), and a program's may do anything. */
-	if (role.is_operator && family < FAMILY_JEMALLOC) {
+	role.is_wrapper = role.op;
+	/* The C++ library's operators call malloc() and free(), and a program's may do anything. */
+	if (role.is_wrapper && family < FAMILY_JEMALLOC) {
 		role.op = role.op == OP_ALLOCATE && strstr(name, "align_val_t") ? OP_NARROW : OP_NONE;
 		return role;
 	}
+	/* Its realloc() may be another allocator's. */
+	if (family == FAMILY_GLIBC && !strcmp(plain, "reallocarray"))
+		return (struct heap_role){ .is_wrapper = true };
 	for (size_t i = 0; family && i < ARRAY_SIZE(entries); i++) {
 		if (!strcmp(plain, entries[i].name)) {
 			role.op = entries[i].op;

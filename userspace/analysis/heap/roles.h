@@ -23,7 +23,7 @@ struct heap_role {
 	uint8_t size_args;	/* a bit for each argument that is a factor of the size */
 	bool in_allocator;
 	bool has_headers;	/* that allocator is glibc's */
-	bool is_operator;	/* C++'s new or delete, whoever defines it */
+	bool is_wrapper;	/* such as C++'s new and delete: its caller is the one to name */
 	bool in_libc;		/* in glibc's shared library or dynamic linker */
 	bool may_scan;		/* it may be a string function, which reads whole vectors */
 };

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <immintrin.h>
 #include <malloc.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,25 +47,6 @@ BUG use_after_realloc(void)
 	sink = old[3];						/* use-after-free */
 	free(new);
 	free(neighbour);
-}
-
-static char *victim;
-
-static void handle(int signal)
-{
-	sink = victim[20];					/* use-after-free */
-}
-
-BUG use_in_handler(void)
-{
-	signal(SIGUSR1, handle);
-	victim = hide(malloc(24));
-	free(hide(victim));
-	if (getenv("WITH_SIGNALS"))
-		raise(SIGUSR1);
-	else
-		hide(&handle)(SIGUSR1);
-	hide(0);
 }
 
 /* Each size leaves room before the next block. */
@@ -186,7 +166,6 @@ int main(int argc, char **argv)
 {
 	use_after_free();
 	use_after_realloc();
-	use_in_handler();
 	overflow_each_kind();
 	overflow_after_shrinking();
 	overflow_in_library();

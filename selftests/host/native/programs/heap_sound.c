@@ -2,8 +2,6 @@
 /* Correct uses of the heap that look like errors, and then one error, to show that it is followed. */
 #define _GNU_SOURCE
 #include <malloc.h>
-#include <setjmp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -58,7 +56,7 @@ static void scan_between_freed(size_t size)
 	char *row[ROW];
 
 	for (int i = 0; i < ROW; i++)
-		row[i] = malloc(size);
+		row[i] = i % 3 ? malloc(size) : reallocarray(NULL, 1, size);
 	for (int i = 0; i < ROW; i += 2)
 		free(row[i]);
 	for (int i = 1; i < ROW; i += 4) {

@@ -2,10 +2,11 @@
 /* The heap among threads and processes, in the way that the argument names. Errors have comments. */
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,6 +40,11 @@ static void *overrun(void *block)
 	return NULL;
 }
 
+static void handle(int signal)
+{
+	sink = shared[2002];					/* bugs use-after-free */
+}
+
 static void make_errors(char *program)
 {
 	char *kept = malloc(100), *given = malloc(3000), *fence = malloc(3000);
@@ -46,6 +52,9 @@ static void make_errors(char *program)
 	in_thread(overrun, kept);
 	in_thread(release, given);
 	sink = given[2000];					/* bugs use-after-free */
+	shared = given;
+	signal(SIGUSR1, handle);
+	raise(SIGUSR1);
 	if (!fork()) {
 		sink = given[2001];				/* bugs use-after-free */
 		release(kept);
@@ -130,15 +139,26 @@ static void *swap_messages(void *number)
 	return NULL;
 }
 
+static void tick(int signal)
+{
+	shared[0]++;
+}
+
+/* Signals interrupt the allocator anywhere. */
 static void churn(void)
 {
+	struct itimerval often = { { 0, 20000 }, { 0, 20000 } };
 	pthread_t workers[WORKERS];
 
+	shared = malloc(1);
+	signal(SIGALRM, tick);
+	setitimer(ITIMER_REAL, &often, NULL);
 	pass_without_locks();
 	for (long i = 0; i < WORKERS; i++)
 		pthread_create(&workers[i], NULL, swap_messages, (void *)i);
 	for (int i = 0; i < WORKERS; i++)
 		pthread_join(workers[i], NULL);
+	signal(SIGALRM, SIG_IGN);
 }
 
 /* A trace that lacks calloc() shows a use after free, and a double free. */
