@@ -42,10 +42,25 @@ static const void *place_of(struct heap *heap, const struct heap_stack *stack)
 	return place ?: calls->function;
 }
 
+static bool is_by_allocator(struct heap *heap, const struct heap_stack *stack)
+{
+	const struct heap_call *calls = heap_stack_calls(stack);
+
+	for (size_t i = 0; i < heap_stack_depth(stack); i++) {
+		if (calls[i].insn && is_nameless_allocator(&heap->roles, calls[i].insn))
+			return true;
+	}
+	return false;
+}
+
 static void report(struct heap *heap, struct heap_error *error, const void *place)
 {
 	const struct heap_block *block = heap_block_get(error->block);
 
+	if (is_by_allocator(heap, error->at.stack)) {
+		heap_error_drop(&heap->pool, error);
+		return;
+	}
 	error->at.thread = heap->now->thread;
 	error->at.stretch = heap->now->stretch;
 	error->count = 1;

@@ -149,7 +149,9 @@ static void join(struct heap *heap, struct heap_thread *thread, const struct itr
 	thread->process = entry->process;
 	thread->process->users++;
 	thread->has_run = false;
-	thread->absent_since = event->type == ITRACE_EVENT_START ? itrace_position(heap->reader) : 0;
+	/* A thread that begins unrecorded has its START only with its first other record. */
+	thread->absent_since = event->type == ITRACE_EVENT_START && event->start.parent_pid ?
+			       thread->process->unstarted_since : 0;
 }
 
 static void leave(struct heap *heap, struct heap_thread *thread)
@@ -255,7 +257,8 @@ static void follow_fork(struct heap *heap, const struct itrace_event *event)
 	struct unborn *slot = &heap->unborn[heap->next_unborn % UNBORN_MAX];
 
 	if (event->fork.child_pid == event->pid) {
-		parent->unstarted++;
+		if (!parent->unstarted++)
+			parent->unstarted_since = itrace_position(heap->reader);
 		return;
 	}
 	if (!event->fork.shares_memory) {
@@ -371,6 +374,7 @@ void heap_follow_life(struct heap *heap, const struct itrace_event *event)
 		break;
 	case ITRACE_EVENT_WINDOW:
 		heap->has_windows = true;
+		heap->now->process->has_windows = true;
 		hide(heap);
 		break;
 	case ITRACE_EVENT_SKIPPED:

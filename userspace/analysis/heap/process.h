@@ -16,6 +16,8 @@ struct heap_process {
 	uint32_t users;
 	uint32_t hidden;	/* threads that run unrecorded */
 	uint32_t unstarted;	/* threads that were made, and are not in the trace yet */
+	uint64_t unstarted_since;
+	bool has_windows;
 	bool whole;		/* every thread that it has made is known */
 	bool exposed;		/* the module says that it may have threads that are not traced */
 	uint64_t brk;
@@ -82,7 +84,7 @@ struct heap {
 
 	uint64_t overwritten_until;
 	uint64_t calls;		/* that were followed */
-	bool has_windows;
+	bool has_windows;		/* in any process */
 	bool has_registers;
 	char *lacks_registers;	/* why some code has none */
 	/* What has been missed */
@@ -95,7 +97,9 @@ struct heap {
 /* Whether unrecorded threads may be allocating and freeing */
 static inline bool is_blind(const struct heap_process *process)
 {
-	return process->hidden || (process->exposed && (!process->whole || process->unstarted));
+	if (process->unstarted && (process->exposed || process->has_windows))
+		return true;
+	return process->hidden || (process->exposed && !process->whole);
 }
 
 static inline bool runs_allocator(const struct heap_thread *thread)

@@ -17,6 +17,8 @@ struct object_role {
 	enum family family;
 	bool all_allocator;
 	bool is_libc;
+	uint64_t allocator_start;	/* as linked, in glibc's shared library */
+	uint64_t allocator_end;
 };
 
 /* By their names without a prefix. A symbol goes by any one of its aliases. */
@@ -36,7 +38,6 @@ static const struct entry {
 	{ "posix_memalign",		OP_ALLOCATE_INTO,	ARG(2) },
 	{ "realloc",			OP_REALLOCATE,		ARG(1) },
 	{ "rallocx",			OP_REALLOCATE,		ARG(1) },
-	{ "reallocarray",		OP_REALLOCATE,		ARG(1) | ARG(2) },
 	{ "free",			OP_FREE, 0 },
 	{ "cfree",			OP_FREE, 0 },
 	{ "free_sized",			OP_FREE, 0 },
@@ -113,22 +114,6 @@ static enum family family_of(struct itrace_reader *reader, const struct itrace_o
 	return starts_main && trims ? FAMILY_GLIBC : FAMILY_NONE;
 }
 
-static struct object_role object_role(struct heap_roles *roles, const struct itrace_object *object)
-{
-	static const char *const allocators[] = { "libjemalloc*", "libtcmalloc*" };
-	static const char *const libcs[] = { "libc.so*", "libc-*.so*", "ld-*.so*" };
-	struct object_role *role = item_at(&roles->by_object, object->index, struct object_role);
-
-	if (!role->known) {
-		role->known = true;
-		role->family = family_of(roles->reader, object);
-		role->all_allocator = role->family && matches_any(basename(object->path), allocators);
-		role->is_libc = matches_any(basename(object->path), libcs);
-		roles->saw_allocator |= role->family != FAMILY_NONE;
-	}
-	return *role;
-}
-
 /* The standard's replaceable operators, and so not placement new */
 static enum heap_op operator_op(const char *name)
 {
@@ -142,10 +127,20 @@ static enum heap_op operator_op(const char *name)
 	return *rest ? OP_NONE : new ? OP_ALLOCATE : OP_FREE;
 }
 
+static const struct entry *entry_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		if (!strcmp(name, entries[i].name))
+			return &entries[i];
+	}
+	return NULL;
+}
+
 static struct heap_role role_by_name(const char *name, enum family family)
 {
 	struct heap_role role = { .op = operator_op(name), .size_args = ARG(0) };
 	const char *plain = without_prefix(name);
+	const struct entry *entry = family ? entry_named(plain) : NULL;
 
 	if (family == FAMILY_TCMALLOC && !strchr(name, '.'))
 		role.op = after(name, "tc_new") ? OP_ALLOCATE :
@@ -156,14 +151,12 @@ static struct heap_role role_by_name(const char *name, enum family family)
 		role.op = role.op == OP_ALLOCATE && strstr(name, "align_val_t") ? OP_NARROW : OP_NONE;
 		return role;
 	}
-	/* Its realloc() may be another allocator's. */
-	if (family == FAMILY_GLIBC && !strcmp(plain, "reallocarray"))
+	/* It calls realloc(), which may be another allocator's. */
+	if (family && !strcmp(plain, "reallocarray"))
 		return (struct heap_role){ .is_wrapper = true };
-	for (size_t i = 0; family && i < ARRAY_SIZE(entries); i++) {
-		if (!strcmp(plain, entries[i].name)) {
-			role.op = entries[i].op;
-			role.size_args = entries[i].size_args;
-		}
+	if (entry) {
+		role.op = entry->op;
+		role.size_args = entry->size_args;
 	}
 	role.in_allocator = role.op || (family && matches_any(name, glibc_code)) ||
 			    (family == FAMILY_JEMALLOC && matches_any(name, jemalloc_code)) ||
@@ -171,16 +164,55 @@ static struct heap_role role_by_name(const char *name, enum family family)
 	return role;
 }
 
-/* In a stripped glibc, the allocator's nameless functions lie among its exported ones. */
-static bool precedes_allocator(struct itrace_reader *reader, const struct itrace_function *function)
+/* In a stripped glibc, the allocator's nameless functions lie just before its exported ones. */
+static void find_allocator(struct itrace_reader *reader, const struct itrace_object *object,
+			   struct object_role *role)
 {
 	const struct itrace_symbol *symbol;
+	uint64_t previous_end = 0;
 
-	for (size_t i = 0; (symbol = itrace_object_symbol(reader, function->object, i)); i++) {
-		if (symbol->address > function->address)
-			return role_by_name(symbol->name, FAMILY_GLIBC).in_allocator;
+	for (size_t i = 0; (symbol = itrace_object_symbol(reader, object, i)); i++) {
+		if (entry_named(without_prefix(symbol->name))) {
+			if (!role->allocator_end)
+				role->allocator_start = previous_end;
+			role->allocator_end = symbol->address;
+		}
+		previous_end = symbol->address + symbol->length;
 	}
-	return false;
+}
+
+static struct object_role object_role(struct heap_roles *roles, const struct itrace_object *object)
+{
+	static const char *const allocators[] = { "libjemalloc*", "libtcmalloc*" };
+	static const char *const libcs[] = { "libc.so*", "libc-*.so*", "ld-*.so*" };
+	struct object_role *role = item_at(&roles->by_object, object->index, struct object_role);
+
+	if (!role->known) {
+		role->known = true;
+		role->family = family_of(roles->reader, object);
+		role->all_allocator = role->family && matches_any(basename(object->path), allocators);
+		role->is_libc = matches_any(basename(object->path), libcs);
+		if (role->is_libc && role->family)
+			find_allocator(roles->reader, object, role);
+		roles->saw_allocator |= role->family != FAMILY_NONE;
+	}
+	return *role;
+}
+
+static bool is_within_allocator(const struct object_role *object, uint64_t address)
+{
+	return address >= object->allocator_start && address < object->allocator_end;
+}
+
+bool is_nameless_allocator(struct heap_roles *roles, const struct itrace_insn *insn)
+{
+	const struct itrace_location *location = itrace_locate(roles->reader, insn);
+	struct object_role object;
+
+	if (!location->object || location->symbol)
+		return false;
+	object = object_role(roles, location->object);
+	return is_within_allocator(&object, location->address);
 }
 
 struct heap_role heap_role_find(struct heap_roles *roles, const struct itrace_function *function)
@@ -197,7 +229,7 @@ struct heap_role heap_role_find(struct heap_roles *roles, const struct itrace_fu
 		role.may_scan = (object.is_libc || (object.family && after(name, "__"))) &&
 				matches_any(without_prefix(name), string_functions);
 	} else if (!name && object.is_libc) {
-		role.in_allocator = object.family && precedes_allocator(roles->reader, function);
+		role.in_allocator = is_within_allocator(&object, function->address);
 		role.may_scan = true;
 	}
 	if (name && !object.family && !object.is_libc && !strcmp(name, "malloc"))

@@ -49,6 +49,8 @@ static inline struct heap_role role_of(struct heap_roles *roles,
 	return *role;
 }
 
+/* Nameless code that is jumped to gets no frame, so only its address shows whose it is. */
+bool is_nameless_allocator(struct heap_roles *roles, const struct itrace_insn *insn);
 void heap_roles_clear(struct heap_roles *roles);
 
 #endif

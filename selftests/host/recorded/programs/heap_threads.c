@@ -190,6 +190,7 @@ static void *serve(void *unused)
 	sem_wait(&asked);
 	allocate_again(NULL);
 	sem_post(&answered);
+	sem_wait(&asked);
 	return NULL;
 }
 
@@ -236,6 +237,7 @@ int main(int argc, char **argv)
 		shared[9] = 0;
 		free(shared);
 		ask_helper();
+		sem_post(&asked);
 		pthread_join(helper, NULL);
 	}
 	overflow_last();
