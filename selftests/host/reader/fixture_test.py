@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Traces that the module wrote in each released version of the format, of fixtures/tiny.S."""
 
+import json
+
 from case import HERE, Case
 
 LOOP = ["48890f", "4883c708", "ffc9", "75f5"]
@@ -29,6 +31,20 @@ class Versions(Case):
         self.check("v2-raw.itrace")
 
     def test_recorded(self) -> None:
-        rows = self.report("sym", self.check("v2-recorded.itrace"))
-        self.assertEqual([(row["sym"], row["instructions"]) for row in rows],
-                         [("fill", 14), ("_start", 5)])
+        for name in "v2-recorded.itrace", "v3-recorded.itrace":
+            rows = self.report("sym", self.check(name))
+            self.assertEqual([(row["sym"], row["instructions"]) for row in rows],
+                             [("fill", 14), ("_start", 5)])
+
+    def test_state(self) -> None:
+        trace = HERE / "fixtures/v3-recorded.itrace"
+        self.itrace("verify", trace)
+        last = json.loads(self.itrace("dump", "--json", "--regs", "--at", "-1", trace).stdout)
+        self.assertEqual((last["pos"], last["regs"]["rax"], last["regs"]["rdi"]),
+                         (18, "0x3c", "0x2"))
+
+    def test_version_2_has_no_state(self) -> None:
+        for *command, status in (["verify", "2"], ["dump", "--regs", "1"],
+                                 ["dump", "--origin", "%rdi", "1"]):
+            self.itrace(*command, HERE / "fixtures/v2-recorded.itrace", status=int(status))
+            self.assertRegex(self.warnings, "record (it )?again")
