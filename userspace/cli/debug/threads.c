@@ -34,6 +34,10 @@ int list_threads(struct server *server, struct vector *threads)
 		if (all[i].pid == debuggee->pid)
 			*append(threads, struct itrace_live_thread) = all[i];
 	}
+	/* gdb aborts if the thread that has stopped is not among them, as in a damaged trace. */
+	if (!is_among(threads, server->travel.stop.spot.tid))
+		*append(threads, struct itrace_live_thread) =
+			(struct itrace_live_thread){ .tid = server->travel.stop.spot.tid, .recorded = true };
 	if (!debuggee->core)
 		return result;
 	for_each_item(dumped, &debuggee->core->threads) {
