@@ -29,7 +29,9 @@ def run(tests: list[unittest.TestCase]) -> int:
         for _, text in result.errors + result.failures:
             print("\n".join("# " + line for line in text.splitlines()))
         failed |= not result.wasSuccessful()
-        print(f"{'' if result.wasSuccessful() else 'not '}ok {number} {test.id()}", flush=True)
+        skip = "".join(f" # SKIP {reason}" for _, reason in result.skipped[:1])
+        print(f"ok {number} {test.id()}{skip}" if result.wasSuccessful() else
+              f"not ok {number} {test.id()}", flush=True)
     return failed
 
 
