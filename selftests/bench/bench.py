@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cache
+import debugger
 import engines
 import importer
 import interpreter
+import keys
 import native
 import ports
 import readers
@@ -76,6 +78,8 @@ PARTS = {
     "memory": Part(command=readers.RECORD, report=readers.measure),
     "import": Part(report=importer.report),
     "reading": Part(report=reading.report),
+    "keys": Part(report=keys.report),
+    "debugger": Part(report=debugger.measure),
     "ports": Part(report=ports.report),
 }
 BY_CPU_TIME = ["traps", "speed", "cold", "growth", "engines"]

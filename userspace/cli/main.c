@@ -6,12 +6,6 @@
 
 #include "cli/commands.h"
 
-#pragma weak command_calls
-#pragma weak command_crash
-#pragma weak command_check
-#pragma weak command_debug
-#pragma weak command_gdbserver
-
 static const struct command *const commands[] = {
 	&command_record, &command_dump, &command_info, &command_report, &command_diff,
 	&command_calls, &command_crash, &command_check, &command_debug, &command_gdbserver,
@@ -24,8 +18,7 @@ static void print_help(FILE *out)
 	fputs("Usage: itrace COMMAND [OPTION...]\n"
 	      "Record exactly what processes execute, and read the traces.\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExample:\n"
 	      "  sudo itrace record -- ls\n"
 	      "  sudo itrace report\n\n"
@@ -66,7 +59,7 @@ int main(int argc, char **argv)
 
 	name = argv[1 + wants_help];
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i] && !strcmp(commands[i]->name, name))
+		if (!strcmp(commands[i]->name, name))
 			command = commands[i];
 	}
 	if (!command)

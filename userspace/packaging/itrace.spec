@@ -18,6 +18,7 @@ Recommends:     libipt
 # These libraries and libipt are opened with dlopen(), so rpm cannot see them.
 Requires:       kmod libpfm
 Recommends:     llvm-libs elfutils-debuginfod-client opencsd
+Suggests:       gdb
 Recommends:     %{name}-dkms = %{version}-%{release}
 
 %global settings PREFIX=%{_prefix} LIBDIR=%{_libdir} WERROR=
