@@ -189,7 +189,7 @@ help:
 	@echo 'make deb            build Debian packages into build/deb'
 	@echo 'make dist           a source archive, for "rpmbuild -tb"'
 	@echo 'make deps           install packages and fetch the kernels for the test guest'
-	@echo 'make demo           trace gzip in a guest and show the result'
+	@echo 'make demo           trace a program in a guest, and explain a crash'
 	@echo 'make vm             a shell in a guest [KERNEL=6.1|6.12|newest|cloud|debug] [CPU=intel|MODEL]'
 	@echo '                    [FILES=FILES] [CMD=COMMAND]'
 	@echo 'make check          lint and test [KERNEL=NAMES] [CPU=intel|MODEL] [TEST=PROGRAM[:CASE]]'
