@@ -35,7 +35,8 @@ class Coherence(Case):
     def lines(self) -> dict[int, tuple[int, int, str]]:
         rows = json.loads(self.itrace("report", "--sharing", "--json",
                                       *self.files(*self.trace.streams())).stdout)
-        self.assertEqual(rows, sorted(rows, key=lambda row: -row["transfers"]))
+        transfers = [row["transfers"] for row in rows]
+        self.assertEqual(transfers, sorted(transfers, reverse=True))
         return {int(row["address"], 16) - DATA: (row["transfers"], row["unordered"], row["kind"])
                 for row in rows}
 

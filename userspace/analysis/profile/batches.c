@@ -11,13 +11,6 @@ struct batch {
 	struct site *const *sites;
 };
 
-static void add_counts(struct costs *costs, uint64_t instructions, uint64_t loads, uint64_t stores)
-{
-	costs->of[COST_INSTRUCTIONS] += instructions;
-	costs->of[COST_LOADS] += loads;
-	costs->of[COST_STORES] += stores;
-}
-
 static void count(const struct batches *batches, const struct batch *batch)
 {
 	for (size_t i = 0, next = 0; i < batch->insn_count; i++) {

@@ -18,6 +18,14 @@ struct batches {
 	struct itrace_array by_block;
 };
 
+static inline void add_counts(struct costs *costs, uint64_t instructions, uint64_t loads,
+			      uint64_t stores)
+{
+	costs->of[COST_INSTRUCTIONS] += instructions;
+	costs->of[COST_LOADS] += loads;
+	costs->of[COST_STORES] += stores;
+}
+
 static inline bool fits_batch(const struct itrace_event *event)
 {
 	return event->block.code->insn_count <= BATCH_INSNS_MAX &&

@@ -304,10 +304,38 @@ static void add_insns(struct tally *tally, const struct part *part)
 		model_branch(&account, event);
 }
 
-/* A batch leaves the total, which only inclusive costs need all along, to tally_finish(). */
+/*
+ * What a batch leaves out of inclusive costs, which need the total all along. Neighbours in one
+ * row and one inlined call are taken together.
+ */
+static inline void count_inclusive(struct tally *tally, const struct part *part)
+{
+	const struct itrace_event *event = part->event;
+	struct site *const *sites = part->sites;
+
+	for (size_t first = 0, end, next = 0; first < part->end; first = end) {
+		struct site *site = sites[first];
+		struct row *row = rows_get(&tally->rows, site, tally->context, NULL);
+		size_t accesses, stores = 0;
+
+		follow_calls(tally, site, first ? sites[first - 1] : thread_now(tally)->last_site);
+		for (end = first + 1; end < part->end && sites[end]->group == site->group &&
+		     sites[end]->outer == site->outer;)
+			end++;
+		accesses = accesses_before_insn(event, end) - next;
+		for (size_t i = 0; i < accesses; i++)
+			stores += event->block.accesses[next++].store;
+		add_counts(&tally->total, end - first, accesses - stores, stores);
+		if (!row->open_calls)
+			add_counts(&row->inclusive, end - first, accesses - stores, stores);
+	}
+}
+
+/* Misses and times must be charged while the right calls are open. */
 static inline bool can_batch(const struct tally *tally, const struct part *part)
 {
-	return !tally->plan.inclusive && !tally->plan.timed && part->is_counted && !tally->in_kernel &&
+	return !(tally->plan.inclusive && tally->plan.modelled) && !tally->plan.timed &&
+	       part->is_counted && !tally->in_kernel &&
 	       part->end - part->first == part->event->block.code->insn_count &&
 	       !has_cycles(part->event) && fits_batch(part->event);
 }
@@ -366,6 +394,8 @@ static inline void add_part(struct tally *tally, const struct part *part)
 		return;
 	}
 	batches_add(&tally->batches, part->event, part->sites, tally->context);
+	if (tally->plan.inclusive)
+		count_inclusive(tally, part);
 	if (tally->by_data)
 		count_accesses(tally, part, targets);
 	if (tally->plan.modelled)

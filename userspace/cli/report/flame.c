@@ -22,14 +22,20 @@ struct box {
 	uint64_t filled;	/* by its callees so far */
 };
 
-/* Where an instruction of a box's function leads, through the inlined calls that hold it */
+/* Where a box's function leads through an inlined call, and then through a call */
 struct way {
 	struct way_key {
 		struct box *from;
-		const struct itrace_insn *insn;
-		const struct itrace_function *callee;	/* NULL for the instruction itself */
+		const struct itrace_inlined *inlined;	/* either may be NULL */
+		const struct itrace_function *callee;
 	} key;
 	struct box *to;
+};
+
+/* A block's instructions that lie in one inlined call, and the way that they took last */
+struct flame_run {
+	size_t count;		/* 0 ends a block's list */
+	struct way last;
 };
 
 /* Without room for another box, the callee's cost is the caller's. */
@@ -65,8 +71,7 @@ static struct box *follow_way(struct report *report, struct way_key key)
 	way = entry_for(&flame->ways, &key, struct way);
 	if (way->to)
 		return way->to;
-	way->to = box_inside(flame, key.from,
-			     key.insn ? itrace_inlined_of(report->reader, key.insn) : NULL);
+	way->to = box_inside(flame, key.from, key.inlined);
 	if (key.callee)
 		way->to = box_under(flame, way->to, key.callee);
 	return way->to;
@@ -81,26 +86,47 @@ static struct box *box_of(struct report *report, const struct itrace_frame *fram
 	is_cold = frame->kind == ITRACE_FRAME_TAIL && frame->function->cold;
 	if (!frame->notes[NOTE_BOX])
 		frame->notes[NOTE_BOX] = (uintptr_t)follow_way(report, (struct way_key){
-			box_of(report, host_of(frame->caller)), is_cold ? NULL : frame->site,
+			box_of(report, host_of(frame->caller)),
+			frame->site && !is_cold ? itrace_inlined_of(report->reader, frame->site) : NULL,
 			frame->function
 		});
 	return (struct box *)(uintptr_t)frame->notes[NOTE_BOX];
+}
+
+static struct flame_run *find_runs(struct itrace_reader *reader, struct site *const *sites,
+				   size_t count)
+{
+	struct flame_run *runs = new_items(struct flame_run, count + 1), *run = runs;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct itrace_inlined *inlined = itrace_inlined_of(reader, sites[i]->insn);
+
+		if (i && inlined != run->last.key.inlined)
+			run++;
+		run->last.key.inlined = inlined;
+		run->count++;
+	}
+	return need(reallocarray(runs, run - runs + 2, sizeof(*runs)));
 }
 
 /* As in the tally, inlined calls come from the sites and not from frames, for speed. */
 void count_for_flame_graph(struct report *report, const struct itrace_event *block,
 			   struct site *const *sites)
 {
+	const struct itrace_block *code = block->block.code;
+	struct flame_run **runs = item_at(&report->flame.by_block, code->index, struct flame_run *);
 	struct box *host = box_of(report, host_of(itrace_stack(report->reader)));
 
-	for (size_t i = 0; i < block->block.code->insn_count; i++) {
-		struct way *last = item_at(&report->flame.by_site, sites[i]->index, struct way);
+	if (!*runs)
+		*runs = find_runs(report->reader, sites, code->insn_count);
+	for (struct flame_run *run = *runs; run->count; run++) {
+		struct way *last = &run->last;
 
 		if (last->key.from != host) {
-			last->key = (struct way_key){ host, sites[i]->insn, NULL };
-			last->to = follow_way(report, last->key);
+			last->key.from = host;
+			last->to = last->key.inlined ? follow_way(report, last->key) : host;
 		}
-		last->to->width++;
+		last->to->width += run->count;
 	}
 }
 
@@ -108,7 +134,9 @@ void flame_clear(struct flame *flame)
 {
 	itrace_table_clear(&flame->boxes);
 	itrace_table_clear(&flame->ways);
-	free(flame->by_site.items);
+	for (size_t i = 0; i < flame->by_block.count; i++)
+		free(((struct flame_run **)flame->by_block.items)[i]);
+	free(flame->by_block.items);
 }
 
 /* Callers before callees, and callees by name */

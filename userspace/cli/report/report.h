@@ -32,7 +32,7 @@ struct labels {
 struct flame {
 	struct itrace_table boxes;
 	struct itrace_table ways;
-	struct itrace_array by_site;	/* the way that each took last */
+	struct itrace_array by_block;	/* of struct flame_run * */
 };
 
 struct report {
