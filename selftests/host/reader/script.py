@@ -34,7 +34,8 @@ class Script:
     def streams(self) -> list[bytes]:
         return [b"".join(map(bytes, cpu.chunks)) for cpu in self.cpus.values()]
 
-    def turn(self, tid: int = 7, pid: int = 7, cpu: int = 0, new_span: bool = False) -> None:
+    def turn(self, tid: int = 7, pid: int = 7, cpu: int = 0, new_span: bool = False,
+             parent: int = 0) -> None:
         """A chunk, with a later stamp. A thread's first has its START."""
         self.cpu = self.cpus.setdefault(cpu, Cpu())
         last = self.cpu.chunks[-1] if self.cpu.chunks else Chunk(b"", span=-1)
@@ -44,9 +45,9 @@ class Script:
         self.stamp += 10
         self.last_address = 0
         self.sequences[tid] = sequence = self.sequences.get(tid, -1) + 1
-        self.cpu.chunks.append(Chunk(b"" if sequence else e.event(e.START, 0, 0), cpu, pid, tid,
-                                     tid, sequence, self.stamp, span, index, self.flags,
-                                     stamp=self.stamp))
+        start = b"" if sequence else e.event(e.START, parent, parent)
+        self.cpu.chunks.append(Chunk(start, cpu, pid, tid, tid, sequence, self.stamp, span, index,
+                                     self.flags, stamp=self.stamp))
 
     def write(self, *records: bytes) -> None:
         self.cpu.chunks[-1].records += b"".join(records)

@@ -175,6 +175,16 @@ class Memory(Scripted):
         self.trace.step()
         self.assertEqual(self.history().memory(7, 1, DATA, 2), SEEN + UNKNOWN)
 
+    def test_a_thread_that_starts_when_the_others_have_ended(self) -> None:
+        self.trace.store(DATA, b"a")
+        self.trace.step()
+        self.trace.step()
+        self.trace.end()
+        del self.trace.sequences[7]
+        self.trace.turn(8, parent=7)
+        position = self.trace.step()
+        self.assertEqual(self.history().memory(7, position, DATA, 1), SEEN)
+
     def test_refusals(self) -> None:
         self.trace.step()
         history = self.history()

@@ -156,6 +156,9 @@ static struct resident *resident_of(struct tracker *tracker, const struct itrace
 		table_remove(&tracker->residents, resident);
 	}
 	process = table_find(&tracker->processes, &event->pid, sizeof(event->pid));
+	/* A new thread may first run when all the others have ended. */
+	if (process && event->type == ITRACE_EVENT_START && event->start.parent_pid == event->pid)
+		process->ended = ITRACE_NOWHERE;
 	if (!process || process->ended != ITRACE_NOWHERE)
 		process = new_process(tracker, event->pid, NULL);
 	resident = process ? table_add(&tracker->residents, &event->tid, sizeof(event->tid),
