@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cache
+import checking
 import debugger
 import engines
 import importer
@@ -79,6 +80,7 @@ PARTS = {
     "import": Part(report=importer.report),
     "reading": Part(report=reading.report),
     "keys": Part(report=keys.report),
+    "checking": Part(report=checking.report),
     "debugger": Part(report=debugger.measure),
     "ports": Part(report=ports.report),
 }

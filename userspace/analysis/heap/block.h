@@ -17,6 +17,7 @@ struct heap_call {
 struct heap_stack {
 	struct bytes calls;
 	uint64_t users;
+	const struct heap_call *site;	/* see allocation_site(); NULL until that is asked */
 };
 
 static inline size_t heap_stack_depth(const struct heap_stack *stack)

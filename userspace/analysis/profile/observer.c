@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/profile/allocation.h"
 #include "analysis/profile/observer.h"
 #include "lib/read/setting.h"
 #include "support/message.h"
@@ -220,24 +221,13 @@ bool observer_reach(struct observer *observer, const struct itrace_event *event,
 	return has_changed;
 }
 
-static char *call_name(struct itrace_reader *reader, const struct heap_call *call)
-{
-	const struct itrace_line *line = call->insn ? itrace_line_of(reader, call->insn) : NULL;
-
-	if (line)
-		return text_of("%s:%u", line->file, line->number);
-	if (call->insn)
-		return insn_place(reader, call->insn);
-	return text_of("%s", call->function ? call->function->name : UNKNOWN);
-}
-
 const char *observer_name_allocation(struct observer *observer, const struct heap_block *block)
 {
-	struct allocation *known = entry_for(&observer->allocations, heap_site(block),
-					     struct allocation);
+	const struct heap_call *site = allocation_site(observer->state.reader, block);
+	struct allocation *known = entry_for(&observer->allocations, site, struct allocation);
 
 	if (!known->name) {
-		char *name = call_name(observer->state.reader, &known->call);
+		char *name = allocation_site_name(observer->state.reader, site);
 
 		known->name = name_value(observer->state.names, name).name;
 		free(name);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
+#include "analysis/profile/allocation.h"
 #include "analysis/profile/observer.h"
 #include "analysis/profile/sharing.h"
 #include "support/message.h"
@@ -127,7 +128,9 @@ static void add_visit(struct pass *pass, size_t number, uint64_t line)
 		block = observer_block_at(pass->observer, event->pid, start);
 	}
 	if (block) {
-		key.allocation = (uintptr_t)heap_site(block)->insn ?: (uintptr_t)heap_site(block)->function;
+		const struct heap_call *site = allocation_site(pass->sharing->reader, block);
+
+		key.allocation = (uintptr_t)site->insn ?: (uintptr_t)site->function;
 		key.block_offset = start - block->start;
 	}
 	recent = &pass->recent[(start + key.insn + (key.insn >> 3) + key.tid * 61) % RECENT_VISITS];

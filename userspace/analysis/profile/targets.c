@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/profile/allocation.h"
 #include "analysis/profile/observer.h"
 #include "analysis/profile/targets.h"
 
@@ -53,7 +54,7 @@ const struct values *target_at(struct targets *targets, const struct dweller *dw
 	if (targets->observer)
 		block = observer_block_at(targets->observer, now->thread->pid, address);
 	if (block)
-		key.allocation = *heap_site(block);
+		key.allocation = *allocation_site(now->reader, block);
 	if (targets->names_data)
 		key.data = data_name(now->reader, dweller, address);
 	else if (!block)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each line that allocates says how many loads and stores its blocks get. */
 #include <cstdlib>
+#include <vector>
 
 #define WORDS_IN_LINE	8
 
@@ -26,6 +27,13 @@ int main(void)
 		touch(block, 70, 2);
 		delete[] block;
 	}
+	std::vector<long> some, others;
+
+	some.reserve(8);	/* 11 loads, 3 stores */
+	others.reserve(8);	/* 13 loads, 5 stores */
+	touch(some.data(), 11, 3);
+	touch(others.data(), 13, 5);
+
 	long *wide = (long *)aligned_alloc(64, 4096 * 64);	/* 4096 loads, 4096 stores */
 
 	touch(wide, 4096, 4096, WORDS_IN_LINE);
