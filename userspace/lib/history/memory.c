@@ -327,7 +327,7 @@ static int read_memory(struct itrace_history *history, uint32_t pid, uint64_t po
 		return fail(ENODATA, "a branch trace has no memory; record with --mode step");
 	return history_process(history, pid, position, &process) ?:
 	       read_range(history, process->space->id, (struct moment){ position, RANK_INSN },
-			  address, size, bytes, known, 0) ?: !memchr(known, false, size);
+			  address, size, bytes, known, 0) ?: !memchr(known, 0, size);
 }
 
 int itrace_memory_at(struct itrace_history *history, uint32_t pid, uint64_t position,

@@ -324,6 +324,7 @@ static void describe_page(struct page_traits *traits, const struct index *index,
 int page_traits(struct itrace_history *history, struct page_place place, struct moment moment,
 		const struct page_traits **traits)
 {
+	static const struct space no_space;
 	struct page_key key = { place.address, moment.position, moment.rank, place.space,
 				FORM_TRAITS };
 	struct page_entry *entry = find_entry(history, &key);
@@ -338,8 +339,7 @@ int page_traits(struct itrace_history *history, struct page_place place, struct 
 		if (!entry)
 			return out_of_memory();
 		describe_page(&entry->rest->traits, &history->index,
-			      tracker_space(tracker, place.space) ?: &(struct space){}, place,
-			      moment.position);
+			      tracker_space(tracker, place.space) ?: &no_space, place, moment.position);
 	}
 	*traits = &entry->rest->traits;
 	return 0;

@@ -76,7 +76,7 @@ void collect_slowly(struct collector *collector, uint32_t space, enum shelf shel
 		collector->used += !line->space;
 		line->space = space;
 		line->number = address / LINE;
-		line->bytes[shelf] |= UINT64_MAX >> (LINE - count) << first;
+		line->bytes[shelf] |= UINT64_MAX >> (LINE - count) % LINE << first;
 		address += count;
 		length -= count;
 	}

@@ -103,7 +103,7 @@ static void remove_residents(struct tracker *tracker, const struct tracked_proce
 	struct resident *resident;
 
 	for (size_t at = 0; (resident = table_next(&tracker->residents, &at));) {
-		if (resident->process != process || resident == kept)
+		if (resident == kept || resident->process != process)
 			continue;
 		count(resident, -1);
 		table_remove(&tracker->residents, resident);
