@@ -8,7 +8,7 @@
 
 #define PLACE_WIDTH_MAX	36
 /* So many printable bytes are hardly chance. */
-#define TEXT_MIN	6
+#define TEXT_MIN	6U
 
 struct row {
 	const struct step *step;
