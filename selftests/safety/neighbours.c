@@ -176,8 +176,11 @@ TEST_F(beside, hardware_breakpoint)
 		.bp_addr = (uintptr_t)work_round,
 		.bp_len = sizeof(long),
 	});
+	/* QEMU sets the resume flag at an interrupt, so one that comes just there hides a hit. */
+	long hidden = strcmp(getenv("ITRACE_EMULATOR") ?: "", "qemu") ? 0 : ROUNDS / 5;
 
-	EXPECT_EQ(ROUNDS, hits);
+	EXPECT_LE(hits, ROUNDS);
+	EXPECT_GE(hits, ROUNDS - hidden);
 	expect_rounds(_metadata, self, ROUNDS, 0);
 }
 

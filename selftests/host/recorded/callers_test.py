@@ -35,8 +35,11 @@ WINDOWS = {name: record(f"{program.name}-window", program, options="--function d
            for name, program in PROGRAMS.items()}
 ATTACHED = {name: attach(PROGRAMS[name]) for name in ("c", "threaded")}
 ATTACHED["plain"] = attach(PROGRAMS["plain"], "kill -USR2 $!")
-RINGS = {name: record(f"{PROGRAMS[name].name}-ring", PROGRAMS[name], "busy", "--ring 256K")
-         for name in ("cpp", "threaded")}
+# On one CPU, or the ring of one that the program has left would keep its start.
+RINGS = {name: Recording(f"{program.name}-ring",
+                         f"taskset -c 0 itrace record --ring 256K -- {program.name} busy",
+                         (program,))
+         for name, program in PROGRAMS.items() if name in ("cpp", "threaded")}
 NAMELESS = attach(STRIPPED)
 
 SCRIPT = """
