@@ -129,5 +129,7 @@ class Keys(Case):
                 rows = {row["alloc"]: row for row in self.rows("alloc", *options.split(), trace)}
                 self.assertEqual({site: (rows[site]["loads"], rows[site]["stores"])
                                   for site in wanted}, wanted)
+            # With a selection, a second reader follows the heap.
+            self.assertEqual(self.rows("alloc", "--count", "1e9", trace), self.rows("alloc", trace))
             rows = {row["alloc"]: row for row in self.rows("alloc", "--D1", "32K,8,64", trace)}
             self.assertEqual(rows[max(wanted)]["d1_misses"], 2 * 4096)

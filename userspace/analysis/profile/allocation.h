@@ -8,7 +8,10 @@
 const struct heap_call *find_allocation_site(struct itrace_reader *reader,
 					     const struct heap_stack *stack);
 
-/* The innermost that is outside C++'s and Rust's standard libraries, if there is one */
+/*
+ * The innermost that is outside C++'s and Rust's standard libraries, if there is one.
+ * @reader is the one that the heap follows.
+ */
 static inline const struct heap_call *allocation_site(struct itrace_reader *reader,
 						      const struct heap_block *block)
 {

@@ -128,7 +128,7 @@ static void add_visit(struct pass *pass, size_t number, uint64_t line)
 		block = observer_block_at(pass->observer, event->pid, start);
 	}
 	if (block) {
-		const struct heap_call *site = allocation_site(pass->sharing->reader, block);
+		const struct heap_call *site = allocation_site(pass->observer->state.reader, block);
 
 		key.allocation = (uintptr_t)site->insn ?: (uintptr_t)site->function;
 		key.block_offset = start - block->start;

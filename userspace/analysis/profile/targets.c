@@ -54,7 +54,7 @@ const struct values *target_at(struct targets *targets, const struct dweller *dw
 	if (targets->observer)
 		block = observer_block_at(targets->observer, now->thread->pid, address);
 	if (block)
-		key.allocation = *allocation_site(now->reader, block);
+		key.allocation = *allocation_site(targets->observer->state.reader, block);
 	if (targets->names_data)
 		key.data = data_name(now->reader, dweller, address);
 	else if (!block)

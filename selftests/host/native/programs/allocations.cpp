@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each line that allocates says how many loads and stores its blocks get. */
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #define WORDS_IN_LINE	8
@@ -33,6 +34,8 @@ int main(void)
 	others.reserve(8);	/* 13 loads, 5 stores */
 	touch(some.data(), 11, 3);
 	touch(others.data(), 13, 5);
+
+	touch((long *)strdup("allocated by the C library"), 1, 1);
 
 	long *wide = (long *)aligned_alloc(64, 4096 * 64);	/* 4096 loads, 4096 stores */
 
