@@ -4,6 +4,7 @@
  *
  * selftest: repeat
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <itrace/format.h>
 #include <linux/aio_abi.h>
@@ -312,6 +313,8 @@ static void begin_async_io(void)
 
 TEST_F(regions, so_does_asynchronous_io)
 {
+	if (syscall(SYS_io_destroy, 0) && errno == ENOSYS)
+		SKIP(return, "this kernel has no asynchronous I/O");
 	subject_start(begin_async_io);
 	EXPECT_EQ(1, read_told(subject_record(self->group)).all_volatile);
 }
