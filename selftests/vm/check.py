@@ -26,8 +26,8 @@ from guest import Guest
 from machine import INTEL
 
 # Rough seconds, which only decide the order
-HOST_SUITES = {"ports": 200, "recorded": 150, "x86": 30, "reader": 50, "native": 20,
-               "replay": 10, "import": 15, "values": 15}
+HOST_SUITES = {"ports": 200, "recorded": 210, "x86": 50, "reader": 65, "native": 60,
+               "replay": 5, "import": 10, "values": 20}
 LONG_HOST_SUITES = ["ports", "recorded"]
 LINT, LINT_BUILD = str(HERE / "lint.sh"), "sparse_and_extra_warnings"
 LINT_SECONDS = 250  # so that it comes first, since it waits for no build
