@@ -28,6 +28,7 @@ from machine import INTEL
 # Rough seconds, which only decide the order
 HOST_SUITES = {"ports": 200, "recorded": 210, "x86": 50, "reader": 65, "native": 60,
                "replay": 5, "import": 10, "values": 20}
+NATIVE_SUITES = ["native", "import", "values"]  # those that run itrace-native
 LONG_HOST_SUITES = ["ports", "recorded"]
 LINT, LINT_BUILD = str(HERE / "lint.sh"), "sparse_and_extra_warnings"
 LINT_SECONDS = 250  # so that it comes first, since it waits for no build
@@ -120,13 +121,14 @@ def run_unless_passed(report: Report, name: str, command: list[str], place: Path
 def fuzz(report: Report, target: str, seconds: int) -> None:
     name = f"fuzz {target}"
     place = passed.key(f"{name} {seconds}")
-    build("tools")
+    build("native" if target in NATIVE_SUITES else "tools")
     run_unless_passed(report, name, host_make(target, "fuzz", f"FUZZ_SECONDS={seconds}"), place,
                       prints_tap=False)
 
 
 def run_host_suite(report: Report, name: str, goal: str) -> None:
-    build("tools")
+    # Here, under the lock, or one suite could run what another is still linking
+    build("native" if name in NATIVE_SUITES else "tools")
     run_on_host(report, f"host {name}", host_make(name, goal))
 
 
