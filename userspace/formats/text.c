@@ -113,13 +113,19 @@ static void print_write(FILE *out, const struct itrace_write *write)
 	}
 }
 
-static void print_region(FILE *out, const struct itrace_mapping *mapping)
+void print_permissions(FILE *out, const struct itrace_mapping *mapping)
 {
-	fprintf(out, " %#" PRIx64 "-%#" PRIx64 " %c%c%c%c offset %#" PRIx64 " ", mapping->start,
-		mapping->start + mapping->length, mapping->flags & ITRACE_REGION_READ ? 'r' : '-',
+	fprintf(out, "%c%c%c%c", mapping->flags & ITRACE_REGION_READ ? 'r' : '-',
 		mapping->flags & ITRACE_REGION_WRITE ? 'w' : '-',
 		mapping->flags & ITRACE_REGION_EXECUTE ? 'x' : '-',
-		mapping->flags & ITRACE_REGION_SHARED ? 's' : 'p', mapping->file_offset);
+		mapping->flags & ITRACE_REGION_SHARED ? 's' : 'p');
+}
+
+static void print_region(FILE *out, const struct itrace_mapping *mapping)
+{
+	fprintf(out, " %#" PRIx64 "-%#" PRIx64 " ", mapping->start, mapping->start + mapping->length);
+	print_permissions(out, mapping);
+	fprintf(out, " offset %#" PRIx64 " ", mapping->file_offset);
 	print_name(out, mapping->object ? mapping->object->path : "[anonymous]");
 }
 

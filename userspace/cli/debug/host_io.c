@@ -6,6 +6,7 @@
 
 #include "cli/debug/documents.h"
 #include "cli/debug/host_io.h"
+#include "formats/text.h"
 
 /* The protocol's own numbers */
 #define FILEIO_ENOENT	2
@@ -21,11 +22,9 @@ static int refuse(FILE *out, int error)
 
 static void print_mapping(FILE *out, const struct itrace_mapping *mapping)
 {
-	fprintf(out, "%08" PRIx64 "-%08" PRIx64 " %c%c%c%c %08" PRIx64 " 00:00 0 ", mapping->start,
-		mapping->start + mapping->length, mapping->flags & ITRACE_REGION_READ ? 'r' : '-',
-		mapping->flags & ITRACE_REGION_WRITE ? 'w' : '-',
-		mapping->flags & ITRACE_REGION_EXECUTE ? 'x' : '-',
-		mapping->flags & ITRACE_REGION_SHARED ? 's' : 'p', mapping->file_offset);
+	fprintf(out, "%08" PRIx64 "-%08" PRIx64 " ", mapping->start, mapping->start + mapping->length);
+	print_permissions(out, mapping);
+	fprintf(out, " %08" PRIx64 " 00:00 0 ", mapping->file_offset);
 	print_name(out, mapping->object ? mapping->object->path : "");
 	print(out, "\n");
 }
