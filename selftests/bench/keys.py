@@ -8,8 +8,7 @@ from pathlib import Path
 
 import results
 from common import make
-from programs import text
-from reading import ITRACE, NATIVE, record
+from reading import ITRACE, record
 from table import Target, print_table
 
 LENGTH = 100_000_000
@@ -35,10 +34,7 @@ def cpu_seconds(trace: Path, *options: str) -> float:
 def report() -> list[Target]:
     make("native")
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        subprocess.run([NATIVE, "-o", folder / "gzip", "--", "gzip"], input=text(500),
-                       stdout=subprocess.DEVNULL, check=True)
-        trace = record(folder, results.shrunk(LENGTH))
+        trace = record(Path(name), results.shrunk(LENGTH))
         plain = cpu_seconds(trace)
         seconds = {key: cpu_seconds(trace, "--by", key) for key in KEYS}
 

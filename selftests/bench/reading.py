@@ -69,6 +69,8 @@ def record_dump(output: Path, lines: int, *options: str) -> None:
 
 def record(folder: Path, length: int) -> Path:
     """Guesses are counted, to come close to the length."""
+    subprocess.run([NATIVE, "-o", folder / "gzip", "--", "gzip"], input=text(500),
+                   stdout=subprocess.DEVNULL, check=True)
     lines, counted, trace = length // 2000, folder / "count", folder / f"{length}.itrace"
     for _ in range(GUESSES):
         record_dump(counted, lines, "--mode", "count")
@@ -95,8 +97,6 @@ def seeking() -> list[Target]:
     make("native")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        subprocess.run([NATIVE, "-o", folder / "gzip", "--", "gzip"], input=text(500),
-                       stdout=subprocess.DEVNULL, check=True)
         traces = [record(folder, results.shrunk(length)) for length in (LONG // 10, LONG)]
         lengths = [length_of(trace) for trace in traces]
         short, long = ({**questions(trace, length), "report": best(trace, "report"),
