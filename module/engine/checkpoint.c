@@ -55,18 +55,18 @@ void itrace_bound_stores(struct itrace_task *thread, struct itrace_output *out,
 		itrace_record_memory(out, ITRACE_MEMORY_PERHAPS, addr, size, 0);
 }
 
-void itrace_checkpoint(struct itrace_task *thread, struct itrace_output *out,
-		       const struct itrace_checkpoint *point)
+static bool write_if_due(struct itrace_task *thread, struct itrace_output *out,
+			 const struct itrace_checkpoint *point)
 {
 	struct itrace_writer *writer = out->writer;
 	unsigned int missed;
 
 	itrace_output_foresee(out, ITRACE_CONTEXT_MAX + SPARE_ROOM + point->room, 1);
 	if (!itrace_checkpoint_reasons(out))
-		return;
+		return false;
 	if ((point->ip != ITRACE_IP_UNKNOWN && !itrace_record_resume(out, point->ip)) ||
 	    !itrace_output_room(out, ITRACE_CONTEXT_MAX))
-		return;
+		return false;
 
 	itrace_record_stamp(out, point->ran ? point->ran->began : itrace_now(), 0);
 	itrace_record_registers(out, point->registers, true);
@@ -74,4 +74,13 @@ void itrace_checkpoint(struct itrace_task *thread, struct itrace_output *out,
 	writer->missed = 0;
 	writer->checkpoint_span = out->span;
 	tell_memory(thread, out, point, missed);
+	return true;
+}
+
+void itrace_checkpoint(struct itrace_task *thread, struct itrace_output *out,
+		       const struct itrace_checkpoint *point)
+{
+	/* Its stack or mappings may fill the sub-buffer, and the next one needs its own. */
+	if (write_if_due(thread, out, point))
+		write_if_due(thread, out, point);
 }

@@ -13,6 +13,8 @@
 #include "test.h"
 
 #define THREADS		3
+#define DEEP		THREADS	/* the number of a thread that runs alone */
+#define DEEP_BYTES	40000
 #define NUMBERS		64
 #define RING_KB		2048
 
@@ -37,15 +39,22 @@ static void __attribute__((noipa)) sort_numbers(uint64_t *seed, int count)
 	qsort(own, count, sizeof(*own), compare_texts);
 }
 
-/* Only a copy of the stack shows its caller. Two threads stay apart, and one hops between them. */
+/*
+ * Only a copy of the stack shows its caller. Two threads stay apart, and one hops between them.
+ * The deep one hops about once in a sub-buffer, so that some copies run over into the next.
+ */
 static void __attribute__((noipa)) keep_sorting(uint64_t number)
 {
+	size_t depth = number == DEEP ? DEEP_BYTES : 1;
+	char frame[depth];
+
+	explicit_bzero(frame, depth);
 	for (uint64_t seed = number, round = 0; seed != 1UL << 63; round++) {
 		cpu_set_t one = {};
 
 		CPU_SET((number < 2 ? number : round) % 2, &one);
 		sched_setaffinity(0, sizeof(one), &one);
-		sort_numbers(&seed, number < 2 ? NUMBERS : 2);
+		sort_numbers(&seed, number < 2 ? NUMBERS : number == DEEP ? 24 + (seed >> 59) : 2);
 	}
 }
 
@@ -55,7 +64,7 @@ static __attribute__((noipa)) void *outermost(void *number)
 	return NULL;
 }
 
-static pid_t start_threads(void)
+static pid_t start_threads(bool deep)
 {
 	pthread_t thread;
 	int ready[2];
@@ -65,7 +74,7 @@ static pid_t start_threads(void)
 		err(1, "pipe");
 	pid = fork_child();
 	if (!pid) {
-		for (long i = 0; i < THREADS; i++)
+		for (long i = deep ? DEEP : 0; i < THREADS + deep; i++)
 			pthread_create(&thread, NULL, outermost, (void *)i);
 		/* By then they are all within keep_sorting(). */
 		while (clock() < CLOCKS_PER_SEC / 5)
@@ -87,6 +96,7 @@ static bool has_callers(const struct itrace_frame *frame)
 }
 
 struct findings {
+	bool first_only;	/* for a stack so deep that its later copies have no room */
 	size_t beginnings, instructions, without_registers, without_callers;
 };
 
@@ -110,6 +120,8 @@ static void examine(struct findings *findings, char *const *paths, size_t count,
 		findings->instructions++;
 		findings->without_registers += !regs || (regs->known & all) != all;
 		findings->without_callers += event->tid != idler && !frame->notes[0];
+		if (findings->first_only && event->tid != idler)
+			break;
 	}
 	findings->beginnings++;
 	itrace_close(reader);
@@ -142,16 +154,17 @@ FIXTURE(ring) {};
 FIXTURE_SETUP(ring) {}
 FIXTURE_TEARDOWN(ring) {}
 
-FIXTURE_VARIANT(ring) { const char *engine; };
+FIXTURE_VARIANT(ring) { const char *engine; bool deep; };
 FIXTURE_VARIANT_ADD(ring, fast) { "fast" };
 FIXTURE_VARIANT_ADD(ring, interpret) { "interpret" };
+FIXTURE_VARIANT_ADD(ring, deep) { "interpret", true };
 
 TEST_F(ring, begins_whole_anywhere)
 {
 	bool compiles = !strcmp(variant->engine, "fast");
 	struct group *group = group_open(variant->engine);
-	struct findings findings = {};
-	pid_t pid = start_threads();
+	struct findings findings = { variant->deep };
+	pid_t pid = start_threads(variant->deep);
 	glob_t files;
 
 	group_set(group, "on_full", "overwrite");
