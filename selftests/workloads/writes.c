@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* writes FILE: has the kernel write to a poisoned arena, and keeps that before and after. */
+#include <asm/termbits.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
