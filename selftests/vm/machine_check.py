@@ -59,7 +59,7 @@ class Debugger:
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(str(path))
         self.heard = b""
-        self.reply()
+        self.ask("?")
 
     def reply(self) -> str:
         while not (packet := re.search(rb"\$([^#]*)#..", self.heard)):
