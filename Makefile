@@ -134,7 +134,8 @@ dist:
 	@echo "Made build/$(RELEASE).tar.gz"
 
 deb: dist
-	@selftests/vm/deps.sh build-essential debhelper dh-dkms \
+	@selftests/vm/deps.sh build-essential debhelper dh-dkms libopencsd-dev \
+		$(if $(filter x86,$(TARGET)),libipt-dev) \
 		$(foreach pair,$(TOOL_HEADERS),$(lastword $(subst :, ,$(pair))))
 	@cd build/deb/$(RELEASE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
 	@ls build/deb/*.deb
