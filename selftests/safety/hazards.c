@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "group.h"
 #include "process.h"
@@ -62,14 +63,23 @@ static const char *fault_of_qemu(const char *name)
 	return NULL;
 }
 
+static const char *lack_of_cpus(const char *name)
+{
+	if (get_nprocs() > 1 ||
+	    (strcmp(name, "migration") && strcmp(name, "hot_rseq_aborted_by_membarrier")))
+		return NULL;
+	return "it needs a second CPU";
+}
+
 static void run(const char *name, const char *engine)
 {
-	const char *fault = fault_of_bochs(name, engine) ?: fault_of_qemu(name);
+	const char *obstacle = fault_of_bochs(name, engine) ?: fault_of_qemu(name) ?:
+			       lack_of_cpus(name);
 	pid_t child;
 	int status;
 
-	if (fault) {
-		ksft_test_result_code(KSFT_SKIP, format("%s.%s", engine, name), "%s", fault);
+	if (obstacle) {
+		ksft_test_result_code(KSFT_SKIP, format("%s.%s", engine, name), "%s", obstacle);
 		return;
 	}
 	compile_at_once(all_at_once || hazard_is_hot(name));
