@@ -118,7 +118,10 @@ static void add_through_futex(void)
 	check_equal(*futex_word, 11);
 }
 
-/* The first time, the store needs a page fault, which only the processor can raise. */
+/*
+ * The first time, the store needs a page fault, which only the processor can raise. One may
+ * do so for a store that has lost its reservation. On another, the call has to be let go.
+ */
 TEST(reservation_loop_on_user_memory)
 {
 	struct call calls[2] = {};
@@ -132,7 +135,8 @@ TEST(reservation_loop_on_user_memory)
 		if (flow.calls[i].nr == SYS_futex && count < 2)
 			calls[count++] = flow.calls[i];
 	ASSERT_EQ(2, count);
-	EXPECT_EQ(PASSED(UNSAFE), calls[0].passed & CUT_SHORT);
+	EXPECT_EQ(calls[0].passed & PASSED(PAGE_FAULT) ? 0 : PASSED(UNSAFE),
+		  calls[0].passed & CUT_SHORT);
 	EXPECT_EQ(PASSED(EXIT), calls[1].passed & (PASSED(EXIT) | CUT_SHORT));
 }
 

@@ -87,6 +87,15 @@ static bool markers_fire(struct group *group, size_t first, size_t stride)
 	return right && !process->status && !strcmp(process->out, untraced);
 }
 
+/* For a thread that is stepped throughout: QEMU's xsave cannot mend what mix_x87() reads. */
+static void keep_x87_uncompiled(void)
+{
+#ifdef __x86_64__
+	if (!strcmp(getenv("ITRACE_EMULATOR") ?: "", "qemu"))
+		compile_at_once(false);
+#endif
+}
+
 ENGINE_FIXTURE(every);
 
 TEST_F(every, in_batches_at_full_speed)
@@ -107,11 +116,9 @@ TEST_F(every, at_once_within_a_window)
 
 TEST_F(every, opens_a_window_with_itself)
 {
-	/* The thread is stepped throughout, and QEMU's xsave cannot mend what mix_x87() reads. */
-	if (!strcmp(getenv("ITRACE_EMULATOR") ?: "", "qemu"))
-		compile_at_once(false);
 	struct sequence got, wanted = { .list = calloc(whole.count, sizeof(*whole.list)) };
 
+	keep_x87_uncompiled();
 	for (size_t i = 0; i < count; i++)
 		add_event(self->group, "start", places[i].address, "");
 	group_set(self->group, "count", "1");
@@ -129,9 +136,7 @@ TEST_F(every, opens_a_window_with_itself)
 #ifdef __x86_64__
 TEST_F(every, breakpoint_of_the_program_itself)
 {
-	/* The thread is stepped throughout, and QEMU's xsave cannot mend what mix_x87() reads. */
-	if (!strcmp(getenv("ITRACE_EMULATOR") ?: "", "qemu"))
-		compile_at_once(false);
+	keep_x87_uncompiled();
 	group_set(self->group, "wait_for_start", "1");
 	add_event(self->group, "marker", symbol_address(path, "own_breakpoint"), "mix:own");
 	add_event(self->group, "marker", places[0].address, "mix:here");

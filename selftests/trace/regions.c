@@ -230,11 +230,14 @@ static void __attribute__((noipa)) windowed(void)
 
 static void map_between_windows(void)
 {
+	/* On POWER, a direct call would enter past the function's address. */
+	void (*volatile call)(void) = windowed;
+
 	subject_pause();
 	for (int i = 0; i < 100; i++) {
 		if (i == 50)
 			map_self(PROT_READ, MAP_PRIVATE);
-		windowed();
+		call();
 	}
 	subject_pause();
 }

@@ -16,6 +16,7 @@ TEST_F(known, without_values)
 	check_list(_metadata, self->group, "known_values", 50, false);
 }
 
+#ifdef __x86_64__
 TEST_F(known, lanes)
 {
 	check_list(_metadata, self->group, "known_lanes", 20, true);
@@ -26,6 +27,7 @@ TEST_F(known, lanes_without_values)
 	group_set(self->group, "values", "0");
 	check_list(_metadata, self->group, "known_lanes", 20, false);
 }
+#endif
 
 /* The linker puts the file's second page at 0x401000. */
 TEST_F(known, code_bytes)

@@ -4,6 +4,7 @@
  * to getuid(). Writing a pid to the parameter "start" or "stop" acts on that thread.
  */
 
+#include <linux/delay.h>
 #include <linux/itrace.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
@@ -26,10 +27,23 @@ module_param(comm, charp, 0400);
 
 static struct itrace_client *client;
 
+/* On POWER the timer brings the request's interrupt, and QEMU's can be milliseconds late. */
+static void await_interrupt(void)
+{
+#ifdef CONFIG_PPC64
+	unsigned int waited;
+
+	for (waited = 0; waited < 200 && READ_ONCE(local_paca->irq_work_pending) &&
+	     !(READ_ONCE(local_paca->irq_happened) & PACA_IRQ_DEC); waited++)
+		mdelay(1);
+#endif
+}
+
 static int on_getppid(struct kprobe *probe, struct pt_regs *regs)
 {
 	if (!strcmp(current->comm, comm))
 		itrace_task_start(client, current);
+	await_interrupt();
 	return 0;
 }
 
@@ -37,6 +51,7 @@ static int on_getuid(struct kprobe *probe, struct pt_regs *regs)
 {
 	if (!strcmp(current->comm, comm))
 		itrace_task_stop(client, current);
+	await_interrupt();
 	return 0;
 }
 
