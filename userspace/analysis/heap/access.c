@@ -6,6 +6,8 @@
 #define UNDERRUN_MAX	64
 /* The same, for a store that lands in a freed block */
 #define NEIGHBOUR_MAX	16
+/* The same, for a string function's load of less than a vector */
+#define OVERREAD_MAX	64
 
 /* An access that touches more than a live block */
 struct stray {
@@ -87,21 +89,43 @@ void heap_bad_free(struct heap *heap, const struct open_call *call, struct heap_
 	report(heap, &error, place_of(heap, error.at.stack));
 }
 
-/* The arguments of the string function whose vector or rep instruction it is, or NULL */
-static const uint64_t *string_args(struct heap *heap, const struct stray *stray, const char **text)
+/* The call of the string function whose own instruction it is, or NULL */
+static const struct open_call *string_call(struct heap *heap, const struct stray *stray)
 {
 	const struct open_call *call = heap->now->call;
 	const struct itrace_frame *frame = itrace_stack(heap->reader);
-	static const uint64_t unknown[ARRAY_SIZE(call->args)];
 
 	while (frame && frame->inlined)
 		frame = frame->caller;
 	if (stray->error.syscall || !call || call->frame != frame || !call->role.may_scan)
 		return NULL;
+	return call;
+}
+
+/* Its arguments, for a vector or rep instruction */
+static const uint64_t *string_args(struct heap *heap, const struct stray *stray, const char **text)
+{
+	const struct open_call *call = string_call(heap, stray);
+	static const uint64_t unknown[ARRAY_SIZE(call->args)];
+
+	if (!call)
+		return NULL;
 	*text = itrace_disassemble(heap->reader, stray->insn) ?: "";
 	if (!strstr(*text, "mm") && !strstr(*text, "rep"))
 		return NULL;
 	return call->has_args ? call->args : unknown;
+}
+
+/* glibc's strncpy() and strncat() copy words from past their source's end, and then clear them. */
+static bool is_just_past_source(struct heap *heap, const struct stray *stray)
+{
+	const struct open_call *call = string_call(heap, stray);
+	const struct heap_block *source;
+
+	if (!call || !call->has_args)
+		return false;
+	source = heap_map_at(&heap->now->process->map, call->args[1]);
+	return is_live(source) && stray->error.address - block_end(source) < OVERREAD_MAX;
 }
 
 /*
@@ -122,6 +146,8 @@ static bool reads_in_passing(struct heap *heap, const struct stray *stray)
 		return heap_map_at(map, args[0]) != error->block &&
 		       !(heap_map_at(map, args[1]) == error->block && strstr(text, "(%rsi"));
 	}
+	if (is_just_past_source(heap, stray))
+		return true;
 	/* Other code too may round a vector's address down. */
 	ending = heap_map_at(map, last);
 	return error->size > GRANULE && error->size <= sizeof(((struct itrace_vector *)0)->bytes) &&
