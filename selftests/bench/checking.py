@@ -1,31 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """Without a guest: what itrace check costs beside a plain report. It must find no error."""
 
-import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import results
-from common import HarnessError, make
+from common import make
 from programs import ENVIRONMENT, PROGRAMS
-from reading import ITRACE, NATIVE, ROUNDS
+from reading import NATIVE, cpu_seconds
 from table import Figures, Target, tabulate
 
 
-def cpu_seconds(command: str, trace: Path) -> float:
-    before = os.times()
-    done = subprocess.run([ITRACE, command, trace], capture_output=True, text=True, check=False)
-    after = os.times()
-    if done.returncode:
-        raise HarnessError(f"itrace {command} {trace.name}: {done.stdout}{done.stderr}")
-    return (after.children_user + after.children_system -
-            before.children_user - before.children_system)
-
-
 def measure(trace: Path) -> Figures:
-    plain, check = (min(cpu_seconds(command, trace) for _ in range(ROUNDS))
-                    for command in ("report", "check"))
+    plain, check = cpu_seconds(trace, "report"), cpu_seconds(trace, "check")
     return {"report, s": plain, "check, s": check, "Ratio": check / plain}
 
 

@@ -1,42 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """Without a guest: the CPU time of report's keys that need the program's state."""
 
-import resource
-import subprocess
 import tempfile
 from pathlib import Path
 
 import results
 from common import make
-from reading import ITRACE, record
+from reading import cpu_seconds, record
 from table import Target, print_table
 
 LENGTH = 100_000_000
-ROUNDS = 3
 # The subject is "itrace dump", which has these variables.
 KEYS = "reg:r15", "var:optind", "local:argc", "alloc"
-
-
-def cpu_seconds(trace: Path, *options: str) -> float:
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    rounds = []
-    for _ in range(ROUNDS):
-        before = spent()
-        subprocess.run([ITRACE, "report", *options, trace], stdout=subprocess.DEVNULL,
-                       stderr=subprocess.DEVNULL, check=True)
-        rounds.append(spent() - before)
-    return min(rounds)
 
 
 def report() -> list[Target]:
     make("native")
     with tempfile.TemporaryDirectory() as name:
         trace = record(Path(name), results.shrunk(LENGTH))
-        plain = cpu_seconds(trace)
-        seconds = {key: cpu_seconds(trace, "--by", key) for key in KEYS}
+        plain = cpu_seconds(trace, "report")
+        seconds = {key: cpu_seconds(trace, "report", "--by", key) for key in KEYS}
 
     print_table("report's keys", [
         ["Command", "CPU seconds", "Times a plain report"], ["report", f"{plain:.2f}", "1.0"],

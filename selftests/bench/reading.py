@@ -6,6 +6,7 @@ Then the questions about requests and data, on two threads that a guest has reco
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -58,6 +59,17 @@ def best(trace: Path, *arguments: str, cores: int | None = None) -> Cost:
     rounds = ROUNDS if arguments[0] == "dump" else PASSES
     return min((run(trace, *arguments, cores=cores) for _ in range(rounds)),
                key=lambda cost: cost.seconds)
+
+
+def cpu_seconds(trace: Path, *arguments: str) -> float:
+    """The least of some runs, in user and kernel mode"""
+    def once() -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        run(trace, *arguments)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    return min(once() for _ in range(ROUNDS))
 
 
 def record_dump(output: Path, lines: int, *options: str) -> None:

@@ -2,6 +2,7 @@
 """Recording and counting in the guest beside cachegrind, and the size of the files."""
 
 import results
+from common import HarnessError
 from programs import Program
 from results import load
 from table import Figures, Target, tabulate
@@ -18,8 +19,13 @@ def figures(program: Program) -> Figures:
 
 
 def report() -> list[Target]:
-    mean = tabulate("Nanoseconds per instruction, each less its run on the short input",
-                    {program.name: figures(program) for program in results.chosen()}, 1)
+    rows = {program.name: figures(program) for program in results.chosen()}
+    for name in [name for name, row in rows.items() if min(row.values()) <= 0]:
+        print(f"\n{name} is left out: a run took no longer than on the short input")
+        del rows[name]
+    if not rows:
+        raise HarnessError("no run was long enough to measure")
+    mean = tabulate("Nanoseconds per instruction, each less its run on the short input", rows, 1)
     for program in results.chosen():
         results.whole_trace(program, "step")
     return [
