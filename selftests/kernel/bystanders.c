@@ -157,6 +157,8 @@ TEST(worker_of_io_uring_is_not_hidden_from_ftrace)
 
 	if (access(BTF_FILE, F_OK))
 		SKIP(return, "this kernel does not describe its types");
+	/* Newer kernels patch their text for the first ring, and no call is followed through that. */
+	check(syscall(SYS_io_uring_setup, 1, &(struct io_uring_params) {}) >= 0);
 	check(!write_file(TRACING "kprobe_events",
 			  format("p:born wake_up_new_task kind=+%u($arg1):u32 bits=+%u($arg1):u64",
 				 offset_in_task("flags"), offset_in_task("trace_recursion"))));
