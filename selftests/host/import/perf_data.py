@@ -5,7 +5,7 @@ import re
 import struct
 import subprocess
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 PMU = 8
@@ -115,11 +115,18 @@ class PerfData:
                                padded(path.encode() + b"\0", 64), USER | 1 << 15)
                         for path, id in self.build_ids.items())
 
+    def index(self, start: int) -> bytes:
+        """Where the pieces of trace are"""
+        places = accumulate(map(len, self.records), initial=start)
+        entries = [words(place, 48) for place, each in zip(places, self.records)
+                   if each[0] == AUXTRACE]
+        return words(len(entries)) + b"".join(entries)
+
     def file(self) -> bytes:
         data = b"".join(self.records) + record(FINISHED_ROUND, b"")
         start = 104 + 8 + 144
-        # Build ids, and the number of CPUs
-        features = {2: self.build_id_records(0), 7: struct.pack("<II", 4, 4)}
+        cpu_counts = struct.pack("<II", 4, 4)
+        features = {2: self.build_id_records(0), 7: cpu_counts, 18: self.index(start)}
         table, at = b"", start + len(data) + 16 * len(features)
         for contents in features.values():
             table += words(at, len(contents))

@@ -15,8 +15,10 @@ from native_test import ENVIRONMENT, HERE, NATIVE
 
 BUILDS = ("gcc -O0", "gcc -O2", "clang -O0", "clang -O2")
 SPENT = {request: 200 * request + 1 for request in (1, 2, 3)}
-# clang's debugging information has no place for these where the work is done.
-OPTIMISED_OUT = {("clang -O2", "fetched"), ("clang -O2", "folded")}
+# clang's debugging information may have no place for these where the work is done. Or it may
+# keep "fetched" in scope throughout the unrolled loop, with its last value during idle(5).
+ALSO_TRUE = {("clang -O2", "folded"): [{}],
+             ("clang -O2", "fetched"): [{}, {**SPENT, 1: SPENT[1] + 11, 2: SPENT[2] + 11}]}
 KEPT = tempfile.TemporaryDirectory()
 atexit.register(KEPT.cleanup)
 
@@ -51,7 +53,7 @@ class Keys(Case):
                 del known[None]
                 with self.subTest(build=build, name=name):
                     # Nothing of idle() is among them: it runs before they are set.
-                    self.assertIn(known, [SPENT, {}] if (build, name) in OPTIMISED_OUT else [SPENT])
+                    self.assertIn(known, [SPENT, *ALSO_TRUE.get((build, name), [])])
 
     def test_a_parameter_has_all_of_its_call(self) -> None:
         for build in BUILDS:

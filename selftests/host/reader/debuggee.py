@@ -96,7 +96,7 @@ class Debuggee(Case):
         self.addresses = [address for _, address in code]
         self.trace = trace_of(path, self.addresses)
         # GNU's misses the inlined calls whose ranges clang gives by index.
-        judge = "llvm-addr2line-14" if b"clang version" in path.read_bytes() else "addr2line"
+        judge = "llvm-addr2line" if b"clang version" in path.read_bytes() else "addr2line"
         answers = output_of(judge, "-afie", path, *map(hex, self.addresses)).decode()
         self.inlined = [[(name, plain_line(at)) for name, at in re.findall("(.*)\n(.*)\n", text)]
                         for text in re.split(r"(?m)^0x\w+\n", answers)[1:]]

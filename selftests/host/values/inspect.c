@@ -120,7 +120,8 @@ int main(int argc, char **argv)
 		if (event->type != ITRACE_EVENT_INSN)
 			continue;
 		location = itrace_locate(inspector.reader, event->insn.code);
-		if (!program && location->object && !strstr(location->object->path, ".so"))
+		if (!program && location->object && *location->object->path == '/' &&
+		    !strstr(location->object->path, ".so"))
 			program = location->object;
 		point = itrace_table_find(&points, &location->address, sizeof(address));
 		if (point && point->runs && location->object == program) {
