@@ -50,6 +50,8 @@ class Calls(Case):
 
     def test_the_c_library_has_its_debug_file(self) -> None:
         calls = self.calls(WHOLE, "--sym", "*snprintf", "--depth", "1")
+        # A newer one makes a call of its own, to name a thread's stack.
+        calls = [call for call in calls if "glibc" not in call["args"]["format"]]
         self.assertEqual([(call["args"]["maxlen"], call["args"]["format"], call["returned"])
                           for call in calls], [("128", '"order %ld"', "8")] * 6)
 

@@ -160,7 +160,7 @@ class Debug(DebuggerCase):
             continue => main
             print letter => "new
             python while int(gdb.parse_and_eval("(long)$pc")) > 0: gdb.execute("reverse-stepi")
-            stepi => in read
+            stepi => in (read|\?\?) \(\) from \S*/libc\.so
             print $rax => = 4""")
 
     def test_the_kernels_registers(self) -> None:

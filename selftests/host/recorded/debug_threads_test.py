@@ -36,7 +36,7 @@ class Threads(DebuggerCase):
                 print $_siginfo._sifields._sigfault.si_addr => 0x0
                 print laps_run => = 12
                 print (int)errno => = 9
-                info threads => "first".*pause => "\\x27/\\x3e\\x3c\\x1b\[31m\\x26\\xff"
+                info threads => "first".*/libc\.so => "\\x27/\\x3e\\x3c\\x1b\[31m\\x26\\xff"
                 watch -l track->finish
                 reverse-continue => "first" hit => Old value = \(long \*\) 0x0\n => :{SPOILS}\n
                 print laps_run => = 6

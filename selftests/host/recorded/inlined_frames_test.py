@@ -11,7 +11,9 @@ from gdb_stacks import CPP, GdbCase
 from recording import Program, record
 
 BUILDS = [Program("inlines", "gcc -O2 -g -static inlines.c"),
-          Program("inlines-clang", "clang -O2 -g -static -fuse-ld=lld inlines.c"),
+          # Or outer() would set up its frame within middle().
+          Program("inlines-clang", "clang -O2 -g -static -fuse-ld=lld inlines.c "
+                  "-mllvm -enable-shrink-wrap=false"),
           Program("inlines-split", "gcc -O2 -g -static -gsplit-dwarf inlines.c"),
           Program("inlines-lto", "gcc -O2 -gdwarf-4 -static -flto inlines.c")]
 RUNS = [record(program.name, program) for program in BUILDS]

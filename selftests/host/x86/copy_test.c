@@ -28,6 +28,9 @@ static const char *const exceptions[] = {
 	" aesenc128kl aesenc256kl aesencwide128kl aesencwide256kl ",
 	" incsspd incsspq saveprevssp rstorssp wrssd wrssq v4fmaddss v4fnmaddss ",
 	" xstore xcrypt_ecb xcrypt_cbc xcrypt_ctr xcrypt_cfb xcrypt_ofb xsha1 xsha256 montmul ",
+	/* Zydis has these since 4.1. */
+	" aadd aand aor axor pcommit vbcstnebf162ps vbcstnesh2ps ",
+	" vcvtneebf162ps vcvtneeph2ps vcvtneobf162ps vcvtneoph2ps ",
 };
 
 static struct { bool seen, compiled, completed, invalid; } mnemonics[ZYDIS_MNEMONIC_MAX_VALUE + 1];
