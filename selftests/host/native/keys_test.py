@@ -17,8 +17,9 @@ BUILDS = ("gcc -O0", "gcc -O2", "clang -O0", "clang -O2")
 SPENT = {request: 200 * request + 1 for request in (1, 2, 3)}
 # clang's debugging information may have no place for these where the work is done. Or it may
 # keep "fetched" in scope throughout the unrolled loop, with its last value during idle(5).
-ALSO_TRUE = {("clang -O2", "folded"): [{}],
-             ("clang -O2", "fetched"): [{}, {**SPENT, 1: SPENT[1] + 11, 2: SPENT[2] + 11}]}
+ALSO_TRUE: dict[tuple[str, str], list[dict[int, int]]] = {
+    ("clang -O2", "folded"): [{}],
+    ("clang -O2", "fetched"): [{}, {**SPENT, 1: SPENT[1] + 11, 2: SPENT[2] + 11}]}
 KEPT = tempfile.TemporaryDirectory()
 atexit.register(KEPT.cleanup)
 
