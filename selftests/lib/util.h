@@ -3,6 +3,7 @@
 #ifndef SELFTEST_UTIL_H
 #define SELFTEST_UTIL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <unistd.h>
 
@@ -22,6 +23,9 @@ char *scratch(const char *name);
 
 /* CLOCK_MONOTONIC. */
 double seconds_now(void);
+
+/* There a system call runs many times more instructions, and each step is slower too. */
+bool on_debug_kernel(void);
 
 /* True as soon as @condition is; false if it has not been for three minutes. */
 #define eventually(condition) ({					\

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens to a task, and to its trace, when the buffer is full. */
-/* selftest: pages */
+/* selftest: pages long=trap */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

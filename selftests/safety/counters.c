@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each thread's counters, read through libitrace while it runs. */
+/* selftest: long=trap */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Short versions of the runs in storm.c and endurance.c. */
-/* selftest: races */
+/* selftest: races long=trap */
 #include "support/crowd.h"
 #include "support/storm.h"
 #include "test.h"
@@ -19,7 +19,8 @@ TEST_F(load, shared_totals)
 
 TEST(short_storm)
 {
-	weather_storm(1, 20);
+	/* That kernel is the one that notices a leak or a stale pointer. */
+	weather_storm(1, on_debug_kernel() ? 100 : 20);
 }
 
 TEST_HARNESS_MAIN

@@ -2,7 +2,7 @@
 /*
  * 1,000 enable and disable cycles with 50 module reloads.
  *
- * selftest: long on=debug
+ * selftest: long on=6.12,debug
  */
 #include "support/storm.h"
 #include "test.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each kind of target brings in just the threads that it names. */
+/* selftest: long=trap */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A trigger on any instruction fires each time, and the program computes what it does untraced. */
-/* selftest: repeat races long=trap */
+/* selftest: repeat races long=trap on=6.1,6.12 */
 #include "support/sequence.h"
 #include "support/symbols.h"
 #include "test.h"

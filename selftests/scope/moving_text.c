@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Triggers in a program that copies or moves its code, or shares it with what is not traced. */
-/* selftest: repeat races */
+/* selftest: repeat races long=triggers_come_and_go_while_it_forks */
 #include <signal.h>
 
 #include "support/symbols.h"

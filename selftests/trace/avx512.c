@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program that uses AVX-512 runs as it does untraced, and its trace is right. */
-/* selftest: x86 on=6.12 model=intel */
+/* selftest: x86 on=6.12 model=intel long=hot_code_seldom_traps */
 #include "../workloads/avx512.h"
 #include "difference.h"
 #include "replayed.h"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # itrace doctor, and loading the module on demand. Mounts stand in for firmware and for old versions.
-# selftest: x86 on=6.1,6.12
+# selftest: x86 on=6.1,6.12 long=self_test_notices_one_value
 . selftests/lib/tap.sh
 
 modules=/usr/lib/modules/$(uname -r)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The other engines give the trap engine's trace, and branch mode a part of step mode's. */
-/* selftest: repeat long=gzip */
+/* selftest: repeat long=gzip,libc */
 #include <sched.h>
 #include <sys/syscall.h>
 
@@ -19,8 +19,10 @@ FIXTURE_VARIANT(program) { char *argv[4]; bool ours; };
 #ifdef __x86_64__
 FIXTURE_VARIANT_ADD(program, kernels) { { "kernels-static" }, true };
 FIXTURE_VARIANT_ADD(program, random) { { "random_program-static", "1", "1" }, true };
-#endif
 FIXTURE_VARIANT_ADD(program, libc) { { "libc_mix", "30" }, true };
+#else
+FIXTURE_VARIANT_ADD(program, brief) { { "libc_mix", "30" }, true };
+#endif
 FIXTURE_VARIANT_ADD(program, gzip) { { "gzip", "-nc", TEXT } };
 
 FIXTURE_SETUP(program)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The addresses executed, and on x86-64 the registers, are those that a ptrace stepper sees. */
-/* selftest: on=6.12 intel long=dynamic */
+/* selftest: on=6.12 intel long=dynamic,static */
 #include "test.h"
 #ifdef __x86_64__
 #include "replayed.h"
@@ -10,22 +10,24 @@ FIXTURE(program) {};
 FIXTURE_SETUP(program) {}
 FIXTURE_TEARDOWN(program) {}
 
-FIXTURE_VARIANT(program) { const char *name; char *size, *count; };
-#ifdef __x86_64__
-#define ENGINES ARGV("trap", "interpret", "fast")
-#define LEAST_STEPS 100000
+FIXTURE_VARIANT(program) { size_t least_steps; const char *name; char *size, *count; };
 #ifdef RANDOM_PROGRAMS
-FIXTURE_VARIANT_ADD(program, random) { "random_program-static", "7", "4" };
+FIXTURE_VARIANT_ADD(program, random) { 100000, "random_program-static", "7", "4" };
 #else
-FIXTURE_VARIANT_ADD(program, static) { "libc_mix-static", "19" };
-FIXTURE_VARIANT_ADD(program, dynamic) { "libc_mix", "4" };
-#endif
+FIXTURE_VARIANT_ADD(program, brief) { 10000, "libc_mix-static", "3" };
+#ifdef __x86_64__
+FIXTURE_VARIANT_ADD(program, static) { 100000, "libc_mix-static", "19" };
+FIXTURE_VARIANT_ADD(program, dynamic) { 100000, "libc_mix", "4" };
 #else
 /* A step takes the other guests several times as long. */
+FIXTURE_VARIANT_ADD(program, dynamic) { 10000, "libc_mix", "1" };
+#endif
+#endif
+
+#ifdef __x86_64__
+#define ENGINES ARGV("trap", "interpret", "fast")
+#else
 #define ENGINES ARGV("trap", "fast")
-#define LEAST_STEPS 10000
-FIXTURE_VARIANT_ADD(program, static) { "libc_mix-static", "3" };
-FIXTURE_VARIANT_ADD(program, dynamic) { "libc_mix", "1" };
 #endif
 
 /* Stepping is slow, so all engines are held against one run of it. */
@@ -36,7 +38,7 @@ TEST_F_TIMEOUT(program, engines_equal_the_stepper, 900)
 	char *traces[3], **trace = traces;
 
 	ASSERT_EQ(0, steps.process->status);
-	ASSERT_GT(steps.count, LEAST_STEPS);
+	ASSERT_GT(steps.count, variant->least_steps);
 
 #ifdef __x86_64__
 	compile_at_once(true);

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # itrace stat, and perf's own tools on a process that is being counted.
-# selftest: x86 on=6.12 long=perf_works_on_a_counted_process
+# selftest: x86 on=6.12 long=perf_works_on_a_counted_process,trap,events_of_more_children_than_descriptors
 . selftests/lib/tap.sh
 
 tree=$ITRACE_WORKLOADS/tree

@@ -19,7 +19,7 @@ over() {
 	git ls-files -z -- "${pathspecs[@]}" | xargs -0 "${@:2}"
 }
 
-checkpatch=(-n 20 -P "$(nproc)" perl "$cache/source/checkpatch.pl" --file)
+checkpatch=(-n 50 -P "$(nproc)" perl "$cache/source/checkpatch.pl" --file)
 
 test_checkpatch_kernel() {
 	over 'module/*.[ch]' 'uapi/*.h' Kconfig -- "${checkpatch[@]}"

@@ -33,21 +33,23 @@ CHECK = [
     Setup(X86, MAIN_KERNEL, only=("at_once",), at_once=True, brief=True),
 ]
 
+NEAR_THE_KERNEL = ("repeat", "safety", "kernel")
+
+# The long tests run once, and the other rows repeat short ones.
 CHECK_ALL = [
     Setup(X86, MAIN_KERNEL, drivers=True),
-    Setup(X86, "6.1", drivers=True),
-    Setup(X86, NEWEST, drivers=True),
-    Setup(X86, "debug"),
-    Setup(X86, MAIN_KERNEL, at_once=True),
-    Setup(X86, "debug", only=("safety",), at_once=True),
-    Setup(X86, CLOUD, only=("repeat",)),
-    Setup(X86, MAIN_KERNEL, INTEL, only=(INTEL,)),
-    Setup(ARM64, MAIN_KERNEL),
+    Setup(X86, MAIN_KERNEL, INTEL, only=(INTEL, f"model={INTEL}")),
+    Setup(X86, MAIN_KERNEL, only=("at_once", "safety", "scope"), at_once=True, brief=True),
+    Setup(X86, "6.1", only=NEAR_THE_KERNEL, drivers=True, brief=True),
+    Setup(X86, NEWEST, drivers=True, brief=True),
+    Setup(X86, CLOUD, only=("repeat",), brief=True),
+    Setup(X86, "debug", only=(*NEAR_THE_KERNEL, "scope"), brief=True),
+    Setup(ARM64, MAIN_KERNEL, brief=True),
     # It has no atomic instructions but reservation loops.
-    Setup(ARM64, "6.1", "cortex-a57", only=("repeat", ARM64.name)),
-    Setup(PPC64LE, MAIN_KERNEL),
-    Setup(PPC64LE, "6.1", only=("repeat", "pages", PPC64LE.name)),
-    Setup(PPC64LE, "6.12-64k", only=("pages",)),
+    Setup(ARM64, "6.1", "cortex-a57", only=("oldest", ARM64.name), brief=True),
+    Setup(PPC64LE, MAIN_KERNEL, brief=True),
+    Setup(PPC64LE, "6.1", only=("oldest", "pages", PPC64LE.name), brief=True),
+    Setup(PPC64LE, "6.12-64k", only=("pages",), brief=True),
 ]
 
 

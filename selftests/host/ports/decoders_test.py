@@ -184,7 +184,7 @@ class Decoders(Case):
     def test_libc_of_arm64(self) -> None:
         self.check_libc(ARM)
 
-    def test_libc_of_ppc64le(self) -> None:
+    def test_libc_of_ppc64le_long(self) -> None:
         self.check_libc(POWER)
 
     def test_random_bytes_are_described_or_refused(self) -> None:

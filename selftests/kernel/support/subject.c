@@ -110,11 +110,6 @@ const char *set_preemption(const char *model)
 	return strtok(before, ")");
 }
 
-bool on_debug_kernel(void)
-{
-	return !access("/proc/lockdep", F_OK);
-}
-
 static volatile sig_atomic_t told_to_stop;
 
 static void on_stop_signal(int number)

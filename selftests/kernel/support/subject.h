@@ -36,8 +36,6 @@ bool asleep_in(pid_t pid, long nr);
 bool has_preemption(const char *model);
 /* What preempt= does at boot. Returns the model that it replaces. */
 const char *set_preemption(const char *model);
-/* There a call runs many times more instructions, and each step is slower too. */
-bool on_debug_kernel(void);
 
 /* A job that stays in readv(), never sleeping, until it gets SIGUSR1. */
 void spin_in_kernel(void);
