@@ -4,7 +4,7 @@
 import json
 from typing import Any
 
-import gdb  # type: ignore[import]
+import gdb
 
 
 def text_of(symbol: Any, frame: Any) -> "str | None":

@@ -58,7 +58,7 @@ class Gate(Case):
         cases: list[tuple[dict[str, Any] | bytes, str]] = [
             (result(complete=False), "uncounted"), (result(None), "no count of instructions"),
             ({"cycles": 4}, "no count of instructions"), (result(0), "no instructions"),
-            *((result(count), "not a count") for count in (-1, 0.5, "1000", [], 2**64)),
+            *((result(count), "not a count") for count in (-1, 0.5, "1000", [1], 2**64)),
             (whole + b"\n" + whole, "cpu1:2: this is not JSON"),
             (b'{"a":' + b"[" * 10**6, "not JSON"), (b"instructions  1000\n", "with --json"),
             (e.whole_thread(e.visits([1])), "cpu0 is JSON and"),

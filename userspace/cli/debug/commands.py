@@ -5,7 +5,7 @@ import os
 import re
 from typing import Any
 
-import gdb  # type: ignore[import]
+import gdb
 
 FOLDER = os.path.dirname(__file__)
 UNKNOWN = "<unknown>"
