@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ranges, counts and windows, alone and together, from sysfs and from the command line. */
-/* selftest: on=6.12 long=trap */
+/* selftest: on=6.12 */
 #include "support/recorder.h"
 #include "support/symbols.h"
 #include "support/walk.h"

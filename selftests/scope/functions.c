@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "record --function" and its kin, on a position-independent program at a random address. */
-/* selftest: on=6.12 long=exceptions,trap */
+/* selftest: on=6.12 long=exceptions */
 #include "support/recorder.h"
 #include "support/scenes.h"
 #include "support/symbols.h"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SDT markers: their arguments, their semaphores, and Python's. */
-/* selftest: long=trap */
 #include <glob.h>
 
 #include "support/recorder.h"
