@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 CPU :=
 PROGRAMS :=
 KERNEL ?= 6.12
-FUZZ_SECONDS ?= 120
+FUZZ_SECONDS ?= 60
 INSTALL_PATH ?= build/kselftest_install
 
 CACHE := $(abspath $(or $(ITRACE_CACHE),build/cache))

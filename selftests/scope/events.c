@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Events, from sysfs alone: what they leave in the trace, and in the process. */
-/* selftest: long=trap */
+/* selftest: repeat long=trap */
 #include <fcntl.h>
 #include <poll.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* <linux/itrace.h>, as probe/itrace_probe.c uses it from kprobes. */
-/* selftest: long=trap */
+/* selftest: repeat long=trap */
 #include <fcntl.h>
 #include <sys/syscall.h>
 

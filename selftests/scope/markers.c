@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SDT markers: their arguments, their semaphores, and Python's. */
+/* selftest: repeat */
 #include <glob.h>
 
 #include "support/recorder.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* However a trace is cut, on each engine, its registers are the stepper's at every instruction. */
-/* selftest: x86 intel on=6.1,6.12 */
+/* selftest: x86 intel */
 #include <glob.h>
 #include <sched.h>
 

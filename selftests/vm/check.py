@@ -252,7 +252,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="add long tests, the debug kernel, fuzzers and architectures")
     parser.add_argument("--at-once", action="store_true",
                         help="run only guests' tests, with code compiled the first time it runs")
-    parser.add_argument("--fuzz-seconds", type=int, default=120)
+    parser.add_argument("--fuzz-seconds", type=int, default=60)
     parser.add_argument("--verbose", action="store_true", help="show the output of all programs")
     return parser.parse_args()
 

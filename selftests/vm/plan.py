@@ -39,11 +39,11 @@ NEAR_THE_KERNEL = ("repeat", "safety", "kernel")
 CHECK_ALL = [
     Setup(X86, MAIN_KERNEL, drivers=True),
     Setup(X86, MAIN_KERNEL, INTEL, only=(INTEL, f"model={INTEL}")),
-    Setup(X86, MAIN_KERNEL, only=("at_once", "safety", "scope"), at_once=True, brief=True),
+    Setup(X86, MAIN_KERNEL, only=("at_once", "safety"), at_once=True, brief=True),
     Setup(X86, "6.1", only=NEAR_THE_KERNEL, drivers=True, brief=True),
     Setup(X86, NEWEST, drivers=True, brief=True),
     Setup(X86, CLOUD, only=("repeat",), brief=True),
-    Setup(X86, "debug", only=(*NEAR_THE_KERNEL, "scope"), brief=True),
+    Setup(X86, "debug", only=NEAR_THE_KERNEL, brief=True),
     Setup(ARM64, MAIN_KERNEL, brief=True),
     # It has no atomic instructions but reservation loops.
     Setup(ARM64, "6.1", "cortex-a57", only=("oldest", ARM64.name), brief=True),
