@@ -5,7 +5,7 @@ import json
 import os
 from typing import Any
 
-import gdb  # type: ignore
+import gdb
 
 
 def leaves(value: Any) -> list[Any]:
