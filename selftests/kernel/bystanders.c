@@ -9,6 +9,7 @@
 #include "support/memory.h"
 #include "support/subject.h"
 #include "test.h"
+#include "whole_calls.h"
 
 #define FEW_WAKEUPS	6
 #define MANY_WAKEUPS	1024
