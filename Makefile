@@ -70,7 +70,7 @@ module:
 	@$(MAKE) -C $(KDIR) M=$(MODULE_OUT)/module CONFIG_DEBUG_INFO_BTF_MODULES= \
 		$(CROSS_KBUILD) $(KBUILD_OPTIONS) modules
 
-# For the tests of <linux/itrace.h>. It needs "module" to have been made.
+# The tests' own modules. It needs "module" to have been made.
 probe-module:
 	@cp -rsf $(CURDIR)/selftests/scope/probe $(MODULE_OUT)
 	@$(MAKE) -C $(KDIR) M=$(MODULE_OUT)/probe CONFIG_DEBUG_INFO_BTF_MODULES= \

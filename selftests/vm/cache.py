@@ -67,7 +67,7 @@ class Kernel:
 
     @functools.cache
     def build_test_modules(self) -> Path:
-        """Bring itrace.ko up to date, and the tests' module that links against it."""
+        """Bring itrace.ko up to date, and the tests' own modules."""
         module = self.build_module()
         self._make("probe-module")
         return module

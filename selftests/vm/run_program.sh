@@ -2,6 +2,11 @@
 # shellcheck shell=bash
 # run_program SECONDS COMMAND...: in the guest, run one test program on a freshly loaded module.
 
+# See its source for the fault that it mends.
+if [ "$ITRACE_EMULATOR $(uname -m)" = "qemu x86_64" ]; then
+	insmod "${ITRACE_MODULE%/*}/../probe/stale_int3.ko"
+fi
+
 run_program() {
 	local folder status
 
