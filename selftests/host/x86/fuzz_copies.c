@@ -38,8 +38,8 @@ static void compile_all(const u8 *code, size_t size, const struct input *input)
 	itrace_area_empty(area, (input->choices & 2 ? ITRACE_CHUNK_ACCESSES : 0) |
 				(input->choices & (ITRACE_CHUNK_ACCESSES | ITRACE_CHUNK_VALUES |
 						   ITRACE_COPY_BOUNDED)) |
-				(input->flags >> 32 & (ITRACE_COPY_REGISTERS | ITRACE_COPY_TIMED |
-						       ITRACE_COPY_NO_ATOMICS)));
+				(input->gpr[7] & (ITRACE_COPY_REGISTERS | ITRACE_COPY_TIMED |
+						  ITRACE_COPY_NO_ATOMICS)));
 	for (size_t at = 0; at < size && !area->full;) {
 		unsigned int part = size - at < ITRACE_BLOCK_CODE ? size - at : ITRACE_BLOCK_CODE;
 		struct itrace_block *block;
