@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # "itrace record" on a live system: its death, its privileges, and files that move or lie.
 # shellcheck source=selftests/lib/tap.sh
-# selftest: x86 on=6.1,6.12 long=container_attached_from_outside
+# selftest: x86 on=6.1,6.12 long=container_attached_from_outside,raw_trace_never_gets_wrong_symbols
 . selftests/lib/tap.sh
 . selftests/safety/support/recorder.bash
 
