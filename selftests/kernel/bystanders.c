@@ -9,7 +9,6 @@
 #include "support/memory.h"
 #include "support/subject.h"
 #include "test.h"
-#include "whole_calls.h"
 
 #define FEW_WAKEUPS	6
 #define MANY_WAKEUPS	1024
@@ -90,11 +89,18 @@ static struct call wake_real_time_task(unsigned int times)
 
 TEST(real_time_task_runs_at_each_chance)
 {
-	EXPECT_EQ(0, wake_real_time_task(FEW_WAKEUPS).passed & CUT_SHORT);
+	unsigned int passed = wake_real_time_task(FEW_WAKEUPS).passed;
+
+	/* The first time that lockdep meets some locks together, its search is too long to step. */
+	for (int tries = 0; tries < 3 && on_debug_kernel() && passed & PASSED(TOO_LONG); tries++)
+		passed = wake_real_time_task(FEW_WAKEUPS).passed;
+	EXPECT_EQ(0, passed & CUT_SHORT);
 }
 
 TEST(call_that_only_gives_way_ends_at_full_speed)
 {
+	if (on_debug_kernel())
+		SKIP(return, "on this kernel each message takes seconds, and the call gets on");
 	EXPECT_EQ(PASSED(TOO_LONG), wake_real_time_task(MANY_WAKEUPS).passed & CUT_SHORT);
 }
 
