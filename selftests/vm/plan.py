@@ -38,7 +38,7 @@ NEAR_THE_KERNEL = ("repeat", "safety", "kernel")
 # The long tests run once, and the other rows repeat short ones.
 CHECK_ALL = [
     Setup(X86, MAIN_KERNEL, drivers=True),
-    Setup(X86, MAIN_KERNEL, INTEL, only=(INTEL, f"model={INTEL}")),
+    Setup(X86, MAIN_KERNEL, INTEL, only=(INTEL,)),
     Setup(X86, MAIN_KERNEL, only=("at_once", "safety"), at_once=True, brief=True),
     Setup(X86, "6.1", only=NEAR_THE_KERNEL, drivers=True, brief=True),
     Setup(X86, NEWEST, drivers=True, brief=True),
