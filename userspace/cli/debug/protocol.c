@@ -298,7 +298,7 @@ bool serve_requests(struct server *server)
 	tell_libraries(server);
 	while (!client->has_left && (result = link_receive(&server->link)))
 		answer(server, result < 0);
-	points_clear(&server->travel.lookout.points);
+	travel_forget_client(&server->travel);
 	close_files(client);
 	free(client->suspects.items);
 	free(client->document);

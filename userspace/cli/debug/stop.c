@@ -90,12 +90,29 @@ int find_change_in_gap(struct lookout *lookout, const struct spot *gap, bool bac
 	return result;
 }
 
+void forget_told_from(struct lookout *lookout, uint64_t position)
+{
+	uint64_t *told, *kept = lookout->told_early.items;
+	size_t count = 0;
+
+	for_each_item(told, &lookout->told_early) {
+		if (*told < position)
+			kept[count++] = *told;
+	}
+	lookout->told_early.count = count;
+}
+
 static int judge_insn(struct lookout *lookout, const struct spot *from, struct stop *stop)
 {
 	const struct itrace_hit *hit = &stop->hit;
+	const uint64_t *told;
 
 	if (from->footing == BEFORE_INSN && hit->position == from->position && hit->tid == from->tid)
 		return 0;
+	for_each_item(told, &lookout->told_early) {
+		if (*told == hit->position)
+			return 0;
+	}
 	stop->point = *breakpoint_at(&lookout->points, hit->address);
 	return stop_at(stop, STOP_BREAKPOINT, hit->position, BEFORE_INSN);
 }

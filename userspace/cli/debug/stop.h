@@ -39,6 +39,7 @@ struct lookout {
 	struct libraries *libraries;
 	struct points points;
 	uint64_t told_gap;	/* the position of one that has been stopped at, or NOWHERE */
+	struct vector told_early;	/* positions of breakpoints that gdb has seen out of turn */
 	/* Asked now and then. True ends a search with -EINTR. */
 	bool (*interrupted)(void *context);
 	void *context;
@@ -58,5 +59,6 @@ int find_stop(struct lookout *lookout, const struct stop_search *search, struct 
 /* Likewise, if what a watchpoint watches is not the same on the two sides of the gap at @gap */
 int find_change_in_gap(struct lookout *lookout, const struct spot *gap, bool backwards,
 		       struct stop *stop);
+void forget_told_from(struct lookout *lookout, uint64_t position);
 
 #endif

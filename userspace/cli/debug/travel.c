@@ -1,11 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/debug/travel.h"
 
+/* gdb would not go on with the step of a thread that had moved meanwhile. */
+static const struct spot *spot_of(const struct travel *travel, uint32_t tid)
+{
+	return travel->owed.tid && tid == travel->unfinished ? &travel->owed : &travel->stop.spot;
+}
+
 int travel_registers(struct travel *travel, uint32_t tid, struct snapshot *snapshot)
 {
-	return snapshot_take(travel->snapshots,
-			     tid == travel->feint.tid ? &travel->feint : &travel->stop.spot, tid,
-			     snapshot);
+	return snapshot_take(travel->snapshots, spot_of(travel, tid), tid, snapshot);
+}
+
+static struct stop_search search_for(const struct travel *travel, const struct motion *motion)
+{
+	bool pays = travel->owed.tid && motion->backwards && !motion->alone;
+
+	return (struct stop_search){ *motion, pays ? travel->owed : travel->stop.spot,
+				     ITRACE_NOWHERE, 0, ITRACE_NOWHERE };
 }
 
 /* Returns 0 if it is unknown. */
@@ -74,7 +86,7 @@ static void stop_for_library(struct travel *travel, struct stop *stop)
 
 static int run(struct travel *travel, const struct motion *motion, struct stop *stop)
 {
-	struct stop_search search = { *motion, travel->stop.spot, ITRACE_NOWHERE, 0, ITRACE_NOWHERE };
+	struct stop_search search = search_for(travel, motion);
 	int result = find_stop(&travel->lookout, &search, stop) ?: go_to_edge(travel, motion, stop);
 
 	if (result > 0 && !motion->alone)
@@ -126,7 +138,7 @@ static int step_last(struct travel *travel, struct stop_search *search, struct s
 
 static int step_forwards(struct travel *travel, const struct motion *motion, struct stop *stop)
 {
-	struct stop_search search = { *motion, travel->stop.spot, ITRACE_NOWHERE, 0, ITRACE_NOWHERE };
+	struct stop_search search = search_for(travel, motion);
 	const struct debuggee *debuggee = travel->lookout.debuggee;
 	uint32_t tid = motion->stepping;
 	struct itrace_hit next;
@@ -153,39 +165,52 @@ static int step_forwards(struct travel *travel, const struct motion *motion, str
 }
 
 /*
- * Backwards no position has the thread's instruction undone and not the others' after it. But gdb
- * only looks at the thread's address before it goes on, so it is enough to show it there.
+ * Backwards no position has the thread's instruction undone and not the others' after it. So a
+ * step past a breakpoint passes over their stops, and the next move goes back for them.
  */
-static int needs_feint(struct travel *travel, const struct stop_search *search,
-		       const struct itrace_hit *previous)
+static int passes_stops(struct travel *travel, const struct stop_search *search,
+			const struct itrace_hit *previous)
 {
-	const struct points *points = &travel->lookout.points;
 	const struct stop *last = &travel->stop;
 
-	if (!search->motion.alone || previous->position + 1 == search->from.position ||
-	    last->cause != STOP_BREAKPOINT || last->spot.tid != previous->tid ||
-	    breakpoint_at(points, last->point.address) || breakpoint_at(points, previous->address))
+	if (!search->motion.alone || last->cause != STOP_BREAKPOINT || last->spot.tid != previous->tid ||
+	    breakpoint_at(&travel->lookout.points, last->point.address))
 		return 0;
-	return disturbs_others(travel, *search, last->point.address);
+	if (travel->owed.tid)
+		return 1;
+	return previous->position + 1 == search->from.position ? 0 :
+	       disturbs_others(travel, *search, last->point.address);
+}
+
+/* gdb sees a breakpoint by the thread's address, so that one cannot wait for its turn. */
+static int arrive_early(struct lookout *lookout, const struct itrace_hit *insn, struct stop *stop)
+{
+	const struct point *point = breakpoint_at(&lookout->points, insn->address);
+
+	arrive(stop, point ? STOP_BREAKPOINT : STOP_STEPPED, insn->position, insn->tid, BEFORE_INSN);
+	if (point) {
+		stop->point = *point;
+		*append(&lookout->told_early, uint64_t) = insn->position;
+	}
+	return 1;
 }
 
 static int step_backwards(struct travel *travel, const struct motion *motion, struct stop *stop,
-			  struct spot *feint)
+			  struct spot *owed)
 {
-	struct stop_search search = { *motion, travel->stop.spot, ITRACE_NOWHERE, 0, ITRACE_NOWHERE };
+	struct stop_search search = search_for(travel, motion);
 	uint32_t tid = motion->stepping;
 	struct itrace_hit previous;
 	int result = debuggee_find(travel->lookout.debuggee, ITRACE_FIND_INSN, tid,
-				  (travel->feint.tid == tid ? &travel->feint : &search.from)->position,
-				  true, &previous);
+				  spot_of(travel, tid)->position, true, &previous);
 
 	if (result <= 0)
 		return result ?: stay(travel, stop, STOP_BEGINNING, tid);
 	search.bound = previous.position;
-	result = needs_feint(travel, &search, &previous);
+	result = passes_stops(travel, &search, &previous);
 	if (result > 0) {
-		*feint = (struct spot){ previous.position, tid, BEFORE_INSN, {} };
-		return stay(travel, stop, STOP_STEPPED, tid);
+		*owed = travel->owed.tid ? travel->owed : search.from;
+		return arrive_early(&travel->lookout, &previous, stop);
 	}
 	return result ?: find_stop(&travel->lookout, &search, stop) ?:
 	       arrive(stop, STOP_STEPPED, previous.position, tid, BEFORE_INSN);
@@ -220,7 +245,7 @@ static void settle(struct travel *travel, const struct stop *stop)
 int travel_move(struct travel *travel, const struct motion *motion)
 {
 	const struct stop *last = &travel->stop;
-	struct spot feint = {};
+	struct spot owed = {};
 	struct stop stop = {};
 	int result = 0;
 
@@ -230,7 +255,7 @@ int travel_move(struct travel *travel, const struct motion *motion)
 	if (!result && !motion->stepping)
 		result = run(travel, motion, &stop);
 	else if (!result && motion->backwards)
-		result = step_backwards(travel, motion, &stop, &feint);
+		result = step_backwards(travel, motion, &stop, &owed);
 	else if (!result)
 		result = step_forwards(travel, motion, &stop);
 	if (result > 0 && (stop.cause == STOP_LIBRARY || (stop.hit.what && !stop.hit.by_insn)))
@@ -239,7 +264,9 @@ int travel_move(struct travel *travel, const struct motion *motion)
 		return result;
 	if (!motion->alone)
 		travel->unfinished = stop.spot.tid != motion->stepping ? motion->stepping : 0;
-	travel->feint = feint;
+	travel->owed = owed;
+	if (!owed.tid)
+		forget_told_from(&travel->lookout, motion->backwards ? stop.spot.position : 0);
 	settle(travel, &stop);
 	return 0;
 }
@@ -249,7 +276,17 @@ void travel_jump(struct travel *travel, const struct spot *spot)
 	bool is_signal = spot->footing == AT_EVENT;
 
 	travel->unfinished = 0;
-	travel->feint.tid = 0;
+	travel->owed.tid = 0;
+	forget_told_from(&travel->lookout, 0);
 	travel->lookout.told_gap = ITRACE_NOWHERE;
 	travel->stop = (struct stop){ is_signal ? STOP_SIGNAL : STOP_STEPPED, *spot, spot->event, {} };
+}
+
+void travel_forget_client(struct travel *travel)
+{
+	points_clear(&travel->lookout.points);
+	free(travel->lookout.told_early.items);
+	travel->lookout.told_early = (struct vector){};
+	travel->unfinished = 0;
+	travel->owed.tid = 0;
 }

@@ -14,12 +14,14 @@ struct travel {
 	struct snapshots *snapshots;
 	struct stop stop;	/* where it is, and why */
 	uint32_t unfinished;	/* a thread whose step another's stop has cut short, or 0 */
-	struct spot feint;	/* where a thread is shown instead, unless its tid is 0 */
+	struct spot owed;	/* stops from here back were passed over, unless its tid is 0 */
 };
 
 /* A failure leaves it where it was. */
 int travel_move(struct travel *travel, const struct motion *motion);
 void travel_jump(struct travel *travel, const struct spot *spot);
+/* Its breakpoints, and what it was in the midst of. The position stays. */
+void travel_forget_client(struct travel *travel);
 int travel_registers(struct travel *travel, uint32_t tid, struct snapshot *snapshot);
 
 #endif
