@@ -146,6 +146,38 @@ class Memory(Scripted):
         self.assertEqual(history.memory(7, 0, DATA, 2), [9, None])
         self.assertEqual(history.memory(7, 2, DATA, 2), [9, *b"a"])
 
+    def test_a_crash_keeps_its_memory_though_another_process_ran_last(self) -> None:
+        written = e.memory(e.BY_KERNEL, DATA, 1, b"b")
+        for after_stop, pid, wanted in (b"", 20, SEEN), (b"", 7, UNKNOWN), (written, 20, UNKNOWN):
+            self.begin()
+            self.trace.store(DATA, b"a")
+            self.trace.turn(8)
+            self.trace.write(e.event(e.STOP))
+            self.trace.turn(7)
+            self.trace.write(after_stop)
+            self.trace.turn(pid, pid=pid)
+            position = self.trace.step()
+            self.trace.step()
+            history = self.history()
+            self.assertEqual(history.memory(7, position, DATA, 1), wanted)
+            self.assertEqual(history.memory(7, position + 1, DATA, 1), UNKNOWN)
+
+    def test_a_core_file_serves_though_another_process_ran_last(self) -> None:
+        for runs_on, wanted in (False, [9]), (True, UNKNOWN):
+            self.begin()
+            self.trace.step()
+            self.trace.turn(8)
+            self.trace.write(e.event(e.STOP))
+            self.trace.turn(7)
+            if runs_on:
+                self.trace.step()
+            self.trace.write(e.event(e.STOP))
+            self.trace.turn(20, pid=20)
+            self.trace.step()
+            history = self.history()
+            history.end_with(7, 9)
+            self.assertEqual(history.memory(7, 0, DATA, 1), wanted)
+
     def test_more_contents_than_are_held_at_once(self) -> None:
         for number in range(4500):
             if not number % 15:

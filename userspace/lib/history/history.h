@@ -15,6 +15,7 @@
 struct ending {
 	uint32_t pid;
 	uint32_t space;		/* 0 until it has been looked for */
+	uint64_t last_insn;	/* the position of the space's */
 	size_t (*read)(void *context, uint64_t address, size_t size, uint8_t *bytes);
 	void *context;
 };

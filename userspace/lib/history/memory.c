@@ -128,6 +128,15 @@ static bool tells_past(const struct touch *touch)
 	       (kind_of(touch) == TOUCH_LISTED && touch->content == CONTENT_MAPPED);
 }
 
+/* Threads stop one by one as a recording ends, and another process may run meanwhile. */
+static bool is_closing_stop(const struct walk *walk, const struct touch *touch, uint64_t position)
+{
+	const struct ending *ending = &walk->history->ending;
+
+	return !walk->backwards && kind_of(touch) == ITRACE_FIND_STOP &&
+	       ending->space == walk->place.space && position > ending->last_insn;
+}
+
 static int take_touch(struct walk *walk, const struct page_log *log, struct touch *touch)
 {
 	uint64_t position = log->start + touch->offset;
@@ -139,6 +148,8 @@ static int take_touch(struct walk *walk, const struct page_log *log, struct touc
 		return 0;
 	}
 	if (is_barrier(touch) && walk->backwards && position > walk->traits->area.sealed)
+		return 0;
+	if (is_closing_stop(walk, touch, position))
 		return 0;
 	clip_to_page(touch, walk->place.address, &first, &end);
 	if (!set_meets(&walk->open, first, end))
@@ -199,40 +210,46 @@ static int walk_to(struct walk *walk, bool backwards, uint64_t limit, const stru
 	return err;
 }
 
-static int find_last_space(struct itrace_history *history, struct ending *ending)
+static int locate_ending(struct itrace_history *history)
 {
+	struct ending *ending = &history->ending;
 	struct quest quest = {
 		.kinds = ITRACE_FIND_INSN | ITRACE_FIND_START | ITRACE_FIND_EXEC,
 		.backwards = true,
 		.high = { history->index.length, RANK_INSN },
 		.actor.pid = ending->pid,
 	};
-	struct itrace_hit hit = {};
-	int result = pursue(history, &quest, &hit);
+	struct itrace_hit latest = {}, insn = {};
+	int result;
 
-	ending->space = hit_space(&hit) ?: UINT32_MAX;
-	return MIN(result, 0);
+	if (!ending->read || ending->space)
+		return 0;
+	result = pursue(history, &quest, &latest);
+	quest.kinds = ITRACE_FIND_INSN;
+	quest.actor = (struct actor){ .space = hit_space(&latest) };
+	result = result <= 0 ? result : pursue(history, &quest, &insn);
+	if (result < 0)
+		return result;
+	ending->space = hit_space(&latest) ?: UINT32_MAX;
+	ending->last_insn = insn.position;
+	return 0;
 }
 
 /* For the bytes that no later touch has come to */
-static int see_end(struct walk *walk)
+static void see_end(struct walk *walk)
 {
-	struct ending *ending = &walk->history->ending;
+	const struct ending *ending = &walk->history->ending;
 	uint8_t bytes[PAGE];
 	size_t size;
-	int err;
 
-	if (!ending->read || walk->limit != ITRACE_NOWHERE || !set_meets(&walk->open, 0, PAGE))
-		return 0;
-	err = ending->space ? 0 : find_last_space(walk->history, ending);
-	if (err || ending->space != walk->place.space)
-		return err;
+	if (!ending->read || ending->space != walk->place.space || walk->limit != ITRACE_NOWHERE ||
+	    !set_meets(&walk->open, 0, PAGE))
+		return;
 	size = ending->read(ending->context, walk->place.address, PAGE, bytes);
 	for (unsigned int at = 0; at < MIN(size, PAGE); at++) {
 		if (set_has(&walk->open, at))
 			see(&walk->sight, at, bytes[at]);
 	}
-	return 0;
 }
 
 /* Adds what the forward @walk has seen to what is known from before. */
@@ -262,7 +279,9 @@ static int read_by_walks(struct walk *walk, const struct byte_set *wanted, struc
 	for (size_t i = 0; i < ARRAY_SIZE(doubtful.words); i++)
 		doubtful.words[i] = wanted->words[i] &
 				    ~(sight->known.words[i] ^ traits->unsteady.words[i]);
-	err = err ?: walk_to(walk, false, traits->ceiling, &doubtful) ?: see_end(walk);
+	err = err ?: walk_to(walk, false, traits->ceiling, &doubtful);
+	if (!err)
+		see_end(walk);
 	add_future(sight, walk, &doubtful);
 
 	/* What the instruction itself loads is beyond doubt. */
@@ -318,16 +337,49 @@ static int read_range(struct itrace_history *history, uint32_t space, struct mom
 	return err;
 }
 
+/*
+ * If a position ends with threads' stops and another process's instruction, as when a crash ends
+ * a recording, its memory is that before the stops.
+ */
+static int precede_stops(struct itrace_history *history, uint32_t space, struct moment *moment)
+{
+	struct quest quest = {
+		.kinds = ITRACE_FIND_INSN | TOUCH_WRITES | TOUCH_CHANGES,
+		.backwards = true,
+		.low = { moment->position, 0 },
+		.high = moment_after(*moment),
+		.actor.space = space,
+	};
+	struct itrace_hit hit;
+	int result = pursue(history, &quest, &hit);
+
+	if (result > 0)
+		quest.low = moment_after(hit_moment(&hit));
+	quest.kinds = ITRACE_FIND_STOP;
+	quest.backwards = false;
+	result = MIN(result, 0) ?: pursue(history, &quest, &hit);
+	if (result > 0)
+		*moment = hit_moment(&hit);
+	return MIN(result, 0);
+}
+
 static int read_memory(struct itrace_history *history, uint32_t pid, uint64_t position,
 		       uint64_t address, size_t size, uint8_t *bytes, bool *known)
 {
+	struct moment moment = { position, RANK_INSN };
 	const struct tracked_process *process;
+	uint32_t space;
+	int err;
 
 	if (!history->index.has_accesses)
 		return fail(ENODATA, "a branch trace has no memory; record with --mode step");
-	return history_process(history, pid, position, &process) ?:
-	       read_range(history, process->space->id, (struct moment){ position, RANK_INSN },
-			  address, size, bytes, known, 0) ?: !memchr(known, 0, size);
+	err = locate_ending(history) ?: history_process(history, pid, position, &process);
+	if (err)
+		return err;
+	space = process->space->id;
+	return (space_is_watched(process->space) ? 0 : precede_stops(history, space, &moment)) ?:
+	       read_range(history, space, moment, address, size, bytes, known, 0) ?:
+	       !memchr(known, 0, size);
 }
 
 int itrace_memory_at(struct itrace_history *history, uint32_t pid, uint64_t position,
@@ -347,5 +399,5 @@ void itrace_history_set_end(struct itrace_history *history, uint32_t pid,
 					   uint8_t *bytes),
 			    void *context)
 {
-	history->ending = (struct ending){ pid, 0, read, context };
+	history->ending = (struct ending){ .pid = pid, .read = read, .context = context };
 }
