@@ -35,7 +35,7 @@ static void lap(int runner, int number)
 
 static void wait_for_turn(int wanted)
 {
-	while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != wanted)
+	while (__atomic_fetch_add(&turn, 0, __ATOMIC_ACQUIRE) != wanted) /* a load has no stamp */
 		sched_yield();
 }
 
@@ -58,8 +58,12 @@ static void *run(void *argument)
 	}
 	wait_for_turn(LAPS + runner);
 	close(-1);
-	if (runner)
+	if (runner) {
+		/* For the core's sake: the other thread is asleep, and this store is the last. */
+		usleep(100000);
+		track->touched = 100 + LAPS;
 		*track->finish = 1;	/* dies */
+	}
 	track->finish = NULL;	/* spoils */
 	pass_turn();
 	for (;;)
