@@ -20,11 +20,13 @@ def figures(program: Program) -> Figures:
 
 def report() -> list[Target]:
     rows = {program.name: figures(program) for program in results.chosen()}
-    for name in [name for name, row in rows.items() if min(row.values()) <= 0]:
-        print(f"\n{name} is left out: a run took no longer than on the short input")
-        del rows[name]
+    for name, row in list(rows.items()):
+        column = min(row, key=row.__getitem__)
+        if row[column] <= 0:
+            print(f'\n{name} is left out: "{column}" is {row[column]:g}, and the mean is geometric')
+            del rows[name]
     if not rows:
-        raise HarnessError("no run was long enough to measure")
+        raise HarnessError("every program is left out")
     mean = tabulate("Nanoseconds per instruction, each less its run on the short input", rows, 1)
     for program in results.chosen():
         results.whole_trace(program, "step")
