@@ -49,6 +49,11 @@ void points_clear(struct points *points)
 	*points = (struct points){};
 }
 
+bool points_have(const struct points *points, struct point point)
+{
+	return find(points, point);
+}
+
 const struct point *breakpoint_at(const struct points *points, uint64_t address)
 {
 	return find(points, (struct point){ address, 1, BREAKPOINT }) ?:

@@ -33,6 +33,7 @@ struct points {
 int points_add(struct points *points, struct point point);
 void points_remove(struct points *points, struct point point);
 void points_clear(struct points *points);
+bool points_have(const struct points *points, struct point point);
 
 /* NULL if there is none */
 const struct point *breakpoint_at(const struct points *points, uint64_t address);

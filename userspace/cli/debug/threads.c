@@ -60,8 +60,12 @@ void note_user_stop(struct server *server)
 int has_thread(struct server *server, uint32_t tid)
 {
 	struct vector threads = {};
-	int result = list_threads(server, &threads) ?: is_among(&threads, tid);
+	int result;
 
+	/* Another's step backwards may have passed its birth. */
+	if (travel_holds(&server->travel, tid))
+		return 1;
+	result = list_threads(server, &threads) ?: is_among(&threads, tid);
 	free(threads.items);
 	return result;
 }

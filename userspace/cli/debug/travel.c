@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/debug/travel.h"
 
-/* gdb would not go on with the step of a thread that had moved meanwhile. */
+bool travel_holds(const struct travel *travel, uint32_t tid)
+{
+	return travel->held.tid && travel->unfinished && tid == travel->unfinished;
+}
+
 static const struct spot *spot_of(const struct travel *travel, uint32_t tid)
 {
-	return travel->owed.tid && tid == travel->unfinished ? &travel->owed : &travel->stop.spot;
+	return travel_holds(travel, tid) ? &travel->held : &travel->stop.spot;
 }
 
 int travel_registers(struct travel *travel, uint32_t tid, struct snapshot *snapshot)
@@ -12,12 +16,32 @@ int travel_registers(struct travel *travel, uint32_t tid, struct snapshot *snaps
 	return snapshot_take(travel->snapshots, spot_of(travel, tid), tid, snapshot);
 }
 
+static bool pays_debt(const struct travel *travel, const struct motion *motion)
+{
+	return travel->debt.from.tid && motion->backwards && !motion->alone;
+}
+
 static struct stop_search search_for(const struct travel *travel, const struct motion *motion)
 {
-	bool pays = travel->owed.tid && motion->backwards && !motion->alone;
+	return (struct stop_search){
+		.motion = *motion,
+		.from = pays_debt(travel, motion) ? travel->debt.from : travel->stop.spot,
+		.bound = ITRACE_NOWHERE,
+		.stepped = ITRACE_NOWHERE,
+	};
+}
 
-	return (struct stop_search){ *motion, pays ? travel->owed : travel->stop.spot,
-				     ITRACE_NOWHERE, 0, ITRACE_NOWHERE };
+/* For a point that has been set since the debt arose, what was passed over is the future. */
+static int find_due_stop(struct travel *travel, struct stop_search search, struct stop *stop)
+{
+	int result;
+
+	while ((result = find_stop(&travel->lookout, &search, stop)) > 0 &&
+	       pays_debt(travel, &search.motion) && stop->spot.position >= travel->stop.spot.position &&
+	       (stop->cause == STOP_BREAKPOINT || stop->cause == STOP_WATCHPOINT) &&
+	       !points_have(&travel->debt.points, stop->point))
+		search.from = stop->spot;
+	return result;
 }
 
 /* Returns 0 if it is unknown. */
@@ -66,9 +90,8 @@ static int go_to_edge(struct travel *travel, const struct motion *motion, struct
 }
 
 /* Breakpoints in a library have no addresses until gdb knows of it. */
-static void stop_for_library(struct travel *travel, struct stop *stop)
+static void stop_for_library(struct travel *travel, const struct spot *from, struct stop *stop)
 {
-	const struct spot *from = &travel->stop.spot;
 	uint64_t to = stop->spot.position, position;
 
 	if (stop->cause == STOP_PROGRAM && to < from->position)
@@ -78,7 +101,7 @@ static void stop_for_library(struct travel *travel, struct stop *stop)
 	if (position == ITRACE_NOWHERE)
 		return;
 	if (position == from->position)
-		stay(travel, stop, STOP_LIBRARY, from->tid);
+		*stop = (struct stop){ .cause = STOP_LIBRARY, .spot = *from };
 	else
 		arrive(stop, STOP_LIBRARY, position, from->tid,
 		       position > from->position ? AFTER_INSN : BEFORE_INSN);
@@ -87,10 +110,10 @@ static void stop_for_library(struct travel *travel, struct stop *stop)
 static int run(struct travel *travel, const struct motion *motion, struct stop *stop)
 {
 	struct stop_search search = search_for(travel, motion);
-	int result = find_stop(&travel->lookout, &search, stop) ?: go_to_edge(travel, motion, stop);
+	int result = find_due_stop(travel, search, stop) ?: go_to_edge(travel, motion, stop);
 
 	if (result > 0 && !motion->alone)
-		stop_for_library(travel, stop);
+		stop_for_library(travel, &search.from, stop);
 	return result;
 }
 
@@ -176,10 +199,27 @@ static int passes_stops(struct travel *travel, const struct stop_search *search,
 	if (!search->motion.alone || last->cause != STOP_BREAKPOINT || last->spot.tid != previous->tid ||
 	    breakpoint_at(&travel->lookout.points, last->point.address))
 		return 0;
-	if (travel->owed.tid)
+	if (travel->debt.from.tid)
 		return 1;
 	return previous->position + 1 == search->from.position ? 0 :
 	       disturbs_others(travel, *search, last->point.address);
+}
+
+static int owe(struct travel *travel)
+{
+	struct debt *debt = &travel->debt;
+	const struct point *point;
+	int err;
+
+	if (debt->from.tid)
+		return 0;
+	points_clear(&debt->points);
+	err = points_add(&debt->points, travel->stop.point);
+	for_each_item(point, &travel->lookout.points.list)
+		err = err ?: points_add(&debt->points, *point);
+	if (!err)
+		debt->from = travel->stop.spot;
+	return err;
 }
 
 /* gdb sees a breakpoint by the thread's address, so that one cannot wait for its turn. */
@@ -196,7 +236,7 @@ static int arrive_early(struct lookout *lookout, const struct itrace_hit *insn, 
 }
 
 static int step_backwards(struct travel *travel, const struct motion *motion, struct stop *stop,
-			  struct spot *owed)
+			  bool *owes)
 {
 	struct stop_search search = search_for(travel, motion);
 	uint32_t tid = motion->stepping;
@@ -204,15 +244,16 @@ static int step_backwards(struct travel *travel, const struct motion *motion, st
 	int result = debuggee_find(travel->lookout.debuggee, ITRACE_FIND_INSN, tid,
 				  spot_of(travel, tid)->position, true, &previous);
 
-	if (result <= 0)
+	if (result <= 0) {
+		*owes = travel->debt.from.tid;
 		return result ?: stay(travel, stop, STOP_BEGINNING, tid);
+	}
 	search.bound = previous.position;
 	result = passes_stops(travel, &search, &previous);
-	if (result > 0) {
-		*owed = travel->owed.tid ? travel->owed : search.from;
-		return arrive_early(&travel->lookout, &previous, stop);
-	}
-	return result ?: find_stop(&travel->lookout, &search, stop) ?:
+	*owes = result > 0;
+	if (*owes)
+		return owe(travel) ?: arrive_early(&travel->lookout, &previous, stop);
+	return result ?: find_due_stop(travel, search, stop) ?:
 	       arrive(stop, STOP_STEPPED, previous.position, tid, BEFORE_INSN);
 }
 
@@ -245,8 +286,8 @@ static void settle(struct travel *travel, const struct stop *stop)
 int travel_move(struct travel *travel, const struct motion *motion)
 {
 	const struct stop *last = &travel->stop;
-	struct spot owed = {};
 	struct stop stop = {};
+	bool owes = false;
 	int result = 0;
 
 	if (last->cause == STOP_GAP && last->spot.footing == AT_EVENT &&
@@ -255,18 +296,21 @@ int travel_move(struct travel *travel, const struct motion *motion)
 	if (!result && !motion->stepping)
 		result = run(travel, motion, &stop);
 	else if (!result && motion->backwards)
-		result = step_backwards(travel, motion, &stop, &owed);
+		result = step_backwards(travel, motion, &stop, &owes);
 	else if (!result)
 		result = step_forwards(travel, motion, &stop);
 	if (result > 0 && (stop.cause == STOP_LIBRARY || (stop.hit.what && !stop.hit.by_insn)))
 		result = choose_thread(travel, motion, &stop.spot);
 	if (result < 0)
 		return result;
-	if (!motion->alone)
+	if (!motion->alone || motion->alone == travel->unfinished) {
+		travel->held = motion->backwards ? *spot_of(travel, motion->stepping) : (struct spot){};
 		travel->unfinished = stop.spot.tid != motion->stepping ? motion->stepping : 0;
-	travel->owed = owed;
-	if (!owed.tid)
+	}
+	if (!owes) {
+		travel->debt.from.tid = 0;
 		forget_told_from(&travel->lookout, motion->backwards ? stop.spot.position : 0);
+	}
 	settle(travel, &stop);
 	return 0;
 }
@@ -276,7 +320,7 @@ void travel_jump(struct travel *travel, const struct spot *spot)
 	bool is_signal = spot->footing == AT_EVENT;
 
 	travel->unfinished = 0;
-	travel->owed.tid = 0;
+	travel->debt.from.tid = 0;
 	forget_told_from(&travel->lookout, 0);
 	travel->lookout.told_gap = ITRACE_NOWHERE;
 	travel->stop = (struct stop){ is_signal ? STOP_SIGNAL : STOP_STEPPED, *spot, spot->event, {} };
@@ -285,8 +329,9 @@ void travel_jump(struct travel *travel, const struct spot *spot)
 void travel_forget_client(struct travel *travel)
 {
 	points_clear(&travel->lookout.points);
+	points_clear(&travel->debt.points);
 	free(travel->lookout.told_early.items);
 	travel->lookout.told_early = (struct vector){};
 	travel->unfinished = 0;
-	travel->owed.tid = 0;
+	travel->debt.from.tid = 0;
 }
