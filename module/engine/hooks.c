@@ -229,10 +229,9 @@ static void record_interrupted(struct itrace_task *thread, struct itrace_output 
 	itrace_record_registers(out, &now, false);
 }
 
-static void signal_delivered(struct itrace_task *thread, const void *data)
+static void record_delivery(struct itrace_task *thread, const struct delivery *delivery)
 {
 	bool was_stepping = thread->step.pending, in_copy;
-	const struct delivery *delivery = data;
 	struct itrace_output *out;
 	u64 ip;
 
@@ -264,6 +263,13 @@ static void signal_delivered(struct itrace_task *thread, const void *data)
 	}
 	if (delivery->action->sa.sa_handler == SIG_DFL && sig_kernel_coredump(delivery->signal))
 		itrace_window_freeze(thread->writer.group);
+}
+
+static void signal_delivered(struct itrace_task *thread, const void *delivery)
+{
+	thread->state.holds_siglock = true;
+	record_delivery(thread, delivery);
+	thread->state.holds_siglock = false;
 }
 
 static void on_signal(void *unused, int signal, struct kernel_siginfo *info,

@@ -241,7 +241,7 @@ static void note_doubts(struct itrace_state *state)
 bool itrace_state_note(struct itrace_state *state, struct itrace_output *out, struct pt_regs *regs,
 		       struct itrace_moment moment)
 {
-	bool more;
+	bool more = false;
 
 	if (out->mode == ITRACE_MODE_STEP) {
 		itrace_state_settle_frame(state, out, regs);
@@ -258,9 +258,12 @@ bool itrace_state_note(struct itrace_state *state, struct itrace_output *out, st
 
 	if (unlikely(!test_bit(ITRACE_PROCESS_BEGUN, &state->process->flags)))
 		set_bit(ITRACE_PROCESS_BEGUN, &state->process->flags);
-	more = note_mappings(state, out, &moment);
-	if (unlikely(state->exec_end))
-		note_exec(state, out, regs);
+	/* d_path() waits for writers, whom an interrupt that wants the signal lock may hold up. */
+	if (likely(!state->holds_siglock)) {
+		more = note_mappings(state, out, &moment);
+		if (unlikely(state->exec_end))
+			note_exec(state, out, regs);
+	}
 	note_writers(state, out, &moment);
 	note_doubts(state);
 	/* That brings on a checkpoint. */

@@ -35,6 +35,7 @@ struct itrace_state {
 	u64 exec_end;			/* of the new stack, if nothing has run since an exec */
 
 	struct itrace_region_list list;
+	bool holds_siglock;		/* so mappings have to wait */
 
 	/* As they were when it was last noted. */
 	bool ptraced;

@@ -10,6 +10,7 @@
 #include <linux/aio_abi.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -280,6 +281,34 @@ TEST_F(regions, and_stacks_are_in_a_ring)
 	EXPECT_NE(0, group_stat(self->group, "compiled"));
 	EXPECT_FALSE(lists_path(&told, "/itrace (deleted)"));
 #endif
+}
+
+/* A ring wants a list on each CPU, but naming a file under the signal lock can deadlock. */
+TEST_F(regions, wait_while_a_signal_is_delivered)
+{
+	enum itrace_event_type last = ITRACE_EVENT_START;
+	struct itrace_reader *reader;
+	size_t signals = 0;
+	pid_t pid;
+
+	group_set(self->group, "on_full", "overwrite");
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(long), (cpu_set_t *)&(long){ 1 }));
+	pid = subject_start(idle);
+	group_set(self->group, "enable", format("%d", pid));
+	subject_continue();
+	ASSERT_EQ(0, sched_setaffinity(pid, sizeof(long), (cpu_set_t *)&(long){ 2 }));
+	kill(pid, SIGTERM);
+	wait_child(pid);
+
+	reader = trace_open(group_drain_ended(self->group));
+	itrace_set_flags(reader, ITRACE_READ_MEMORY);
+	for_each_event(event, reader) {
+		signals += event->type == ITRACE_EVENT_SIGNAL;
+		if (event->type == ITRACE_EVENT_INSN || event->type == ITRACE_EVENT_REGION)
+			last = event->type;
+	}
+	EXPECT_EQ(1, signals);
+	EXPECT_EQ(ITRACE_EVENT_INSN, last);
 }
 
 static void *sleep_on(void *unused)
