@@ -99,8 +99,13 @@ static void move_self(void)
 
 TEST(moves_itself_to_another_cpu)
 {
-	char *trace = subject_run(kernel_group(CALLS(SYS_sched_setaffinity)), move_self);
+	/* The debug kernel's call takes 200,000 steps and seconds, which is near the limits. */
+	int tries = on_debug_kernel() ? 3 : 1;
+	char *trace;
 
+	do {
+		trace = subject_run(kernel_group(CALLS(SYS_sched_setaffinity)), move_self);
+	} while (--tries && flow_check_whole(trace).all.passed & PASSED(TOO_LONG));
 	EXPECT_EQ(0, check_moved(trace, SYS_sched_setaffinity).result);
 }
 
