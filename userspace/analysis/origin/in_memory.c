@@ -161,6 +161,19 @@ static bool find_rival(struct trail *trail, struct itrace_hit *write)
 	return find_earlier_rival(trail, write) || find_later_rival(trail, write);
 }
 
+/* With no write since the birth, the value may still be that of a store that is later in the trace. */
+static bool find_first_rival(struct trail *trail, struct itrace_hit *write)
+{
+	struct itrace_hit start = {
+		.position = birth_of(trail)->position,
+		.pid = trail->at.pid,
+		.address = trail->slot.start,
+		.length = trail->slot.size,
+	};
+
+	return compare(trail, &start) == DIFFERENT && find_later_rival(trail, write);
+}
+
 /* Ends the trail at a write that the trace lacks, and that came after @position. */
 static void end_unseen(struct trail *trail, uint64_t position, enum origin_end otherwise)
 {
@@ -260,10 +273,11 @@ void follow_memory(struct trail *trail)
 	struct slot part;
 
 	if (!write.what || !is_since_birth(trail, &write)) {
-		follow_unwritten(trail);
-		return;
-	}
-	if (compare(trail, &write) == DIFFERENT && !find_rival(trail, &write)) {
+		if (!find_first_rival(trail, &write)) {
+			follow_unwritten(trail);
+			return;
+		}
+	} else if (compare(trail, &write) == DIFFERENT && !find_rival(trail, &write)) {
 		end_unseen(trail, write.position, END_UNSEEN_WRITER);
 		return;
 	}
