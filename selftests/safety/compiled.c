@@ -386,6 +386,66 @@ TEST_F(fresh, locked_instructions_race_with_an_untraced_thread)
 	EXPECT_GT(group_stat(self->group, "compiled"), ADDS);
 }
 
+#define SWAPS 600
+
+extern const char comparing[], swapping[];
+
+/* Returns the sum of what its three instructions found there. Every other comparison fails. */
+static long __attribute__((noipa)) swap_in_every_way(long count)
+{
+	long sum = 0;
+
+	while (count--) {
+		long found = count & 1 ? shared->counter : -1, high = count << 8;
+
+		asm volatile("comparing: lock cmpxchg %2, %1"
+			     : "+&a"(found), "+m"(shared->counter) : "r"(7L));
+		asm volatile("swapping: xchg %h0, %1" : "+Q"(high), "+m"(*(char *)&shared->counter));
+		sum += found + (high >> 8 & 0xff) + add_ones(1);
+	}
+	return sum;
+}
+
+static void follow_swaps(const struct itrace_event *event, void *context)
+{
+	const struct itrace_access *access = event->insn.accesses;
+	struct adds *swaps = context;
+	const char *ip;
+
+	if (event->type != ITRACE_EVENT_INSN)
+		return;
+	ip = (const char *)event->insn.code->ip;
+	if (ip == adding)
+		swaps->wrong += access[1].value != access[0].value + 1;
+	else if (ip == comparing)
+		swaps->wrong += access[1].value != 7 && access[1].value != access[0].value;
+	else if (ip == swapping)
+		swaps->wrong += access[1].value != (SWAPS - ++swaps->count) % 256;
+	else
+		return;
+	swaps->sum += access[0].value;
+}
+
+/* The fast engine comes to this when another thread's write spoils the interpreter's attempt. */
+TEST_F(fresh, stepped_swaps_race_with_an_untraced_thread)
+{
+	struct adds swaps = {};
+	struct audit audit = { .visit = follow_swaps, .context = &swaps };
+
+	run_on_cpu(0, 0);
+	group_set(self->group, "engine", "trap");
+	start_tracing(self, "step");
+	puppet_start(self->puppet, swap_in_every_way, SWAPS);
+	while (puppet_busy(self->puppet))
+		add_ones(100);
+	group_set(self->group, "disable", "all");
+	audit_read(&audit, group_drain_finish(self->group));
+
+	EXPECT_EQ(SWAPS, swaps.count);
+	EXPECT_EQ(puppet_finish(self->puppet), swaps.sum);
+	EXPECT_EQ(0, swaps.wrong);
+}
+
 /* Irregular, so that batches run out at every instruction of the loop. */
 static long add_now_and_then(long count)
 {

@@ -158,3 +158,40 @@ void x86_read_rep_values(struct itrace_executed *insn)
 	memcpy(source->value, target->value, sizeof(source->value));
 	source->flags |= target->flags & ITRACE_ACCESS_VALUE;
 }
+
+static u64 register_operand(const struct x86_insn *decoded, const struct itrace_registers *from)
+{
+	bool high_byte = decoded->memory_size == 1 && !decoded->rex && decoded->reg >= X86_RSP;
+
+	return high_byte ? from->values[decoded->reg - X86_RSP] >> 8 : from->values[decoded->reg];
+}
+
+void x86_take_swapped_values(struct itrace_executed *insn, const struct x86_insn *decoded)
+{
+	struct itrace_access *load = &insn->accesses.list[0], *store = load + 1;
+	u64 old, new;
+
+	if (insn->accesses.count != 2 || !insn->before.known || !insn->after.known)
+		return;
+	switch (decoded->map << 8 | (decoded->opcode & ~1)) {
+	case 0x086:
+		old = register_operand(decoded, &insn->after);
+		new = register_operand(decoded, &insn->before);
+		break;
+	case 0x1c0:
+		old = register_operand(decoded, &insn->after);
+		new = old + register_operand(decoded, &insn->before);
+		break;
+	case 0x1b0:
+		old = insn->after.values[X86_RAX];
+		new = (old ^ insn->before.values[X86_RAX]) & x86_size_mask(decoded->memory_size) ?
+		      old : register_operand(decoded, &insn->before);
+		break;
+	default:
+		return;
+	}
+	memcpy(load->value, &old, decoded->memory_size);
+	memcpy(store->value, &new, decoded->memory_size);
+	load->flags |= ITRACE_ACCESS_VALUE;
+	store->flags |= ITRACE_ACCESS_VALUE;
+}

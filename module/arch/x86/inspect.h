@@ -27,6 +27,11 @@ int x86_inspect(u64 ip, const u8 *code, unsigned int size, struct pt_regs *regs,
 void x86_read_values(struct itrace_executed *insn, bool stores);
 /* Reads all values of a rep that has ended. */
 void x86_read_rep_values(struct itrace_executed *insn);
+/*
+ * Of xchg, xadd and cmpxchg, the registers tell both values, whatever other threads do meanwhile.
+ * @insn has those from before it and after it. Any other instruction is left alone.
+ */
+void x86_take_swapped_values(struct itrace_executed *insn, const struct x86_insn *decoded);
 
 static inline bool x86_is_store(const struct itrace_access *access)
 {

@@ -298,6 +298,8 @@ static void note_registers(struct itrace_step *step, struct pt_regs *regs)
 		insn->after.values[ITRACE_X86_FS_BASE] = state->before.values[ITRACE_X86_FS_BASE];
 		insn->after.values[ITRACE_X86_GS_BASE] = state->before.values[ITRACE_X86_GS_BASE];
 	}
+	if (unlikely(insn->atomic) && state->decoded && regs->ip == insn->ip + insn->size)
+		x86_take_swapped_values(insn, &state->insn);
 }
 
 void x86_step_complete(struct itrace_step *step, struct pt_regs *regs, bool values)
