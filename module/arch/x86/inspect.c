@@ -171,7 +171,9 @@ void x86_take_swapped_values(struct itrace_executed *insn, const struct x86_insn
 	struct itrace_access *load = &insn->accesses.list[0], *store = load + 1;
 	u64 old, new;
 
-	if (insn->accesses.count != 2 || !insn->before.known || !insn->after.known)
+	/* If the memory is not there, a debugger has moved the thread past the instruction. */
+	if (insn->accesses.count != 2 || !(store->flags & ITRACE_ACCESS_VALUE) ||
+	    !insn->before.known || !insn->after.known)
 		return;
 	switch (decoded->map << 8 | (decoded->opcode & ~1)) {
 	case 0x086:
@@ -193,5 +195,4 @@ void x86_take_swapped_values(struct itrace_executed *insn, const struct x86_insn
 	memcpy(load->value, &old, decoded->memory_size);
 	memcpy(store->value, &new, decoded->memory_size);
 	load->flags |= ITRACE_ACCESS_VALUE;
-	store->flags |= ITRACE_ACCESS_VALUE;
 }
