@@ -161,17 +161,24 @@ static bool go_on_listing(struct itrace_state *state, struct itrace_output *out,
 	return false;
 }
 
+static bool write_mappings(struct itrace_state *state, struct itrace_output *out,
+			   struct itrace_moment *moment)
+{
+	if (unlikely(state->mapped))
+		state->mapped = !itrace_record_mapped(out, state->call.result, state->call.args[1],
+						      moment->patching);
+	if (!state->list.under_way && take_on_list(state->process, out))
+		state->list = (struct itrace_region_list) { .under_way = true };
+	return unlikely(state->list.under_way) && go_on_listing(state, out, moment);
+}
+
 static bool note_mappings(struct itrace_state *state, struct itrace_output *out,
 			  struct itrace_moment *moment)
 {
 	struct itrace_process_state *process = state->process;
 
-	if (unlikely(state->mapped))
-		state->mapped = !itrace_record_mapped(out, state->call.result, state->call.args[1],
-						      moment->patching);
-	if (!state->list.under_way && take_on_list(process, out))
-		state->list = (struct itrace_region_list) { .under_way = true };
-	if (unlikely(state->list.under_way) && go_on_listing(state, out, moment))
+	/* d_path() waits for writers, whom an interrupt that wants the signal lock may hold up. */
+	if (likely(!state->holds_siglock) && write_mappings(state, out, moment))
 		return true;
 
 	/* Until there is a list, the reader must not trust its own. */
@@ -241,7 +248,7 @@ static void note_doubts(struct itrace_state *state)
 bool itrace_state_note(struct itrace_state *state, struct itrace_output *out, struct pt_regs *regs,
 		       struct itrace_moment moment)
 {
-	bool more = false;
+	bool more;
 
 	if (out->mode == ITRACE_MODE_STEP) {
 		itrace_state_settle_frame(state, out, regs);
@@ -258,11 +265,12 @@ bool itrace_state_note(struct itrace_state *state, struct itrace_output *out, st
 
 	if (unlikely(!test_bit(ITRACE_PROCESS_BEGUN, &state->process->flags)))
 		set_bit(ITRACE_PROCESS_BEGUN, &state->process->flags);
-	/* d_path() waits for writers, whom an interrupt that wants the signal lock may hold up. */
-	if (likely(!state->holds_siglock)) {
-		more = note_mappings(state, out, &moment);
-		if (unlikely(state->exec_end))
-			note_exec(state, out, regs);
+	more = note_mappings(state, out, &moment);
+	if (unlikely(state->exec_end) && !state->holds_siglock) {
+		note_exec(state, out, regs);
+		/* A signal may have had the exec's checkpoint, which is what ends stack_known. */
+		if (!moment.at_checkpoint)
+			out->writer->checkpoint_span = 0;
 	}
 	note_writers(state, out, &moment);
 	note_doubts(state);
@@ -302,5 +310,7 @@ void itrace_state_copy_stack(struct itrace_state *state, struct itrace_output *o
 				     ran ? &ran->accesses : NULL, limit);
 	itrace_rate_spend(&state->stacks_paid_by, copied);
 	state->cost += copied;
-	state->stack_due = false;
+	/* Its callers may lie in mappings whose list has to wait. */
+	state->stack_due = state->holds_siglock &&
+			   test_bit(ITRACE_PROCESS_REMAPPED, &state->process->flags);
 }
