@@ -7,6 +7,7 @@ from itertools import accumulate
 import encoder as e
 from case import Case
 from model import Event, Model
+from script import Script
 
 
 def without_gaps(events: list[Event]) -> list[Event]:
@@ -88,6 +89,16 @@ class Damage(Case):
             self.same(without_gaps(events), self.survivors(model, {9}))
             self.assertIn("damaged", [event.get("reason") for event in events])
             self.assertFalse(self.info(*model.streams())["complete"])
+
+    def test_instruction_without_bytes_is_counted(self) -> None:
+        trace = Script()
+        trace.turn()
+        trace.step(code=b"")
+        trace.step(code=b"\x90")
+        trace.end()
+        for command in ["report"], ["convert", "-f", "callgrind", "-o", "-"]:
+            text = self.itrace(*command, *self.files(*trace.streams())).stdout
+            self.assertRegex(text.decode(), r"(?m)^ +2  100.00%|^(summary|totals): 2\b")
 
     def test_changed_bytes_never_pass_for_a_whole_recording(self) -> None:
         model = Model(8, chunks=6, cpus=2)

@@ -13,6 +13,7 @@ struct known_key {
 	struct function_key place;
 	uint16_t machine;
 	uint16_t flags;
+	bool has_run;
 	/* For each instruction its kind, length and bytes */
 	uint8_t code[ITRACE_BLOCK_INSNS * (2 + ITRACE_INSN_MAX)];
 };
@@ -82,13 +83,14 @@ void catalog_relearn(struct catalog *catalog)
 }
 
 static struct known_block *get_known(struct catalog *catalog, const struct insn *insns,
-				     unsigned int count)
+				     unsigned int count, bool has_run)
 {
 	size_t size = sizeof(struct known_block) + count * (sizeof(*insns) + sizeof(void *));
 	const struct itrace_insn **pointers;
 	struct known_block *known;
 	struct known_key key;
 
+	key.has_run = has_run;
 	known = table_get(&catalog->by_code, &key, make_key(&key, insns, count), size);
 	if (!known || known->public.size)
 		return known;
@@ -117,7 +119,7 @@ static struct known_block *get_known(struct catalog *catalog, const struct insn 
 	known->is_entry = is_entry(&insns[0]);
 	teach(catalog, known);
 	known->inlined = catalog_inlined_of(catalog, &insns[0].public);
-	if (!insns[0].public.length)
+	if (!has_run)
 		return known;
 	return vector_append(&catalog->blocks, &known, 1, sizeof(void *)) ? NULL : known;
 }
@@ -125,7 +127,7 @@ static struct known_block *get_known(struct catalog *catalog, const struct insn 
 struct known_block *catalog_place(struct catalog *catalog, const struct insn *insn)
 {
 	decoder_locate(catalog->decoder, &insn->public);
-	return get_known(catalog, insn, 1);
+	return get_known(catalog, insn, 1, insn->public.length);
 }
 
 /* How many of @most instructions lie in the function of the first */
@@ -152,7 +154,7 @@ struct piece *catalog_add_piece(struct catalog *catalog, struct block *block,
 {
 	const struct insn *insns = block->insns + first;
 	unsigned int count = count_in_function(catalog, insns, limit - first);
-	struct known_block *known = get_known(catalog, insns, count);
+	struct known_block *known = get_known(catalog, insns, count, true);
 	size_t size = sizeof(struct piece) + count * sizeof(void *);
 	struct piece *piece = known ? malloc(size) : NULL;
 
