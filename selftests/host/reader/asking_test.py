@@ -114,6 +114,20 @@ class Doubts(Case):
         self.assertIn("w1 0x5040=0x61", self.ask(trace))
         self.assertEqual(self.warnings, "")
 
+    def test_load_of_its_own_store_orders_nothing(self) -> None:
+        for stores_first in False, True:
+            trace = self.begin()
+            trace.store(PLACE, b"a")
+            trace.turn(8, cpu=1)
+            if stores_first:
+                trace.store(PLACE, b"a")
+            trace.load(PLACE, b"a")
+            trace.store(PLACE, b"b")
+            trace.end()
+            trace.turn()
+            self.assertIn("w1 0x5040=0x62", self.ask(trace))
+            self.assertEqual("unordered" in self.warnings, stores_first, self.warnings)
+
     def test_stores_with_nothing_to_order_them(self) -> None:
         for is_ordered in False, True:
             trace = self.begin()

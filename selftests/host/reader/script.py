@@ -21,6 +21,7 @@ Region = tuple[int, int, int, bytes]        # start, end, flags, identity
 class Cpu:
     chunks: list[Chunk] = field(default_factory=list)
     blocks: dict[tuple[int, bytes], int] = field(default_factory=dict)
+    stamp: int = 0
 
 
 class Script:
@@ -43,11 +44,17 @@ class Script:
         if span < 0 or new_span:
             span, index, self.cpu.blocks = span + 1, 0, {}
         self.stamp += 10
-        self.last_address = 0
+        self.cpu.stamp, self.last_address = self.stamp, 0
         self.sequences[tid] = sequence = self.sequences.get(tid, -1) + 1
         start = b"" if sequence else e.event(e.START, parent, parent)
         self.cpu.chunks.append(Chunk(start, cpu, pid, tid, tid, sequence, self.stamp, span, index,
                                      self.flags, stamp=self.stamp))
+
+    def stretch(self, lead: int = 0) -> None:
+        """A later stamp. With a @lead, the next instruction is atomic."""
+        self.stamp += 10
+        self.write(e.typed(e.STAMP, e.number(self.stamp - self.cpu.stamp, lead)))
+        self.cpu.stamp = self.stamp
 
     def write(self, *records: bytes) -> None:
         self.cpu.chunks[-1].records += b"".join(records)

@@ -271,7 +271,8 @@ class Doubts(Scripted):
         for _ in range(5):
             self.trace.step()
         if stamped:
-            self.trace.turn()
+            self.trace.stretch()
+            self.trace.step()
         self.trace.turn(8, cpu=1)
         if loaded:
             self.trace.load(DATA, loaded)

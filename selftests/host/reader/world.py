@@ -62,6 +62,7 @@ class World(s.Script):
         self.spaces: dict[int, Space] = {}
         self.tid = self.last_tid = 7
         self.shared = 0
+        self.has_ended = False
         self.switch_to(7, first=True)
         for _ in range(steps):
             if self.random.random() < 0.2:
@@ -108,7 +109,11 @@ class World(s.Script):
         return bytes([self.shared]) * USED
 
     def switch_to(self, tid: int, first: bool = False) -> None:
-        self.tid = tid
+        """No two threads run at once."""
+        if self.cpus and not self.has_ended:
+            self.stretch()
+            self.write(e.event(e.SWITCH, 1))
+        self.tid, self.has_ended = tid, False
         self.turn(tid, self.pid, self.random.randrange(3), self.random.random() < 0.3)
         if first and self.pid not in self.spaces:
             self.spaces[self.pid] = Space({})
@@ -116,6 +121,11 @@ class World(s.Script):
             self.load_program()
         elif first:
             self.note(lib.START)
+
+    def end(self) -> None:
+        self.stretch()
+        super().end()
+        self.has_ended = True
 
     def load_program(self) -> None:
         used = FILE[FIRST_USED:][:USED]

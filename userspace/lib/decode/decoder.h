@@ -144,4 +144,23 @@ static inline bool ends_gap(const struct itrace_event *event)
 	       (event->type == ITRACE_EVENT_WINDOW && !event->window.open);
 }
 
+/* The one that the event is in, or NULL */
+static inline const struct stretch *decoder_stretch(const struct decoder *decoder)
+{
+	if (!decoder->strand || !decoder->chunk.stamped ||
+	    decoder->event.thread != &decoder->strand->thread->public)
+		return NULL;
+	return &decoder->strand->stretch;
+}
+
+/* Whether the run's instruction at @position is the atomic one that begins that stretch */
+static inline bool decoder_is_atomic(const struct decoder *decoder, uint64_t position)
+{
+	const struct strand *strand = decoder->strand;
+	uint64_t ahead = decoder->position - position;
+
+	return strand->stretch.lead && ahead &&
+	       thread_recorded(strand->thread) - ahead == strand->stretch.first;
+}
+
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 /* What may have written after a store without the trace showing it, or at about the same time. */
+#include "lib/history/order.h"
+#include "lib/history/pages.h"
 #include "lib/history/search.h"
 
 /* Other threads' stores whose order is looked into */
@@ -134,38 +136,19 @@ static int compare_values(const struct inquiry *inquiry, const struct itrace_hit
 	return result;
 }
 
-/* Brings @reader to the event of @hit. */
-static int visit(struct itrace_reader *reader, const struct itrace_hit *hit)
+/* Returns 1 if the last write from @low until @high has left what @load found. */
+static int explains(const struct inquiry *inquiry, const struct itrace_hit *load, struct moment low,
+		    struct moment high)
 {
-	const struct itrace_event *event;
-	int result = itrace_seek(reader, hit->position) ?: 1;
+	struct quest quest = quest_for(inquiry, TOUCH_WRITES, true);
+	struct itrace_hit write;
+	int result;
 
-	while (result > 0 && (result = itrace_next(reader, &event)) > 0) {
-		if (event->type == ITRACE_EVENT_INSN ||
-		    (!hit->by_insn && event->type == ITRACE_EVENT_MEMORY && event->tid == hit->tid))
-			break;
-	}
-	return MIN(result, 0);
-}
-
-/* Returns 1 if @first, which is earlier in the trace, certainly came before @second. */
-static int is_ordered(struct itrace_history *history, const struct itrace_hit *first,
-		      const struct itrace_hit *second)
-{
-	uint64_t end = UINT64_MAX;
-	int err;
-
-	if (first->tid == second->tid)
-		return 1;
-	err = history->prober ? 0 : itrace_open_again(&history->prober, history->reader,
-						      ITRACE_READ_MEMORY);
-	err = err ?: visit(history->prober, first);
-	/* What the kernel wrote is recorded afterwards, in a stretch of its own. */
-	if (!err && first->by_insn)
-		err = itrace_stretch_end(history->prober, &end);
-	else if (!err)
-		end = itrace_stretch_begin(history->prober);
-	return err ?: visit(history->prober, second) ?: end <= itrace_stretch_begin(history->prober);
+	quest.low = low;
+	quest.high = high;
+	result = pursue(inquiry->history, &quest, &write);
+	result = result <= 0 ? result : compare_values(inquiry, load, &write);
+	return result < 0 ? result : result == LIKE_SAME;
 }
 
 /* Returns 1 if the thread of @second had loaded what @first stored, which was a new value. */
@@ -173,7 +156,7 @@ static int has_seen(const struct inquiry *inquiry, const struct itrace_hit *firs
 		    const struct itrace_hit *second)
 {
 	struct quest quest = quest_for(inquiry, ITRACE_FIND_LOAD, true);
-	struct itrace_hit load, earlier;
+	struct itrace_hit load;
 	int result;
 
 	quest.low = moment_after(hit_moment(first));
@@ -184,12 +167,9 @@ static int has_seen(const struct inquiry *inquiry, const struct itrace_hit *firs
 	if (result != LIKE_SAME)
 		return MIN(result, 0);
 
-	quest = quest_for(inquiry, TOUCH_WRITES, true);
-	quest.low = (struct moment){};
-	quest.high = hit_moment(first);
-	result = pursue(inquiry->history, &quest, &earlier);
-	result = result <= 0 ? result : compare_values(inquiry, &load, &earlier);
-	return result < 0 ? result : result != LIKE_SAME;
+	result = explains(inquiry, &load, (struct moment){}, hit_moment(first)) ?:
+		 explains(inquiry, &load, quest.low, hit_moment(&load));
+	return result < 0 ? result : !result;
 }
 
 /* Sets the doubt and returns 1 unless the two stores are known to be in the trace's order. */
@@ -197,7 +177,8 @@ static int judge_rival(const struct inquiry *inquiry, const struct itrace_hit *r
 {
 	const struct itrace_hit *first = is_earlier ? rival : inquiry->hit;
 	const struct itrace_hit *second = is_earlier ? inquiry->hit : rival;
-	int result = is_ordered(inquiry->history, first, second) ?: has_seen(inquiry, first, second);
+	int result = is_ordered(inquiry->history, hit_moment(first), hit_moment(second)) ?:
+		     has_seen(inquiry, first, second);
 
 	if (!result)
 		inquiry->doubts->unordered = *rival;
@@ -235,14 +216,11 @@ static int look_for_later_rival(const struct inquiry *inquiry)
 {
 	struct itrace_history *history = inquiry->history;
 	struct quest quest = quest_for(inquiry, TOUCH_WRITES, false);
-	size_t segment = segment_at(history, inquiry->hit->position) + 1;
+	size_t last = farthest_overlap(history, inquiry->hit->position, false);
 	struct itrace_hit rival;
 	int result;
 
-	while (segment < history->index.segments.count &&
-	       index_segment(&history->index, segment)->open_from <= inquiry->hit->position)
-		segment++;
-	quest.high = (struct moment){ segment * history->index.step, 0 };
+	quest.high = (struct moment){ (last + 1) * history->index.step, 0 };
 	quest.other_than = inquiry->hit->tid;
 	result = pursue(history, &quest, &rival);
 	return result <= 0 ? result : judge_rival(inquiry, &rival, false);
@@ -260,7 +238,7 @@ static int look_for_disagreement(const struct inquiry *inquiry)
 	result = result <= 0 ? result : compare_values(inquiry, &load, inquiry->hit);
 	if (result != LIKE_DIFFERENT)
 		return MIN(result, 0);
-	result = is_ordered(inquiry->history, inquiry->hit, &load);
+	result = is_ordered(inquiry->history, hit_moment(inquiry->hit), hit_moment(&load));
 	if (result > 0)
 		inquiry->doubts->disagreeing = load;
 	return MIN(result, 0);
@@ -271,6 +249,7 @@ static int inquire(const struct inquiry *inquiry)
 	struct itrace_doubts *doubts = inquiry->doubts;
 	int err;
 
+	pages_trim(inquiry->history);
 	*doubts = (struct itrace_doubts){ .size = sizeof(*doubts) };
 	err = look_for_unrecorded(inquiry) ?:
 	      note_latest(inquiry, ITRACE_FIND_PERHAPS, &doubts->perhaps) ?:

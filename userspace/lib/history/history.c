@@ -119,7 +119,6 @@ void itrace_history_close(struct itrace_history *history)
 		journal_destroy(&history->journals[i]);
 	summary_destroy(&history->summary);
 	itrace_close(history->replayer);
-	itrace_close(history->prober);
 	itrace_close(history->scan.reader);
 	stack_index_destroy(&history->stacks);
 	index_destroy(&history->index);

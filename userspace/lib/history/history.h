@@ -31,7 +31,6 @@ struct itrace_history {
 	struct scan scan;
 	struct tracker scanned;	/* the scan's */
 	struct itrace_reader *replayer;	/* NULL until registers are needed */
-	struct itrace_reader *prober;	/* likewise for stamps */
 	struct summary summary;
 	size_t summary_segment;
 	struct journal journals[JOURNALS];	/* the latest to be used first */

@@ -79,10 +79,27 @@ static int add_effects(struct filler *filler)
 	return err;
 }
 
+static int add_stint(struct journal *journal, const struct scan *scan)
+{
+	const struct decoder *decoder = &scan->reader->decoder;
+	const struct stretch *stretch = decoder_stretch(decoder);
+	struct stint stint = {
+		.from = { scan->position, scan->rank - scan->tracker->effects.count },
+		.tid = scan->event->tid,
+	};
+
+	if (stretch) {
+		stint.stamp = stretch->stamp;
+		stint.lead = stretch->lead;
+		stint.begins_atomic = scan->count && decoder_is_atomic(decoder, scan->position);
+	}
+	return vector_append(&journal->stints, &stint, 1, sizeof(stint));
+}
+
 static int add_event(struct filler *filler)
 {
 	const struct scan *scan = filler->scan;
-	int err = add_effects(filler);
+	int err = add_stint(filler->journal, scan) ?: add_effects(filler);
 	struct note *note;
 
 	if (!err && scan->count)
@@ -174,6 +191,7 @@ static void each_vector(struct journal *journal, void (*visit)(struct vector *ve
 	visit(&journal->touches);
 	visit(&journal->passages);
 	visit(&journal->notes);
+	visit(&journal->stints);
 	visit(&journal->actors);
 	visit(&journal->listings);
 	visit(&journal->contents);

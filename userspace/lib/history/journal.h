@@ -32,6 +32,16 @@ struct note {
 	char name[16];		/* a COMM's */
 };
 
+/* An event, or instructions, in one stretch of a thread. position.h explains the bounds. */
+struct stint {
+	struct moment from;
+	uint64_t stamp;		/* 0 if the trace has none */
+	uint64_t lead;
+	uint64_t end;		/* of the stretch; 0 until it has been looked for */
+	uint32_t tid;
+	bool begins_atomic;
+};
+
 /* Each vector is in order. */
 struct journal {
 	size_t segment;
@@ -40,6 +50,7 @@ struct journal {
 	struct vector touches;
 	struct vector passages;
 	struct vector notes;
+	struct vector stints;
 	struct vector actors;
 	struct vector listings;
 	struct vector contents;	/* bytes */

@@ -3,17 +3,11 @@
  * A byte at a moment is what the last touch left or saw; or else what the next one sees, if that
  * is a load. If it may be written unseen at any time, both must agree.
  */
-#include "lib/history/pages.h"
+#include "lib/history/rivals.h"
 #include "lib/history/search.h"
 
 /* How many copies a byte is followed through */
 #define COPIES_MAX	32
-
-/* Some bytes of a page */
-struct sight {
-	struct byte_set known;
-	uint8_t bytes[PAGE];
-};
 
 /* A walk from a moment, to each wanted byte's nearest touch */
 struct walk {
@@ -137,6 +131,22 @@ static bool is_closing_stop(const struct walk *walk, const struct touch *touch, 
 	       ending->space == walk->place.space && position > ending->last_insn;
 }
 
+/* Just before an access and just after it, nothing has had time to come between. */
+static int hear_rivals(struct walk *walk, const struct page_log *log, const struct touch *touch,
+		       unsigned int from, unsigned int to)
+{
+	struct witness witness = {
+		walk->place, moment_of(touch, log->start), touch->actor, from, to, !walk->backwards
+	};
+
+	if (!(kind_of(touch) & (ITRACE_FIND_LOAD | TOUCH_WRITES)) ||
+	    !set_meets(&walk->sight.known, from, to) ||
+	    (walk->backwards ? witness.moment.position + 1 >= walk->moment.position :
+			       walk->limit == walk->moment.position))
+		return 0;
+	return forget_contested(walk->history, &witness, &walk->sight);
+}
+
 static int take_touch(struct walk *walk, const struct page_log *log, struct touch *touch)
 {
 	uint64_t position = log->start + touch->offset;
@@ -158,7 +168,8 @@ static int take_touch(struct walk *walk, const struct page_log *log, struct touc
 		for (to = from; to < end && set_has(&walk->open, to);)
 			to++;
 		if (from < to && (walk->backwards || tells_past(touch)))
-			err = see_touch(walk, log, touch, from, to);
+			err = see_touch(walk, log, touch, from, to) ?:
+			      hear_rivals(walk, log, touch, from, to);
 	}
 	set_remove(&walk->open, first, end);
 	walk->is_over = !set_meets(&walk->open, 0, PAGE);

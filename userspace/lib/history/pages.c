@@ -5,7 +5,7 @@
 /* What malloc and the table add, roughly */
 #define ENTRY_OVERHEAD		96
 
-enum form { FORM_SKETCH, FORM_LOG, FORM_ENDS, FORM_TRAITS };
+enum form { FORM_SKETCH, FORM_LOG, FORM_ENDS, FORM_TRAITS, FORM_STINTS };
 
 struct page_key {
 	uint64_t address;
@@ -20,6 +20,7 @@ struct page_entry {
 	struct bytes key;
 	struct page_log log;
 	struct page_sketch sketch;
+	struct vector stints;
 	union {
 		struct byte_set touched;
 		struct page_traits traits;
@@ -53,10 +54,20 @@ bool set_meets(const struct byte_set *set, unsigned int from, unsigned int to)
 	return false;
 }
 
+static void free_writes(struct page_log *log)
+{
+	for (size_t i = 0; log->writes && i < PAGE / LINE; i++)
+		free(log->writes[i].items);
+	free(log->writes);
+	log->writes = NULL;
+}
+
 static void free_entry(void *entry)
 {
+	free_writes(&((struct page_entry *)entry)->log);
 	free(((struct page_entry *)entry)->log.touches.items);
 	free(((struct page_entry *)entry)->log.contents.items);
+	free(((struct page_entry *)entry)->stints.items);
 	free(entry);
 }
 
@@ -90,6 +101,11 @@ static struct page_entry *add_entry(struct itrace_history *history, const struct
 static uint64_t page_end(struct page_place place)
 {
 	return place.address + MIN(PAGE, ~place.address);
+}
+
+static void add_writer(uint32_t *writer, uint32_t tid)
+{
+	*writer = has_other_writer(*writer, tid) ? SEVERAL_WRITERS : tid;
 }
 
 static int find_touched(struct summary *summary, struct page_place place, struct byte_set *touched)
@@ -132,8 +148,12 @@ int page_sketch(struct itrace_history *history, struct page_place place, size_t 
 	for (size_t i = 0; i < summary->parts.count; i++) {
 		const struct part_played *part = (struct part_played *)summary->parts.items + i;
 
-		if (part->actor.space == place.space && part->kinds & TOUCH_BARRIER)
+		if (part->actor.space != place.space)
+			continue;
+		if (part->kinds & TOUCH_BARRIER)
 			entry->sketch.has_barrier = true;
+		if (part->kinds & TOUCH_WRITES)
+			add_writer(&entry->sketch.writer, part->actor.tid);
 	}
 	*sketch = entry->sketch;
 	return 0;
@@ -154,6 +174,8 @@ static int add_touches(struct vector *touches, const struct journal *journal,
 			return 1;
 		if (vector_append(touches, touch, 1, sizeof(*touch)))
 			return -ENOMEM;
+		((struct touch *)touches->items)[touches->count - 1].actor =
+			journal_actor(journal, touch->actor)->tid;
 	}
 	return 0;
 }
@@ -182,6 +204,7 @@ static int add_code(struct vector *touches, const struct journal *journal, struc
 				   listing->bytes + *starts);
 		touch.offset = passage->offset;
 		touch.rank = RANK_INSN;
+		touch.actor = journal_actor(journal, passage->actor)->tid;
 		if (vector_append(touches, &touch, 1, sizeof(touch)))
 			return -ENOMEM;
 	}
@@ -190,7 +213,7 @@ static int add_code(struct vector *touches, const struct journal *journal, struc
 	return 0;
 }
 
-/* Marks, in @actor, the touches that are the first or the last to some byte. */
+/* Marks the touches that are the first or the last to some byte. */
 static void mark_ends(struct vector *touches, uint64_t address, bool backwards)
 {
 	struct byte_set untouched = {};
@@ -203,8 +226,7 @@ static void mark_ends(struct vector *touches, uint64_t address, bool backwards)
 
 		clip_to_page(touch, address, &from, &to);
 		/* A barrier spares memory that cannot be written. */
-		touch->actor = (backwards && touch->actor) || is_barrier(touch) ||
-			       set_meets(&untouched, from, to);
+		touch->is_end |= is_barrier(touch) || set_meets(&untouched, from, to);
 		if (!is_barrier(touch))
 			set_remove(&untouched, from, to);
 	}
@@ -224,7 +246,9 @@ static int copy_touches(struct page_log *log, struct vector *touches, const stru
 	for (struct touch *touch = all; touch < all + touches->count && !err; touch++) {
 		const uint8_t *contents = journal->contents.items;
 
-		if (only_ends && !touch->actor)
+		if (kind_of(touch) & TOUCH_WRITES)
+			add_writer(&log->writer, touch->actor);
+		if (only_ends && !touch->is_end)
 			continue;
 		if (touch->content == CONTENT_BYTES) {
 			err = vector_append(&log->contents, contents + touch->value, touch->length, 1);
@@ -276,6 +300,57 @@ int page_log(struct itrace_history *history, struct page_place place, size_t seg
 		return err ?: out_of_memory();
 	}
 	*result = &entry->log;
+	return 0;
+}
+
+int page_index_writes(struct itrace_history *history, struct page_log *log, uint64_t address)
+{
+	const struct touch *all = log->touches.items;
+	int err = 0;
+
+	if (log->writes)
+		return 0;
+	log->writes = calloc(PAGE / LINE, sizeof(*log->writes));
+	if (!log->writes)
+		return out_of_memory();
+	history->pages_memory += PAGE / LINE * sizeof(*log->writes);
+	for (uint32_t i = 0; i < log->touches.count && !err; i++) {
+		unsigned int from, to;
+
+		if (!(kind_of(&all[i]) & TOUCH_WRITES))
+			continue;
+		clip_to_page(&all[i], address, &from, &to);
+		for (unsigned int line = from / LINE; line * LINE < to && !err; line++) {
+			err = vector_append(&log->writes[line], &i, 1, sizeof(i));
+			history->pages_memory += sizeof(i);
+		}
+	}
+	if (err)
+		free_writes(log);
+	return err;
+}
+
+int segment_stints(struct itrace_history *history, size_t segment, struct vector **stints)
+{
+	struct page_key key = { .when = segment, .form = FORM_STINTS };
+	struct page_entry *entry = find_entry(history, &key);
+	const struct journal *journal;
+	struct vector copy = {};
+	int err;
+
+	if (!entry) {
+		err = history_journal(history, segment, NO_PAGE, &journal) ?:
+		      vector_append(&copy, journal->stints.items, journal->stints.count,
+				    sizeof(struct stint));
+		entry = err ? NULL : add_entry(history, &key, false);
+		if (!entry) {
+			free(copy.items);
+			return err ?: out_of_memory();
+		}
+		entry->stints = copy;
+		history->pages_memory += copy.count * sizeof(struct stint);
+	}
+	*stints = &entry->stints;
 	return 0;
 }
 

@@ -23,6 +23,20 @@ void set_remove(struct byte_set *set, unsigned int from, unsigned int to);
 /* Whether it has any from @from to @to */
 bool set_meets(const struct byte_set *set, unsigned int from, unsigned int to);
 
+/* Some bytes of a page */
+struct sight {
+	struct byte_set known;
+	uint8_t bytes[PAGE];
+};
+
+/* A writer is a tid, 0 for none, or this. */
+#define SEVERAL_WRITERS	UINT32_MAX
+
+static inline bool has_other_writer(uint32_t writer, uint32_t tid)
+{
+	return writer && writer != tid;
+}
+
 /* The first address of a page, in a space */
 struct page_place {
 	uint64_t address;
@@ -32,14 +46,17 @@ struct page_place {
 /* From a segment's summary */
 struct page_sketch {
 	bool has_barrier;
+	uint32_t writer;	/* anywhere in the space */
 	const struct byte_set *touched;	/* NULL if none is */
 };
 
 /* The touches of a segment that tell of a page, with its code that ran as loads */
 struct page_log {
 	uint64_t start;		/* the segment's */
-	struct vector touches;
+	uint32_t writer;
+	struct vector touches;	/* whose actors are tids */
 	struct vector contents;
+	struct vector *writes;	/* for each LINE, the uint32_t indexes of its writes; or NULL */
 };
 
 /* At one moment */
@@ -58,8 +75,12 @@ int page_sketch(struct itrace_history *history, struct page_place place, size_t 
 /* With @only_ends it may lack touches that are no byte's first or last. */
 int page_log(struct itrace_history *history, struct page_place place, size_t segment,
 	     bool only_ends, struct page_log **log);
+/* Sees to it that @log has its @writes. */
+int page_index_writes(struct itrace_history *history, struct page_log *log, uint64_t address);
 int page_traits(struct itrace_history *history, struct page_place place, struct moment moment,
 		const struct page_traits **traits);
+/* Kept with the pages, for the same reason */
+int segment_stints(struct itrace_history *history, size_t segment, struct vector **stints);
 
 /* Forgets all, if it has grown too large. */
 void pages_trim(struct itrace_history *history);

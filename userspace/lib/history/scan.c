@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1
 #include "lib/history/scan.h"
 
-#define NUMBER_MAX	(1 << 19)
+#define NUMBER_MAX	(1 << 18)
 
 int scan_start(struct scan *scan, uint64_t position)
 {

@@ -69,7 +69,8 @@ struct touch {
 	uint32_t kind_bit:5;
 	uint32_t content:4;
 	uint32_t cause:3;
-	int32_t number:20;	/* of the system call or signal that wrote, or -1 */
+	uint32_t is_end:1;	/* in a page's log: the first or the last to some byte */
+	int32_t number:19;	/* of the system call or signal that wrote, or -1 */
 };
 
 static inline uint32_t kind_of(const struct touch *touch)

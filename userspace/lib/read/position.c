@@ -33,46 +33,32 @@ int itrace_length(struct itrace_reader *reader, uint64_t *length)
 	return decoder_find_length(&reader->decoder, length);
 }
 
-/* NULL if the event is in none */
-static const struct stretch *stretch_now(const struct itrace_reader *reader)
+static bool is_atomic(const struct itrace_reader *reader)
 {
-	const struct decoder *decoder = &reader->decoder;
+	const struct itrace_event *event = &reader->decoder.event;
 
-	if (!decoder->strand || !decoder->chunk.stamped ||
-	    decoder->event.thread != &decoder->strand->thread->public)
-		return NULL;
-	return &decoder->strand->stretch;
-}
-
-static bool is_atomic(const struct itrace_reader *reader, const struct stretch *stretch)
-{
-	const struct decoder *decoder = &reader->decoder;
-	const struct itrace_event *event = &decoder->event;
-	uint64_t ahead = decoder->position - event_place(reader);
-
-	return stretch->lead && ahead &&
-	       thread_recorded(decoder->strand->thread) - ahead == stretch->first &&
+	return decoder_is_atomic(&reader->decoder, event_place(reader)) &&
 	       event->type != ITRACE_EVENT_ENTER && event->type != ITRACE_EVENT_LEAVE;
 }
 
 uint64_t itrace_stretch_begin(struct itrace_reader *reader)
 {
-	const struct stretch *stretch = stretch_now(reader);
+	const struct stretch *stretch = decoder_stretch(&reader->decoder);
 
 	if (!stretch)
 		return 0;
-	return stretch->stamp - (is_atomic(reader, stretch) ? stretch->lead : 0);
+	return stretch->stamp - (is_atomic(reader) ? stretch->lead : 0);
 }
 
 int itrace_stretch_end(struct itrace_reader *reader, uint64_t *end)
 {
 	const struct itrace_event *event = &reader->decoder.event;
-	const struct stretch *stretch = stretch_now(reader);
+	const struct stretch *stretch = decoder_stretch(&reader->decoder);
 
 	*end = UINT64_MAX;
 	if (!stretch)
 		return 0;
-	if (!is_atomic(reader, stretch) ||
+	if (!is_atomic(reader) ||
 	    (event->type == ITRACE_EVENT_BLOCK && event->block.code->insn_count > 1))
 		return decoder_find_stretch_end(&reader->decoder, event_place(reader), end);
 	*end = stretch->stamp;
@@ -81,7 +67,7 @@ int itrace_stretch_end(struct itrace_reader *reader, uint64_t *end)
 
 uint64_t itrace_previous_stretch_end(const struct itrace_reader *reader)
 {
-	const struct stretch *stretch = stretch_now(reader);
+	const struct stretch *stretch = decoder_stretch(&reader->decoder);
 
 	return stretch ? stretch->stamp - stretch->lead : UINT64_MAX;
 }

@@ -96,7 +96,8 @@ int itrace_loads(struct itrace_history *history, const struct itrace_load **load
 /*
  * Fills in @size @bytes, with 0 for those that are unknown, and unless it is NULL as
  * many of @known. Returns 1 if all are known, and else 0. Fails with -ESRCH as above,
- * and with -ENODATA for a branch trace.
+ * and with -ENODATA for a branch trace. A byte is unknown if it depends on the order of
+ * two threads' accesses that nothing orders.
  */
 int itrace_memory_at(struct itrace_history *history, uint32_t pid, uint64_t position,
 		     uint64_t address, size_t size, uint8_t *bytes, bool *known);
@@ -221,7 +222,10 @@ int itrace_follow(struct itrace_follower *follower, const struct itrace_event *e
 /* NULL if none is known there. It lasts until the next event. */
 const struct itrace_mapping *itrace_followed_mapping(struct itrace_follower *follower,
 						     uint32_t pid, uint64_t address);
-/* As itrace_memory_at(), but it cannot know what only a later load shows. */
+/*
+ * As itrace_memory_at(), but it cannot know what only a later load shows. Nor does it look for
+ * races: it takes threads' stores in the trace's order.
+ */
 int itrace_followed_memory(struct itrace_follower *follower, uint32_t pid, uint64_t address,
 			   size_t size, uint8_t *bytes, bool *known);
 
