@@ -161,9 +161,8 @@ void x86_read_rep_values(struct itrace_executed *insn)
 
 static u64 register_operand(const struct x86_insn *decoded, const struct itrace_registers *from)
 {
-	bool high_byte = decoded->memory_size == 1 && !decoded->rex && decoded->reg >= X86_RSP;
-
-	return high_byte ? from->values[decoded->reg - X86_RSP] >> 8 : from->values[decoded->reg];
+	return x86_names_high_byte(decoded) ? from->values[decoded->reg - X86_RSP] >> 8 :
+					      from->values[decoded->reg];
 }
 
 void x86_take_swapped_values(struct itrace_executed *insn, const struct x86_insn *decoded)

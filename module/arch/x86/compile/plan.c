@@ -89,18 +89,6 @@ static bool allowed(const struct x86_plan *plan)
 	return fixed ? !x86_names_high_byte(insn) : insn->disp < S32_MAX - 2 * ITRACE_VALUE_MAX;
 }
 
-bool x86_names_high_byte(const struct x86_insn *insn)
-{
-	if (insn->encoding != X86_LEGACY || insn->rex || insn->reg < X86_RSP)
-		return false;
-	switch (KEY(insn)) {
-	case 0x000 ... 0x03f: case 0x084 ... 0x08b: case 0x1b0: case 0x1c0:
-		return !(insn->opcode & 1);
-	default:
-		return false;
-	}
-}
-
 static struct x86_operand in_segment(const struct x86_insn *insn, struct x86_operand operand)
 {
 	operand.segment = insn->segment >= X86_FS ? insn->segment : 0;

@@ -80,7 +80,4 @@ static inline bool x86_is_x87(const struct x86_insn *insn)
 	       (insn->opcode & 0xf8) == 0xd8;
 }
 
-/* Whether it names ah, ch, dh or bh, which no instruction with a REX prefix can. */
-bool x86_names_high_byte(const struct x86_insn *insn);
-
 #endif /* ITRACE_X86_PLAN_H */

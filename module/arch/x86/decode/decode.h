@@ -166,6 +166,19 @@ static inline bool x86_is_atomic(const struct x86_insn *insn)
 					       (insn->opcode & ~1) == 0x86));
 }
 
+/* Whether it names ah, ch, dh or bh, which no instruction with a REX prefix can. */
+static inline bool x86_names_high_byte(const struct x86_insn *insn)
+{
+	if (insn->encoding != X86_LEGACY || insn->rex || insn->reg < X86_RSP)
+		return false;
+	switch (insn->map << 8 | insn->opcode) {
+	case 0x000 ... 0x03f: case 0x084 ... 0x08b: case 0x1b0: case 0x1c0:
+		return !(insn->opcode & 1);
+	default:
+		return false;
+	}
+}
+
 /*
  * Returns 0, -EAGAIN if more bytes are needed, or -EILSEQ if the length cannot
  * be told. Success does not mean that the processor will accept the instruction.
