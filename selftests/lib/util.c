@@ -2,6 +2,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,6 +89,15 @@ char *scratch(const char *name)
 	if (!mkdtemp(folder))
 		err(1, "%s", folder);
 	return format("%s/%s", folder, name);
+}
+
+void move_to_cpu(pid_t tid, int cpu)
+{
+	cpu_set_t one = {};
+
+	CPU_SET(cpu, &one);
+	if (sched_setaffinity(tid, sizeof(one), &one))
+		err(1, "CPU %d", cpu);
 }
 
 double seconds_now(void)

@@ -21,6 +21,9 @@ char *workload(const char *name);
 /* A new path that ends in @name, in a folder that goes away when the test program ends. */
 char *scratch(const char *name);
 
+/* And keeps it there. A @tid of 0 is the caller. */
+void move_to_cpu(pid_t tid, int cpu);
+
 /* CLOCK_MONOTONIC. */
 double seconds_now(void);
 

@@ -39,7 +39,7 @@ static long count_handled(long unused)
 FIXTURE_SETUP(full)
 {
 	/* Everything shares one CPU, and so one buffer. */
-	run_on_cpu(0, 0);
+	move_to_cpu(0, 0);
 	signal(SIGRTMIN, handle);
 	self->task = puppet_fork(NULL);
 	self->sibling = puppet_thread(self->task);

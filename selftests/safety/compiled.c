@@ -75,9 +75,9 @@ FIXTURE_SETUP(in_copy)
 	ASSERT_EQ(0, chdir(dirname(scratch("core"))));
 	self->leader = puppet_fork(NULL);
 	self->spinner = puppet_thread(self->leader);
-	run_on_cpu(0, 0);
-	run_on_cpu(self->leader->tid, 0);
-	run_on_cpu(self->spinner->tid, 1);
+	move_to_cpu(0, 0);
+	move_to_cpu(self->leader->tid, 0);
+	move_to_cpu(self->spinner->tid, 1);
 	self->group = group_open("fast");
 	group_set(self->group, "on_full", "overwrite");
 	group_set(self->group, "buffer_size_kb", "256");
@@ -240,7 +240,7 @@ FIXTURE_SETUP(fresh)
 {
 	shared = shared_memory(sizeof(*shared));
 	self->puppet = puppet_fork(NULL);
-	run_on_cpu(self->puppet->tid, 1);
+	move_to_cpu(self->puppet->tid, 1);
 	self->group = group_open("fast");
 	self->was_at_once = compile_at_once(true);
 }
@@ -370,7 +370,7 @@ TEST_F(fresh, locked_instructions_race_with_an_untraced_thread)
 	struct audit audit = { .visit = follow_adds, .context = &adds };
 	unsigned long ours = 0;
 
-	run_on_cpu(0, 0);
+	move_to_cpu(0, 0);
 	start_tracing(self, "step");
 	puppet_start(self->puppet, add_ones, ADDS);
 	for (; puppet_busy(self->puppet); ours += 100)
@@ -426,13 +426,12 @@ static void follow_swaps(const struct itrace_event *event, void *context)
 	swaps->sum += access[0].value;
 }
 
-/* The fast engine comes to this when another thread's write spoils the interpreter's attempt. */
 TEST_F(fresh, stepped_swaps_race_with_an_untraced_thread)
 {
 	struct adds swaps = {};
 	struct audit audit = { .visit = follow_swaps, .context = &swaps };
 
-	run_on_cpu(0, 0);
+	move_to_cpu(0, 0);
 	group_set(self->group, "engine", "trap");
 	start_tracing(self, "step");
 	puppet_start(self->puppet, swap_in_every_way, SWAPS);
@@ -456,21 +455,31 @@ static long add_now_and_then(long count)
 	return 0;
 }
 
-/* A step would lose that race. One comes only when the kernel has work to do just then. */
+/*
+ * A step would lose that race. One comes only when the kernel has work to do just then,
+ * and not because the other thread has spoilt the interpreter's attempt.
+ */
 TEST_F(fresh, locked_instructions_are_not_left_to_steps)
 {
 	struct itrace_reader *reader;
 	size_t steps = 0, locked = 0;
 
+	move_to_cpu(0, 0);
 	group_set(self->group, "engine", "interpret");
 	start_tracing(self, "step");
-	puppet_do(self->puppet, add_now_and_then, ADDS);
+	puppet_start(self->puppet, add_now_and_then, ADDS);
+	while (puppet_busy(self->puppet)) {
+		work(1000);
+		add_ones(1);
+	}
+	puppet_finish(self->puppet);
 	group_set(self->group, "disable", "all");
 	reader = trace_open(group_drain_finish(self->group));
 	for_each_event_of(event, reader, ITRACE_EVENT_INSN) {
 		steps += itrace_stepped(reader);
 		locked += itrace_stepped(reader) && event->insn.code->ip == (uintptr_t)adding;
 	}
+	TH_LOG("%zu of %zu steps are of the locked instruction", locked, steps);
 	EXPECT_GT(steps, 100);
 	EXPECT_LE(locked, steps / 50);
 }

@@ -74,7 +74,7 @@ TEST_F(deed, harms_only_the_doer)
 	struct group *group = group_open("fast");
 	siginfo_t change;
 
-	run_on_cpu(bystander->tid, 0);
+	move_to_cpu(bystander->tid, 0);
 	group_set(group, "enable", format("%d exec:%d", bystander->pid, meddler->pid));
 	group_drain_start(group);
 	process_release(meddler);

@@ -102,14 +102,14 @@ static void visit_places(struct __test_metadata *_metadata, struct group *group,
 {
 	gate = shared_memory(sizeof(*gate));
 	group_set(group, "inherit", "0");
-	run_on_cpu(0, 0);
+	move_to_cpu(0, 0);
 	for (const struct place *place = places; place < places + ARRAY_SIZE(places); place++) {
 		struct puppet *task = puppet_fork(NULL);
 		char *pid = format("%d", task->pid);
 		struct audit audit;
 
 		gate->arrived = gate->open = 0;
-		run_on_cpu(task->pid, 1);
+		move_to_cpu(task->pid, 1);
 		if (!rounds) {
 			group_set(group, "enable", pid);
 			group_drain_start(group);
@@ -168,7 +168,7 @@ TEST_F(moment, cpu_comes_and_goes)
 	group_set(self->group, "enable", format("%d", task->pid));
 	group_drain_start(self->group);
 	set_cpu_online(1, true);
-	run_on_cpu(task->pid, 1);
+	move_to_cpu(task->pid, 1);
 	puppet_do(task, work, ROUNDS);
 	puppet_start(task, work, 20000);
 	set_cpu_online(1, false);

@@ -2,7 +2,6 @@
 /* However a trace is cut, on each engine, its registers are the stepper's at every instruction. */
 /* selftest: x86 intel */
 #include <glob.h>
-#include <sched.h>
 
 #include "replayed.h"
 #include "support/symbols.h"
@@ -120,12 +119,10 @@ TEST(ring)
 {
 	char *const *argv = ARGV(workload("results"), "long");
 	struct group *whole = group_open("interpret");
-	cpu_set_t one = {};
 	struct steps steps;
 
 	prepare(_metadata);
-	CPU_SET(0, &one);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	move_to_cpu(0, 0);
 	ASSERT_EQ(0, group_run(whole, argv)->status);
 	steps = steps_of_trace(whole->drained);
 

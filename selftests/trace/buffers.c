@@ -3,7 +3,6 @@
 /* selftest: pages long=trap */
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 
 #include "test.h"
 
@@ -72,11 +71,7 @@ static struct numbers follow_numbers(struct __test_metadata *_metadata, const ch
 static int start(struct group *group, struct process **process, char *count, char *bursts,
 		 int flags)
 {
-	cpu_set_t first = {};
-
-	CPU_SET(0, &first);
-	if (sched_setaffinity(0, sizeof(first), &first))
-		err(1, "sched_setaffinity");
+	move_to_cpu(0, 0);
 	*process = process_spawn(ARGV(workload("numbered-static"), count, bursts, "stop"));
 	group_set(group, "enable", format("exec:%d", (*process)->pid));
 	return open(format("%s/cpu0", group->debugfs), O_RDONLY | flags);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The other engines give the trap engine's trace, and branch mode a part of step mode's. */
 /* selftest: repeat long=gzip,libc */
-#include <sched.h>
 #include <sys/syscall.h>
 
 #include "difference.h"
@@ -28,15 +27,13 @@ FIXTURE_VARIANT_ADD(program, gzip) { { "gzip", "-nc", TEXT } };
 FIXTURE_SETUP(program)
 {
 	static char *argv[4];
-	cpu_set_t one = {};
 
 	memcpy(argv, variant->argv, sizeof(argv));
 	if (variant->ours)
 		argv[0] = workload(argv[0]);
 	self->argv = argv;
 	/* CPUID tells a program which CPU it is on. */
-	CPU_SET(0, &one);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	move_to_cpu(0, 0);
 }
 
 static struct group *record(char *const argv[], const char *engine, const char *mode)

@@ -310,18 +310,9 @@ static void scribble(volatile uint64_t *words, size_t count)
 	}
 }
 
-static void move_to(int cpu)
-{
-	cpu_set_t one = {};
-
-	CPU_SET(cpu, &one);
-	if (sched_setaffinity(0, sizeof(one), &one))
-		err(1, "CPU %d", cpu);
-}
-
 static void *idle_between(void *own)
 {
-	move_to(1);
+	move_to_cpu(0, 1);
 	pthread_barrier_wait(&barrier);
 	scribble(stale, WORDS);
 	pthread_barrier_wait(&barrier);
@@ -335,7 +326,7 @@ static void one_cpu_goes_round(void)
 	static uint8_t own[2][BUFFER];
 	pthread_t thread;
 
-	move_to(0);
+	move_to_cpu(0, 0);
 	pthread_barrier_init(&barrier, NULL, 2);
 	pthread_create(&thread, NULL, idle_between, own[0]);
 	stop();

@@ -268,7 +268,7 @@ TEST_F(regions, and_stacks_are_in_a_ring)
 
 	group_set(self->group, "on_full", "overwrite");
 	group_set(self->group, "buffer_size_kb", "256");
-	sched_setaffinity(0, sizeof(long), (cpu_set_t *)&(long){ 1 });
+	move_to_cpu(0, 0);
 	process = process_spawn(ARGV("bash", "-c", "for i in {1..200}; do :; done"));
 	group_set(self->group, "enable", format("exec:%d", process->pid));
 	process_release(process);
@@ -292,11 +292,11 @@ TEST_F(regions, wait_while_a_signal_is_delivered)
 	pid_t pid;
 
 	group_set(self->group, "on_full", "overwrite");
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(long), (cpu_set_t *)&(long){ 1 }));
+	move_to_cpu(0, 0);
 	pid = subject_start(idle);
 	group_set(self->group, "enable", format("%d", pid));
 	subject_continue();
-	ASSERT_EQ(0, sched_setaffinity(pid, sizeof(long), (cpu_set_t *)&(long){ 2 }));
+	move_to_cpu(pid, 1);
 	kill(pid, SIGTERM);
 	wait_child(pid);
 

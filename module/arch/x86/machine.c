@@ -13,6 +13,9 @@
 #include "regs.h"
 #include "rep.h"
 
+/* How often a locked instruction is tried while other threads get there first */
+#define ATOMIC_TRIES	128
+
 int itrace_machine_begin(struct itrace_machine *machine, struct itrace_step *step,
 			 struct pt_regs *regs, const struct itrace_window *watcher)
 {
@@ -100,10 +103,16 @@ unsigned int itrace_machine_execute(struct itrace_machine *machine, struct itrac
 				    struct itrace_journal *journal)
 {
 	struct x86_cpu *cpu = &machine->cpu;
+	unsigned int tries = 0;
 
 	cpu->mem.walks = 0;
-	x86_execute(cpu, block, journal);
-	return itrace_tallied(journal->tally, ITRACE_TALLY_INSN) +
+	/* A step would read the values back, while the other thread goes on changing them. */
+	do {
+		cpu->outrun = false;
+		x86_execute(cpu, block, journal);
+	} while (unlikely(cpu->outrun) && !journal->tally && !x86_user_flushed(&cpu->mem.user) &&
+		 ++tries < ATOMIC_TRIES);
+	return itrace_tallied(journal->tally, ITRACE_TALLY_INSN) + ITRACE_ATOMIC_COST * tries +
 	       ITRACE_WALK_COST * cpu->mem.walks;
 }
 

@@ -111,19 +111,21 @@ fault:
 }
 
 #define X86_USER_EXCHANGE(modifier, to, old, new) ({					\
-	u64 expected = (old);								\
 	bool done = false;								\
 											\
 	asm volatile("1: lock cmpxchg %" modifier "[value], (%[at]); sete %[done]\n2:\n"	\
 		     X86_FIXUP(2b)							\
-		     : [done] "+q" (done), "+a" (expected)				\
+		     : [done] "+q" (done), "+a" (*(old))				\
 		     : [at] "r" (to), [value] "q" (new) : "memory", "cc");		\
 	done;										\
 })
 
-/* A locked store of @new, which also fails unless @old is there. @addr is aligned. */
+/*
+ * A locked store of @new at an aligned @addr. It also fails unless *@old is there, and then sets
+ * that to what is. A fault leaves it alone.
+ */
 static __always_inline bool x86_user_exchange(const struct x86_user *user, u64 addr,
-					      unsigned int size, u64 old, u64 new)
+					      unsigned int size, u64 *old, u64 new)
 {
 	void __user *to = x86_user_pointer(user, addr);
 

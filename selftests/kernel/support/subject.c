@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,15 +67,6 @@ char *subject_run(struct group *group, void (*job)(void))
 
 	group_drain_start(group);
 	return subject_finish(group, pid);
-}
-
-void move_to_cpu(pid_t pid, int cpu)
-{
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
-	check(!sched_setaffinity(pid, sizeof(cpus), &cpus));
 }
 
 /* The file says "running" unless the thread is off the CPU and blocked. */

@@ -28,7 +28,6 @@ char *subject_finish(struct group *group, pid_t pid);
 /* All of that, with a drain from the start. */
 char *subject_run(struct group *group, void (*job)(void));
 
-void move_to_cpu(pid_t pid, int cpu);
 bool asleep_in(pid_t pid, long nr);
 
 #define PREEMPT_FILE "/sys/kernel/debug/sched/preempt"

@@ -103,8 +103,8 @@ void expect_shared_totals(struct group *group, unsigned long rounds)
 	for (int cpu = 0; cpu < 2; cpu++) {
 		traced[cpu] = puppet_thread(process);
 		untraced[cpu] = puppet_thread(process);
-		run_on_cpu(traced[cpu]->tid, cpu);
-		run_on_cpu(untraced[cpu]->tid, cpu);
+		move_to_cpu(traced[cpu]->tid, cpu);
+		move_to_cpu(untraced[cpu]->tid, cpu);
 		group_set(group, "enable", format("tid:%d", traced[cpu]->tid));
 		puppet_start(untraced[cpu], add_until_over, 0);
 	}

@@ -1,20 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 
 #include "../../workloads/check.h"
 #include "machine.h"
 #include "util.h"
-
-void run_on_cpu(pid_t tid, int cpu)
-{
-	cpu_set_t set = {};
-
-	CPU_SET(cpu, &set);
-	check(!sched_setaffinity(tid, sizeof(set), &set));
-}
 
 void set_cpu_online(int cpu, bool online)
 {

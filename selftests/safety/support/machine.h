@@ -6,7 +6,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-void run_on_cpu(pid_t tid, int cpu);
 void set_cpu_online(int cpu, bool online);
 void reload_module(void);
 

@@ -51,6 +51,7 @@ struct x86_cpu {
 	struct x86_lazy_flags lazy;
 	struct x86_lazy_flags before_store;	/* of a read-modify-write, which may yet fail */
 	struct x86_mem mem;
+	bool outrun;	/* a locked one has failed, as another thread wrote there first */
 };
 
 /* Leave calls and returns to the processor, which keeps a shadow stack. */

@@ -61,11 +61,13 @@ static __always_inline enum x86_outcome run_store_modified(struct x86_run *r, bo
 	u64 addr = r->data[-2], old = r->data[-1], new = *run_slot(r, r->op->third);
 	struct x86_mem *mem = &r->cpu->mem;
 	unsigned int size = r->op->size;
+	u64 found = old;
 
 	/* A split lock is for the processor to take, and for the kernel to judge. */
 	if ((locked && addr & (size - 1)) || !x86_mem_allows(mem, addr, size, X86_MAY_WRITE) ||
-	    !(locked ? x86_user_exchange(&mem->user, addr, size, old, new) :
+	    !(locked ? x86_user_exchange(&mem->user, addr, size, &found, new) :
 		       x86_user_store(&mem->user, addr, size, new))) {
+		r->cpu->outrun = found != old;
 		r->lazy = r->cpu->before_store;
 		return RUN_FAILED;
 	}

@@ -47,11 +47,11 @@ static __always_inline bool x86_user_store(const struct x86_user *user, u64 addr
 }
 
 static __always_inline bool x86_user_exchange(const struct x86_user *user, u64 addr,
-					      unsigned int size, u64 old, u64 new)
+					      unsigned int size, u64 *old, u64 new)
 {
-	u64 now;
+	u64 expected = *old;
 
-	return x86_user_load(user, addr, size, &now) && now == old &&
+	return x86_user_load(user, addr, size, old) && *old == expected &&
 	       x86_user_store(user, addr, size, new);
 }
 
