@@ -9,6 +9,7 @@
 #include "support/memory.h"
 #include "support/subject.h"
 #include "test.h"
+#include "whole_calls.h"
 
 #define FEW_WAKEUPS	6
 #define MANY_WAKEUPS	1024
@@ -89,12 +90,10 @@ static struct call wake_real_time_task(unsigned int times)
 
 TEST(real_time_task_runs_at_each_chance)
 {
-	/* The debug kernel's call can reach a limit. Then only the wake-ups before it were stepped. */
-	unsigned int excused = on_debug_kernel() ? PASSED(TOO_LONG) : 0;
 	struct call call = wake_real_time_task(FEW_WAKEUPS);
 
 	TH_LOG("%lu instructions, markers %#x", call.instructions, call.passed);
-	EXPECT_EQ(0, call.passed & CUT_SHORT & ~excused);
+	EXPECT_EQ(0, call.passed & CUT_SHORT);
 }
 
 TEST(call_that_only_gives_way_ends_at_full_speed)
@@ -156,10 +155,20 @@ static void start_polling_thread(void)
 #define TRACING		"/sys/kernel/tracing/"
 #define PF_IO_WORKER	"0x10"
 
+static struct flow follow_polling_start(void)
+{
+	struct group *group = roomy_kernel_group(CALLS(SYS_io_uring_setup));
+	struct flow flow = flow_check(subject_run(group, start_polling_thread));
+
+	check(flow_call(&flow, SYS_io_uring_setup).instructions);
+	group_close(group);
+	return flow;
+}
+
 /* A stepped thread is hidden from ftrace by bits of its own, and a new task is a copy of it. */
 TEST(worker_of_io_uring_is_not_hidden_from_ftrace)
 {
-	unsigned int passed = PASSED(TOO_LONG);
+	unsigned int passed;
 	char *log;
 
 	if (access(BTF_FILE, F_OK))
@@ -171,15 +180,7 @@ TEST(worker_of_io_uring_is_not_hidden_from_ftrace)
 				 offset_in_task("flags"), offset_in_task("trace_recursion"))));
 	check(!write_file(TRACING "events/kprobes/born/filter", "kind & " PF_IO_WORKER));
 	check(!write_file(TRACING "events/kprobes/born/enable", "1"));
-	/* A virtual CPU that waits for a core can seem to be held up by the call. */
-	for (int tries = 0; tries < 5 && passed & PASSED(TOO_LONG); tries++) {
-		struct group *group = roomy_kernel_group(CALLS(SYS_io_uring_setup));
-		struct flow flow = flow_check(subject_run(group, start_polling_thread));
-
-		passed = flow_call(&flow, SYS_io_uring_setup).passed;
-		TH_LOG("%lu instructions, markers %#x", flow.all.instructions, passed);
-		group_close(group);
-	}
+	passed = try_for_whole_calls(follow_polling_start()).all.passed;
 	check(!write_file(TRACING "events/kprobes/born/enable", "0"));
 	log = read_file(TRACING "trace", NULL);
 	check(!write_file(TRACING "kprobe_events", "-:born"));

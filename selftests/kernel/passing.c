@@ -97,15 +97,17 @@ static void move_self(void)
 	move_to_cpu(0, 1);
 }
 
+static struct flow follow_move(char **trace)
+{
+	*trace = subject_run(kernel_group(CALLS(SYS_sched_setaffinity)), move_self);
+	return flow_check_whole(*trace);
+}
+
 TEST(moves_itself_to_another_cpu)
 {
-	/* The debug kernel's call takes 200,000 steps and seconds, which is near the limits. */
-	int tries = on_debug_kernel() ? 3 : 1;
 	char *trace;
 
-	do {
-		trace = subject_run(kernel_group(CALLS(SYS_sched_setaffinity)), move_self);
-	} while (--tries && flow_check_whole(trace).all.passed & PASSED(TOO_LONG));
+	try_for_whole_calls(follow_move(&trace));
 	EXPECT_EQ(0, check_moved(trace, SYS_sched_setaffinity).result);
 }
 

@@ -21,7 +21,7 @@ static bool followed(const struct flow *flow, long nr)
 
 TEST(fork_exec_and_exit)
 {
-	struct flow flow = follow_uses("fork exec");
+	struct flow flow = try_for_whole_calls(follow_uses("fork exec"));
 
 	EXPECT_TRUE(followed(&flow, SYS_clone));
 	EXPECT_TRUE(followed(&flow, SYS_vfork));
@@ -34,7 +34,7 @@ TEST(fork_exec_and_exit)
 
 TEST(futex_sleep_and_signals)
 {
-	struct flow flow = follow_uses("futex nanosleep signal restart");
+	struct flow flow = try_for_whole_calls(follow_uses("futex nanosleep signal restart"));
 	int restarted = 0;
 
 	EXPECT_TRUE(followed(&flow, SYS_futex));
@@ -55,7 +55,7 @@ TEST(memory_files_and_sockets)
 		SYS_mmap, SYS_mprotect, SYS_munmap, SYS_openat, SYS_unlink, SYS_write, SYS_read,
 		SYS_connect, SYS_accept, SYS_close,
 	};
-	struct flow flow = follow_uses("mmap file socket");
+	struct flow flow = try_for_whole_calls(follow_uses("mmap file socket"));
 
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
 		EXPECT_TRUE(followed(&flow, calls[i]))
@@ -65,7 +65,7 @@ TEST(memory_files_and_sockets)
 
 TEST(shell_pipeline)
 {
-	struct flow flow = follow_pipeline();
+	struct flow flow = try_for_whole_calls(follow_pipeline());
 
 	EXPECT_TRUE(followed(&flow, SYS_clone));
 	EXPECT_TRUE(followed(&flow, SYS_read));
@@ -77,7 +77,7 @@ TEST(probed_calls)
 	struct flow flow;
 
 	with_kprobes.start();
-	flow = follow_uses("pipe nanosleep");
+	flow = try_for_whole_calls(follow_uses("pipe nanosleep"));
 	EXPECT_GT(with_kprobes.stop(), 0);
 	EXPECT_TRUE(followed(&flow, SYS_write));
 	EXPECT_TRUE(flow_call(&flow, SYS_write).passed & PASSED(EXCEPTION));

@@ -32,6 +32,20 @@ struct flow flow_check(const char *pattern);
 /* The same, for a trace that must have no gaps. */
 struct flow flow_check_whole(const char *pattern);
 
+/*
+ * Evaluates @following, a flow, again if a call was too long, three times in all. By chance one
+ * can be: the page allocator's batches take half of the steps allowed with interrupts off.
+ */
+#define try_for_whole_calls(following) ({				\
+	struct flow flow_;						\
+	int tries_ = 3;							\
+									\
+	do {								\
+		flow_ = (following);					\
+	} while (--tries_ && flow_.all.passed & PASSED(TOO_LONG));	\
+	flow_;								\
+})
+
 /* The first call of that number, and the sum of all of them. There must be one. */
 struct call flow_call(const struct flow *flow, int64_t nr);
 struct call flow_calls(const struct flow *flow, int64_t nr);
