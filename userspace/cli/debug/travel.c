@@ -207,16 +207,15 @@ static int passes_stops(struct travel *travel, const struct stop_search *search,
 
 static int owe(struct travel *travel)
 {
+	const struct vector *set = &travel->lookout.points.list;
 	struct debt *debt = &travel->debt;
-	const struct point *point;
 	int err;
 
 	if (debt->from.tid)
 		return 0;
 	points_clear(&debt->points);
-	err = points_add(&debt->points, travel->stop.point);
-	for_each_item(point, &travel->lookout.points.list)
-		err = err ?: points_add(&debt->points, *point);
+	err = vector_append(&debt->points.list, set->items, set->count, sizeof(struct point)) ?:
+	      points_add(&debt->points, travel->stop.point);
 	if (!err)
 		debt->from = travel->stop.spot;
 	return err;
