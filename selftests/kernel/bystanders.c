@@ -90,10 +90,12 @@ static struct call wake_real_time_task(unsigned int times)
 
 TEST(real_time_task_runs_at_each_chance)
 {
+	/* The debug kernel's call can reach a limit. Then only the wake-ups before it were stepped. */
+	unsigned int excused = on_debug_kernel() ? PASSED(TOO_LONG) : 0;
 	struct call call = wake_real_time_task(FEW_WAKEUPS);
 
 	TH_LOG("%lu instructions, markers %#x", call.instructions, call.passed);
-	EXPECT_EQ(0, call.passed & CUT_SHORT);
+	EXPECT_EQ(0, call.passed & CUT_SHORT & ~excused);
 }
 
 TEST(call_that_only_gives_way_ends_at_full_speed)
